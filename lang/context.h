@@ -1,0 +1,80 @@
+// What one compilation owns: its memory and its diagnostics. Nothing is freed before the context is, so a failure
+// can unwind with longjmp and leak nothing.
+#ifndef TL_LANG_CONTEXT_H
+#define TL_LANG_CONTEXT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+typedef struct Source {
+    const char *path;
+    const char *text; // NUL-terminated
+    uint32_t length;
+} Source;
+
+// Bytes [start, end) of a source. A zeroed span is no place.
+typedef struct Span {
+    const Source *source;
+    uint32_t start, end;
+} Span;
+
+typedef struct Context {
+    struct ArenaBlock *blocks;
+    char *next, *limit;
+    size_t allocated;
+    struct Diagnostic *first_diagnostic, *last_diagnostic;
+    int error_count;
+    Span at;          // what is being worked on; `fail` blames it
+    jmp_buf *recover; // set by `attempt`
+} Context;
+
+void context_free(Context *ctx); // a zeroed Context is ready for use
+
+// Zeroed memory. Fails, as `fail` does, past the memory limit.
+void *allocate(Context *ctx, size_t count, size_t size);
+#define NEW(ctx, T) ((T *)allocate(ctx, 1, sizeof(T)))
+#define NEW_ARRAY(ctx, T, count) ((T *)allocate(ctx, (size_t)(count), sizeof(T)))
+
+// A growable array in the arena; zeroed is empty.
+#define VEC(T)                                                                                                         \
+    struct {                                                                                                           \
+        T *items;                                                                                                      \
+        int count, capacity;                                                                                           \
+    }
+void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size);
+#define PUSH(ctx, vec, ...)                                                                                            \
+    do {                                                                                                               \
+        __typeof__(*(vec).items) pushed_ = __VA_ARGS__;                                                                \
+        if ((vec).count == (vec).capacity) (vec).items = vec_grow(ctx, (vec).items, &(vec).capacity, sizeof pushed_);  \
+        (vec).items[(vec).count++] = pushed_;                                                                          \
+    } while (0)
+// `it` points at each item in turn.
+#define FOR_EACH(it, vec)                                                                                              \
+    for (__typeof__((vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
+
+// Runs `work`, and returns false if it failed.
+bool attempt(Context *ctx, void (*work)(void *), void *argument);
+
+// `report` records an error and `note` adds a remark, with or without a place, to the last one. `unwind` leaves the
+// nearest `attempt`. `fail_at` reports and unwinds, and `fail` does so at ctx->at.
+void report(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+void note(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+_Noreturn void unwind(Context *ctx);
+_Noreturn void fail_at(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+_Noreturn void fail(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Every diagnostic as `file:line:column: error: ...`, with its line and a caret. The caller frees it.
+char *diagnostics_render(const Context *ctx);
+
+typedef struct Position {
+    int line, column; // from 1
+} Position;
+Position span_position(Span span);
+
+#endif

@@ -1,0 +1,19 @@
+// A TMA tensor map in the terms of cuTensorMapEncodeTiled, with no interleave and element strides of 1. Mode 0 is the
+// contiguous one. On the simulator this struct itself is the kernel's 128-byte parameter.
+#ifndef TL_RUNTIME_TENSOR_MAP_H
+#define TL_RUNTIME_TENSOR_MAP_H
+
+#include <stdint.h>
+
+enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_MAX_RANK = 5 };
+
+typedef struct TensorMap {
+    uint64_t address;
+    uint64_t extents[TENSOR_MAP_MAX_RANK];
+    uint64_t stride_bytes[TENSOR_MAP_MAX_RANK - 1]; // of modes 1 and up
+    uint32_t box[TENSOR_MAP_MAX_RANK];
+    uint32_t rank, element_bytes;
+    uint32_t swizzle_bytes; // 0, 32, 64 or 128
+} TensorMap;
+
+#endif
