@@ -1,0 +1,27 @@
+// The narrow floating-point formats on the host: one encoder and one decoder, with the format as a parameter.
+#ifndef TL_RUNTIME_NUMBER_H
+#define TL_RUNTIME_NUMBER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// A tf32 is held as the f32 of the same value: its low 13 bits are zero when encoded, and ignored when decoded.
+typedef enum NumberFormat { NUMBER_F16, NUMBER_BF16, NUMBER_TF32, NUMBER_E4M3, NUMBER_E5M2, NUMBER_F32 } NumberFormat;
+
+typedef enum NumberRounding {
+    ROUND_NEAREST_EVEN,
+    ROUND_NEAREST_AWAY,
+    ROUND_TOWARD_ZERO,
+    ROUND_DOWN,
+    ROUND_UP
+} NumberRounding;
+
+double number_decode(NumberFormat format, uint32_t bits);
+
+// Rounds to nearest even. A value too large becomes infinity, or NaN in e4m3, which has no infinity.
+uint32_t number_encode(NumberFormat format, double value);
+
+// With `saturate`, values too large and infinities become the largest finite number, as PTX's .satfinite has it.
+uint32_t number_encode_rounded(NumberFormat format, double value, NumberRounding rounding, bool saturate);
+
+#endif

@@ -1,0 +1,51 @@
+// The narrow floating-point formats: known codes, round trips, and rounding between every pair of neighbours.
+#include "runtime/number.h"
+
+#include <check.h>
+#include <math.h>
+
+START_TEST(known_codes) {
+    ck_assert_uint_eq(number_encode(NUMBER_F16, 1), 0x3c00);
+    ck_assert_uint_eq(number_encode(NUMBER_F16, -0.0), 0x8000);
+    ck_assert_uint_eq(number_encode(NUMBER_F16, 65519), 0x7bff);
+    ck_assert_uint_eq(number_encode(NUMBER_F16, 65520), 0x7c00);
+    ck_assert_uint_eq(number_encode(NUMBER_BF16, -INFINITY), 0xff80);
+    ck_assert_uint_eq(number_encode(NUMBER_TF32, 1 + 0x1.8p-11), 0x3f802000);
+    ck_assert_uint_eq(number_encode(NUMBER_F32, 0.1), 0x3dcccccd);
+    ck_assert_uint_eq(number_encode(NUMBER_E4M3, 448), 0x7e);
+    ck_assert_uint_eq(number_encode(NUMBER_E5M2, 57344), 0x7b);
+    ck_assert(isnan(number_decode(NUMBER_E4M3, number_encode(NUMBER_E4M3, 480))));
+    ck_assert_uint_eq(number_encode_rounded(NUMBER_E4M3, -INFINITY, ROUND_NEAREST_EVEN, true), 0xfe);
+    ck_assert_uint_eq(number_encode_rounded(NUMBER_F16, 1e9, ROUND_TOWARD_ZERO, false), 0x7bff);
+    ck_assert_uint_eq(number_encode_rounded(NUMBER_F16, 1e-300, ROUND_UP, false), 1);
+}
+END_TEST
+
+START_TEST(rounds_between_neighbours) {
+    static const NumberFormat formats[] = {NUMBER_F16, NUMBER_BF16, NUMBER_E4M3, NUMBER_E5M2};
+    NumberFormat format = formats[_i];
+    int wrong = 0;
+    for (uint32_t code = 0; isfinite(number_decode(format, code + 1)); code++) {
+        double low = number_decode(format, code), middle = (low + number_decode(format, code + 1)) / 2;
+        wrong += number_encode(format, low) != code;
+        wrong += number_encode(format, middle) != code + code % 2;
+        wrong += number_encode_rounded(format, middle, ROUND_NEAREST_AWAY, false) != code + 1;
+        wrong += number_encode_rounded(format, middle, ROUND_UP, false) != code + 1;
+        wrong += number_decode(format, number_encode_rounded(format, -middle, ROUND_UP, false)) != -low;
+    }
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+int main(void) {
+    Suite *suite = suite_create("number");
+    TCase *cases = tcase_create("formats");
+    tcase_add_test(cases, known_codes);
+    tcase_add_loop_test(cases, rounds_between_neighbours, 0, 4);
+    suite_add_tcase(suite, cases);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_NORMAL);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed != 0;
+}
