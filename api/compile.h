@@ -1,0 +1,28 @@
+// Runs the compiler's stages in order: .tl source in, PTX text or diagnostics out.
+#ifndef TL_API_COMPILE_H
+#define TL_API_COMPILE_H
+
+#include "runtime/tl.h"
+
+// `const BM = 128 tune(64, 128, 256);` has the name "BM" and three candidates, each as source text.
+typedef struct Tunable {
+    char *name;
+    char **candidates;
+    int candidate_count;
+} Tunable;
+
+// Every pointer in it, at any depth, comes from malloc.
+typedef struct Compilation {
+    char *ptx;         // NULL on failure
+    char *diagnostics; // NULL on success
+    char **files;      // every file read from disk, the main one first
+    int file_count;
+    Tunable *tunables; // in source order, overridden or not; filled in whenever the source parses
+    int tunable_count;
+} Compilation;
+
+// Returns whether there is PTX. Safe on several threads at once. Call compilation_free either way.
+bool compile_source(const TlSource *source, Compilation *result);
+void compilation_free(Compilation *compilation);
+
+#endif

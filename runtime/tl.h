@@ -1,0 +1,224 @@
+// libtl: loads kernels that tlc compiled, checks their arguments, and launches them.
+//
+//     TlModule *module;
+//     TlKernel *gemm;
+//     TlError *error = tl_load_file("gemm.ptx", &module);
+//     if (!error) error = tl_find_kernel(module, "gemm", &gemm);
+//     TlArgument arguments[] = {tl_matrix(a, TL_F16, m, k), tl_matrix(b, TL_F16, n, k), tl_matrix(c, TL_F16, m, n)};
+//     if (!error) error = tl_launch(gemm, arguments, 3, &(TlLaunch){.stream = stream});
+//     if (error) fprintf(stderr, "%s\n", error->message);
+//
+// Nothing here prints or exits. Any function may be called from several threads at once, except that a module must
+// not be in use when it is freed. The CUDA driver is opened by the first call that needs a GPU.
+#ifndef TL_H
+#define TL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define TL_VERSION "0.1.0"
+
+// ---- Errors: a function that can fail returns NULL, or an error that the caller frees.
+
+typedef enum TlErrorKind {
+    TL_ERROR_SYSTEM = 1, // a file that cannot be read, or no host memory
+    TL_ERROR_COMPILE,    // the message is the compiler's diagnostics
+    TL_ERROR_FORMAT,     // not a PTX file that this version can load
+    TL_ERROR_ARGUMENT,   // refused before any launch; the message names the parameter
+    TL_ERROR_NO_GPU,     // no driver, or no device
+    TL_ERROR_GPU,        // the GPU or its driver cannot do it
+    TL_ERROR_KERNEL,     // the simulator found a fault in the kernel
+} TlErrorKind;
+
+typedef struct TlError {
+    TlErrorKind kind;
+    const char *message;
+} TlError;
+
+void tl_error_free(TlError *error); // accepts NULL
+
+// ---- Element types
+
+typedef enum TlType {
+    TL_NO_TYPE,
+    TL_F64,
+    TL_F32,
+    TL_TF32,
+    TL_F16,
+    TL_BF16,
+    TL_E4M3,
+    TL_E5M2,
+    TL_S64,
+    TL_S32,
+    TL_S16,
+    TL_S8,
+    TL_S4,
+    TL_U64,
+    TL_U32,
+    TL_U16,
+    TL_U8,
+    TL_U4,
+    TL_B1,
+    TL_BOOL,
+} TlType;
+
+const char *tl_type_name(TlType type);
+TlType tl_type_named(const char *name); // TL_NO_TYPE if there is none
+int tl_type_bits(TlType type);
+
+// ---- Modules and their kernels
+
+typedef struct TlModule TlModule;
+typedef struct TlKernel TlKernel; // lives as long as its module
+
+TlError *tl_load(const char *ptx, TlModule **module); // copies the text
+TlError *tl_load_file(const char *path, TlModule **module);
+
+typedef struct TlSource {
+    const char *path;           // names the source in messages, and is where its imports are looked for
+    const char *text;           // NULL reads the file at `path`
+    const char *const *defines; // "NAME=EXPR", overriding a const
+    int define_count;
+    const char *arch; // such as "sm_90a"; NULL is the lowest target that has every atom named
+} TlSource;
+
+// The only function here that links the compiler.
+TlError *tl_compile(const TlSource *source, TlModule **module);
+
+// Waits for the module's launches. Call it before destroying a context that the module ran in, and after the last
+// replay of a graph that captured it. Accepts NULL.
+void tl_free(TlModule *module);
+
+const char *tl_ptx(const TlModule *module);
+int tl_kernel_count(const TlModule *module);
+TlKernel *tl_kernel_at(const TlModule *module, int index);
+TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **kernel); // NULL finds the only one
+const char *tl_kernel_name(const TlKernel *kernel);
+
+typedef enum TlRole {
+    TL_IN,
+    TL_OUT,
+    TL_INOUT,
+    TL_SCALAR,
+    TL_EXTENT, // an extent that no tensor's shape gives; passed as an integer
+} TlRole;
+
+typedef struct TlParameter {
+    const char *name;
+    TlRole role;
+    TlType type;
+    int rank;
+    const char *shape; // as text, such as "M, K"; empty for a scalar
+} TlParameter;
+
+// What a launch takes: the kernel's parameters in source order, less its scratch tensors, then any TL_EXTENT.
+const TlParameter *tl_parameters(const TlKernel *kernel, int *count);
+
+// ---- Arguments
+
+enum { TL_MAX_RANK = 8, TL_MAX_PARAMETERS = 64, TL_SCALAR_RANK = -1 };
+
+// A tensor or a scalar. Shapes and strides count elements. A tf32 parameter also takes TL_F32. An s4, u4 or b1
+// parameter also takes TL_U8, described in bytes, with the elements packed along the contiguous mode, low bits first.
+typedef struct TlArgument {
+    TlType type; // TL_NO_TYPE marks an argument that tl_infer is to describe
+    int rank;
+    union {
+        void *data;
+        int64_t integer; // a scalar of type TL_S64 or TL_U64
+        double real;     // a scalar of type TL_F64
+    };
+    int64_t shape[TL_MAX_RANK], strides[TL_MAX_RANK];
+} TlArgument;
+
+TlArgument tl_tensor(const void *data, TlType type, int rank, const int64_t *shape,
+                     const int64_t *strides); // NULL strides: row-major
+TlArgument tl_vector(const void *data, TlType type, int64_t length);
+TlArgument tl_matrix(const void *data, TlType type, int64_t rows, int64_t columns); // row-major
+TlArgument tl_integer(int64_t value); // for any scalar parameter that can hold it
+TlArgument tl_real(double value);     // for a float parameter; rounded to its type
+
+// The bytes from a tensor's first element to the end of its last.
+size_t tl_tensor_bytes(const TlArgument *tensor);
+// The TL_U8 view of an s4, u4 or b1 tensor whose rows start on bytes. Other tensors come back as they are.
+TlArgument tl_packed(const TlArgument *tensor);
+
+typedef struct TlExtent {
+    const char *name;
+    int64_t value;
+} TlExtent;
+
+// Describes each tensor and TL_EXTENT argument whose type is TL_NO_TYPE, from the other arguments and from `extents`
+// (which may name strides too, as "A.stride0"). A tensor gets its declared type, its shape, dense strides with rows
+// that start on bytes, and NULL data for the caller to supply. Tensors given as packed bytes are restated in elements.
+TlError *tl_infer(const TlKernel *kernel, TlArgument *arguments, int count, const TlExtent *extents, int extent_count);
+
+// ---- Running on a GPU
+
+#define TL_GPU(ordinal) ((ordinal) + 1)
+
+// A NULL or zeroed TlLaunch means the default stream of the current context.
+typedef struct TlLaunch {
+    void *stream; // a CUstream or cudaStream_t
+    // 0 uses the thread's current context; with none, the primary context of the GPU that holds the tensors.
+    // TL_GPU(n) uses the current context if it is on GPU n, and that GPU's primary context if not.
+    int device;
+    bool prepare_only;  // check the arguments and load the code, but launch nothing
+    const char **entry; // if not NULL, receives the name of the PTX entry chosen, or NULL if the grid is empty
+} TlLaunch;
+
+// Checks the arguments, whose tensors are in GPU memory, and queues the kernel. Works under stream capture.
+TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch);
+
+// Copies the tensors, which may be in host memory, to new GPU memory at the same alignment, launches, waits, and
+// copies `out` and `inout` tensors back.
+TlError *tl_run(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch);
+
+typedef struct TlTiming {
+    double budget_seconds; // set by the caller: about how long to measure; 0 is a quarter of a second
+    double median_seconds, fastest_seconds, slowest_seconds; // of one launch, by CUDA events
+    int launches;
+} TlTiming;
+
+// Times the kernel on copies of the tensors, which are left as they were.
+TlError *tl_time(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch, TlTiming *timing);
+
+typedef struct TlGpu {
+    char name[128];
+    int capability; // 90 for sm_90
+    int multiprocessors;
+    int shared_bytes;   // the most that one block may have
+    int driver_version; // 12040 for CUDA 12.4
+} TlGpu;
+
+// `device` is as in TlLaunch. Fails with TL_ERROR_NO_GPU where there is none.
+TlError *tl_describe_gpu(int device, TlGpu *gpu);
+
+// ---- Running on the simulator
+
+// May be NULL or zeroed.
+typedef struct TlSimulation {
+    // Called for each source line that touched shared memory, with its warp-wide requests and the wavefronts that
+    // bank conflicts added.
+    void (*on_shared_traffic)(void *user, const char *file, int line, uint64_t requests, uint64_t conflicts);
+    void (*on_print)(void *user, const char *text); // what the kernel prints
+    void *user;
+    const char **entry; // as in TlLaunch
+} TlSimulation;
+
+// Like tl_launch, for tensors in host memory; returns when the kernel has ended. The only function here that links
+// the simulator.
+TlError *tl_simulate(TlKernel *kernel, const TlArgument *arguments, int count, const TlSimulation *simulation);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif
