@@ -12,10 +12,15 @@
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+typedef struct Position {
+    int line, column; // from 1; a column is one character, however many bytes it has
+} Position;
+
 typedef struct Source {
     const char *path;
     const char *text; // NUL-terminated
     uint32_t length;
+    const Position *milestones; // at regular distances, so that span_position need not count from the start
 } Source;
 
 // Bytes [start, end) of a source. A zeroed span is no place.
@@ -55,8 +60,7 @@ void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size);
         (vec).items[(vec).count++] = pushed_;                                                                          \
     } while (0)
 // `it` points at each item in turn.
-#define FOR_EACH(it, vec)                                                                                              \
-    for (__typeof__((vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
+#define FOR_EACH(it, vec) for (__typeof__((vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
 
 // Runs `work`, and returns false if it failed.
 bool attempt(Context *ctx, void (*work)(void *), void *argument);
@@ -71,10 +75,17 @@ _Noreturn void fail(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // Every diagnostic as `file:line:column: error: ...`, with its line and a caret. The caller frees it.
 char *diagnostics_render(const Context *ctx);
+void diagnostics_clear(Context *ctx); // forgets them all
 
-typedef struct Position {
-    int line, column; // from 1
-} Position;
+// Copies `path` and `text`, less a byte order mark. Fails past SOURCE_LIMIT bytes.
+enum { SOURCE_LIMIT = 4 << 20 };
+const Source *source_from_text(Context *ctx, const char *path, const char *text, size_t length);
+const Source *source_from_file(Context *ctx, const char *path); // fails at ctx->at if it cannot be read
+
 Position span_position(Span span);
+
+static inline bool continues_character(char byte) { // in UTF-8
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
 
 #endif

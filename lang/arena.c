@@ -1,0 +1,64 @@
+// The arena: memory is handed out from large zeroed blocks and given back all at once.
+#include "lang/context.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+enum { BLOCK_SIZE = 0 }; // a block for each allocation, so that the sanitizer sees overruns
+#else
+enum { BLOCK_SIZE = 1 << 20 }; // calloc maps this much afresh, so untouched pages cost nothing
+#endif
+enum { MEMORY_LIMIT_MB = 768, ALIGNMENT = alignof(max_align_t) };
+
+typedef struct ArenaBlock {
+    struct ArenaBlock *previous;
+    alignas(ALIGNMENT) char bytes[];
+} ArenaBlock;
+
+static _Noreturn void fail_past_limit(Context *ctx) {
+    fail(ctx, "this needs more than the limit of %d MB of memory", MEMORY_LIMIT_MB);
+}
+
+static char *add_block(Context *ctx, size_t size) {
+    if (size > ((size_t)MEMORY_LIMIT_MB << 20) - ctx->allocated) fail_past_limit(ctx);
+    ArenaBlock *block = calloc(1, sizeof *block + size);
+    if (!block) fail(ctx, "out of memory");
+    block->previous = ctx->blocks;
+    ctx->blocks = block;
+    ctx->allocated += size;
+    return block->bytes;
+}
+
+void *allocate(Context *ctx, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes)) fail_past_limit(ctx);
+    if (bytes > BLOCK_SIZE / 4) return add_block(ctx, bytes);
+    bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!ctx->next || bytes > (size_t)(ctx->limit - ctx->next)) {
+        ctx->next = add_block(ctx, BLOCK_SIZE);
+        ctx->limit = ctx->next + BLOCK_SIZE;
+    }
+    char *memory = ctx->next;
+    ctx->next += bytes;
+    return memory;
+}
+
+void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size) {
+    int grown = *capacity ? 2 * *capacity : 4;
+    void *moved = allocate(ctx, (size_t)grown, item_size);
+    if (*capacity) memcpy(moved, items, (size_t)*capacity * item_size);
+    *capacity = grown;
+    return moved;
+}
+
+void context_free(Context *ctx) {
+    diagnostics_clear(ctx);
+    while (ctx->blocks) {
+        ArenaBlock *block = ctx->blocks;
+        ctx->blocks = block->previous;
+        free(block);
+    }
+    *ctx = (Context){0};
+}

@@ -1,0 +1,20 @@
+// Small questions about the syntax tree that several stages ask.
+#include "lang/ast.h"
+
+#include "lang/text.h"
+
+const char *operator_spelling(Operator op) {
+    static const char *const spellings[] = {
+#define X(name, spelling) spelling,
+        OPERATORS(X)
+#undef X
+    };
+    return spellings[op];
+}
+
+const char *dotted_name(Context *ctx, const Expr *expr) {
+    if (expr->kind == EXPR_NAME) return expr->name;
+    if (expr->kind != EXPR_MEMBER) return NULL;
+    const char *base = dotted_name(ctx, expr->member.base);
+    return base ? format(ctx, "%s.%s", base, expr->member.name.text) : NULL;
+}
