@@ -8,7 +8,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 LDLIBS := -lm -ldl -pthread
 
 LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime runtime/sim api))
-GENERATED := $(if $(wildcard parser/grammar.y),$(BUILD)/parser/grammar.c $(BUILD)/parser/lexer.c)
+GENERATED := $(BUILD)/parser/grammar.c $(BUILD)/parser/lexer.c
 TLC_SOURCES := $(wildcard cli/tlc*.c)
 TLRUN_SOURCES := $(wildcard cli/tlrun*.c)
 CLI_SOURCES := $(filter-out $(TLC_SOURCES) $(TLRUN_SOURCES),$(wildcard cli/*.c))
@@ -31,6 +31,20 @@ unit-tests: $(UNIT_TESTS)
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+$(BUILD)/parser/lexer.c: parser/lexer.re
+	@mkdir -p $(@D)
+	re2c -W -Werror --no-generation-date $< -o $@
+
+# Lemon leaves a header that has not changed untouched, so only the .c file's time means anything.
+$(BUILD)/parser/grammar.c: parser/grammar.y
+	@mkdir -p $(@D)
+	lemon -q -d$(@D) $<
+$(BUILD)/parser/grammar.h: $(BUILD)/parser/grammar.c ;
+$(filter $(BUILD)/parser/%,$(LIBRARY_OBJECTS)): $(BUILD)/parser/grammar.h
+
+$(GENERATED:.c=.o): %.o: %.c
+	$(COMPILE) -Wno-unused-parameter -Wno-unused-variable -DNDEBUG -c $< -o $@
 
 # Archives are made afresh and by appending, since two folders may hold files of one name.
 $(BUILD)/libtl.a: $(LIBRARY_OBJECTS)

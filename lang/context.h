@@ -60,7 +60,7 @@ void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size);
         (vec).items[(vec).count++] = pushed_;                                                                          \
     } while (0)
 // `it` points at each item in turn.
-#define FOR_EACH(it, vec) for (__typeof__((vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
+#define FOR_EACH(it, vec) for (__typeof__(&*(vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
 
 // Runs `work`, and returns false if it failed.
 bool attempt(Context *ctx, void (*work)(void *), void *argument);

@@ -157,8 +157,7 @@ Expr *build_unary(Builder *b, Token token, Operator op, Expr *operand) {
     return NODE(b, SPAN(token, *operand), operand->height, EXPR_UNARY, .unary = {op, operand});
 }
 
-#define PAIR(b, left, right, ...)                                                                                      \
-    NODE(b, SPAN(*(left), *(right)), larger((left)->height, (right)->height), __VA_ARGS__)
+#define PAIR(b, left, right, ...) NODE(b, SPAN(*(left), *(right)), larger((left)->height, (right)->height), __VA_ARGS__)
 
 Expr *build_binary(Builder *b, Operator op, Expr *left, Expr *right) {
     return PAIR(b, left, right, EXPR_BINARY, .binary = {op, left, right});

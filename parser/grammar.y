@@ -13,7 +13,7 @@
 %token_prefix TOKEN_
 %token_type { Token }
 %extra_context { Builder *b }
-%stack_size 1500
+%stack_size 2400
 %stack_overflow { fail_too_deep(b, b->last_span); }
 
 %left OR.

@@ -11,9 +11,9 @@
 enum { ERROR_LIMIT = 10, QUOTED_LIMIT = 40 };
 
 typedef enum Reservation {
-    RESERVED,       // never a name
-    WHERE_IT_FITS,  // a name wherever the keyword would be an error
-    BEFORE_A_WORD,  // and also unless a word follows
+    RESERVED,      // never a name
+    WHERE_IT_FITS, // a name wherever the keyword would be an error
+    BEFORE_A_WORD, // and also unless a word follows
 } Reservation;
 
 static const struct Keyword {
@@ -21,18 +21,30 @@ static const struct Keyword {
     int kind;
     Reservation reservation;
 } keywords[] = {
-    {"assert", TOKEN_ASSERT, RESERVED},     {"check", TOKEN_CHECK, WHERE_IT_FITS},
-    {"const", TOKEN_CONST, RESERVED},       {"else", TOKEN_ELSE, RESERVED},
-    {"fn", TOKEN_FN, RESERVED},             {"for", TOKEN_FOR, RESERVED},
-    {"if", TOKEN_IF, RESERVED},             {"import", TOKEN_IMPORT, WHERE_IT_FITS},
-    {"in", TOKEN_IN, WHERE_IT_FITS},        {"inout", TOKEN_INOUT, BEFORE_A_WORD},
-    {"kernel", TOKEN_KERNEL, WHERE_IT_FITS}, {"let", TOKEN_LET, RESERVED},
-    {"out", TOKEN_OUT, BEFORE_A_WORD},      {"pipe", TOKEN_PIPE, BEFORE_A_WORD},
-    {"put", TOKEN_PUT, BEFORE_A_WORD},      {"reg", TOKEN_REG, BEFORE_A_WORD},
-    {"return", TOKEN_RETURN, RESERVED},     {"role", TOKEN_ROLE, BEFORE_A_WORD},
-    {"scratch", TOKEN_SCRATCH, BEFORE_A_WORD}, {"shared", TOKEN_SHARED, BEFORE_A_WORD},
-    {"skip", TOKEN_SKIP, BEFORE_A_WORD},    {"take", TOKEN_TAKE, BEFORE_A_WORD},
-    {"tune", TOKEN_TUNE, WHERE_IT_FITS},    {"with", TOKEN_WITH, WHERE_IT_FITS},
+    {"assert", TOKEN_ASSERT, RESERVED},
+    {"check", TOKEN_CHECK, WHERE_IT_FITS},
+    {"const", TOKEN_CONST, RESERVED},
+    {"else", TOKEN_ELSE, RESERVED},
+    {"fn", TOKEN_FN, RESERVED},
+    {"for", TOKEN_FOR, RESERVED},
+    {"if", TOKEN_IF, RESERVED},
+    {"import", TOKEN_IMPORT, WHERE_IT_FITS},
+    {"in", TOKEN_IN, WHERE_IT_FITS},
+    {"inout", TOKEN_INOUT, BEFORE_A_WORD},
+    {"kernel", TOKEN_KERNEL, WHERE_IT_FITS},
+    {"let", TOKEN_LET, RESERVED},
+    {"out", TOKEN_OUT, BEFORE_A_WORD},
+    {"pipe", TOKEN_PIPE, BEFORE_A_WORD},
+    {"put", TOKEN_PUT, BEFORE_A_WORD},
+    {"reg", TOKEN_REG, BEFORE_A_WORD},
+    {"return", TOKEN_RETURN, RESERVED},
+    {"role", TOKEN_ROLE, BEFORE_A_WORD},
+    {"scratch", TOKEN_SCRATCH, BEFORE_A_WORD},
+    {"shared", TOKEN_SHARED, BEFORE_A_WORD},
+    {"skip", TOKEN_SKIP, BEFORE_A_WORD},
+    {"take", TOKEN_TAKE, BEFORE_A_WORD},
+    {"tune", TOKEN_TUNE, WHERE_IT_FITS},
+    {"with", TOKEN_WITH, WHERE_IT_FITS},
     {"zeroed", TOKEN_ZEROED, BEFORE_A_WORD},
 };
 
