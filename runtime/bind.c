@@ -1,0 +1,307 @@
+// Binding goes in three sweeps over the parameters: names that stand alone take their values from the arguments; the
+// tensors that the loader supplies are described from those values; and then every item is checked.
+#include "runtime/bind.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/element.h"
+#include "runtime/error.h"
+#include "runtime/overlap.h"
+
+#define REFUSE(binding, format, ...) error_new(TL_ERROR_ARGUMENT, "%s: " format, (binding)->kernel->name, __VA_ARGS__)
+#define LARGEST_SPAN (INT64_C(1) << 48) // in elements: more than any memory, and safe to count in bits
+
+TlError *binding_fault(const Binding *binding, const char *what) {
+    if (binding->symbols.missing >= 0)
+        return REFUSE(binding, "%s needs %s, which no argument gives; pass it by name", what,
+                      binding->kernel->symbols[binding->symbols.missing]);
+    if (binding->symbols.undefined) return REFUSE(binding, "%s overflows or divides by zero at these sizes", what);
+    return NULL;
+}
+
+static void define(Binding *binding, int64_t symbol, int64_t value, const char *source) {
+    binding->symbols.values[symbol] = value;
+    binding->symbols.known[symbol] = true;
+    binding->sources[symbol] = source;
+}
+
+static bool is_unbound(const Binding *binding, const Formula *item) {
+    return item->kind == FORMULA_SYMBOL && !binding->symbols.known[item->value];
+}
+
+static TlError *bind_scalar(Binding *binding, const Operand *operand, const TlArgument *given, TlArgument *bound) {
+    const char *name = operand->parameter.name;
+    TlType type = operand->parameter.type;
+    bool real = given->type == TL_F64, is_unsigned = given->type == TL_U64;
+    if (given->rank != TL_SCALAR_RANK || !(real || is_unsigned || given->type == TL_S64))
+        return REFUSE(binding, "%s must be a number (%s), not a tensor", name, tl_type_name(type));
+    bound->type = type;
+    bound->rank = TL_SCALAR_RANK;
+    if (element_is_float(type)) {
+        bound->integer =
+            (int64_t)element_encode(type, real ? given->real : element_decode(given->type, (uint64_t)given->integer));
+        return NULL;
+    }
+    if (real) return REFUSE(binding, "%s must be an integer (%s), not %g", name, tl_type_name(type), given->real);
+    uint64_t mask = type == TL_BOOL ? 1 : UINT64_MAX >> (64 - tl_type_bits(type));
+    uint64_t highest = element_is_signed(type) ? mask >> 1 : mask;
+    int64_t lowest = element_is_signed(type) && operand->parameter.role != TL_EXTENT ? -(int64_t)highest - 1 : 0;
+    if (!is_unsigned && given->integer < 0 ? given->integer < lowest : (uint64_t)given->integer > highest)
+        return REFUSE(binding, "%s must be between %" PRId64 " and %" PRIu64, name, lowest, highest);
+    bound->integer = (int64_t)((uint64_t)given->integer & mask);
+    define(binding, operand->symbol, given->integer, name);
+    return NULL;
+}
+
+static bool is_empty(const TlArgument *tensor) {
+    for (int mode = 0; mode < tensor->rank; mode++)
+        if (tensor->shape[mode] == 0) return true;
+    return false;
+}
+
+// Also zeroes the strides that never matter, since frameworks leave any value there.
+static TlError *check_span(const Binding *binding, const char *name, TlArgument *tensor) {
+    bool empty = is_empty(tensor);
+    int64_t span = 1, step;
+    for (int mode = 0; mode < tensor->rank; mode++) {
+        int64_t extent = tensor->shape[mode];
+        if (empty || extent == 1) tensor->strides[mode] = 0;
+        if (extent < 0) return REFUSE(binding, "%s has the negative extent %" PRId64 " in mode %d", name, extent, mode);
+        if (tensor->strides[mode] < 0)
+            return REFUSE(binding, "%s has a negative stride in mode %d; pass a contiguous copy", name, mode);
+        if (extent > LARGEST_SPAN || __builtin_mul_overflow(extent - 1, tensor->strides[mode], &step) ||
+            step > LARGEST_SPAN || (span += step) > LARGEST_SPAN)
+            return REFUSE(binding, "%s spans more than 2^48 elements", name);
+    }
+    return NULL;
+}
+
+// The mode along which a sub-byte tensor is packed.
+static int packed_mode(const Operand *operand) {
+    for (int mode = operand->parameter.rank - 1; mode >= 0; mode--)
+        if (operand->strides[mode]->kind == FORMULA_NUMBER && operand->strides[mode]->value == 1) return mode;
+    return operand->parameter.rank - 1;
+}
+
+static bool is_packed(const Operand *operand, const TlArgument *given) {
+    return given->type == TL_U8 && tl_type_bits(operand->parameter.type) < 8;
+}
+
+static TlError *bind_tensor(Binding *binding, const Operand *operand, const TlArgument *given, TlArgument *bound) {
+    const TlParameter *declared = &operand->parameter;
+    const char *name = declared->name, *type = tl_type_name(declared->type);
+    int bits = tl_type_bits(declared->type);
+    if (given->rank == TL_SCALAR_RANK)
+        return REFUSE(binding, "%s must be a tensor, %s[%s], not a number", name, type, declared->shape);
+    bool packed = is_packed(operand, given);
+    if (given->type != declared->type && !packed && !(declared->type == TL_TF32 && given->type == TL_F32))
+        return REFUSE(binding, "%s must have type %s%s, not %s", name, type, bits < 8 ? " (packed in u8)" : "",
+                      tl_type_name(given->type));
+    if (given->rank != declared->rank)
+        return REFUSE(binding, "%s must have rank %d, as %s[%s], not rank %d", name, declared->rank, type,
+                      declared->shape, given->rank);
+    *bound = *given;
+    TRY(check_span(binding, name, bound));
+    bound->type = declared->type;
+    int inner = packed ? packed_mode(operand) : -1;
+    for (int mode = 0; mode < bound->rank; mode++) {
+        if (mode == inner) {
+            if (bound->shape[mode] > 1 && !is_empty(bound) && bound->strides[mode] != 1)
+                return REFUSE(binding, "%s is packed along mode %d, so its bytes must have stride 1 there", name, mode);
+            bound->strides[mode] = 1;
+            continue;
+        }
+        if (packed) bound->strides[mode] *= 8 / bits;
+        if (is_unbound(binding, operand->shape[mode]))
+            define(binding, operand->shape[mode]->value, bound->shape[mode], name);
+        if (is_unbound(binding, operand->strides[mode]) && bound->shape[mode] > 1 && !is_empty(bound))
+            define(binding, operand->strides[mode]->value, bound->strides[mode], name);
+    }
+    define(binding, operand->symbol, (int64_t)(uintptr_t)bound->data, name);
+    return NULL;
+}
+
+// Binds what a tensor gives only for want of a better source: the extent of a packed mode, whose last byte may be
+// partly used, and the strides that never matter.
+static void bind_leftovers(Binding *binding, const Operand *operand, const TlArgument *given, TlArgument *bound) {
+    const char *name = operand->parameter.name;
+    int inner = is_packed(operand, given) ? packed_mode(operand) : -1;
+    if (inner >= 0 && is_unbound(binding, operand->shape[inner]))
+        define(binding, operand->shape[inner]->value, given->shape[inner] * 8 / tl_type_bits(bound->type), name);
+    for (int mode = 0; mode < bound->rank; mode++) {
+        const Formula *stride = operand->strides[mode];
+        if (!is_unbound(binding, stride)) continue;
+        // The kernel can see a stride that its source names. The others may as well suit the aligned entry.
+        bool named = !strchr(binding->kernel->symbols[stride->value], '.');
+        int64_t aligned = ((int64_t)tl_tensor_bytes(bound) / 16 + 1) * 128 / tl_type_bits(bound->type);
+        define(binding, stride->value, mode == inner ? 1 : named ? given->strides[mode] : aligned, name);
+    }
+}
+
+static TlError *mismatch(const Binding *binding, const Operand *operand, const char *what, int mode,
+                         const Formula *item, int64_t actual, int64_t expected) {
+    const char *name = operand->parameter.name;
+    if (item->kind != FORMULA_SYMBOL)
+        return REFUSE(binding, "%s[%s] must have %s %" PRId64 " in mode %d, not %" PRId64, name,
+                      operand->parameter.shape, what, expected, mode, actual);
+    const char *source = binding->sources[item->value];
+    return REFUSE(binding, "%s[%s] has %s %" PRId64 " in mode %d, but %s is %" PRId64 "%s%s", name,
+                  operand->parameter.shape, what, actual, mode, binding->kernel->symbols[item->value], expected,
+                  source ? ", from " : "", source ? source : "");
+}
+
+static TlError *check_items(Binding *binding, const Operand *operand, const TlArgument *given, TlArgument *bound) {
+    int inner = is_packed(operand, given) ? packed_mode(operand) : -1;
+    for (int mode = 0; mode < bound->rank; mode++) {
+        int64_t extent = formula_evaluate(operand->shape[mode], &binding->symbols);
+        TRY(binding_fault(binding, operand->parameter.name));
+        int64_t slack = mode == inner ? 8 / tl_type_bits(bound->type) - 1 : 0,
+                actual = bound->shape[mode] * (slack + 1);
+        if (extent > actual || extent < actual - slack || extent < 0)
+            return mismatch(binding, operand, "extent", mode, operand->shape[mode], actual, extent);
+        bound->shape[mode] = extent;
+    }
+    for (int mode = 0; mode < bound->rank && !is_empty(bound); mode++) {
+        if (bound->shape[mode] == 1) continue;
+        int64_t stride = formula_evaluate(operand->strides[mode], &binding->symbols);
+        TRY(binding_fault(binding, operand->parameter.name));
+        if (stride != bound->strides[mode])
+            return mismatch(binding, operand, "stride", mode, operand->strides[mode], bound->strides[mode], stride);
+    }
+    return NULL;
+}
+
+// Unbound strides grow away from the contiguous mode, each just past everything before it.
+static TlError *describe_tensor(Binding *binding, const Operand *operand, TlArgument *tensor) {
+    const TlParameter *declared = &operand->parameter;
+    *tensor = (TlArgument){.type = declared->type, .rank = declared->rank};
+    int per_byte = tl_type_bits(declared->type) < 8 ? 8 / tl_type_bits(declared->type) : 1;
+    bool column_major = packed_mode(operand) == 0;
+    int64_t next = 1, reach;
+    for (int pass = 0; pass < 2; pass++) // constant strides first, wherever they stand
+        for (int step = 0; step < tensor->rank; step++) {
+            int mode = column_major ? step : tensor->rank - 1 - step;
+            const Formula *stride = operand->strides[mode];
+            if ((stride->kind == FORMULA_NUMBER) == pass) continue;
+            if (is_unbound(binding, stride)) define(binding, stride->value, next, declared->name);
+            tensor->shape[mode] = formula_evaluate(operand->shape[mode], &binding->symbols);
+            tensor->strides[mode] = formula_evaluate(stride, &binding->symbols);
+            TRY(binding_fault(binding, declared->name));
+            if (__builtin_mul_overflow(tensor->shape[mode], tensor->strides[mode], &reach) || reach > LARGEST_SPAN)
+                return REFUSE(binding, "%s spans more than 2^48 elements", declared->name);
+            if (reach >= next) next = (reach + per_byte - 1) / per_byte * per_byte;
+        }
+    TlArgument checked = *tensor;
+    return check_span(binding, declared->name, &checked);
+}
+
+static TlError *start(Binding *binding, const KernelHeader *kernel, int count) {
+    binding->kernel = kernel;
+    binding->symbols.missing = NO_SYMBOL;
+    binding->symbols.undefined = false;
+    memset(binding->symbols.known, 0, (size_t)kernel->symbol_count);
+    if (count == kernel->parameter_count) return NULL;
+    return REFUSE(binding, "takes %d arguments, not %d", kernel->parameter_count, count);
+}
+
+// Binds and checks the arguments that are there, and describes the tensors that are not.
+static TlError *bind_given(Binding *binding, const TlArgument *arguments) {
+    const Operand *operands = binding->kernel->operands;
+    int count = binding->kernel->parameter_count;
+    TlArgument *bound = binding->operands;
+    for (int i = 0; i < count; i++)
+        if (arguments[i].type && !operand_is_tensor(&operands[i]))
+            TRY(bind_scalar(binding, &operands[i], &arguments[i], &bound[i]));
+    for (int i = 0; i < count; i++)
+        if (arguments[i].type && operand_is_tensor(&operands[i]))
+            TRY(bind_tensor(binding, &operands[i], &arguments[i], &bound[i]));
+    for (int i = 0; i < count; i++)
+        if (arguments[i].type && operand_is_tensor(&operands[i]))
+            bind_leftovers(binding, &operands[i], &arguments[i], &bound[i]);
+    for (int i = 0; i < count; i++)
+        if (!arguments[i].type && operand_is_tensor(&operands[i]))
+            TRY(describe_tensor(binding, &operands[i], &bound[i]));
+    for (int i = 0; i < count; i++)
+        if (arguments[i].type && operand_is_tensor(&operands[i]))
+            TRY(check_items(binding, &operands[i], &arguments[i], &bound[i]));
+    return NULL;
+}
+
+static TlError *check_memory(const Binding *binding, int index) {
+    const TlParameter *parameters = binding->kernel->parameters;
+    const TlArgument *tensor = &binding->operands[index];
+    const char *name = parameters[index].name;
+    int bytes = (tl_type_bits(tensor->type) + 7) / 8;
+    if (!tensor->data) return REFUSE(binding, "%s is a null pointer", name);
+    if ((uintptr_t)tensor->data & (uintptr_t)(bytes - 1))
+        return REFUSE(binding, "%s is at %p, which is not aligned to its %d-byte elements", name, tensor->data, bytes);
+    if (parameters[index].role == TL_IN) return NULL;
+    if (tensor_overlaps_itself(tensor))
+        return REFUSE(binding, "%s is written, but its strides put two elements at one address", name);
+    for (int other = 0; other < binding->kernel->parameter_count; other++) {
+        const TlArgument *neighbour = &binding->operands[other];
+        if (other != index && neighbour->rank != TL_SCALAR_RANK && !is_empty(neighbour) &&
+            tensors_overlap(tensor, neighbour))
+            return REFUSE(binding, "%s is written, and overlaps %s", name, parameters[other].name);
+    }
+    return NULL;
+}
+
+static size_t place_scratch(Binding *binding, uintptr_t memory, size_t offset, bool zeroed) {
+    const KernelHeader *kernel = binding->kernel;
+    for (int i = kernel->parameter_count; i < kernel->operand_count; i++) {
+        if (kernel->operands[i].zeroed != zeroed) continue;
+        binding->operands[i].data = (void *)(memory + offset);
+        define(binding, kernel->operands[i].symbol, (int64_t)(memory + offset), kernel->operands[i].parameter.name);
+        offset +=
+            (tl_tensor_bytes(&binding->operands[i]) + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    }
+    return offset;
+}
+
+void bind_scratch(Binding *binding, void *memory) {
+    binding->zeroed_bytes = place_scratch(binding, (uintptr_t)memory, 0, true);
+    binding->scratch_bytes = place_scratch(binding, (uintptr_t)memory, binding->zeroed_bytes, false);
+}
+
+TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlArgument *arguments, int count,
+                        int sm_count) {
+    TRY(start(binding, kernel, count));
+    define(binding, SM_COUNT_SYMBOL, sm_count, NULL);
+    for (int i = 0; i < count; i++)
+        if (!arguments[i].type) return REFUSE(binding, "%s is missing", kernel->parameters[i].name);
+    TRY(bind_given(binding, arguments));
+    for (int i = 0; i < count; i++)
+        if (operand_is_tensor(&kernel->operands[i]) && !is_empty(&binding->operands[i])) TRY(check_memory(binding, i));
+    for (int i = count; i < kernel->operand_count; i++)
+        TRY(describe_tensor(binding, &kernel->operands[i], &binding->operands[i]));
+    bind_scratch(binding, NULL);
+    for (int i = 0; i < kernel->requirement_count; i++) {
+        bool holds = formula_evaluate(kernel->requirements[i].condition, &binding->symbols);
+        if (!holds || binding->symbols.undefined) return REFUSE(binding, "%s", kernel->requirements[i].text);
+    }
+    return NULL;
+}
+
+TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,
+                      int extent_count) {
+    Binding binding;
+    TRY(start(&binding, kernel, count));
+    for (const TlExtent *extent = extents; extent_count--; extent++) {
+        int symbol = header_symbol(kernel, extent->name);
+        if (symbol <= SM_COUNT_SYMBOL) return REFUSE(&binding, "no parameter or extent is named %s", extent->name);
+        if (extent->value < 0) return REFUSE(&binding, "%s must not be negative", extent->name);
+        define(&binding, symbol, extent->value, NULL);
+    }
+    TRY(bind_given(&binding, arguments));
+    for (int i = 0; i < count; i++) {
+        const Operand *operand = &kernel->operands[i];
+        if (operand_is_tensor(operand)) {
+            if (!arguments[i].type || is_packed(operand, &arguments[i])) arguments[i] = binding.operands[i];
+        } else if (!arguments[i].type && operand->symbol != NO_SYMBOL && binding.symbols.known[operand->symbol]) {
+            arguments[i] = tl_integer(binding.symbols.values[operand->symbol]);
+        }
+    }
+    return NULL;
+}

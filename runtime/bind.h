@@ -1,0 +1,29 @@
+// Holds a launch's arguments against a kernel's header, and gives every name in the header its value.
+#ifndef TL_RUNTIME_BIND_H
+#define TL_RUNTIME_BIND_H
+
+#include "runtime/header.h"
+
+typedef struct Binding {
+    const KernelHeader *kernel;
+    Symbols symbols;
+    const char *sources[MAX_SYMBOLS];       // the parameter that gave each known symbol; NULL if given by name
+    TlArgument operands[TL_MAX_PARAMETERS]; // a tensor in elements of its declared type; a scalar's bits in `integer`
+    size_t scratch_bytes, zeroed_bytes;     // the zeroed tensors come first in the scratch memory
+} Binding;
+
+// Makes every check that needs no device.
+TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlArgument *arguments, int count,
+                        int sm_count);
+// Places the scratch tensors in `scratch_bytes` of memory, aligned to SCRATCH_ALIGNMENT.
+void bind_scratch(Binding *binding, void *memory);
+enum { SCRATCH_ALIGNMENT = 256 };
+
+// As tl_infer.
+TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,
+                      int extent_count);
+
+// The error for a formula that could not be evaluated, if there was one. `what` names what the formulas were for.
+TlError *binding_fault(const Binding *binding, const char *what);
+
+#endif

@@ -1,0 +1,119 @@
+// The few CUDA driver calls that the loader makes, declared here so that building needs no CUDA Toolkit.
+// tests/runtime/cuda_declarations.c holds every line against cuda.h.
+#ifndef TL_RUNTIME_DRIVER_H
+#define TL_RUNTIME_DRIVER_H
+
+#include "runtime/tl.h"
+
+typedef struct CUctx_st *CudaContext;
+typedef struct CUmod_st *CudaModule;
+typedef struct CUfunc_st *CudaFunction;
+typedef struct CUstream_st *CudaStream;
+typedef struct CUevent_st *CudaEvent;
+typedef struct CUtensorMap_st CudaTensorMap;
+typedef unsigned long long CudaAddress, CudaId;
+typedef unsigned CudaResult, CudaEnum;
+
+// name without its "cu", version suffix of the symbol, parameters
+#define DRIVER_CALLS(X)                                                                                                \
+    X(DriverGetVersion, , (int *version))                                                                              \
+    X(Init, , (unsigned flags))                                                                                        \
+    X(GetErrorString, , (CudaResult result, const char **text))                                                        \
+    X(DeviceGetName, , (char *name, int size, int device))                                                             \
+    X(DeviceGetAttribute, , (int *value, CudaEnum attribute, int device))                                              \
+    X(DevicePrimaryCtxRetain, , (CudaContext * context, int device))                                                   \
+    X(CtxGetCurrent, , (CudaContext * context))                                                                        \
+    X(CtxGetId, , (CudaContext context, CudaId * id))                                                                  \
+    X(CtxGetDevice, , (int *device))                                                                                   \
+    X(CtxPushCurrent, _v2, (CudaContext context))                                                                      \
+    X(CtxPopCurrent, _v2, (CudaContext * context))                                                                     \
+    X(CtxSynchronize, , (void))                                                                                        \
+    X(ModuleLoadDataEx, , (CudaModule * module, const void *image, unsigned count, CudaEnum *options, void **values))  \
+    X(ModuleUnload, , (CudaModule module))                                                                             \
+    X(ModuleGetFunction, , (CudaFunction * function, CudaModule module, const char *name))                             \
+    X(FuncSetAttribute, , (CudaFunction function, CudaEnum attribute, int value))                                      \
+    X(LaunchKernel, ,                                                                                                  \
+      (CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,   \
+       unsigned block_z, unsigned shared_bytes, CudaStream stream, void **parameters, void **extra))                   \
+    X(PointerGetAttributes, , (unsigned count, CudaEnum *attributes, void **values, CudaAddress address))              \
+    X(MemAlloc, _v2, (CudaAddress * address, size_t bytes))                                                            \
+    X(MemFree, _v2, (CudaAddress address))                                                                             \
+    X(MemAllocAsync, , (CudaAddress * address, size_t bytes, CudaStream stream))                                       \
+    X(MemFreeAsync, , (CudaAddress address, CudaStream stream))                                                        \
+    X(MemcpyAsync, , (CudaAddress to, CudaAddress from, size_t bytes, CudaStream stream))                              \
+    X(MemsetD8Async, , (CudaAddress to, unsigned char value, size_t bytes, CudaStream stream))                         \
+    X(StreamGetId, , (CudaStream stream, CudaId * id))                                                                 \
+    X(StreamIsCapturing, , (CudaStream stream, CudaEnum * status))                                                     \
+    X(StreamSynchronize, , (CudaStream stream))                                                                        \
+    X(ThreadExchangeStreamCaptureMode, , (CudaEnum * mode))                                                            \
+    X(EventCreate, , (CudaEvent * event, unsigned flags))                                                              \
+    X(EventRecord, , (CudaEvent event, CudaStream stream))                                                             \
+    X(EventElapsedTime, , (float *milliseconds, CudaEvent start, CudaEvent end))                                       \
+    X(EventDestroy, _v2, (CudaEvent event))                                                                            \
+    X(TensorMapEncodeTiled, ,                                                                                          \
+      (CudaTensorMap * map, CudaEnum type, uint32_t rank, void *address, const uint64_t *extents,                      \
+       const uint64_t *strides, const uint32_t *box, const uint32_t *element_strides, CudaEnum interleave,             \
+       CudaEnum swizzle, CudaEnum promotion, CudaEnum fill))
+
+// name here, name in cuda.h, value
+#define DRIVER_CONSTANTS(X)                                                                                            \
+    X(OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                      \
+    X(UNSUPPORTED_PTX, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                                                        \
+    X(MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                   \
+    X(CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                              \
+    X(CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                              \
+    X(MOST_SHARED_BYTES, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                    \
+    X(DYNAMIC_SHARED_BYTES, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                        \
+    X(LARGE_CLUSTERS, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14)                                         \
+    X(POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                                        \
+    X(POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                                          \
+    X(POINTER_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                                          \
+    X(DEVICE_MEMORY, CU_MEMORYTYPE_DEVICE, 2)                                                                          \
+    X(JIT_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                                                                             \
+    X(JIT_LOG_BYTES, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                            \
+    X(JIT_LINE_INFO, CU_JIT_GENERATE_LINE_INFO, 13)                                                                    \
+    X(NOT_CAPTURING, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                                                 \
+    X(CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                              \
+    X(MAP_U8, CU_TENSOR_MAP_DATA_TYPE_UINT8, 0)                                                                        \
+    X(MAP_U16, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                                                      \
+    X(MAP_U32, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2)                                                                      \
+    X(MAP_U64, CU_TENSOR_MAP_DATA_TYPE_UINT64, 4)                                                                      \
+    X(MAP_NO_INTERLEAVE, CU_TENSOR_MAP_INTERLEAVE_NONE, 0)                                                             \
+    X(MAP_NO_SWIZZLE, CU_TENSOR_MAP_SWIZZLE_NONE, 0)                                                                   \
+    X(MAP_SWIZZLE_32, CU_TENSOR_MAP_SWIZZLE_32B, 1)                                                                    \
+    X(MAP_SWIZZLE_64, CU_TENSOR_MAP_SWIZZLE_64B, 2)                                                                    \
+    X(MAP_SWIZZLE_128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                                                                  \
+    X(MAP_PROMOTE_128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                                          \
+    X(MAP_FILL_ZERO, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0)
+
+enum {
+#define X(name, cuda_name, value) DRIVER_##name = (value),
+    DRIVER_CONSTANTS(X)
+#undef X
+};
+
+enum { MAX_GPUS = 64 };
+
+typedef struct Driver {
+#define X(name, suffix, parameters) CudaResult(*name) parameters; // NOLINT(bugprone-macro-parentheses)
+    DRIVER_CALLS(X)
+#undef X
+    int version;
+    CudaContext primaries[MAX_GPUS]; // retained on first use and for good, as the CUDA runtime does
+} Driver;
+
+TlError *driver_open(Driver *driver);
+
+// NULL for success; otherwise an error that starts with "cannot " and `action`.
+TlError *driver_check(const Driver *driver, CudaResult result, const char *action);
+
+// Makes current the context that `device` asks for (see TlLaunch). Pass `pushed` to driver_leave afterwards.
+TlError *driver_enter(Driver *driver, int device, const TlArgument *arguments, int count, bool *pushed);
+void driver_leave(const Driver *driver, bool pushed);
+
+TlError *driver_describe(const Driver *driver, int *ordinal, TlGpu *gpu); // the current context's GPU
+
+enum { IN_PLAIN_HOST_MEMORY = -1, ON_EVERY_GPU = -2 };
+int driver_locate(const Driver *driver, const void *pointer); // a GPU's ordinal, or one of the above
+
+#endif

@@ -1,0 +1,21 @@
+// Single elements of any type in host memory, and walks over the elements of a tensor.
+#ifndef TL_RUNTIME_ELEMENT_H
+#define TL_RUNTIME_ELEMENT_H
+
+#include "runtime/tl.h"
+
+bool element_is_float(TlType type);
+bool element_is_signed(TlType type);
+
+// An element travels as its bits, in the low end of a uint64_t. Floats round to nearest even; an integer must fit.
+uint64_t element_encode(TlType type, double value);
+double element_decode(TlType type, uint64_t bits);
+
+// `offset` counts elements, also for sub-byte types.
+uint64_t element_load(TlType type, const void *data, int64_t offset);
+void element_store(TlType type, void *data, int64_t offset, uint64_t bits);
+
+int64_t element_count(const TlArgument *tensor);
+int64_t element_offset(const TlArgument *tensor, int64_t index); // of the index-th element in row-major order
+
+#endif

@@ -1,0 +1,53 @@
+// The integer expressions of a launch header, as trees whose names are already resolved to numbered symbols.
+#ifndef TL_RUNTIME_FORMULA_H
+#define TL_RUNTIME_FORMULA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_SYMBOLS = 512 };
+
+typedef enum FormulaKind {
+    FORMULA_NUMBER,
+    FORMULA_SYMBOL,
+    FORMULA_CHOOSE,
+    FORMULA_OR,
+    FORMULA_AND,
+    FORMULA_BIT_OR,
+    FORMULA_BIT_XOR,
+    FORMULA_BIT_AND,
+    FORMULA_EQUAL,
+    FORMULA_NOT_EQUAL,
+    FORMULA_LESS,
+    FORMULA_LESS_EQUAL,
+    FORMULA_GREATER,
+    FORMULA_GREATER_EQUAL,
+    FORMULA_SHIFT_LEFT,
+    FORMULA_SHIFT_RIGHT,
+    FORMULA_ADD,
+    FORMULA_SUBTRACT,
+    FORMULA_MULTIPLY,
+    FORMULA_DIVIDE,
+    FORMULA_REMAINDER,
+    FORMULA_MIN,
+    FORMULA_MAX,
+} FormulaKind;
+
+typedef struct Formula {
+    FormulaKind kind;
+    int depth;
+    int64_t value; // the number, or the symbol's index
+    const struct Formula *condition, *left, *right;
+} Formula;
+
+typedef struct Symbols {
+    int64_t values[MAX_SYMBOLS];
+    bool known[MAX_SYMBOLS];
+    // Evaluation leaves its troubles here, and never clears them.
+    int missing;    // a symbol that was needed and not known; negative if none
+    bool undefined; // an overflow, or a division by zero
+} Symbols;
+
+int64_t formula_evaluate(const Formula *formula, Symbols *symbols);
+
+#endif

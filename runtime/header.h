@@ -1,0 +1,85 @@
+// What the comment header of a .ptx file says about its kernels. docs/ptx-format.md describes the text.
+#ifndef TL_RUNTIME_HEADER_H
+#define TL_RUNTIME_HEADER_H
+
+#include "runtime/formula.h"
+#include "runtime/tensor_map.h"
+#include "runtime/tl.h"
+
+enum {
+    HEADER_VERSION = 1,
+    MAX_REQUIREMENTS = 1024,
+    MAX_PTX_PARAMETERS = 512,
+    MAX_PARAMETER_BYTES = 4096, // what every driver accepts
+    MAX_ENTRIES = 8,
+    SM_COUNT_SYMBOL = 0,
+    NO_SYMBOL = -1,
+};
+
+// A tensor, a scalar or a free extent. The first `parameter_count` of a kernel are the caller's; the rest are scratch.
+typedef struct Operand {
+    TlParameter parameter; // a scratch tensor has the role TL_OUT
+    bool scratch, zeroed;
+    int symbol; // an integer's value, or a tensor's address
+    const Formula *shape[TL_MAX_RANK], *strides[TL_MAX_RANK];
+} Operand;
+
+typedef struct Requirement {
+    const Formula *condition;
+    const char *text;
+} Requirement;
+
+typedef struct MapRecipe {
+    const Formula *when, *extents[TENSOR_MAP_MAX_RANK], *strides[TENSOR_MAP_MAX_RANK - 1];
+    TensorMap constant; // the rank, box, element size and swizzle
+} MapRecipe;
+
+typedef enum PtxParameterKind { PASS_POINTER, PASS_S32, PASS_S64, PASS_SCALAR, PASS_MAP } PtxParameterKind;
+
+typedef struct PtxParameter {
+    PtxParameterKind kind;
+    int offset, size; // in the block of parameters
+    const char *text; // the operand's name, or the formula
+    int operand;
+    const Formula *value;
+    const MapRecipe *map;
+} PtxParameter;
+
+typedef struct Entry {
+    const char *name;
+    uint32_t threads, shared_bytes;
+    const Formula *when;
+} Entry;
+
+typedef struct KernelHeader {
+    const char *name;
+    const char **symbols;
+    Operand *operands;
+    TlParameter *parameters;
+    Requirement *requirements;
+    PtxParameter *ptx_parameters;
+    Entry *entries;
+    int symbol_count, operand_count, parameter_count, requirement_count, ptx_parameter_count, entry_count;
+    int parameter_bytes;
+    const Formula *grid[3];
+    uint32_t cluster[3];
+} KernelHeader;
+
+typedef struct Header {
+    struct HeaderBlock *blocks; // all of its memory
+    const char *target;
+    KernelHeader *kernels;
+    int kernel_count;
+} Header;
+
+// `path` is for messages. Call header_free either way.
+TlError *header_read(const char *ptx, const char *path, Header *header);
+void header_free(Header *header);
+
+int header_symbol(const KernelHeader *kernel, const char *name); // NO_SYMBOL if there is none
+
+static inline bool operand_is_tensor(const Operand *operand) {
+    return operand->parameter.role <= TL_INOUT;
+}
+
+#endif

@@ -1,0 +1,216 @@
+// Launches on a GPU. Checking arguments and encoding tensor maps would add a good part to the driver's own time, so
+// each kernel remembers its recent launches, and one whose context and arguments it has seen goes straight through.
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/error.h"
+#include "runtime/plan.h"
+#include "runtime/residence.h"
+
+enum { MEMO_BITS = 7, MAX_KEY_WORDS = 1 + TL_MAX_PARAMETERS * (2 + 2 * TL_MAX_RANK) };
+
+// All that decides a launch: the context, and each argument's type, rank, value, shape and strides.
+typedef struct Key {
+    int length;
+    uint64_t words[MAX_KEY_WORDS];
+} Key;
+
+typedef struct Memo {
+    int key_length;
+    Plan plan;
+    CudaFunction function;
+    CudaAddress scratch;
+    size_t scratch_bytes, zeroed_bytes;
+    uint64_t words[]; // the key, then the block of parameters
+} Memo;
+
+typedef struct GpuKernel {
+    Driver driver;
+    Residence *residences;
+    Memo *memos[1 << MEMO_BITS]; // by the key's hash
+} GpuKernel;
+
+// One launch on its way to the driver.
+typedef struct Call {
+    TlKernel *kernel;
+    const TlArgument *arguments;
+    int count;
+    const TlLaunch *launch;
+    Residence *residence;
+    bool pushed_context, temporary_scratch;
+    CudaAddress scratch;
+    Plan plan;
+    CudaFunction function;
+    uint8_t *parameters;
+} Call;
+
+static void free_gpu_kernel(GpuKernel *gpu) {
+    while (gpu->residences) {
+        Residence *residence = gpu->residences;
+        gpu->residences = residence->next;
+        residence_free(residence);
+    }
+    for (int i = 0; i < 1 << MEMO_BITS; i++) free(gpu->memos[i]);
+    free(gpu);
+}
+
+static TlError *open_gpu(TlKernel *kernel) {
+    Driver driver;
+    TRY(driver_open(&driver));
+    kernel->gpu = calloc(1, sizeof *kernel->gpu);
+    if (!kernel->gpu) return error_no_memory();
+    kernel->gpu->driver = driver;
+    kernel->free_gpu = free_gpu_kernel;
+    return NULL;
+}
+
+static Residence *current_residence(const GpuKernel *gpu) {
+    CudaId id;
+    if (gpu->driver.CtxGetId(NULL, &id)) return NULL;
+    Residence *residence = gpu->residences;
+    while (residence && residence->id != id) residence = residence->next;
+    return residence;
+}
+
+static TlError *enter_context(Call *call) {
+    if (!call->kernel->gpu) TRY(open_gpu(call->kernel));
+    GpuKernel *gpu = call->kernel->gpu;
+    int device = call->launch->device;
+    call->residence = current_residence(gpu);
+    if (call->residence && (!device || device == TL_GPU(call->residence->ordinal))) return NULL;
+    TRY(driver_enter(&gpu->driver, device, call->arguments, call->count, &call->pushed_context));
+    call->residence = current_residence(gpu);
+    if (call->residence) return NULL;
+    TRY(residence_new(&gpu->driver, &call->residence));
+    call->residence->next = gpu->residences;
+    gpu->residences = call->residence;
+    return NULL;
+}
+
+// Returns the key's hash. Arguments of the wrong number or rank make keys that no valid launch has.
+static uint64_t make_key(const Call *call, Key *key) {
+    uint64_t *word = key->words, hash = 0;
+    *word++ = call->residence->id;
+    for (int i = 0; i < call->count && call->count <= TL_MAX_PARAMETERS; i++) {
+        const TlArgument *argument = &call->arguments[i];
+        *word++ = (uint64_t)argument->type << 32 | (uint32_t)argument->rank;
+        *word++ = (uint64_t)argument->integer;
+        for (int mode = 0; mode < argument->rank && mode < TL_MAX_RANK; mode++) {
+            *word++ = (uint64_t)argument->shape[mode];
+            *word++ = (uint64_t)argument->strides[mode];
+        }
+    }
+    key->length = call->count == call->kernel->header->parameter_count ? (int)(word - key->words) : -1;
+    for (int i = 0; i < key->length; i++) hash = (hash << 7 | hash >> 57) + key->words[i];
+    return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static TlError *encode_map(const void *device, const TensorMap *map, const char *tensor, void *parameter) {
+    static const CudaEnum types[] = {
+        [1] = DRIVER_MAP_U8, [2] = DRIVER_MAP_U16, [4] = DRIVER_MAP_U32, [8] = DRIVER_MAP_U64};
+    static const CudaEnum swizzles[] = {DRIVER_MAP_NO_SWIZZLE, DRIVER_MAP_SWIZZLE_32,
+                                        DRIVER_MAP_SWIZZLE_64, [4] = DRIVER_MAP_SWIZZLE_128};
+    static const uint32_t element_strides[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
+    const Driver *driver = device;
+    CudaResult result = driver->TensorMapEncodeTiled(
+        parameter, types[map->element_bytes], map->rank, (void *)(uintptr_t)map->address, map->extents,
+        map->stride_bytes, map->box, element_strides, DRIVER_MAP_NO_INTERLEAVE, swizzles[map->swizzle_bytes / 32],
+        DRIVER_MAP_PROMOTE_128, DRIVER_MAP_FILL_ZERO);
+    if (!result) return NULL;
+    return error_new(TL_ERROR_ARGUMENT, "TMA cannot describe %s with this address, shape and strides (CUDA error %u)",
+                     tensor, result);
+}
+
+static TlError *check_devices(const Call *call) {
+    const KernelHeader *header = call->kernel->header;
+    const Residence *residence = call->residence;
+    for (int i = 0; i < call->count; i++) {
+        if (!tl_tensor_bytes(&call->arguments[i])) continue;
+        int place = driver_locate(residence->driver, call->arguments[i].data);
+        if (place >= 0 && place != residence->ordinal)
+            return error_new(TL_ERROR_ARGUMENT, "%s: %s is on GPU %d, but the launch is on GPU %d", header->name,
+                             header->parameters[i].name, place, residence->ordinal);
+        // Memory that a graph allocates is not mapped until the graph runs.
+        if (place == IN_PLAIN_HOST_MEMORY && !stream_is_capturing(residence->driver, call->launch->stream))
+            return error_new(TL_ERROR_ARGUMENT, "%s: %s is not in GPU memory", header->name,
+                             header->parameters[i].name);
+    }
+    return NULL;
+}
+
+static TlError *reserve_scratch(Call *call, size_t bytes) {
+    if (!bytes || call->scratch || call->launch->prepare_only) return NULL;
+    return residence_scratch(call->residence, call->launch->stream, bytes, &call->scratch, &call->temporary_scratch);
+}
+
+// Makes every check, and fills the memo in `slot`. Kept out of line for the size of its frame.
+__attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, Memo **slot) {
+    const KernelHeader *header = call->kernel->header;
+    Residence *residence = call->residence;
+    Binding binding;
+    TRY(bind_arguments(&binding, header, call->arguments, call->count, residence->gpu.multiprocessors));
+    TRY(check_devices(call));
+    TRY(reserve_scratch(call, binding.scratch_bytes));
+    if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
+    TRY(plan_launch(&binding, encode_map, residence->driver, &call->plan, call->parameters));
+    if (call->plan.entry) TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
+
+    size_t key_bytes = (size_t)key->length * sizeof *key->words; // the same for every valid launch of a kernel
+    if (!*slot) *slot = malloc(sizeof(Memo) + key_bytes + (size_t)header->parameter_bytes);
+    if (!*slot) return error_no_memory();
+    **slot =
+        (Memo){key->length, call->plan, call->function, call->scratch, binding.scratch_bytes, binding.zeroed_bytes};
+    memcpy((*slot)->words, key->words, key_bytes);
+    memcpy((*slot)->words + key->length, call->parameters, (size_t)header->parameter_bytes);
+    return NULL;
+}
+
+static TlError *prepare(Call *call) {
+    TRY(enter_context(call));
+    Key key;
+    Memo **slot = &call->kernel->gpu->memos[make_key(call, &key) >> (64 - MEMO_BITS)], *memo = *slot;
+    bool seen = memo && memo->key_length == key.length &&
+                !memcmp(memo->words, key.words, (size_t)key.length * sizeof *key.words);
+    if (seen) TRY(reserve_scratch(call, memo->scratch_bytes));
+    if (seen && memo->scratch == call->scratch) {
+        call->plan = memo->plan;
+        call->function = memo->function;
+        memcpy(call->parameters, memo->words + key.length, (size_t)call->kernel->header->parameter_bytes);
+    } else {
+        TRY(plan_anew(call, &key, slot));
+    }
+    if (!call->scratch || !call->plan.entry || !(*slot)->zeroed_bytes) return NULL;
+    const Driver *driver = call->residence->driver;
+    return driver_check(driver, driver->MemsetD8Async(call->scratch, 0, (*slot)->zeroed_bytes, call->launch->stream),
+                        "zero scratch memory");
+}
+
+static TlError *submit(const Call *call) {
+    const Entry *entry = call->plan.entry;
+    if (call->launch->entry) *call->launch->entry = entry ? entry->name : NULL;
+    if (!entry || call->launch->prepare_only) return NULL;
+    void *pointers[MAX_PTX_PARAMETERS];
+    point_at_parameters(call->kernel->header, call->parameters, pointers);
+    const Driver *driver = call->residence->driver;
+    const uint32_t *grid = call->plan.grid;
+    CudaResult result = driver->LaunchKernel(call->function, grid[0], grid[1], grid[2], entry->threads, 1, 1,
+                                             entry->shared_bytes, call->launch->stream, pointers, NULL);
+    return result ? driver_check(driver, result, "launch the kernel") : NULL;
+}
+
+TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
+    static const TlLaunch defaults;
+    _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];
+    Call call = {kernel, arguments, count, launch ? launch : &defaults, .parameters = parameters};
+    pthread_mutex_lock(&kernel->lock);
+    TlError *error = prepare(&call);
+    // The driver may block on a full queue, so the lock is let go first, unless another thread's launch could then
+    // come between this one and the zeroing of the scratch memory that they share.
+    bool shares_scratch = call.scratch && !call.temporary_scratch;
+    if (!shares_scratch) pthread_mutex_unlock(&kernel->lock);
+    if (!error) error = submit(&call);
+    if (shares_scratch) pthread_mutex_unlock(&kernel->lock);
+    if (call.scratch && call.temporary_scratch) kernel->gpu->driver.MemFreeAsync(call.scratch, call.launch->stream);
+    if (call.pushed_context) driver_leave(&kernel->gpu->driver, true);
+    return error;
+}

@@ -1,0 +1,131 @@
+// Loads entries into a context, once the GPU is known to fit them, and keeps scratch memory there.
+#include "runtime/residence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/error.h"
+
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+
+TlError *residence_new(const Driver *driver, Residence **residence) {
+    Residence made = {.driver = driver};
+    TRY(driver_check(driver, driver->CtxGetCurrent(&made.context), "use the current context"));
+    TRY(driver_check(driver, driver->CtxGetId(made.context, &made.id), "use the current context"));
+    TRY(driver_describe(driver, &made.ordinal, &made.gpu));
+    *residence = malloc(sizeof made);
+    if (!*residence) return error_no_memory();
+    **residence = made;
+    return NULL;
+}
+
+void residence_free(Residence *residence) {
+    const Driver *driver = residence->driver;
+    CudaId id;
+    // A context that was reset took everything with it.
+    if (!driver->CtxGetId(residence->context, &id) && id == residence->id &&
+        !driver->CtxPushCurrent(residence->context)) {
+        driver->CtxSynchronize();
+        for (int i = 0; i < SCRATCH_STREAMS; i++)
+            if (residence->scratch[i].address) driver->MemFree(residence->scratch[i].address);
+        for (int i = 0; i < MAX_ENTRIES; i++)
+            if (residence->modules[i]) driver->ModuleUnload(residence->modules[i]);
+        driver_leave(driver, true);
+    }
+    free(residence);
+}
+
+static TlError *check_fit(const TlGpu *gpu, const TlKernel *kernel, const Entry *entry) {
+    const char *name = kernel->header->name, *target = kernel->module->header.target;
+    char *suffix;
+    long needed = strtol(target + strlen("sm_"), &suffix, 10);
+    if (gpu->capability < needed)
+        return error_new(TL_ERROR_GPU,
+                         "%s: the %s (sm_%d) is too old for the target %s; use a newer GPU or the simulator, "
+                         "or a kernel that compiles for an earlier --arch",
+                         name, gpu->name, gpu->capability, target);
+    if (*suffix == 'a' && gpu->capability != needed)
+        return error_new(TL_ERROR_GPU,
+                         "%s: the target %s runs only on sm_%ld, and the %s is sm_%d; use a kernel that "
+                         "compiles for --arch sm_80",
+                         name, target, needed, gpu->name, gpu->capability);
+    if (entry->shared_bytes > (uint32_t)gpu->shared_bytes)
+        return error_new(TL_ERROR_GPU,
+                         "%s needs %u bytes of shared memory, and the %s allows a block %d; use smaller "
+                         "tiles or fewer stages",
+                         name, entry->shared_bytes, gpu->name, gpu->shared_bytes);
+    return NULL;
+}
+
+static TlError *load_text(const Driver *driver, const char *name, const char *text, CudaModule *module) {
+    char log[4096] = "";
+    CudaEnum options[] = {DRIVER_JIT_LOG, DRIVER_JIT_LOG_BYTES, DRIVER_JIT_LINE_INFO};
+    void *values[] = {log, (void *)sizeof log, (void *)1};
+    CudaEnum mode = DRIVER_CAPTURE_RELAXED; // a first launch may come during a capture
+    driver->ThreadExchangeStreamCaptureMode(&mode);
+    CudaResult result = driver->ModuleLoadDataEx(module, text, 3, options, values);
+    driver->ThreadExchangeStreamCaptureMode(&mode);
+    if (result) *module = NULL;
+    if (result == DRIVER_UNSUPPORTED_PTX)
+        return error_new(TL_ERROR_GPU,
+                         "%s: the NVIDIA driver (CUDA %d.%d) is too old for this PTX version; install a newer "
+                         "driver\n%s",
+                         name, driver->version / 1000, driver->version % 1000 / 10, log);
+    if (result && log[0]) return error_new(TL_ERROR_GPU, "%s: the driver cannot compile the PTX:\n%s", name, log);
+    return driver_check(driver, result, "load the kernel");
+}
+
+TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function) {
+    const Driver *driver = residence->driver;
+    ptrdiff_t index = entry - kernel->header->entries;
+    *function = residence->functions[index];
+    if (*function) return NULL;
+    TRY(check_fit(&residence->gpu, kernel, entry));
+    if (!residence->modules[index]) {
+        char *text = module_text_of_entry(kernel->module, entry);
+        TlError *error = text ? load_text(driver, entry->name, text, &residence->modules[index]) : error_no_memory();
+        free(text);
+        TRY(error);
+    }
+    const uint32_t *cluster = kernel->header->cluster;
+    CudaResult result = driver->ModuleGetFunction(function, residence->modules[index], entry->name);
+    if (!result) result = driver->FuncSetAttribute(*function, DRIVER_DYNAMIC_SHARED_BYTES, (int)entry->shared_bytes);
+    if (!result && cluster[0] * cluster[1] * cluster[2] > PORTABLE_CLUSTER_BLOCKS)
+        result = driver->FuncSetAttribute(*function, DRIVER_LARGE_CLUSTERS, 1);
+    TRY(driver_check(driver, result, "load the kernel"));
+    residence->functions[index] = *function;
+    return NULL;
+}
+
+bool stream_is_capturing(const Driver *driver, CudaStream stream) {
+    CudaEnum status = DRIVER_NOT_CAPTURING;
+    driver->StreamIsCapturing(stream, &status);
+    return status != DRIVER_NOT_CAPTURING;
+}
+
+// Launches on one stream run in order, so they can share memory. A graph may be replayed on any stream, so it must own
+// its scratch; so must the launches on streams beyond the first few, or short-lived streams would pile memory up.
+TlError *residence_scratch(Residence *residence, CudaStream stream, size_t bytes, CudaAddress *address,
+                           bool *temporary) {
+    static const char action[] = "allocate scratch memory";
+    const Driver *driver = residence->driver;
+    struct StreamScratch *kept = NULL;
+    CudaId id = 0;
+    if (!stream_is_capturing(driver, stream)) {
+        TRY(driver_check(driver, driver->StreamGetId(stream, &id), "use the stream"));
+        for (int i = SCRATCH_STREAMS - 1; i >= 0; i--) {
+            struct StreamScratch *slot = &residence->scratch[i];
+            if (slot->address ? slot->stream == id : !kept) kept = slot;
+        }
+    }
+    *temporary = !kept;
+    if (!kept) return driver_check(driver, driver->MemAllocAsync(address, bytes, stream), action);
+    if (kept->bytes < bytes) {
+        if (kept->address) driver->MemFreeAsync(kept->address, stream);
+        *kept = (struct StreamScratch){0};
+        TRY(driver_check(driver, driver->MemAllocAsync(address, bytes, stream), action));
+        *kept = (struct StreamScratch){id, *address, bytes};
+    }
+    *address = kept->address;
+    return NULL;
+}

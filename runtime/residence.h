@@ -1,0 +1,39 @@
+// What one kernel keeps in one CUDA context: its entries' machine code, and scratch memory for each stream.
+// Every function here needs that context to be current, and the kernel's lock.
+#ifndef TL_RUNTIME_RESIDENCE_H
+#define TL_RUNTIME_RESIDENCE_H
+
+#include "runtime/driver.h"
+#include "runtime/module.h"
+
+enum { SCRATCH_STREAMS = 8 };
+
+typedef struct Residence {
+    struct Residence *next;
+    const Driver *driver;
+    CudaContext context;
+    CudaId id; // unlike the handle, never used again
+    int ordinal;
+    TlGpu gpu;
+    CudaModule modules[MAX_ENTRIES];
+    CudaFunction functions[MAX_ENTRIES];
+    struct StreamScratch {
+        CudaId stream;
+        CudaAddress address;
+        size_t bytes;
+    } scratch[SCRATCH_STREAMS];
+} Residence;
+
+TlError *residence_new(const Driver *driver, Residence **residence);
+void residence_free(Residence *residence); // makes its own context current
+
+// Has the driver compile the entry, the first time that it is asked for.
+TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function);
+
+// Memory for the next launch on `stream`. If it is `temporary`, free it on that stream after the launch.
+TlError *residence_scratch(Residence *residence, CudaStream stream, size_t bytes, CudaAddress *address,
+                           bool *temporary);
+
+bool stream_is_capturing(const Driver *driver, CudaStream stream);
+
+#endif
