@@ -20,7 +20,7 @@ LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(GENERATED:.c=.o)
 PROGRAMS := $(if $(TLC_SOURCES),$(BUILD)/tlc) $(if $(TLRUN_SOURCES),$(BUILD)/tlrun)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 
-.PHONY: all unit-tests clean
+.PHONY: all unit-tests deps deps-dev run test test-gpu test-sanitized bless lint lint-format lint-python format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
@@ -61,7 +61,64 @@ $(BUILD)/tlrun: $(call objects,$(TLRUN_SOURCES)) $(BUILD)/libcli.a $(BUILD)/libt
 	$(LINK) $^ $(LDLIBS) -o $@
 
 $(BUILD)/tests/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/libunit.a $(BUILD)/libcli.a $(BUILD)/libtl.a
-	$(LINK) $^ $(shell pkg-config --libs check) $(LDLIBS) -o $@
+	$(LINK) $^ $$(pkg-config --libs check) $(LDLIBS) -o $@
+
+deps:
+	@.ci/install gcc libc6-dev re2c lemon pkg-config check
+
+# What `make lint` and the Python tests need. Put $(BUILD)/venv/bin on PATH to use it.
+deps-dev: deps
+	@.ci/install clang-format clang-tidy python3 python3-venv
+	python3 -m venv $(BUILD)/venv
+	$(BUILD)/venv/bin/pip install -q -r .ci/requirements.txt
+
+# So that `make -j deps test` installs before it builds.
+$(GENERATED) $(LIBRARY_OBJECTS) $(call objects,$(wildcard cli/*.c tests/unit/*.c)): | $(filter deps,$(MAKECMDGOALS))
+
+# These tiles fit the 99 KB of shared memory that every card from sm_80 on has.
+run: all
+	$(BUILD)/tlrun examples/gemm.tl --check -D BM=128 -D BN=128 -D BK=64 -D STAGES=2
+
+# ONLY=PATTERN picks cases, as in `make test ONLY=gemm`.
+RUN_TESTS = BUILD=$(BUILD) tests/run
+PATTERN = $(if $(ONLY),'$(ONLY)')
+test: all unit-tests
+	@$(RUN_TESTS) $(PATTERN)
+
+# Where Lemon is missing, the programs are taken to have been built elsewhere.
+test-gpu: $(if $(shell command -v lemon),all) | $(filter deps,$(MAKECMDGOALS))
+	@$(RUN_TESTS) --gpu $(PATTERN)
+
+bless: all
+	@$(RUN_TESTS) --bless $(PATTERN)
+
+# A sanitizer's finding must not look like the exit status 1 of a refused input.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 BUILD=$(BUILD)/sanitized \
+	    tests/run $(or $(PATTERN),'^(unit|script|simulate|error) ')
+
+source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser runtime tests) $(1))
+C_FILES = $(call source_files,-name '*.[ch]')
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(LIBRARY_SOURCES) $(wildcard cli/*.c))
+lint: lint-format lint-python $(TIDY_STAMPS)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+TYPED_PYTHON = $(call source_files,-name '*.py' -not -path 'tests/*')
+lint-python:
+	ruff check .
+	$(if $(TYPED_PYTHON),mypy --disallow-untyped-defs --ignore-missing-imports $(TYPED_PYTHON))
+
+# The object file stands for the source and its headers.
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
 
 clean:
 	rm -rf $(BUILD)
