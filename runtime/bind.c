@@ -104,10 +104,11 @@ static TlError *bind_tensor(Binding *binding, const Operand *operand, const TlAr
     *bound = *given;
     TRY(check_span(binding, name, bound));
     bound->type = declared->type;
+    bool strides_matter = !is_empty(bound) && !binding->shapes_only;
     int inner = packed ? packed_mode(operand) : -1;
     for (int mode = 0; mode < bound->rank; mode++) {
         if (mode == inner) {
-            if (bound->shape[mode] > 1 && !is_empty(bound) && bound->strides[mode] != 1)
+            if (strides_matter && bound->shape[mode] > 1 && bound->strides[mode] != 1)
                 return REFUSE(binding, "%s is packed along mode %d, so its bytes must have stride 1 there", name, mode);
             bound->strides[mode] = 1;
             continue;
@@ -115,7 +116,7 @@ static TlError *bind_tensor(Binding *binding, const Operand *operand, const TlAr
         if (packed) bound->strides[mode] *= 8 / bits;
         if (is_unbound(binding, operand->shape[mode]))
             define(binding, operand->shape[mode]->value, bound->shape[mode], name);
-        if (is_unbound(binding, operand->strides[mode]) && bound->shape[mode] > 1 && !is_empty(bound))
+        if (is_unbound(binding, operand->strides[mode]) && strides_matter && bound->shape[mode] > 1)
             define(binding, operand->strides[mode]->value, bound->strides[mode], name);
     }
     define(binding, operand->symbol, (int64_t)(uintptr_t)bound->data, name);
@@ -129,7 +130,7 @@ static void bind_leftovers(Binding *binding, const Operand *operand, const TlArg
     int inner = is_packed(operand, given) ? packed_mode(operand) : -1;
     if (inner >= 0 && is_unbound(binding, operand->shape[inner]))
         define(binding, operand->shape[inner]->value, given->shape[inner] * 8 / tl_type_bits(bound->type), name);
-    for (int mode = 0; mode < bound->rank; mode++) {
+    for (int mode = 0; mode < bound->rank && !binding->shapes_only; mode++) {
         const Formula *stride = operand->strides[mode];
         if (!is_unbound(binding, stride)) continue;
         // The kernel can see a stride that its source names. The others may as well suit the aligned entry.
@@ -162,7 +163,7 @@ static TlError *check_items(Binding *binding, const Operand *operand, const TlAr
             return mismatch(binding, operand, "extent", mode, operand->shape[mode], actual, extent);
         bound->shape[mode] = extent;
     }
-    for (int mode = 0; mode < bound->rank && !is_empty(bound); mode++) {
+    for (int mode = 0; mode < bound->rank && !is_empty(bound) && !binding->shapes_only; mode++) {
         if (bound->shape[mode] == 1) continue;
         int64_t stride = formula_evaluate(operand->strides[mode], &binding->symbols);
         TRY(binding_fault(binding, operand->parameter.name));
@@ -198,6 +199,7 @@ static TlError *describe_tensor(Binding *binding, const Operand *operand, TlArgu
 
 static TlError *start(Binding *binding, const KernelHeader *kernel, int count) {
     binding->kernel = kernel;
+    binding->shapes_only = false;
     binding->symbols.missing = NO_SYMBOL;
     binding->symbols.undefined = false;
     memset(binding->symbols.known, 0, (size_t)kernel->symbol_count);
@@ -220,7 +222,7 @@ static TlError *bind_given(Binding *binding, const TlArgument *arguments) {
         if (arguments[i].type && operand_is_tensor(&operands[i]))
             bind_leftovers(binding, &operands[i], &arguments[i], &bound[i]);
     for (int i = 0; i < count; i++)
-        if (!arguments[i].type && operand_is_tensor(&operands[i]))
+        if (!arguments[i].type && !binding->shapes_only && operand_is_tensor(&operands[i]))
             TRY(describe_tensor(binding, &operands[i], &bound[i]));
     for (int i = 0; i < count; i++)
         if (arguments[i].type && operand_is_tensor(&operands[i]))
@@ -285,9 +287,10 @@ TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlAr
 }
 
 TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,
-                      int extent_count) {
+                      int extent_count, bool shapes_only) {
     Binding binding;
     TRY(start(&binding, kernel, count));
+    binding.shapes_only = shapes_only;
     for (const TlExtent *extent = extents; extent_count--; extent++) {
         int symbol = header_symbol(kernel, extent->name);
         if (symbol <= SM_COUNT_SYMBOL) return REFUSE(&binding, "no parameter or extent is named %s", extent->name);
@@ -298,7 +301,10 @@ TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int cou
     for (int i = 0; i < count; i++) {
         const Operand *operand = &kernel->operands[i];
         if (operand_is_tensor(operand)) {
-            if (!arguments[i].type || is_packed(operand, &arguments[i])) arguments[i] = binding.operands[i];
+            if (shapes_only)
+                TRY(describe_tensor(&binding, operand, &arguments[i]));
+            else if (!arguments[i].type || is_packed(operand, &arguments[i]))
+                arguments[i] = binding.operands[i];
         } else if (!arguments[i].type && operand->symbol != NO_SYMBOL && binding.symbols.known[operand->symbol]) {
             arguments[i] = tl_integer(binding.symbols.values[operand->symbol]);
         }

@@ -6,6 +6,7 @@
 
 typedef struct Binding {
     const KernelHeader *kernel;
+    bool shapes_only;
     Symbols symbols;
     const char *sources[MAX_SYMBOLS];       // the parameter that gave each known symbol; NULL if given by name
     TlArgument operands[TL_MAX_PARAMETERS]; // a tensor in elements of its declared type; a scalar's bits in `integer`
@@ -19,9 +20,9 @@ TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlAr
 void bind_scratch(Binding *binding, void *memory);
 enum { SCRATCH_ALIGNMENT = 256 };
 
-// As tl_infer.
+// As tl_infer. With `shapes_only`, the tensors that are given lend their shapes, and are then described like the rest.
 TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,
-                      int extent_count);
+                      int extent_count, bool shapes_only);
 
 // The error for a formula that could not be evaluated, if there was one. `what` names what the formulas were for.
 TlError *binding_fault(const Binding *binding, const char *what);

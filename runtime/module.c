@@ -91,7 +91,7 @@ const TlParameter *tl_parameters(const TlKernel *kernel, int *count) {
 }
 
 TlError *tl_infer(const TlKernel *kernel, TlArgument *arguments, int count, const TlExtent *extents, int extent_count) {
-    return bind_missing(kernel->header, arguments, count, extents, extent_count);
+    return bind_missing(kernel->header, arguments, count, extents, extent_count, false);
 }
 
 // Past the comment, the string or the single character at `at`.

@@ -1,0 +1,91 @@
+// An entry is one line that ends in its own checksum, and is renamed into place, so processes need no lock.
+#include "api/tune_cache.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "api/replace.h"
+#include "runtime/element.h"
+#include "runtime/file.h"
+
+enum { ENTRY_BYTES = 96 };
+
+// FNV-1a.
+static void mix(uint64_t *hash, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) *hash = (*hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+}
+
+static void mix_text(uint64_t *hash, const char *text) {
+    mix(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static void mix_argument(uint64_t *hash, const TlArgument *argument) {
+    if (argument->rank == TL_SCALAR_RANK) {
+        if (!element_is_float(argument->type)) mix(hash, &argument->integer, sizeof argument->integer);
+        return;
+    }
+    mix(hash, &(bool){(uintptr_t)argument->data % 16 == 0}, 1);
+    size_t bytes = (size_t)(argument->rank < 0 || argument->rank > TL_MAX_RANK ? 0 : argument->rank) * sizeof(int64_t);
+    mix(hash, argument->shape, bytes);
+    mix(hash, argument->strides, bytes);
+}
+
+uint64_t tune_cache_key(const TuneRequest *request, const Compilation *compilation, const TlGpu *gpu) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    const char *texts[] = {TL_VERSION, gpu->name, request->kernel, request->source.text, request->source.arch};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) mix_text(&hash, texts[i]);
+    mix(&hash, &gpu->multiprocessors, sizeof gpu->multiprocessors);
+    for (int i = 0; i < request->source.define_count; i++) mix_text(&hash, request->source.defines[i]);
+    for (int i = 0; i < compilation->file_count; i++) {
+        char *text;
+        size_t size;
+        tl_error_free(file_read(compilation->files[i], SIZE_MAX, &text, &size));
+        mix_text(&hash, text);
+        free(text);
+    }
+    for (int i = 0; i < request->count; i++) mix_argument(&hash, &request->arguments[i]);
+    return hash;
+}
+
+static bool entry_path(uint64_t key, char path[PATH_MAX]) {
+    static const char *const places[][2] = {{"TLC_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/tlc"}, {"HOME", "/.cache/tlc"}};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        const char *folder = getenv(places[i][0]);
+        if (folder && *folder)
+            return snprintf(path, PATH_MAX, "%s%s/tune-%016" PRIx64, folder, places[i][1], key) < PATH_MAX;
+    }
+    return false;
+}
+
+static void entry_text(uint64_t key, Winner winner, char text[ENTRY_BYTES]) {
+    mix(&key, &winner, sizeof winner);
+    snprintf(text, ENTRY_BYTES, "%" PRId64 " %" PRId64 " %016" PRIx64 "\n", winner.candidate, winner.nanoseconds, key);
+}
+
+bool tune_cache_load(uint64_t key, Winner *winner) {
+    char path[PATH_MAX], expected[ENTRY_BYTES], *text = NULL, *rest;
+    size_t size;
+    if (entry_path(key, path)) tl_error_free(file_read(path, ENTRY_BYTES, &text, &size));
+    if (!text) return false;
+    winner->candidate = strtoll(text, &rest, 10);
+    winner->nanoseconds = strtoll(rest, NULL, 10);
+    entry_text(key, *winner, expected);
+    bool intact = !strcmp(text, expected);
+    free(text);
+    return intact;
+}
+
+void tune_cache_store(uint64_t key, Winner winner) {
+    char path[PATH_MAX], text[ENTRY_BYTES];
+    if (!entry_path(key, path)) return;
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        mkdir(path, 0777);
+    }
+    entry_text(key, winner, text);
+    tl_error_free(file_replace(path, text, strlen(text)));
+}

@@ -1,0 +1,10 @@
+// Whether two candidates computed the same tensor, float rounding aside.
+#ifndef TL_API_TUNE_COMPARE_H
+#define TL_API_TUNE_COMPARE_H
+
+#include "runtime/tl.h"
+
+// `expected` and `actual` are host copies of `tensor`'s memory, gaps and all.
+bool results_agree(const TlArgument *tensor, const void *expected, const void *actual);
+
+#endif

@@ -1,0 +1,237 @@
+// The tlrun command: runs, times or tunes a kernel, on a GPU or on the simulator.
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "api/tune.h"
+#include "cli/tlrun.h"
+#include "runtime/error.h"
+
+enum { KEEP_GOING = -1, EXIT_USAGE = 2, BAR_WIDTH = 30 };
+
+static const char help[] =
+    "Usage: tlrun FILE.ptx|FILE.tl [OPTION]... [NAME=x.npy | NAME=NUMBER]...\n"
+    "Runs a kernel. Each out and inout tensor is written to its file.\n"
+    "\n"
+    "  --kernel NAME     the kernel, if the file has several\n"
+    "  --device DEVICE   gpu, cpu (the simulator), or auto: the GPU where there is one\n"
+    "  -D NAME=EXPR      override a const of a .tl file\n"
+    "  --arch TARGET     compile a .tl file for TARGET, such as sm_90a\n"
+    "  --bench           time the kernel on the GPU; tensors left out are made up, at sizes given like M=4096\n"
+    "  --tune            use the fastest of the file's tune(...) candidates, remembered for this shape and GPU\n"
+    "  --retune          like --tune, but measure again\n"
+    "  --conflicts       simulate, and print the bank conflicts of each line; tensors left out are made up\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 fine, 1 bad input or a failed check, 2 bad usage.\n";
+
+static int usage_error(const char *problem, const char *detail) {
+    fprintf(stderr, "tlrun: %s%s\nTry 'tlrun --help'.\n", problem, detail);
+    return EXIT_USAGE;
+}
+
+static bool is_ptx(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcmp(dot, ".ptx");
+}
+
+static bool is_assignment(const char *word) {
+    return word[0] != '=' && strchr(word, '=');
+}
+
+static int check_options(const RunOptions *options) {
+    for (int i = 0; i < options->assignment_count; i++)
+        if (!is_assignment(options->assignments[i]))
+            return usage_error("expected NAME=VALUE, not ", options->assignments[i]);
+    if (is_ptx(options->source.path) && (options->source.define_count || options->source.arch || options->tune))
+        return usage_error("-D, --arch and --tune need a .tl file, not ", options->source.path);
+    if (options->conflicts && (options->bench || options->tune || options->device == DEVICE_GPU))
+        return usage_error("--conflicts runs on the simulator, so not with --bench, --tune or --device gpu", "");
+    return KEEP_GOING;
+}
+
+// Returns KEEP_GOING or an exit status. `defines` has room for every word.
+static int read_options(int count, char **words, RunOptions *options, const char **defines) {
+    static const char *const devices[] = {"auto", "gpu", "cpu"};
+    static const struct option long_options[] = {
+        {"kernel", required_argument, NULL, 'k'}, {"device", required_argument, NULL, 'd'},
+        {"arch", required_argument, NULL, 'a'},   {"bench", no_argument, NULL, 'b'},
+        {"tune", no_argument, NULL, 't'},         {"retune", no_argument, NULL, 'r'},
+        {"conflicts", no_argument, NULL, 'x'},    {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {0},
+    };
+    options->source.defines = defines;
+    for (int option; (option = getopt_long(count, words, ":D:h", long_options, NULL)) != -1;) {
+        switch (option) {
+        case 'k': options->kernel = optarg; break;
+        case 'a': options->source.arch = optarg; break;
+        case 'b': options->bench = true; break;
+        case 't': options->tune = true; break;
+        case 'r': options->tune = options->retune = true; break;
+        case 'x': options->conflicts = true; break;
+        case 'D':
+            if (!is_assignment(optarg)) return usage_error("-D takes NAME=EXPR, not ", optarg);
+            defines[options->source.define_count++] = optarg;
+            break;
+        case 'd':
+            for (options->device = DEVICE_AUTO; strcmp(optarg, devices[options->device]) != 0; options->device++)
+                if (options->device == DEVICE_CPU) return usage_error("--device takes auto, gpu or cpu, not ", optarg);
+            break;
+        case 'h': fputs(help, stdout); return EXIT_SUCCESS;
+        case 'V': puts("tlrun " TL_VERSION); return EXIT_SUCCESS;
+        case ':': return usage_error("a value must follow ", words[optind - 1]);
+        default: return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
+        }
+    }
+    if (optind == count) return usage_error("no .ptx or .tl file is named", "");
+    options->source.path = words[optind];
+    options->assignments = words + optind + 1;
+    options->assignment_count = count - optind - 1;
+    return check_options(options);
+}
+
+// Settles `options->device` on the GPU or the CPU, and says which if the choice was left open.
+static TlError *choose_device(RunOptions *options) {
+    bool timed = options->bench || options->tune;
+    if (options->conflicts) options->device = DEVICE_CPU;
+    TlGpu gpu;
+    TlError *absent =
+        options->device == DEVICE_CPU ? error_new(TL_ERROR_NO_GPU, "--device is cpu") : tl_describe_gpu(0, &gpu);
+    if (absent && options->device == DEVICE_GPU) return absent;
+    TlError *error = NULL;
+    if (absent && timed)
+        error = error_new(TL_ERROR_NO_GPU,
+                          "%s needs a GPU, since the simulator's time says nothing of a kernel's speed: %s",
+                          options->tune ? "--tune" : "--bench", absent->message);
+    else if (options->device == DEVICE_AUTO && absent)
+        fprintf(stderr, "device: cpu, the simulator; %s\n", absent->message);
+    else if (options->device == DEVICE_AUTO)
+        fprintf(stderr, "device: gpu, %s (sm_%d)\n", gpu.name, gpu.capability);
+    options->device = absent ? DEVICE_CPU : DEVICE_GPU;
+    tl_error_free(absent);
+    return error;
+}
+
+static void print_text(void *user, const char *text) {
+    (void)user;
+    fputs(text, stdout);
+}
+
+static void print_traffic(void *user, const char *file, int line, uint64_t requests, uint64_t conflicts) {
+    *(uint64_t *)user += conflicts;
+    printf("%s:%d: %" PRIu64 " shared-memory requests, %" PRIu64 " bank conflicts\n", file, line, requests, conflicts);
+}
+
+static TlError *run_once(TlKernel *kernel, const RunArguments *arguments, const RunOptions *options) {
+    uint64_t conflicts = 0;
+    const char *entry = NULL;
+    TlSimulation simulation = {options->conflicts ? print_traffic : NULL, print_text, &conflicts, &entry};
+    if (options->device == DEVICE_GPU)
+        TRY(tl_run(kernel, arguments->values, arguments->count, NULL));
+    else
+        TRY(tl_simulate(kernel, arguments->values, arguments->count, &simulation));
+    if (options->conflicts) printf("entry %s: %" PRIu64 " bank conflicts in all\n", entry ? entry : "none", conflicts);
+    return run_arguments_save(arguments);
+}
+
+static TlError *bench(TlKernel *kernel, const RunArguments *arguments) {
+    const char *entry = NULL;
+    TlTiming timing = {0};
+    TRY(tl_time(kernel, arguments->values, arguments->count, &(TlLaunch){.entry = &entry}, &timing));
+    if (!entry) return error_new(TL_ERROR_ARGUMENT, "at these sizes the grid is empty, so there is nothing to time");
+    size_t bytes = 0;
+    for (int i = 0; i < arguments->count; i++)
+        bytes += tl_tensor_bytes(&arguments->values[i]) * (arguments->parameters[i].role == TL_INOUT ? 2 : 1);
+    printf("%s(", tl_kernel_name(kernel));
+    run_arguments_print(arguments);
+    printf(")\nentry %s: median %.2f us (%.2f to %.2f, %d launches), %.1f GB/s of arguments\n", entry,
+           timing.median_seconds * 1e6, timing.fastest_seconds * 1e6, timing.slowest_seconds * 1e6, timing.launches,
+           (double)bytes / timing.median_seconds * 1e-9);
+    return NULL;
+}
+
+static void draw_progress(void *user, const char *stage, int done, int total) {
+    (void)user;
+    fprintf(stderr, "\r%-10s[", stage);
+    for (int i = 0; i < BAR_WIDTH; i++) fputc(i < BAR_WIDTH * done / total ? '#' : ' ', stderr);
+    fprintf(stderr, "] %d/%d%s", done, total, done == total ? "\n" : "");
+}
+
+static void print_candidate(void *user, const char *defines, double seconds, const char *why_dropped) {
+    (void)user;
+    if (why_dropped)
+        printf("    dropped  %s: %.*s\n", defines, (int)strcspn(why_dropped, "\n"), why_dropped);
+    else
+        printf("%8.2f us  %s\n", seconds * 1e6, defines);
+}
+
+static TlError *tune(const RunOptions *options, const RunArguments *arguments, Tuned *tuned) {
+    TuneRequest request = {
+        .source = options->source,
+        .kernel = options->kernel,
+        .arguments = arguments->values,
+        .count = arguments->count,
+        .ignore_cache = options->retune,
+        .on_progress = isatty(STDERR_FILENO) ? draw_progress : NULL,
+        .on_candidate = print_candidate,
+    };
+    TRY(tune_kernel(&request, tuned));
+    printf("fastest%s: %.2f us with", tuned->remembered ? " (remembered)" : "", tuned->seconds * 1e6);
+    for (int i = 0; i < tuned->define_count; i++)
+        printf(strpbrk(tuned->defines[i], "( *;") ? " -D '%s'" : " -D %s", tuned->defines[i]);
+    printf("\n");
+    return NULL;
+}
+
+static TlError *run_module(const TlModule *module, RunOptions *options, RunArguments *arguments, Tuned *tuned) {
+    TlKernel *kernel;
+    TRY(tl_find_kernel(module, options->kernel, &kernel));
+    TRY(choose_device(options));
+    bool timed = options->bench || options->tune;
+    if (options->conflicts && !options->assignment_count)
+        return error_new(TL_ERROR_ARGUMENT, "--conflicts needs arrays, or sizes given like M=256");
+    TRY(run_arguments_read(arguments, kernel, options, timed || options->conflicts));
+    if (options->tune) {
+        TRY(tune(options, arguments, tuned));
+        TRY(tl_find_kernel(tuned->module, options->kernel, &kernel));
+    }
+    if (options->bench) TRY(bench(kernel, arguments));
+    return timed && !run_arguments_name_an_output(arguments) ? NULL : run_once(kernel, arguments, options);
+}
+
+static TlError *run(RunOptions *options) {
+    TlModule *module;
+    TRY(is_ptx(options->source.path) ? tl_load_file(options->source.path, &module)
+                                     : tl_compile(&options->source, &module));
+    RunArguments arguments = {0};
+    Tuned tuned = {0};
+    TlError *error = run_module(module, options, &arguments, &tuned);
+    tuned_free(&tuned);
+    run_arguments_free(&arguments);
+    tl_free(module);
+    return error;
+}
+
+static int report_error(TlError *error) {
+    if (!error) return EXIT_SUCCESS;
+    // The compiler's and the simulator's messages start with their place.
+    bool placed = error->kind == TL_ERROR_COMPILE || error->kind == TL_ERROR_KERNEL;
+    size_t length = strlen(error->message);
+    fprintf(stderr, "%s%s%s", placed ? "" : "tlrun: error: ", error->message,
+            length && error->message[length - 1] == '\n' ? "" : "\n");
+    tl_error_free(error);
+    return EXIT_FAILURE;
+}
+
+int main(int count, char **words) {
+    const char **defines = calloc((size_t)count, sizeof *defines);
+    RunOptions options = {0};
+    int status = defines ? read_options(count, words, &options, defines) : report_error(error_no_memory());
+    if (status == KEEP_GOING) status = report_error(run(&options));
+    if (fflush(stdout) != 0) status = report_error(error_from_errno("write", "the standard output"));
+    free(defines);
+    return status;
+}

@@ -1,0 +1,34 @@
+// What the files of the tlrun command share.
+#ifndef TL_CLI_TLRUN_H
+#define TL_CLI_TLRUN_H
+
+#include "runtime/tl.h"
+
+typedef enum DeviceChoice { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU } DeviceChoice;
+
+typedef struct RunOptions {
+    TlSource source; // only its path, for a .ptx file
+    const char *kernel;
+    DeviceChoice device;
+    bool bench, tune, retune, conflicts;
+    char **assignments; // NAME=VALUE
+    int assignment_count;
+} RunOptions;
+
+// A kernel's arguments in host memory, laid out as it declares them.
+typedef struct RunArguments {
+    const TlParameter *parameters;
+    int count;
+    TlArgument values[TL_MAX_PARAMETERS];
+    const char *paths[TL_MAX_PARAMETERS];
+    void *memory[TL_MAX_PARAMETERS];
+} RunArguments;
+
+// Reads the assignments and their files. With `invent`, whatever they leave out is made up. Free it either way.
+TlError *run_arguments_read(RunArguments *arguments, const TlKernel *kernel, const RunOptions *options, bool invent);
+TlError *run_arguments_save(const RunArguments *arguments);
+bool run_arguments_name_an_output(const RunArguments *arguments);
+void run_arguments_print(const RunArguments *arguments); // their shapes and values, with no newline
+void run_arguments_free(RunArguments *arguments);
+
+#endif
