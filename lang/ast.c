@@ -12,9 +12,9 @@ const char *operator_spelling(Operator op) {
     return spellings[op];
 }
 
-const char *dotted_name(Context *ctx, const Expr *expr) {
-    if (expr->kind == EXPR_NAME) return expr->name;
-    if (expr->kind != EXPR_MEMBER) return NULL;
+const char *dotted_name(Context *ctx, const AstExpr *expr) {
+    if (expr->kind == AST_NAME) return expr->name;
+    if (expr->kind != AST_MEMBER) return NULL;
     const char *base = dotted_name(ctx, expr->member.base);
     return base ? format(ctx, "%s.%s", base, expr->member.name.text) : NULL;
 }

@@ -47,36 +47,36 @@ typedef enum Operator {
 
 const char *operator_spelling(Operator op);
 
-typedef struct Expr Expr;
-typedef VEC(Expr *) ExprList;
+typedef struct AstExpr AstExpr;
+typedef VEC(AstExpr *) AstExprList;
 
 // `value` or `name=value`. Positional arguments come first, and no name is given twice.
 typedef struct Argument {
     Name name; // text is NULL when positional
-    Expr *value;
+    AstExpr *value;
 } Argument;
 typedef VEC(Argument) ArgumentList;
 
-typedef enum ExprKind {
-    EXPR_INTEGER,     // integer: 12, 0xff, _4
-    EXPR_FLOAT,       // real
-    EXPR_STRING,      // string, with its escapes decoded
-    EXPR_NAME,        // name; `true`, `inf` and `f16` are names too
-    EXPR_WILDCARD,    // `_`
-    EXPR_TUPLE,       // items: `()`, `(a,)`, `(a, b)`, and `((a, b))`, which has one item
-    EXPR_TILER,       // items: `[a, b]`
-    EXPR_LAYOUT,      // layout: `shape:stride`
-    EXPR_RANGE,       // range: `low..high`, only directly among the items of an EXPR_INDEX
-    EXPR_UNARY,       // unary
-    EXPR_BINARY,      // binary
-    EXPR_CONDITIONAL, // conditional: `if c { a } else { b }`
-    EXPR_CALL,        // call. CuTe's `Sw<3,3,3> o _0 o L` arrives as compose(swizzle(3,3,3), L)
-    EXPR_INDEX,       // index: `base[items]`
-    EXPR_MEMBER,      // member: `base.name`; an atom's name is a chain of these
-} ExprKind;
+typedef enum AstExprKind {
+    AST_INTEGER,     // integer: 12, 0xff, _4
+    AST_FLOAT,       // real
+    AST_STRING,      // string, with its escapes decoded
+    AST_NAME,        // name; `true`, `inf` and `f16` are names too
+    AST_WILDCARD,    // `_`
+    AST_TUPLE,       // items: `()`, `(a,)`, `(a, b)`, and `((a, b))`, which has one item
+    AST_TILER,       // items: `[a, b]`
+    AST_LAYOUT,      // layout: `shape:stride`
+    AST_RANGE,       // range: `low..high`, only directly among the items of an AST_INDEX
+    AST_UNARY,       // unary
+    AST_BINARY,      // binary
+    AST_CONDITIONAL, // conditional: `if c { a } else { b }`
+    AST_CALL,        // call. CuTe's `Sw<3,3,3> o _0 o L` arrives as compose(swizzle(3,3,3), L)
+    AST_INDEX,       // index: `base[items]`
+    AST_MEMBER,      // member: `base.name`; an atom's name is a chain of these
+} AstExprKind;
 
-struct Expr {
-    ExprKind kind;
+struct AstExpr {
+    AstExprKind kind;
     int height; // of the tree below; only the parser needs it
     Span span;
     union {
@@ -84,34 +84,34 @@ struct Expr {
         double real;
         const char *string;
         const char *name;
-        ExprList items;
+        AstExprList items;
         struct {
-            Expr *shape, *stride;
+            AstExpr *shape, *stride;
         } layout;
         struct {
-            Expr *low, *high;
+            AstExpr *low, *high;
         } range;
         struct {
             Operator op;
-            Expr *operand;
+            AstExpr *operand;
         } unary;
         struct {
             Operator op;
-            Expr *left, *right;
+            AstExpr *left, *right;
         } binary;
         struct {
-            Expr *condition, *then, *otherwise;
+            AstExpr *condition, *then, *otherwise;
         } conditional;
         struct {
-            Expr *callee;
+            AstExpr *callee;
             ArgumentList arguments;
         } call;
         struct {
-            Expr *base;
-            ExprList items;
+            AstExpr *base;
+            AstExprList items;
         } index;
         struct {
-            Expr *base;
+            AstExpr *base;
             Name name;
         } member;
     };
@@ -128,106 +128,106 @@ typedef VEC(Attribute) AttributeList;
 // `name: element[extents] @ layout`
 typedef struct Variable {
     Name name;
-    Expr *element;    // NULL only in a `let`
-    ExprList extents; // empty for a scalar
-    Expr *layout;
+    AstExpr *element;    // NULL only in a `let`
+    AstExprList extents; // empty for a scalar
+    AstExpr *layout;
 } Variable;
 typedef VEC(Variable) VariableList;
 
-typedef struct Stmt Stmt;
-typedef VEC(Stmt *) StmtList;
+typedef struct AstStmt AstStmt;
+typedef VEC(AstStmt *) AstStmtList;
 
 typedef struct Constant {
     Name name;
-    Expr *value;
-    ExprList candidates; // of `tune(...)`
+    AstExpr *value;
+    AstExprList candidates; // of `tune(...)`
 } Constant;
 
 typedef struct Assertion {
-    Expr *condition;
+    AstExpr *condition;
     const char *message;
 } Assertion;
 
-typedef enum StmtKind {
-    STMT_LET,         // define: `let x [: T[..]] [@ layout] = value;`
-    STMT_REG,         // define: `reg x: T[..] [@ layout] [= value];`
-    STMT_SHARED,      // define: `shared x: T[..] [@ layout] [= value];`
-    STMT_UNPACK,      // unpack: `let (a, b) = value;`, where a name may be "_"
-    STMT_CONST,       // constant
-    STMT_ASSERT,      // assertion
-    STMT_ASSIGN,      // assign: `target = value;` or `target op= value;`
-    STMT_EXPRESSION,  // expression: `value [with atom];`
-    STMT_IF,          // branch; `else if` is an `otherwise` of one statement
-    STMT_FOR,         // loop
-    STMT_RETURN,      // result, or NULL
-    STMT_PIPE,        // pipe: `pipe name[stages] { tiles }`
-    STMT_ROLE,        // role
-    STMT_PUT,         // stage: `put pipe { body }`
-    STMT_TAKE,        // stage: `take pipe { body }`
-    STMT_SKIP,        // skip: `skip pipe;` or `skip pipe(count);`
-    STMT_LET_INDEXED, // indexed: `let S[i,j] = value;`, meant for checks
-    STMT_INPUT_RANGE, // input_range: `X in low..high;`, meant for checks
-} StmtKind;
+typedef enum AstStmtKind {
+    AST_LET,         // define: `let x [: T[..]] [@ layout] = value;`
+    AST_REG,         // define: `reg x: T[..] [@ layout] [= value];`
+    AST_SHARED,      // define: `shared x: T[..] [@ layout] [= value];`
+    AST_UNPACK,      // unpack: `let (a, b) = value;`, where a name may be "_"
+    AST_CONST,       // constant
+    AST_ASSERT,      // assertion
+    AST_ASSIGN,      // assign: `target = value;` or `target op= value;`
+    AST_EXPRESSION,  // expression: `value [with atom];`
+    AST_IF,          // branch; `else if` is an `otherwise` of one statement
+    AST_FOR,         // loop
+    AST_RETURN,      // result, or NULL
+    AST_PIPE,        // pipe: `pipe name[stages] { tiles }`
+    AST_ROLE,        // role
+    AST_PUT,         // stage: `put pipe { body }`
+    AST_TAKE,        // stage: `take pipe { body }`
+    AST_SKIP,        // skip: `skip pipe;` or `skip pipe(count);`
+    AST_LET_INDEXED, // indexed: `let S[i,j] = value;`, meant for checks
+    AST_INPUT_RANGE, // input_range: `X in low..high;`, meant for checks
+} AstStmtKind;
 
-struct Stmt {
-    StmtKind kind;
+struct AstStmt {
+    AstStmtKind kind;
     int height; // of the statements below; only the parser needs it
     Span span;  // of a statement with a body, the part before its `{`
     union {
         struct {
             Variable variable;
-            Expr *value;
+            AstExpr *value;
         } define;
         struct {
             NameList names;
-            Expr *value;
+            AstExpr *value;
         } unpack;
         Constant constant;
         Assertion assertion;
         struct {
             Operator op; // OPERATOR_NONE for `=`
-            Expr *target, *value;
+            AstExpr *target, *value;
         } assign;
         struct {
-            Expr *value, *with;
+            AstExpr *value, *with;
         } expression;
         struct {
-            Expr *condition;
-            StmtList then, otherwise;
+            AstExpr *condition;
+            AstStmtList then, otherwise;
         } branch;
         struct {
             Name index; // may be "_"
-            Expr *low, *high;
+            AstExpr *low, *high;
             AttributeList attributes;
-            StmtList body;
+            AstStmtList body;
         } loop;
-        Expr *result;
+        AstExpr *result;
         struct {
             Name name;
-            Expr *stages;
+            AstExpr *stages;
             VariableList tiles;
         } pipe;
         struct {
             Name name;
             AttributeList attributes;
-            StmtList body;
+            AstStmtList body;
         } role;
         struct {
             Name pipe;
-            StmtList body;
+            AstStmtList body;
         } stage;
         struct {
             Name pipe;
-            Expr *count;
+            AstExpr *count;
         } skip;
         struct {
             Name name;
             NameList indices;
-            Expr *value;
+            AstExpr *value;
         } indexed;
         struct {
             Name name;
-            Expr *low, *high;
+            AstExpr *low, *high;
         } input_range;
     };
 };
@@ -252,18 +252,18 @@ typedef struct Decl {
         struct {
             Name name;
             NameList parameters;
-            StmtList body; // `fn f(a) = e;` arrives as one STMT_RETURN
+            AstStmtList body; // `fn f(a) = e;` arrives as one AST_RETURN
         } fn;
         struct {
             Name name;
             ParameterDeclList parameters;
             AttributeList attributes;
-            StmtList body;
+            AstStmtList body;
         } kernel;
         struct {
             Name kernel;
             ArgumentList settings; // all named
-            StmtList body;
+            AstStmtList body;
         } check;
     };
 } Decl;
@@ -274,6 +274,6 @@ typedef struct SyntaxTree {
 } SyntaxTree;
 
 // "a.b.c" for a name or a chain of members that starts at one, else NULL.
-const char *dotted_name(Context *ctx, const Expr *expr);
+const char *dotted_name(Context *ctx, const AstExpr *expr);
 
 #endif

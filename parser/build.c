@@ -51,34 +51,34 @@ void add_argument(Builder *b, ArgumentList *arguments, Argument argument) {
     PUSH(b->ctx, *arguments, argument);
 }
 
-Expr *build_expr(Builder *b, Expr expr, int tallest_child) {
+AstExpr *build_expr(Builder *b, AstExpr expr, int tallest_child) {
     if (tallest_child >= NESTING_LIMIT) fail_too_deep(b, expr.span);
-    Expr *node = NEW(b->ctx, Expr);
+    AstExpr *node = NEW(b->ctx, AstExpr);
     *node = expr;
     node->height = tallest_child + 1;
     return node;
 }
 
 #define NODE(b, place, tallest_child, which, ...)                                                                      \
-    build_expr(b, (Expr){.kind = (which), .span = (place), __VA_ARGS__}, tallest_child)
+    build_expr(b, (AstExpr){.kind = (which), .span = (place), __VA_ARGS__}, tallest_child)
 
-Expr *build_integer(Builder *b, Token token) {
+AstExpr *build_integer(Builder *b, Token token) {
     const char *digits = token_start(token);
     if (*digits == '_') digits++;
     bool is_hex = token_length(token) > 2 && tolower((unsigned char)token_start(token)[1]) == 'x';
     errno = 0;
     int64_t value = strtoll(digits, NULL, is_hex ? 16 : 10);
     if (errno) report(b->ctx, token.span, "this integer does not fit in s64");
-    return LEAF(b, token.span, EXPR_INTEGER, .integer = value);
+    return LEAF(b, token.span, AST_INTEGER, .integer = value);
 }
 
-Expr *build_float(Builder *b, Token token) {
+AstExpr *build_float(Builder *b, Token token) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); // the host program's may have a decimal comma
     if (!plain) fail_at(b->ctx, token.span, "out of memory");
     double value = strtod_l(token_start(token), NULL, plain);
     freelocale(plain);
     if (isinf(value)) report(b->ctx, token.span, "this number is too large for f64");
-    return LEAF(b, token.span, EXPR_FLOAT, .real = value);
+    return LEAF(b, token.span, AST_FLOAT, .real = value);
 }
 
 static char unescaped(char letter) {
@@ -89,7 +89,7 @@ static char unescaped(char letter) {
     }
 }
 
-Expr *build_string(Builder *b, Token token) {
+AstExpr *build_string(Builder *b, Token token) {
     char *decoded = NEW_ARRAY(b->ctx, char, token_length(token)), *next = decoded;
     for (const char *at = token_start(token) + 1; *at != '"'; at++) {
         if (*at == '\\')
@@ -97,96 +97,96 @@ Expr *build_string(Builder *b, Token token) {
         else
             *next++ = *at;
     }
-    return LEAF(b, token.span, EXPR_STRING, .string = decoded);
+    return LEAF(b, token.span, AST_STRING, .string = decoded);
 }
 
-static Expr *build_named_call(Builder *b, Span span, const char *name, Expr *const *values, int count) {
+static AstExpr *build_named_call(Builder *b, Span span, const char *name, AstExpr *const *values, int count) {
     ArgumentList arguments = {0};
     for (int i = 0; i < count; i++) PUSH(b->ctx, arguments, {.value = values[i]});
-    return build_call(b, span, LEAF(b, span, EXPR_NAME, .name = name), arguments);
+    return build_call(b, span, LEAF(b, span, AST_NAME, .name = name), arguments);
 }
 
-Expr *build_swizzle(Builder *b, Token token) {
-    Expr *numbers[3];
+AstExpr *build_swizzle(Builder *b, Token token) {
+    AstExpr *numbers[3];
     const char *at = token_start(token);
     for (int i = 0; i < COUNT_OF(numbers); i++) {
         at = strpbrk(at, "<,") + 1;
-        numbers[i] = LEAF(b, token.span, EXPR_INTEGER, .integer = strtol(at, NULL, 10));
+        numbers[i] = LEAF(b, token.span, AST_INTEGER, .integer = strtol(at, NULL, 10));
     }
     return build_named_call(b, token.span, "swizzle", numbers, COUNT_OF(numbers));
 }
 
-Expr *build_swizzled(Builder *b, Token swizzle, Expr *layout) {
-    Expr *parts[] = {build_swizzle(b, swizzle), layout};
+AstExpr *build_swizzled(Builder *b, Token swizzle, AstExpr *layout) {
+    AstExpr *parts[] = {build_swizzle(b, swizzle), layout};
     return build_named_call(b, SPAN(swizzle, *layout), "compose", parts, COUNT_OF(parts));
 }
 
-static int tallest_of(ExprList items) {
+static int tallest_of(AstExprList items) {
     int tallest = 0;
     FOR_EACH (item, items) tallest = larger(tallest, (*item)->height);
     return tallest;
 }
 
-Expr *build_list(Builder *b, Span span, ExprKind kind, ExprList items) {
+AstExpr *build_list(Builder *b, Span span, AstExprKind kind, AstExprList items) {
     return NODE(b, span, tallest_of(items), kind, .items = items);
 }
 
-Expr *build_parentheses(Builder *b, Span span, ExprList items) {
-    Expr *first = items.items[0];
-    if (items.count > 1 || first->kind == EXPR_TUPLE) return build_list(b, span, EXPR_TUPLE, items);
+AstExpr *build_parentheses(Builder *b, Span span, AstExprList items) {
+    AstExpr *first = items.items[0];
+    if (items.count > 1 || first->kind == AST_TUPLE) return build_list(b, span, AST_TUPLE, items);
     first->span = span;
     return first;
 }
 
-Expr *build_call(Builder *b, Span span, Expr *callee, ArgumentList arguments) {
+AstExpr *build_call(Builder *b, Span span, AstExpr *callee, ArgumentList arguments) {
     int tallest = callee->height;
     FOR_EACH (argument, arguments) tallest = larger(tallest, argument->value->height);
-    return NODE(b, span, tallest, EXPR_CALL, .call = {callee, arguments});
+    return NODE(b, span, tallest, AST_CALL, .call = {callee, arguments});
 }
 
-Expr *build_index(Builder *b, Span span, Expr *base, ExprList items) {
-    return NODE(b, span, larger(base->height, tallest_of(items)), EXPR_INDEX, .index = {base, items});
+AstExpr *build_index(Builder *b, Span span, AstExpr *base, AstExprList items) {
+    return NODE(b, span, larger(base->height, tallest_of(items)), AST_INDEX, .index = {base, items});
 }
 
-Expr *build_member(Builder *b, Expr *base, Token member) {
+AstExpr *build_member(Builder *b, AstExpr *base, Token member) {
     member.span.start++; // past the dot
-    return NODE(b, SPAN(*base, member), base->height, EXPR_MEMBER, .member = {base, build_name(b, member)});
+    return NODE(b, SPAN(*base, member), base->height, AST_MEMBER, .member = {base, build_name(b, member)});
 }
 
-Expr *build_unary(Builder *b, Token token, Operator op, Expr *operand) {
-    return NODE(b, SPAN(token, *operand), operand->height, EXPR_UNARY, .unary = {op, operand});
+AstExpr *build_unary(Builder *b, Token token, Operator op, AstExpr *operand) {
+    return NODE(b, SPAN(token, *operand), operand->height, AST_UNARY, .unary = {op, operand});
 }
 
 #define PAIR(b, left, right, ...) NODE(b, SPAN(*(left), *(right)), larger((left)->height, (right)->height), __VA_ARGS__)
 
-Expr *build_binary(Builder *b, Operator op, Expr *left, Expr *right) {
-    return PAIR(b, left, right, EXPR_BINARY, .binary = {op, left, right});
+AstExpr *build_binary(Builder *b, Operator op, AstExpr *left, AstExpr *right) {
+    return PAIR(b, left, right, AST_BINARY, .binary = {op, left, right});
 }
 
-Expr *build_layout(Builder *b, Expr *shape, Expr *stride) {
-    return PAIR(b, shape, stride, EXPR_LAYOUT, .layout = {shape, stride});
+AstExpr *build_layout(Builder *b, AstExpr *shape, AstExpr *stride) {
+    return PAIR(b, shape, stride, AST_LAYOUT, .layout = {shape, stride});
 }
 
-Expr *build_range(Builder *b, Expr *low, Expr *high) {
-    return PAIR(b, low, high, EXPR_RANGE, .range = {low, high});
+AstExpr *build_range(Builder *b, AstExpr *low, AstExpr *high) {
+    return PAIR(b, low, high, AST_RANGE, .range = {low, high});
 }
 
-Expr *build_conditional(Builder *b, Span span, Expr *condition, Expr *then, Expr *otherwise) {
+AstExpr *build_conditional(Builder *b, Span span, AstExpr *condition, AstExpr *then, AstExpr *otherwise) {
     int tallest = larger(condition->height, larger(then->height, otherwise->height));
-    return NODE(b, span, tallest, EXPR_CONDITIONAL, .conditional = {condition, then, otherwise});
+    return NODE(b, span, tallest, AST_CONDITIONAL, .conditional = {condition, then, otherwise});
 }
 
 // The grammar reads `f16[M,K]` as an index expression.
-Variable build_variable(Builder *b, Name name, Expr *type, Expr *layout) {
-    if (type->kind != EXPR_INDEX) return (Variable){.name = name, .element = type, .layout = layout};
+Variable build_variable(Builder *b, Name name, AstExpr *type, AstExpr *layout) {
+    if (type->kind != AST_INDEX) return (Variable){.name = name, .element = type, .layout = layout};
     FOR_EACH (extent, type->index.items)
-        if ((*extent)->kind == EXPR_RANGE) report(b->ctx, (*extent)->span, "expected an extent, not a range");
+        if ((*extent)->kind == AST_RANGE) report(b->ctx, (*extent)->span, "expected an extent, not a range");
     return (Variable){name, type->index.base, type->index.items, layout};
 }
 
 // The grammar reads the parentheses of `assert(condition, "text")` as a tuple.
-Assertion build_assertion(Expr *expr) {
-    if (expr->kind == EXPR_TUPLE && expr->items.count == 2 && expr->items.items[1]->kind == EXPR_STRING)
+Assertion build_assertion(AstExpr *expr) {
+    if (expr->kind == AST_TUPLE && expr->items.count == 2 && expr->items.items[1]->kind == AST_STRING)
         return (Assertion){expr->items.items[0], expr->items.items[1]->string};
     return (Assertion){.condition = expr};
 }
@@ -197,26 +197,26 @@ Span build_head_end(Token left_brace) {
     return (Span){left_brace.span.source, end, end};
 }
 
-Stmt *build_stmt(Builder *b, Stmt stmt) {
-    Stmt *node = NEW(b->ctx, Stmt);
+AstStmt *build_stmt(Builder *b, AstStmt stmt) {
+    AstStmt *node = NEW(b->ctx, AstStmt);
     *node = stmt;
     return node;
 }
 
-Stmt *build_nested(Builder *b, Stmt *stmt, StmtList body) {
+AstStmt *build_nested(Builder *b, AstStmt *stmt, AstStmtList body) {
     FOR_EACH (inner, body) stmt->height = larger(stmt->height, (*inner)->height + 1);
     if (stmt->height >= NESTING_LIMIT) fail_too_deep(b, stmt->span);
     return stmt;
 }
 
-Stmt *build_else(Builder *b, Stmt *branch, StmtList otherwise) {
+AstStmt *build_else(Builder *b, AstStmt *branch, AstStmtList otherwise) {
     branch->branch.otherwise = otherwise;
     return build_nested(b, branch, otherwise);
 }
 
-StmtList build_returning(Builder *b, Expr *result) {
-    StmtList body = {0};
-    PUSH(b->ctx, body, STMT(b, result->span, STMT_RETURN, .result = result));
+AstStmtList build_returning(Builder *b, AstExpr *result) {
+    AstStmtList body = {0};
+    PUSH(b->ctx, body, STMT(b, result->span, AST_RETURN, .result = result));
     return body;
 }
 

@@ -7,13 +7,13 @@
 typedef struct Builder {
     Context *ctx;
     SyntaxTree *tree;
-    Expr *expression;
+    AstExpr *expression;
     Span last_span; // of the last token before the one that causes the current action
 } Builder;
 
 typedef struct Block {
     Span span; // empty, at the end of what comes before the `{`
-    StmtList body;
+    AstStmtList body;
 } Block;
 
 // From the start of one thing that has a span to the end of another.
@@ -29,8 +29,8 @@ static inline Span span_joining(Span first, Span last) {
         (list) = started;                                                                                              \
     } while (0)
 
-#define LEAF(b, place, which, ...) build_expr(b, (Expr){.kind = (which), .span = (place), __VA_ARGS__}, 0)
-#define STMT(b, place, which, ...) build_stmt(b, (Stmt){.kind = (which), .span = (place), __VA_ARGS__})
+#define LEAF(b, place, which, ...) build_expr(b, (AstExpr){.kind = (which), .span = (place), __VA_ARGS__}, 0)
+#define STMT(b, place, which, ...) build_stmt(b, (AstStmt){.kind = (which), .span = (place), __VA_ARGS__})
 #define SIMPLE(b, start, which, ...) STMT(b, span_joining(start, (b)->last_span), which, __VA_ARGS__)
 #define NESTED(b, first, block, which, ...)                                                                            \
     build_nested(b, STMT(b, SPAN(first, block), which, __VA_ARGS__), (block).body)
@@ -42,31 +42,31 @@ Name build_name(Builder *b, Token token);
 void add_name(Builder *b, NameList *names, Name name);
 void add_argument(Builder *b, ArgumentList *arguments, Argument argument);
 
-Expr *build_expr(Builder *b, Expr expr, int tallest_child);
-Expr *build_integer(Builder *b, Token token);
-Expr *build_float(Builder *b, Token token);
-Expr *build_string(Builder *b, Token token);
-Expr *build_swizzle(Builder *b, Token token);
-Expr *build_swizzled(Builder *b, Token swizzle, Expr *layout);
-Expr *build_list(Builder *b, Span span, ExprKind kind, ExprList items);
-Expr *build_parentheses(Builder *b, Span span, ExprList items);
-Expr *build_call(Builder *b, Span span, Expr *callee, ArgumentList arguments);
-Expr *build_index(Builder *b, Span span, Expr *base, ExprList items);
-Expr *build_member(Builder *b, Expr *base, Token member);
-Expr *build_unary(Builder *b, Token token, Operator op, Expr *operand);
-Expr *build_binary(Builder *b, Operator op, Expr *left, Expr *right);
-Expr *build_layout(Builder *b, Expr *shape, Expr *stride);
-Expr *build_range(Builder *b, Expr *low, Expr *high);
-Expr *build_conditional(Builder *b, Span span, Expr *condition, Expr *then, Expr *otherwise);
+AstExpr *build_expr(Builder *b, AstExpr expr, int tallest_child);
+AstExpr *build_integer(Builder *b, Token token);
+AstExpr *build_float(Builder *b, Token token);
+AstExpr *build_string(Builder *b, Token token);
+AstExpr *build_swizzle(Builder *b, Token token);
+AstExpr *build_swizzled(Builder *b, Token swizzle, AstExpr *layout);
+AstExpr *build_list(Builder *b, Span span, AstExprKind kind, AstExprList items);
+AstExpr *build_parentheses(Builder *b, Span span, AstExprList items);
+AstExpr *build_call(Builder *b, Span span, AstExpr *callee, ArgumentList arguments);
+AstExpr *build_index(Builder *b, Span span, AstExpr *base, AstExprList items);
+AstExpr *build_member(Builder *b, AstExpr *base, Token member);
+AstExpr *build_unary(Builder *b, Token token, Operator op, AstExpr *operand);
+AstExpr *build_binary(Builder *b, Operator op, AstExpr *left, AstExpr *right);
+AstExpr *build_layout(Builder *b, AstExpr *shape, AstExpr *stride);
+AstExpr *build_range(Builder *b, AstExpr *low, AstExpr *high);
+AstExpr *build_conditional(Builder *b, Span span, AstExpr *condition, AstExpr *then, AstExpr *otherwise);
 
-Variable build_variable(Builder *b, Name name, Expr *type, Expr *layout);
-Assertion build_assertion(Expr *expr);
+Variable build_variable(Builder *b, Name name, AstExpr *type, AstExpr *layout);
+Assertion build_assertion(AstExpr *expr);
 Span build_head_end(Token left_brace);
 
-Stmt *build_stmt(Builder *b, Stmt stmt);
-Stmt *build_nested(Builder *b, Stmt *stmt, StmtList body);
-Stmt *build_else(Builder *b, Stmt *branch, StmtList otherwise);
-StmtList build_returning(Builder *b, Expr *result);
+AstStmt *build_stmt(Builder *b, AstStmt stmt);
+AstStmt *build_nested(Builder *b, AstStmt *stmt, AstStmtList body);
+AstStmt *build_else(Builder *b, AstStmt *branch, AstStmtList otherwise);
+AstStmtList build_returning(Builder *b, AstExpr *result);
 
 Decl *build_decl(Builder *b, Decl decl);
 Decl *build_import(Builder *b, Token keyword, Token path);

@@ -31,14 +31,14 @@
 %right PREFIX.
 %left LEFT_PAREN LEFT_BRACKET MEMBER.
 
-%default_type { Expr * }
+%default_type { AstExpr * }
 %type name { Name }
 %type binder { Name }
 %type names { NameList }
 %type some_names { NameList }
-%type items { ExprList }
-%type some_items { ExprList }
-%type subscripts { ExprList }
+%type items { AstExprList }
+%type some_items { AstExprList }
+%type subscripts { AstExprList }
 %type argument { Argument }
 %type arguments { ArgumentList }
 %type some_arguments { ArgumentList }
@@ -51,11 +51,11 @@
 %type some_parameters { ParameterDeclList }
 %type constant { Constant }
 %type assertion { Assertion }
-%type statement { Stmt * }
-%type simple { Stmt * }
-%type branch { Stmt * }
-%type statements { StmtList }
-%type otherwise { StmtList }
+%type statement { AstStmt * }
+%type simple { AstStmt * }
+%type branch { AstStmt * }
+%type statements { AstStmtList }
+%type otherwise { AstStmtList }
 %type block { Block }
 %type declaration { Decl * }
 
@@ -106,42 +106,42 @@ attributes(R) ::= attributes(R) name(N) LEFT_PAREN arguments(A) RIGHT_PAREN(Z). 
 
 block(R) ::= LEFT_BRACE(T) statements(L) RIGHT_BRACE. { R = (Block){build_head_end(T), L}; }
 
-statements(R) ::= . { R = (StmtList){0}; }
+statements(R) ::= . { R = (AstStmtList){0}; }
 statements(R) ::= statements(R) statement(S). { PUSH(b->ctx, R, S); }
 statements(R) ::= statements(R) RECOVERED.
 
 statement(R) ::= simple(R) SEMICOLON.
 statement(R) ::= branch(R).
-statement(R) ::= FOR(K) binder(N) IN expr(L) DOTS expr(H) attributes(A) block(B). { R = NESTED(b, K, B, STMT_FOR, .loop = {N, L, H, A, B.body}); }
-statement(R) ::= ROLE(K) name(N) attributes(A) block(B). { R = NESTED(b, K, B, STMT_ROLE, .role = {N, A, B.body}); }
-statement(R) ::= PUT(K) name(N) block(B). { R = NESTED(b, K, B, STMT_PUT, .stage = {N, B.body}); }
-statement(R) ::= TAKE(K) name(N) block(B). { R = NESTED(b, K, B, STMT_TAKE, .stage = {N, B.body}); }
-statement(R) ::= PIPE(K) name(N) LEFT_BRACKET value(E) RIGHT_BRACKET(Z) LEFT_BRACE tiles(L) RIGHT_BRACE. { R = STMT(b, SPAN(K, Z), STMT_PIPE, .pipe = {N, E, L}); }
+statement(R) ::= FOR(K) binder(N) IN expr(L) DOTS expr(H) attributes(A) block(B). { R = NESTED(b, K, B, AST_FOR, .loop = {N, L, H, A, B.body}); }
+statement(R) ::= ROLE(K) name(N) attributes(A) block(B). { R = NESTED(b, K, B, AST_ROLE, .role = {N, A, B.body}); }
+statement(R) ::= PUT(K) name(N) block(B). { R = NESTED(b, K, B, AST_PUT, .stage = {N, B.body}); }
+statement(R) ::= TAKE(K) name(N) block(B). { R = NESTED(b, K, B, AST_TAKE, .stage = {N, B.body}); }
+statement(R) ::= PIPE(K) name(N) LEFT_BRACKET value(E) RIGHT_BRACKET(Z) LEFT_BRACE tiles(L) RIGHT_BRACE. { R = STMT(b, SPAN(K, Z), AST_PIPE, .pipe = {N, E, L}); }
 
-branch(R) ::= IF(K) expr(C) block(B). { R = NESTED(b, K, B, STMT_IF, .branch = {C, B.body, {0}}); }
-branch(R) ::= IF(K) expr(C) block(B) ELSE otherwise(O). { R = build_else(b, NESTED(b, K, B, STMT_IF, .branch = {C, B.body, {0}}), O); }
+branch(R) ::= IF(K) expr(C) block(B). { R = NESTED(b, K, B, AST_IF, .branch = {C, B.body, {0}}); }
+branch(R) ::= IF(K) expr(C) block(B) ELSE otherwise(O). { R = build_else(b, NESTED(b, K, B, AST_IF, .branch = {C, B.body, {0}}), O); }
 otherwise(R) ::= block(B). { R = B.body; }
 otherwise(R) ::= branch(S). { START_LIST(b, R, S); }
 
 tiles(R) ::= . { R = (VariableList){0}; }
 tiles(R) ::= tiles(R) variable(V) SEMICOLON. { PUSH(b->ctx, R, V); }
 
-simple(R) ::= LET(K) binder(N) pin(L) ASSIGN value(E). { R = SIMPLE(b, K.span, STMT_LET, .define = {{.name = N, .layout = L}, E}); }
-simple(R) ::= LET(K) variable(V) ASSIGN value(E). { R = SIMPLE(b, K.span, STMT_LET, .define = {V, E}); }
-simple(R) ::= LET(K) LEFT_PAREN names(L) RIGHT_PAREN ASSIGN value(E). { R = SIMPLE(b, K.span, STMT_UNPACK, .unpack = {L, E}); }
-simple(R) ::= LET(K) name(N) LEFT_BRACKET some_names(L) last_comma RIGHT_BRACKET ASSIGN value(E). { R = SIMPLE(b, K.span, STMT_LET_INDEXED, .indexed = {N, L, E}); }
-simple(R) ::= REG(K) variable(V) initial(E). { R = SIMPLE(b, K.span, STMT_REG, .define = {V, E}); }
-simple(R) ::= SHARED(K) variable(V) initial(E). { R = SIMPLE(b, K.span, STMT_SHARED, .define = {V, E}); }
-simple(R) ::= CONST(K) constant(C). { R = SIMPLE(b, K.span, STMT_CONST, .constant = C); }
-simple(R) ::= ASSERT(K) assertion(A). { R = SIMPLE(b, K.span, STMT_ASSERT, .assertion = A); }
-simple(R) ::= RETURN(K). { R = SIMPLE(b, K.span, STMT_RETURN, .result = NULL); }
-simple(R) ::= RETURN(K) value(E). { R = SIMPLE(b, K.span, STMT_RETURN, .result = E); }
-simple(R) ::= SKIP(K) name(N). { R = SIMPLE(b, K.span, STMT_SKIP, .skip = {N, NULL}); }
-simple(R) ::= SKIP(K) name(N) LEFT_PAREN value(E) RIGHT_PAREN. { R = SIMPLE(b, K.span, STMT_SKIP, .skip = {N, E}); }
-simple(R) ::= expr(T) ASSIGN|UPDATE(O) value(E). { R = SIMPLE(b, T->span, STMT_ASSIGN, .assign = {O.op, T, E}); }
-simple(R) ::= expr(E). { R = SIMPLE(b, E->span, STMT_EXPRESSION, .expression = {E, NULL}); }
-simple(R) ::= expr(E) WITH value(A). { R = SIMPLE(b, E->span, STMT_EXPRESSION, .expression = {E, A}); }
-simple(R) ::= name(N) IN expr(L) DOTS expr(H). { R = SIMPLE(b, N.span, STMT_INPUT_RANGE, .input_range = {N, L, H}); }
+simple(R) ::= LET(K) binder(N) pin(L) ASSIGN value(E). { R = SIMPLE(b, K.span, AST_LET, .define = {{.name = N, .layout = L}, E}); }
+simple(R) ::= LET(K) variable(V) ASSIGN value(E). { R = SIMPLE(b, K.span, AST_LET, .define = {V, E}); }
+simple(R) ::= LET(K) LEFT_PAREN names(L) RIGHT_PAREN ASSIGN value(E). { R = SIMPLE(b, K.span, AST_UNPACK, .unpack = {L, E}); }
+simple(R) ::= LET(K) name(N) LEFT_BRACKET some_names(L) last_comma RIGHT_BRACKET ASSIGN value(E). { R = SIMPLE(b, K.span, AST_LET_INDEXED, .indexed = {N, L, E}); }
+simple(R) ::= REG(K) variable(V) initial(E). { R = SIMPLE(b, K.span, AST_REG, .define = {V, E}); }
+simple(R) ::= SHARED(K) variable(V) initial(E). { R = SIMPLE(b, K.span, AST_SHARED, .define = {V, E}); }
+simple(R) ::= CONST(K) constant(C). { R = SIMPLE(b, K.span, AST_CONST, .constant = C); }
+simple(R) ::= ASSERT(K) assertion(A). { R = SIMPLE(b, K.span, AST_ASSERT, .assertion = A); }
+simple(R) ::= RETURN(K). { R = SIMPLE(b, K.span, AST_RETURN, .result = NULL); }
+simple(R) ::= RETURN(K) value(E). { R = SIMPLE(b, K.span, AST_RETURN, .result = E); }
+simple(R) ::= SKIP(K) name(N). { R = SIMPLE(b, K.span, AST_SKIP, .skip = {N, NULL}); }
+simple(R) ::= SKIP(K) name(N) LEFT_PAREN value(E) RIGHT_PAREN. { R = SIMPLE(b, K.span, AST_SKIP, .skip = {N, E}); }
+simple(R) ::= expr(T) ASSIGN|UPDATE(O) value(E). { R = SIMPLE(b, T->span, AST_ASSIGN, .assign = {O.op, T, E}); }
+simple(R) ::= expr(E). { R = SIMPLE(b, E->span, AST_EXPRESSION, .expression = {E, NULL}); }
+simple(R) ::= expr(E) WITH value(A). { R = SIMPLE(b, E->span, AST_EXPRESSION, .expression = {E, A}); }
+simple(R) ::= name(N) IN expr(L) DOTS expr(H). { R = SIMPLE(b, N.span, AST_INPUT_RANGE, .input_range = {N, L, H}); }
 
 initial(R) ::= . { R = NULL; }
 initial(R) ::= ASSIGN value(E). { R = E; }
@@ -156,14 +156,14 @@ conditional(R) ::= IF(K) expr(C) LEFT_BRACE value(T) RIGHT_BRACE ELSE conditiona
 expr(R) ::= INTEGER(T). { R = build_integer(b, T); }
 expr(R) ::= FLOAT(T). { R = build_float(b, T); }
 expr(R) ::= STRING(T). { R = build_string(b, T); }
-expr(R) ::= name(N). { R = LEAF(b, N.span, EXPR_NAME, .name = N.text); }
-expr(R) ::= WILDCARD(T). { R = LEAF(b, T.span, EXPR_WILDCARD, .name = "_"); }
+expr(R) ::= name(N). { R = LEAF(b, N.span, AST_NAME, .name = N.text); }
+expr(R) ::= WILDCARD(T). { R = LEAF(b, T.span, AST_WILDCARD, .name = "_"); }
 expr(R) ::= SWIZZLE(T). { R = build_swizzle(b, T); }
 expr(R) ::= SWIZZLE_OF(T) expr(E). { R = build_swizzled(b, T, E); }
-expr(R) ::= LEFT_PAREN(A) RIGHT_PAREN(Z). { R = build_list(b, SPAN(A, Z), EXPR_TUPLE, (ExprList){0}); }
+expr(R) ::= LEFT_PAREN(A) RIGHT_PAREN(Z). { R = build_list(b, SPAN(A, Z), AST_TUPLE, (AstExprList){0}); }
 expr(R) ::= LEFT_PAREN(A) some_items(L) RIGHT_PAREN(Z). { R = build_parentheses(b, SPAN(A, Z), L); }
-expr(R) ::= LEFT_PAREN(A) some_items(L) COMMA RIGHT_PAREN(Z). { R = build_list(b, SPAN(A, Z), EXPR_TUPLE, L); }
-expr(R) ::= LEFT_BRACKET(A) items(L) RIGHT_BRACKET(Z). { R = build_list(b, SPAN(A, Z), EXPR_TILER, L); }
+expr(R) ::= LEFT_PAREN(A) some_items(L) COMMA RIGHT_PAREN(Z). { R = build_list(b, SPAN(A, Z), AST_TUPLE, L); }
+expr(R) ::= LEFT_BRACKET(A) items(L) RIGHT_BRACKET(Z). { R = build_list(b, SPAN(A, Z), AST_TILER, L); }
 expr(R) ::= expr(E) LEFT_PAREN arguments(L) RIGHT_PAREN(Z). { R = build_call(b, SPAN(*E, Z), E, L); }
 expr(R) ::= expr(E) LEFT_BRACKET subscripts(L) last_comma RIGHT_BRACKET(Z). { R = build_index(b, SPAN(*E, Z), E, L); }
 expr(R) ::= expr(E) MEMBER(T). { R = build_member(b, E, T); }
@@ -181,7 +181,7 @@ expr(R) ::= expr(X) EQUALITY(O) expr(Y). { R = build_binary(b, O.op, X, Y); }
 expr(R) ::= expr(X) AND(O) expr(Y). { R = build_binary(b, O.op, X, Y); }
 expr(R) ::= expr(X) OR(O) expr(Y). { R = build_binary(b, O.op, X, Y); }
 
-items(R) ::= . { R = (ExprList){0}; }
+items(R) ::= . { R = (AstExprList){0}; }
 items(R) ::= some_items(R) last_comma.
 some_items(R) ::= value(E). { START_LIST(b, R, E); }
 some_items(R) ::= some_items(R) COMMA value(E). { PUSH(b->ctx, R, E); }

@@ -243,6 +243,6 @@ SyntaxTree *parse_file(Context *ctx, const Source *source) {
     return parse(ctx, source, tree).tree;
 }
 
-Expr *parse_expression(Context *ctx, const Source *source) {
+AstExpr *parse_expression(Context *ctx, const Source *source) {
     return parse(ctx, source, NULL).expression;
 }

@@ -5,6 +5,6 @@
 #include "lang/ast.h"
 
 SyntaxTree *parse_file(Context *ctx, const Source *source);
-Expr *parse_expression(Context *ctx, const Source *source);
+AstExpr *parse_expression(Context *ctx, const Source *source);
 
 #endif

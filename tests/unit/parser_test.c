@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void put_expr(Text *out, const Expr *expr);
+static void put_expr(Text *out, const AstExpr *expr);
 
-static void put_form(Text *out, const char *head, Expr *const *parts, int count) {
+static void put_form(Text *out, const char *head, AstExpr *const *parts, int count) {
     text_printf(out, "(%s", head);
     for (int i = 0; i < count; i++) {
         text_put(out, " ");
@@ -17,9 +17,9 @@ static void put_form(Text *out, const char *head, Expr *const *parts, int count)
     text_put(out, ")");
 }
 
-#define FORM(out, head, ...) put_form(out, head, (Expr *[]){__VA_ARGS__}, COUNT_OF(((Expr *[]){__VA_ARGS__})))
+#define FORM(out, head, ...) put_form(out, head, (AstExpr *[]){__VA_ARGS__}, COUNT_OF(((AstExpr *[]){__VA_ARGS__})))
 
-static void put_call(Text *out, const Expr *expr) {
+static void put_call(Text *out, const AstExpr *expr) {
     put_expr(out, expr->call.callee);
     text_put(out, "<");
     FOR_EACH (argument, expr->call.arguments) {
@@ -30,28 +30,28 @@ static void put_call(Text *out, const Expr *expr) {
     text_put(out, ">");
 }
 
-static void put_expr(Text *out, const Expr *expr) {
+static void put_expr(Text *out, const AstExpr *expr) {
     switch (expr->kind) {
-    case EXPR_INTEGER: text_int(out, expr->integer); break;
-    case EXPR_FLOAT: text_printf(out, "%gf", expr->real); break;
-    case EXPR_STRING: text_printf(out, "'%s'", expr->string); break;
-    case EXPR_NAME: text_put(out, expr->name); break;
-    case EXPR_WILDCARD: text_put(out, "_"); break;
-    case EXPR_TUPLE: put_form(out, "tuple", expr->items.items, expr->items.count); break;
-    case EXPR_TILER: put_form(out, "tiler", expr->items.items, expr->items.count); break;
-    case EXPR_LAYOUT: FORM(out, ":", expr->layout.shape, expr->layout.stride); break;
-    case EXPR_RANGE: FORM(out, "..", expr->range.low, expr->range.high); break;
-    case EXPR_UNARY: FORM(out, operator_spelling(expr->unary.op), expr->unary.operand); break;
-    case EXPR_BINARY: FORM(out, operator_spelling(expr->binary.op), expr->binary.left, expr->binary.right); break;
-    case EXPR_CONDITIONAL:
+    case AST_INTEGER: text_int(out, expr->integer); break;
+    case AST_FLOAT: text_printf(out, "%gf", expr->real); break;
+    case AST_STRING: text_printf(out, "'%s'", expr->string); break;
+    case AST_NAME: text_put(out, expr->name); break;
+    case AST_WILDCARD: text_put(out, "_"); break;
+    case AST_TUPLE: put_form(out, "tuple", expr->items.items, expr->items.count); break;
+    case AST_TILER: put_form(out, "tiler", expr->items.items, expr->items.count); break;
+    case AST_LAYOUT: FORM(out, ":", expr->layout.shape, expr->layout.stride); break;
+    case AST_RANGE: FORM(out, "..", expr->range.low, expr->range.high); break;
+    case AST_UNARY: FORM(out, operator_spelling(expr->unary.op), expr->unary.operand); break;
+    case AST_BINARY: FORM(out, operator_spelling(expr->binary.op), expr->binary.left, expr->binary.right); break;
+    case AST_CONDITIONAL:
         FORM(out, "if", expr->conditional.condition, expr->conditional.then, expr->conditional.otherwise);
         break;
-    case EXPR_CALL: put_call(out, expr); break;
-    case EXPR_INDEX:
+    case AST_CALL: put_call(out, expr); break;
+    case AST_INDEX:
         put_expr(out, expr->index.base);
         put_form(out, "at", expr->index.items.items, expr->index.items.count);
         break;
-    case EXPR_MEMBER:
+    case AST_MEMBER:
         put_expr(out, expr->member.base);
         text_printf(out, "->%s", expr->member.name.text);
         break;
@@ -63,7 +63,7 @@ typedef struct Trial {
     const char *text;
     size_t length;
     bool is_file;
-    Expr *expr;
+    AstExpr *expr;
     SyntaxTree *tree;
     const char *errors;
 } Trial;
@@ -143,38 +143,38 @@ END_TEST
 
 static const struct {
     const char *head, *rest;
-    StmtKind kind;
+    AstStmtKind kind;
 } statements[] = {
-    {"let x = 1", ";", STMT_LET},
-    {"let x @ MMA.C = y", ";", STMT_LET},
-    {"let x: f16[4,8] @ (4,8):(8,1) = y", ";", STMT_LET},
-    {"let (a, _, _) = t", ";", STMT_UNPACK},
-    {"let S[i,j] = i + j", ";", STMT_LET_INDEXED},
-    {"reg total: f32", ";", STMT_REG},
-    {"reg shared: T[BM,BN] @ MMA.C = 0", ";", STMT_REG},
-    {"shared out: f16[8]", ";", STMT_SHARED},
-    {"const N = 4 tune(4, 8)", ";", STMT_CONST},
-    {"assert(a < b, \"why\")", ";", STMT_ASSERT},
-    {"skip += if a { 1 } else { 2 }", ";", STMT_ASSIGN},
-    {"out[i] = in[i]", ";", STMT_ASSIGN},
-    {"copy(a, with) with G2S", ";", STMT_EXPRESSION},
-    {"take(a)", ";", STMT_EXPRESSION},
-    {"in in 0..N", ";", STMT_INPUT_RANGE},
-    {"return", ";", STMT_RETURN},
-    {"skip ab", ";", STMT_SKIP},
-    {"skip ab(n - 1)", ";", STMT_SKIP},
-    {"if a", " { } else if b { f(); } else { }", STMT_IF},
-    {"for _ in 0..skip step(2) unroll", "\n{ }", STMT_FOR},
-    {"pipe ab[4]", " { a: bf16[8,8] @ L; b: f32; }", STMT_PIPE},
-    {"role load warps(4) regs(40)", " { }", STMT_ROLE},
-    {"put ab", " { }", STMT_PUT},
-    {"take ab", " { }", STMT_TAKE},
+    {"let x = 1", ";", AST_LET},
+    {"let x @ MMA.C = y", ";", AST_LET},
+    {"let x: f16[4,8] @ (4,8):(8,1) = y", ";", AST_LET},
+    {"let (a, _, _) = t", ";", AST_UNPACK},
+    {"let S[i,j] = i + j", ";", AST_LET_INDEXED},
+    {"reg total: f32", ";", AST_REG},
+    {"reg shared: T[BM,BN] @ MMA.C = 0", ";", AST_REG},
+    {"shared out: f16[8]", ";", AST_SHARED},
+    {"const N = 4 tune(4, 8)", ";", AST_CONST},
+    {"assert(a < b, \"why\")", ";", AST_ASSERT},
+    {"skip += if a { 1 } else { 2 }", ";", AST_ASSIGN},
+    {"out[i] = in[i]", ";", AST_ASSIGN},
+    {"copy(a, with) with G2S", ";", AST_EXPRESSION},
+    {"take(a)", ";", AST_EXPRESSION},
+    {"in in 0..N", ";", AST_INPUT_RANGE},
+    {"return", ";", AST_RETURN},
+    {"skip ab", ";", AST_SKIP},
+    {"skip ab(n - 1)", ";", AST_SKIP},
+    {"if a", " { } else if b { f(); } else { }", AST_IF},
+    {"for _ in 0..skip step(2) unroll", "\n{ }", AST_FOR},
+    {"pipe ab[4]", " { a: bf16[8,8] @ L; b: f32; }", AST_PIPE},
+    {"role load warps(4) regs(40)", " { }", AST_ROLE},
+    {"put ab", " { }", AST_PUT},
+    {"take ab", " { }", AST_TAKE},
 };
 
 START_TEST(statement_has_its_kind_and_span) {
     Context scratch = {0};
     SyntaxTree *tree = tree_of(format(&scratch, "fn f() { %s%s }", statements[_i].head, statements[_i].rest));
-    StmtList body = tree->declarations.items[0]->fn.body;
+    AstStmtList body = tree->declarations.items[0]->fn.body;
     ck_assert_int_eq(body.count, 1);
     ck_assert_int_eq(body.items[0]->kind, statements[_i].kind);
     ck_assert_str_eq(spanned(body.items[0]->span), statements[_i].head);
@@ -289,7 +289,7 @@ END_TEST
 START_TEST(long_body_is_kept_whole) {
     Context scratch = {0};
     SyntaxTree *tree = tree_of(repeated(&scratch, (const char *[]){"fn f() {\n", "g();\n", "", "", "}"}, 20000));
-    StmtList body = tree->declarations.items[0]->fn.body;
+    AstStmtList body = tree->declarations.items[0]->fn.body;
     ck_assert_int_eq(body.count, 20000);
     for (int i = 0; i < body.count; i += 997) ck_assert_int_eq(span_position(body.items[i]->span).line, i + 2);
     context_free(&scratch);
