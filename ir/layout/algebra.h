@@ -20,11 +20,15 @@ const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b);
 const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b); // NULL where that is refused
 const Layout *layout_compose_tiler(Context *ctx, const Layout *a, const Tiler *tiler);
 
-// R increases, and (layout, R) repeats no offset that `layout` does not and reaches at least `size`.
+// The swizzle S with S(layout(i)) = layout(swizzle(i)), for a layout that takes bits of its index to bits of its
+// offset.
+const Swizzle *swizzle_through(Context *ctx, const Swizzle *swizzle, const Layout *layout);
+
+// R increases, and its offsets start copies of the layout that do not overlap, as many as fit until `size` is reached.
 const Layout *layout_complement(Context *ctx, const Layout *layout, int64_t size);
 // layout(R(i)) = i for each i in R, which may be small.
 const Layout *layout_right_inverse(Context *ctx, const Layout *layout);
-// R(layout(i)) = i.
+// R(layout(i)) = i, but for coordinates of stride 0, which come back as 0.
 const Layout *layout_left_inverse(Context *ctx, const Layout *layout);
 
 // How a divide or product by [x,y] arranges the modes of its result.

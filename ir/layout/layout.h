@@ -57,7 +57,11 @@ const Layout *layout_from_leaves(Context *ctx, int count, const Leaf *leaves);  
 const Layout *layout_from_extents(Context *ctx, int rank, const int64_t *extents); // a column-major tuple
 const Layout *layout_column_major(Context *ctx, const Layout *shape);
 const Layout *layout_row_major(Context *ctx, const Layout *shape);
-const Layout *layout_swizzled(Context *ctx, const Swizzle *swizzle, const Layout *layout); // swizzle after layout
+// The same nesting with each leaf replaced, left to right, and no swizzle. NULL if a replacement is.
+typedef const Layout *LeafMap(Context *ctx, Leaf leaf, void *state);
+const Layout *layout_map_leaves(Context *ctx, const Layout *layout, LeafMap *map, void *state);
+const Layout *layout_swizzled(Context *ctx, const Swizzle *swizzle, const Layout *layout);       // swizzle after layout
+const Layout *layout_index_swizzled(Context *ctx, const Layout *layout, const Swizzle *swizzle); // and before it
 const Layout *layout_unswizzled(Context *ctx, const Layout *layout);
 
 static inline int64_t layout_size(const Layout *layout) {
@@ -72,7 +76,10 @@ static inline const Layout *layout_mode(const Layout *layout, int mode) {
 }
 int layout_depth(const Layout *layout);                   // 0 for a leaf
 Leaves layout_leaves(Context *ctx, const Layout *layout); // left to right, those of extent 1 too
-// One more than the largest offset. Under a swizzle it may be a bound, if the layout is too large to search.
+// The leaves with none of extent 1, and with neighbours merged where one continues the other.
+Leaves layout_merged_leaves(Context *ctx, const Layout *layout);
+// One more than the largest offset less the smallest. Under a swizzle it may be a bound, if the layout is too large to
+// search.
 int64_t layout_cosize(const Layout *layout);
 int64_t layout_at(const Layout *layout, int64_t index);     // 0 <= index < size
 int64_t *layout_values(Context *ctx, const Layout *layout); // at every index; fails past LAYOUT_MAX_SEARCH
@@ -82,9 +89,13 @@ bool layout_equal(Context *ctx, const Layout *a, const Layout *b);
 // If it is not, and `clash` is not NULL, that gets two indices with one offset.
 bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]);
 
+// Whether its offsets are 0 to size - 1, each once.
+bool layout_is_bijective(Context *ctx, const Layout *layout);
+
 // In source notation.
 const char *layout_text(Context *ctx, const Layout *layout);
 const char *layout_shape_text(Context *ctx, const Layout *layout);
+const char *layout_stride_text(Context *ctx, const Layout *layout);
 const char *tiler_text(Context *ctx, const Tiler *tiler);
 
 const Tiler *tiler_whole(Context *ctx, const Layout *layout);

@@ -42,6 +42,7 @@ typedef struct TiledCopy {
     const Layout *tile; // a flat shape
     Type type;          // or TYPE_NONE
     int threads;
+    const Layout *thread_layout, *value_layout; // what tiled_copy_make was given, or NULL
 } TiledCopy;
 
 // `threads` and `values` map a coordinate to a thread and a value; each thread takes one block of the values' shape.

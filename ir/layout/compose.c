@@ -1,0 +1,159 @@
+// Composition, R(i) = A(B(i)). Think of A's leaves as the digits of its index. Each leaf of B is cut into pieces that
+// move one digit each; if no digit can overflow when all the pieces add up, the law is proved. Otherwise the only
+// possible R is read off the values and tried at every index, which gives either R or a counterexample.
+#include "ir/layout/algebra.h"
+#include "lang/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct Composition {
+    Leaves digits; // of A; the last has no end
+    int64_t *used; // the most that B's pieces add to each digit
+    bool proved;
+} Composition;
+
+static Leaves digits_of(Context *ctx, const Layout *a) {
+    Leaves digits = layout_merged_leaves(ctx, a);
+    while (a->rank) a = a->modes[a->rank - 1];
+    // A last leaf of extent 1 still says how A runs on.
+    const Leaf *last = digits.count ? &digits.items[digits.count - 1] : NULL;
+    if (a->extent == 1 && !(last && last->extent * last->stride == a->stride)) PUSH(ctx, digits, (Leaf){1, a->stride});
+    return digits;
+}
+
+static int64_t digits_at(Context *ctx, Leaves digits, int64_t index) {
+    int64_t offset = 0;
+    for (int i = 0; i < digits.count - 1; i++) {
+        offset += index % digits.items[i].extent * digits.items[i].stride;
+        index /= digits.items[i].extent;
+    }
+    return offset + layout_multiply(ctx, index, digits.items[digits.count - 1].stride);
+}
+
+static const Layout *cut_leaf(Context *ctx, Leaf leaf, void *state) {
+    Composition *composition = state;
+    Leaves digits = composition->digits, pieces = {0};
+    if (leaf.stride == 0) return layout_leaf(ctx, leaf.extent, 0);
+    for (int i = 0; i < digits.count - 1; i++) {
+        Leaf digit = digits.items[i];
+        int64_t steps = (digit.extent + leaf.stride - 1) / leaf.stride;
+        if (leaf.extent > 1 && leaf.stride % digit.extent) {
+            if (steps > leaf.extent) steps = leaf.extent;
+            if (steps == 1 || leaf.extent % steps) return NULL;
+            if (steps < leaf.extent && digit.extent % leaf.stride) composition->proved = false;
+            composition->used[i] += (steps - 1) * leaf.stride;
+            if (composition->used[i] >= digit.extent) composition->proved = false;
+            PUSH(ctx, pieces, (Leaf){steps, layout_multiply(ctx, leaf.stride, digit.stride)});
+            leaf.extent /= steps;
+        }
+        leaf.stride = (leaf.stride + digit.extent - 1) / digit.extent;
+    }
+    if (leaf.extent > 1 || !pieces.count)
+        PUSH(ctx, pieces,
+             (Leaf){leaf.extent, layout_multiply(ctx, leaf.stride, digits.items[digits.count - 1].stride)});
+    return layout_from_leaves(ctx, pieces.count, pieces.items);
+}
+
+// Each piece lasts as long as the values keep to its stride. If a layout has these values, it is this one.
+static const Layout *read_off_leaf(Context *ctx, Leaf leaf, void *state) {
+    Leaves digits = ((Composition *)state)->digits, pieces = {0};
+    while (leaf.extent > 1) {
+        int64_t stride = digits_at(ctx, digits, leaf.stride), run = 2;
+        while (run < leaf.extent && run < LAYOUT_MAX_SEARCH &&
+               digits_at(ctx, digits, run * leaf.stride) == layout_multiply(ctx, run, stride))
+            run++;
+        if (leaf.extent % run) run = leaf.extent;
+        PUSH(ctx, pieces, (Leaf){run, stride});
+        leaf = (Leaf){leaf.extent / run, leaf.stride * run};
+    }
+    return layout_from_leaves(ctx, pieces.count, pieces.items);
+}
+
+enum { NO_BREAK = -1, UNDECIDED = -2 };
+
+static int64_t first_break(Context *ctx, Leaves digits, const Layout *b, const Layout *result) {
+    for (int64_t i = 0; i < layout_size(b); i++) {
+        if (i == LAYOUT_MAX_SEARCH) return UNDECIDED;
+        if (layout_at(result, i) != digits_at(ctx, digits, layout_at(b, i))) return i;
+    }
+    return NO_BREAK;
+}
+
+static int bit_of(int64_t value) {
+    return value > 0 && !(value & (value - 1)) ? __builtin_ctzll((uint64_t)value) : -1;
+}
+
+const Swizzle *swizzle_through(Context *ctx, const Swizzle *swizzle, const Layout *layout) {
+    Leaves digits = digits_of(ctx, layout);
+    const Swizzle *moved = NULL;
+    for (; swizzle; swizzle = swizzle->then) {
+        Swizzle run = {0};
+        for (int i = 0; i < swizzle->bits; i++) {
+            int lower = bit_of(digits_at(ctx, digits, INT64_C(1) << (swizzle->base + i)));
+            int upper = bit_of(digits_at(ctx, digits, INT64_C(1) << (swizzle->base + i + abs(swizzle->shift))));
+            if (lower < 0 || upper < 0 || lower == upper) continue;
+            int base = lower < upper ? lower : upper, shift = swizzle->shift > 0 ? upper - lower : lower - upper;
+            if (shift != run.shift || base != run.base + run.bits || run.bits == abs(shift)) {
+                moved = swizzle_compose(ctx, swizzle_make(ctx, run.bits, run.base, run.shift), moved);
+                run = (Swizzle){.base = base, .shift = shift};
+            }
+            run.bits++;
+        }
+        moved = swizzle_compose(ctx, swizzle_make(ctx, run.bits, run.base, run.shift), moved);
+    }
+    return moved;
+}
+
+static _Noreturn void fail_at_break(Context *ctx, const Layout *a, const Layout *b, const Layout *nearest,
+                                    int64_t index) {
+    const char *operands = format(ctx, "A = %s and B = %s", layout_text(ctx, a), layout_text(ctx, b));
+    if (index == UNDECIDED)
+        fail(ctx, "cannot compose %s: their shapes do not divide each other, and at most %d indices can be tried",
+             operands, LAYOUT_MAX_SEARCH);
+    int64_t inner = layout_at(b, index);
+    report(ctx, ctx->at, "no layout equals A(B(i)) for %s: the law breaks at index %" PRId64, operands, index);
+    note(ctx, (Span){0},
+         "A(B(%" PRId64 ")) = A(%" PRId64 ") = %" PRId64
+         ", but the indices before it call for %s, which gives %" PRId64,
+         index, inner, swizzle_apply(a->swizzle, digits_at(ctx, digits_of(ctx, a), inner)),
+         layout_text(ctx, layout_swizzled(ctx, a->swizzle, nearest)),
+         swizzle_apply(a->swizzle, layout_at(nearest, index)));
+    unwind(ctx);
+}
+
+static const Layout *without_idle_stride(Context *ctx, Leaf leaf, void *has_negative_stride) {
+    if (leaf.stride < 0 && leaf.extent > 1) *(bool *)has_negative_stride = true;
+    return layout_leaf(ctx, leaf.extent, leaf.extent == 1 && leaf.stride < 0 ? 0 : leaf.stride);
+}
+
+static const Layout *compose(Context *ctx, const Layout *a, const Layout *b, bool must) {
+    if (a->index_swizzle)
+        return compose(ctx, layout_swizzled(ctx, a->swizzle, layout_unswizzled(ctx, a)),
+                       layout_swizzled(ctx, a->index_swizzle, b), must);
+    Composition composition = {.digits = digits_of(ctx, a), .proved = true};
+    composition.used = NEW_ARRAY(ctx, int64_t, composition.digits.count);
+    bool has_negative_stride = false;
+    const Layout *inner = layout_map_leaves(ctx, b, without_idle_stride, &has_negative_stride);
+    if (has_negative_stride && composition.digits.count > 1) {
+        if (!must) return NULL;
+        fail(ctx, "%s has negative offsets, which are no indices of %s", layout_text(ctx, b), layout_text(ctx, a));
+    }
+    const Layout *result = layout_map_leaves(ctx, inner, cut_leaf, &composition);
+    if (!result || !composition.proved || b->swizzle) {
+        if (!result || !composition.proved) result = layout_map_leaves(ctx, inner, read_off_leaf, &composition);
+        result = layout_swizzled(ctx, swizzle_through(ctx, b->swizzle, a), result);
+        int64_t index = first_break(ctx, composition.digits, b, layout_index_swizzled(ctx, result, b->index_swizzle));
+        if (index != NO_BREAK && !must) return NULL;
+        if (index != NO_BREAK) fail_at_break(ctx, a, b, layout_index_swizzled(ctx, result, b->index_swizzle), index);
+    }
+    return layout_swizzled(ctx, a->swizzle, layout_index_swizzled(ctx, result, b->index_swizzle));
+}
+
+const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b) {
+    return compose(ctx, a, b, true);
+}
+
+const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b) {
+    return compose(ctx, a, b, false);
+}

@@ -1,0 +1,369 @@
+// Building, evaluating, comparing and printing layouts. The constructors hold every layout to the limits in layout.h,
+// so evaluating one cannot overflow and walking one cannot go deep.
+#include "ir/layout/layout.h"
+#include "lang/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const int64_t size_limit = INT64_C(1) << LAYOUT_SIZE_BITS;
+
+static _Noreturn void fail_too_large(Context *ctx) {
+    fail(ctx, "this layout is too large: sizes, strides and offsets must stay below 2^%d", LAYOUT_SIZE_BITS);
+}
+
+int64_t layout_multiply(Context *ctx, int64_t a, int64_t b) {
+    int64_t product = 0;
+    if (__builtin_mul_overflow(a, b, &product) || product >= size_limit || product <= -size_limit) fail_too_large(ctx);
+    return product;
+}
+
+const Layout *layout_leaf(Context *ctx, int64_t extent, int64_t stride) {
+    if (extent < 1) fail(ctx, "an extent must be at least 1, not %" PRId64, extent);
+    layout_multiply(ctx, extent - 1, stride);
+    Layout *layout = NEW(ctx, Layout);
+    layout->extent = layout_multiply(ctx, extent, 1);
+    layout->stride = layout_multiply(ctx, stride, 1);
+    return layout;
+}
+
+// The distance from the smallest offset to the largest, before any swizzle.
+static int64_t reach(const Layout *layout) {
+    if (!layout->rank) return (layout->extent - 1) * llabs(layout->stride);
+    int64_t sum = 0;
+    for (int i = 0; i < layout->rank; i++) sum += reach(layout->modes[i]);
+    return sum;
+}
+
+static int leaf_count(const Layout *layout) {
+    int count = layout->rank ? 0 : 1;
+    for (int i = 0; i < layout->rank; i++) count += leaf_count(layout->modes[i]);
+    return count;
+}
+
+int layout_depth(const Layout *layout) {
+    int depth = 0;
+    for (int i = 0; i < layout->rank; i++) {
+        int through_mode = 1 + layout_depth(layout->modes[i]);
+        if (through_mode > depth) depth = through_mode;
+    }
+    return depth;
+}
+
+const Layout *layout_tuple(Context *ctx, int rank, const Layout *const *modes) {
+    if (rank < 1) fail(ctx, "a layout needs at least one mode");
+    Layout *layout = NEW(ctx, Layout);
+    *layout = (Layout){.rank = rank, .extent = 1, .modes = NEW_ARRAY(ctx, const Layout *, rank)};
+    int64_t total_reach = 0;
+    int leaves = 0;
+    for (int i = 0; i < rank; i++) {
+        if (modes[i]->swizzle || modes[i]->index_swizzle)
+            fail(ctx, "%s is swizzled, so it cannot be one mode of another layout; swizzle the whole instead",
+                 layout_text(ctx, modes[i]));
+        layout->modes[i] = modes[i];
+        layout->extent = layout_multiply(ctx, layout->extent, modes[i]->extent);
+        total_reach += reach(modes[i]);
+        if (total_reach >= size_limit) fail_too_large(ctx);
+        leaves += leaf_count(modes[i]);
+        if (leaves > LAYOUT_MAX_LEAVES) fail(ctx, "a layout can have at most %d leaves", LAYOUT_MAX_LEAVES);
+    }
+    if (layout_depth(layout) > LAYOUT_MAX_DEPTH) fail(ctx, "a layout can nest at most %d deep", LAYOUT_MAX_DEPTH);
+    return layout;
+}
+
+const Layout *layout_pair(Context *ctx, const Layout *first, const Layout *second) {
+    return layout_tuple(ctx, 2, (const Layout *[]){first, second});
+}
+
+const Layout *layout_from_leaves(Context *ctx, int count, const Leaf *leaves) {
+    if (count == 0) return layout_leaf(ctx, 1, 0);
+    const Layout **modes = NEW_ARRAY(ctx, const Layout *, count);
+    for (int i = 0; i < count; i++) modes[i] = layout_leaf(ctx, leaves[i].extent, leaves[i].stride);
+    return count == 1 ? modes[0] : layout_tuple(ctx, count, modes);
+}
+
+const Layout *layout_from_extents(Context *ctx, int rank, const int64_t *extents) {
+    const Layout **modes = NEW_ARRAY(ctx, const Layout *, rank);
+    for (int i = 0; i < rank; i++) modes[i] = layout_leaf(ctx, extents[i], 0);
+    return layout_column_major(ctx, layout_tuple(ctx, rank, modes));
+}
+
+const Layout *layout_map_leaves(Context *ctx, const Layout *layout, LeafMap *map, void *state) {
+    if (!layout->rank) return map(ctx, (Leaf){layout->extent, layout->stride}, state);
+    const Layout **modes = NEW_ARRAY(ctx, const Layout *, layout->rank);
+    for (int i = 0; i < layout->rank; i++) {
+        modes[i] = layout_map_leaves(ctx, layout->modes[i], map, state);
+        if (!modes[i]) return NULL;
+    }
+    return layout_tuple(ctx, layout->rank, modes);
+}
+
+static const Layout *with_rising_stride(Context *ctx, Leaf leaf, void *state) {
+    int64_t *size_before = state, stride = *size_before;
+    *size_before *= leaf.extent;
+    return layout_leaf(ctx, leaf.extent, leaf.extent == 1 ? 0 : stride);
+}
+
+static const Layout *with_falling_stride(Context *ctx, Leaf leaf, void *state) {
+    int64_t *size_after = state;
+    *size_after /= leaf.extent;
+    return layout_leaf(ctx, leaf.extent, leaf.extent == 1 ? 0 : *size_after);
+}
+
+const Layout *layout_column_major(Context *ctx, const Layout *shape) {
+    return layout_map_leaves(ctx, shape, with_rising_stride, &(int64_t){1});
+}
+
+const Layout *layout_row_major(Context *ctx, const Layout *shape) {
+    return layout_map_leaves(ctx, shape, with_falling_stride, &(int64_t){layout_size(shape)});
+}
+
+static const Layout *with_swizzles(Context *ctx, const Layout *layout, const Swizzle *after, const Swizzle *before) {
+    if (layout->swizzle == after && layout->index_swizzle == before) return layout;
+    Layout *copy = NEW(ctx, Layout);
+    *copy = *layout;
+    copy->swizzle = after;
+    copy->index_swizzle = before;
+    return copy;
+}
+
+const Layout *layout_swizzled(Context *ctx, const Swizzle *swizzle, const Layout *layout) {
+    if (!swizzle) return layout;
+    Leaves leaves = layout_merged_leaves(ctx, layout);
+    FOR_EACH (leaf, leaves)
+        if (leaf->stride < 0) fail(ctx, "%s has negative offsets, so it cannot be swizzled", layout_text(ctx, layout));
+    return with_swizzles(ctx, layout, swizzle_compose(ctx, swizzle, layout->swizzle), layout->index_swizzle);
+}
+
+const Layout *layout_index_swizzled(Context *ctx, const Layout *layout, const Swizzle *swizzle) {
+    if (layout_size(layout) % swizzle_period(swizzle))
+        fail(ctx, "%s permutes runs of %" PRId64 " indices, which do not divide the %" PRId64 " of %s",
+             swizzle_text(ctx, swizzle), swizzle_period(swizzle), layout_size(layout), layout_text(ctx, layout));
+    return with_swizzles(ctx, layout, layout->swizzle, swizzle_compose(ctx, layout->index_swizzle, swizzle));
+}
+
+const Layout *layout_unswizzled(Context *ctx, const Layout *layout) {
+    return with_swizzles(ctx, layout, NULL, NULL);
+}
+
+static void gather_leaves(Context *ctx, const Layout *layout, Leaves *leaves) {
+    if (!layout->rank) PUSH(ctx, *leaves, (Leaf){layout->extent, layout->stride});
+    for (int i = 0; i < layout->rank; i++) gather_leaves(ctx, layout->modes[i], leaves);
+}
+
+Leaves layout_leaves(Context *ctx, const Layout *layout) {
+    Leaves leaves = {0};
+    gather_leaves(ctx, layout, &leaves);
+    return leaves;
+}
+
+Leaves layout_merged_leaves(Context *ctx, const Layout *layout) {
+    Leaves leaves = layout_leaves(ctx, layout);
+    int kept = 0;
+    FOR_EACH (leaf, leaves) {
+        if (leaf->extent == 1) continue;
+        if (kept && leaves.items[kept - 1].extent * leaves.items[kept - 1].stride == leaf->stride)
+            leaves.items[kept - 1].extent *= leaf->extent;
+        else
+            leaves.items[kept++] = *leaf;
+    }
+    leaves.count = kept;
+    return leaves;
+}
+
+static int64_t unswizzled_at(const Layout *layout, int64_t index) {
+    if (!layout->rank) return index * layout->stride;
+    int64_t offset = 0;
+    for (int i = 0; i < layout->rank && index; i++) {
+        offset += unswizzled_at(layout->modes[i], index % layout->modes[i]->extent);
+        index /= layout->modes[i]->extent;
+    }
+    return offset;
+}
+
+int64_t layout_at(const Layout *layout, int64_t index) {
+    return swizzle_apply(layout->swizzle, unswizzled_at(layout, swizzle_apply(layout->index_swizzle, index)));
+}
+
+int64_t layout_cosize(const Layout *layout) {
+    int64_t inner = reach(layout) + 1, period = swizzle_period(layout->swizzle);
+    int64_t bound = (inner + period - 1) / period * period;
+    if (!layout->swizzle || layout_size(layout) == bound || layout_size(layout) > LAYOUT_MAX_SEARCH) return bound;
+    int64_t largest = 0;
+    for (int64_t i = 0; i < layout_size(layout); i++) {
+        int64_t offset = layout_at(layout, i);
+        if (offset > largest) largest = offset;
+    }
+    return largest + 1;
+}
+
+static void require_searchable(Context *ctx, const Layout *layout) {
+    if (layout_size(layout) > LAYOUT_MAX_SEARCH)
+        fail(ctx, "%s has %" PRId64 " indices, and at most %d can be gone through one by one", layout_text(ctx, layout),
+             layout_size(layout), LAYOUT_MAX_SEARCH);
+}
+
+int64_t *layout_values(Context *ctx, const Layout *layout) {
+    require_searchable(ctx, layout);
+    int64_t *values = NEW_ARRAY(ctx, int64_t, layout_size(layout));
+    for (int64_t i = 0; i < layout_size(layout); i++) values[i] = layout_at(layout, i);
+    return values;
+}
+
+// Swizzles are linear in the bits of an offset, so single bits decide.
+static bool swizzles_equal(const Swizzle *a, const Swizzle *b) {
+    for (int bit = 0; a != b && bit < LAYOUT_SIZE_BITS; bit++)
+        if (swizzle_apply(a, INT64_C(1) << bit) != swizzle_apply(b, INT64_C(1) << bit)) return false;
+    return true;
+}
+
+bool layout_equal(Context *ctx, const Layout *a, const Layout *b) {
+    if (layout_size(a) != layout_size(b)) return false;
+    if (swizzles_equal(a->swizzle, b->swizzle) && swizzles_equal(a->index_swizzle, b->index_swizzle)) {
+        Leaves left = layout_merged_leaves(ctx, a), right = layout_merged_leaves(ctx, b);
+        if (left.count != right.count) return false;
+        for (int i = 0; i < left.count; i++)
+            if (left.items[i].extent != right.items[i].extent || left.items[i].stride != right.items[i].stride)
+                return false;
+        return true;
+    }
+    for (int64_t i = 0; i < layout_size(a); i++) {
+        if (i == LAYOUT_MAX_SEARCH) require_searchable(ctx, a);
+        if (layout_at(a, i) != layout_at(b, i)) return false;
+    }
+    return true;
+}
+
+// Whether each stride is beyond what all smaller strides reach together, which rules out a clash.
+static bool strides_are_apart(Leaves leaves) {
+    FOR_EACH (leaf, leaves) {
+        int64_t below = 0;
+        FOR_EACH (other, leaves)
+            if (other != leaf && llabs(other->stride) <= llabs(leaf->stride))
+                below += (other->extent - 1) * llabs(other->stride);
+        if (llabs(leaf->stride) <= below) return false;
+    }
+    return true;
+}
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    return b ? greatest_common_divisor(b, a % b) : a;
+}
+
+// Finds a clash that one leaf or two make by themselves.
+static bool find_simple_clash(Leaves leaves, int64_t clash[2]) {
+    int64_t step = 1;
+    for (const Leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; step *= leaf++->extent) {
+        clash[0] = 0;
+        clash[1] = step;
+        if (leaf->stride == 0) return true;
+        int64_t other_step = 1;
+        for (const Leaf *other = leaves.items; other < leaf; other_step *= other++->extent) {
+            int64_t divisor = greatest_common_divisor(llabs(leaf->stride), llabs(other->stride));
+            int64_t along_leaf = llabs(other->stride) / divisor, along_other = llabs(leaf->stride) / divisor;
+            if (along_leaf >= leaf->extent || along_other >= other->extent) continue;
+            bool opposed = (leaf->stride < 0) != (other->stride < 0);
+            clash[0] = opposed ? 0 : along_other * other_step;
+            clash[1] = along_leaf * step + (opposed ? along_other * other_step : 0);
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_offsets(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool search_for_clash(Context *ctx, const Layout *layout, int64_t clash[2]) {
+    int64_t *values = layout_values(ctx, layout);
+    qsort(values, (size_t)layout_size(layout), sizeof *values, compare_offsets);
+    for (int64_t i = 1; i < layout_size(layout); i++) {
+        if (values[i] != values[i - 1]) continue;
+        for (int64_t index = 0, found = 0; found < 2; index++)
+            if (layout_at(layout, index) == values[i]) clash[found++] = index;
+        return true;
+    }
+    return false;
+}
+
+bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]) {
+    Leaves leaves = layout_merged_leaves(ctx, layout);
+    int64_t found[2] = {0};
+    if (strides_are_apart(leaves)) return true;
+    if (!find_simple_clash(leaves, found) && !search_for_clash(ctx, layout_unswizzled(ctx, layout), found)) return true;
+    for (int i = 0; clash && i < 2; i++)
+        clash[i] = swizzle_apply(swizzle_inverse(ctx, layout->index_swizzle), found[i]);
+    return false;
+}
+
+bool layout_is_bijective(Context *ctx, const Layout *layout) {
+    Leaves leaves = layout_merged_leaves(ctx, layout);
+    FOR_EACH (leaf, leaves)
+        if (leaf->stride < 0) return false;
+    return layout_cosize(layout) == layout_size(layout) && layout_is_injective(ctx, layout, NULL);
+}
+
+static void put_tree(Text *text, const Layout *layout, bool strides) {
+    if (!layout->rank) {
+        text_int(text, strides ? layout->stride : layout->extent);
+        return;
+    }
+    for (int i = 0; i < layout->rank; i++) {
+        text_put(text, i ? "," : "(");
+        put_tree(text, layout->modes[i], strides);
+    }
+    text_put(text, layout->rank == 1 ? ",)" : ")");
+}
+
+static const char *tree_text(Context *ctx, const Layout *layout, bool strides) {
+    Text text = {.ctx = ctx};
+    put_tree(&text, layout, strides);
+    return text_string(&text);
+}
+
+const char *layout_shape_text(Context *ctx, const Layout *layout) {
+    return tree_text(ctx, layout, false);
+}
+
+const char *layout_stride_text(Context *ctx, const Layout *layout) {
+    return tree_text(ctx, layout, true);
+}
+
+const char *layout_text(Context *ctx, const Layout *layout) {
+    const char *text = format(ctx, "%s:%s", layout_shape_text(ctx, layout), layout_stride_text(ctx, layout));
+    if (layout->index_swizzle) text = format(ctx, "compose(%s,%s)", text, swizzle_text(ctx, layout->index_swizzle));
+    if (layout->swizzle) text = format(ctx, "compose(%s,%s)", swizzle_text(ctx, layout->swizzle), text);
+    return text;
+}
+
+const char *tiler_text(Context *ctx, const Tiler *tiler) {
+    if (!tiler) return "_";
+    if (tiler->layout) return layout_text(ctx, tiler->layout);
+    Text text = {.ctx = ctx};
+    for (int i = 0; i < tiler->count; i++) text_printf(&text, "%c%s", i ? ',' : '[', tiler_text(ctx, tiler->modes[i]));
+    text_put(&text, "]");
+    return text_string(&text);
+}
+
+const Tiler *tiler_whole(Context *ctx, const Layout *layout) {
+    Tiler *tiler = NEW(ctx, Tiler);
+    tiler->layout = layout;
+    return tiler;
+}
+
+const Tiler *tiler_by_mode(Context *ctx, int count, const Tiler *const *modes) {
+    if (count < 1) fail(ctx, "a tiler needs at least one mode");
+    Tiler *tiler = NEW(ctx, Tiler);
+    *tiler = (Tiler){.count = count, .modes = NEW_ARRAY(ctx, const Tiler *, count)};
+    for (int i = 0; i < count; i++) tiler->modes[i] = modes[i];
+    return tiler;
+}
+
+const Tiler *tiler_from_shape(Context *ctx, const Layout *shape) {
+    if (!shape->rank) return tiler_whole(ctx, layout_column_major(ctx, shape));
+    const Tiler **modes = NEW_ARRAY(ctx, const Tiler *, shape->rank);
+    for (int i = 0; i < shape->rank; i++) modes[i] = tiler_from_shape(ctx, shape->modes[i]);
+    return tiler_by_mode(ctx, shape->rank, modes);
+}
