@@ -1,0 +1,44 @@
+// The folder: syntax tree in, tile IR out. It computes all that is known at compile time, inlines functions, unrolls
+// loops and checks types. Each function here reports every error that it can find, and then unwinds.
+#ifndef TL_IR_FOLD_FOLD_H
+#define TL_IR_FOLD_FOLD_H
+
+#include "ir/fold/value.h"
+#include "lang/ast.h"
+#include "lang/map.h"
+
+// The folder includes nothing of the parser, so it is handed these two.
+typedef struct Parser {
+    SyntaxTree *(*file)(Context *ctx, const Source *source);
+    AstExpr *(*expression)(Context *ctx, const Source *source);
+} Parser;
+
+// A file with all that it imports. Start one as `Program program = {.ctx = ctx, .parser = {parse_file,
+// parse_expression}}`; like that it is empty, and ready for program_evaluate.
+typedef struct Program {
+    Context *ctx;
+    Parser parser;
+    const SyntaxTree *tree;      // of the main file; set once that parses
+    VEC(const Source *) imports; // in the order read
+    VEC(const Decl *) kernels;   // of the main file, like the checks
+    VEC(const Decl *) checks;
+
+    Map files;         // by real path
+    struct File *main; // its top-level names
+    Map overrides;     // from -D
+    int64_t steps;     // of folding, against the limit
+} Program;
+
+// Parses `source` and its imports, and folds its consts and asserts. Each define is "NAME=EXPR".
+void program_load(Program *program, const Source *source, const char *const *defines, int define_count);
+
+// The value of a const of the main file, or of one that it imports; NULL if there is none.
+const Value *program_constant(Program *program, const char *name);
+// An expression, in the scope of the main file.
+Value program_fold(Program *program, const AstExpr *expr);
+Value program_evaluate(Program *program, const char *text);
+
+// Kernel number `index`, with tensors and expressions of its own at each call.
+Kernel *fold_kernel(Program *program, int index);
+
+#endif
