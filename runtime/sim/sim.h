@@ -28,6 +28,7 @@ typedef struct SimLaunch {
     // Optional: receives what the kernel prints.
     void (*on_print)(void *user, const char *text);
     void *user;
+    uint32_t instruction_budget; // of the warps of one cluster together, past which it counts as endless; 0 for 10^8
 } SimLaunch;
 
 // On failure these return NULL or false, and write a message that starts with the .tl file and line where one is known.

@@ -1,0 +1,186 @@
+// mbarriers. Their state is kept beside shared memory, where a marker shows that nothing has overwritten them.
+#include "runtime/sim/memory.h"
+
+#include <string.h>
+
+enum { MBARRIER_BYTES = 8, MAX_COUNT = (1 << 20) - 1 };
+
+static const char marker[MBARRIER_BYTES] = "mbarrier";
+
+typedef struct Mbarrier {
+    Access init;
+    uint32_t offset, expected, pending, phase;
+    int64_t bytes;  // expected, less those that have come
+    uint32_t agent; // of the TMA loads that complete on it; 0 until there is one
+    Clock gathering, completed;
+} Mbarrier;
+
+static Place locate(Machine *machine, Space space, uint64_t address) {
+    Place place = sim_locate(machine, space, address, MBARRIER_BYTES, MBARRIER_BYTES, true);
+    if (!place.block) sim_fault(machine, "an mbarrier must be in shared memory");
+    return place;
+}
+
+static Mbarrier *find_at(Machine *machine, const Place *place) {
+    Mbarrier *barrier = sim_find(&machine->cluster.mbarriers, (Key){.number = (uintptr_t)place->bytes});
+    const char *whose = place->block == machine->warp->block ? "" : "another block's ";
+    if (!barrier || memcmp(place->bytes, marker, sizeof marker) != 0)
+        sim_fault(machine, "the mbarrier at byte %u of %sshared memory %s", place->offset, whose,
+                  barrier ? "has been overwritten or invalidated"
+                          : "is not initialised: mbarrier.init, or a barrier after it, is missing");
+    if (!sim_is_ordered(machine, &barrier->init))
+        sim_fault_with(machine, &barrier->init, "no barrier lies between it and this",
+                       "the mbarrier at byte %u of %sshared memory may not be initialised yet", place->offset, whose);
+    return barrier;
+}
+
+static Mbarrier *find(Machine *machine, int operand) {
+    Place place = locate(machine, machine->form->spaces[0], sim_address(machine, operand));
+    if (place.block != machine->warp->block) {
+        Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
+        sim_oblige(machine, place.block, &access);
+    }
+    return find_at(machine, &place);
+}
+
+static uint32_t count_in(Machine *machine, int operand, uint32_t least) {
+    uint32_t count = (uint32_t)sim_source(machine, operand)[machine->lane];
+    if (count < least || count > MAX_COUNT)
+        sim_fault(machine, "an mbarrier counts from %u to %d, not %u", least, MAX_COUNT, count);
+    return count;
+}
+
+static void check_phase(Machine *machine, Mbarrier *barrier) {
+    machine->cluster.events++;
+    if (barrier->pending || barrier->bytes) return;
+    barrier->pending = barrier->expected;
+    barrier->phase++;
+    sim_join(&machine->cluster_pool, &barrier->completed, &barrier->gathering);
+    if (barrier->agent)
+        sim_learn(&machine->cluster_pool, &barrier->completed, barrier->agent, (Progress){.all = barrier->phase});
+}
+
+static void count_arrivals(Machine *machine, Mbarrier *barrier, uint32_t count) {
+    if (count > barrier->pending)
+        sim_fault(machine, "too many arrivals: the mbarrier at byte %u expects only %u more in this phase",
+                  barrier->offset, barrier->pending);
+    barrier->pending -= count;
+    check_phase(machine, barrier);
+}
+
+void sim_mbarrier_init(Machine *machine) {
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        Place place = locate(machine, machine->form->spaces[0], sim_address(machine, 0));
+        Mbarrier *barrier = sim_allocate(&machine->cluster_pool, 1, sizeof *barrier);
+        barrier->init = sim_access_now(machine, STREAM_PLAIN, ACCESS_WRITE);
+        barrier->offset = place.offset;
+        barrier->expected = barrier->pending = count_in(machine, 1, 1);
+        sim_touch(machine, &place, &barrier->init, marker);
+        sim_insert(&machine->cluster_pool, &machine->cluster.mbarriers, (Key){.number = (uintptr_t)place.bytes},
+                   barrier);
+    }
+}
+
+void sim_mbarrier_invalidate(Machine *machine) {
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        Place place = locate(machine, machine->form->spaces[0], sim_address(machine, 0));
+        find_at(machine, &place);
+        memset(place.bytes, 0, MBARRIER_BYTES);
+    }
+}
+
+// The running lanes that name the same mbarrier as the one at work, if it is the first of them; else none. So a warp
+// that arrives or waits as one joins its clocks once.
+static uint32_t lanes_led(const Machine *machine, int operand) {
+    const uint64_t *addresses = sim_source(machine, operand);
+    uint32_t lanes = 0;
+    for (uint32_t rest = machine->lanes; rest; rest &= rest - 1) {
+        int lane = sim_first_lane(rest);
+        if (addresses[lane] != addresses[machine->lane]) continue;
+        if (lane < machine->lane) return 0;
+        lanes |= 1U << lane;
+    }
+    return lanes;
+}
+
+void sim_mbarrier_arrive(Machine *machine) {
+    Row phases = {0};
+    Mbarrier *barriers[WARP_LANES];
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) barriers[machine->lane] = find(machine, 1);
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        Mbarrier *barrier = barriers[machine->lane];
+        uint32_t lanes = lanes_led(machine, 1), count = 1;
+        if (lanes) sim_release_as_ordered(machine, lanes, &barrier->gathering);
+        if (machine->form->mode == MODE_EXPECT)
+            barrier->bytes += count_in(machine, 2, 0);
+        else if (sim_has_operand(machine, 2))
+            count = count_in(machine, 2, 1);
+        phases[machine->lane] = barrier->phase;
+        count_arrivals(machine, barrier, count);
+    }
+    sim_set_result(machine, phases);
+}
+
+void sim_mbarrier_expect(Machine *machine) {
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        Mbarrier *barrier = find(machine, 0);
+        barrier->bytes += count_in(machine, 1, 0);
+        check_phase(machine, barrier);
+    }
+}
+
+void sim_copy_arrive(Machine *machine) {
+    Access copies = sim_access_now(machine, STREAM_COPY, ACCESS_WRITE);
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        Mbarrier *barrier = find(machine, 0);
+        uint32_t lanes = lanes_led(machine, 0);
+        Progress progress = {
+            .all = lanes == machine->warp->live ? copies.time : 0, .some = copies.time, .lanes = lanes};
+        if (lanes) sim_learn(&machine->cluster_pool, &barrier->gathering, copies.agent, progress);
+        if (machine->form->mode == MODE_NO_INCREMENT) count_arrivals(machine, barrier, 1);
+    }
+}
+
+Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes) {
+    Place place = locate(machine, SPACE_CLUSTER, address);
+    Mbarrier *barrier = find_at(machine, &place);
+    if (!barrier->agent) barrier->agent = sim_new_agent(machine);
+    Access access = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
+    access.agent = barrier->agent;
+    access.time = barrier->phase + 1;
+    sim_oblige(machine, place.block, &access);
+    barrier->bytes -= bytes;
+    check_phase(machine, barrier);
+    return access;
+}
+
+// A wait that would fail blocks instead, which spares the spinning, until the scheduler lets it time out.
+void sim_mbarrier_wait(Machine *machine) {
+    Warp *warp = machine->warp;
+    Row is_complete = {0};
+    const Mbarrier *barriers[WARP_LANES];
+    uint32_t passing = 0;
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        const Mbarrier *barrier = barriers[machine->lane] = find(machine, 1);
+        uint32_t phase = (uint32_t)sim_source(machine, 2)[machine->lane];
+        if (machine->form->mode == MODE_PARITY && phase > 1)
+            sim_fault(machine, "a phase's parity is 0 or 1, not %u", phase);
+        is_complete[machine->lane] =
+            machine->form->mode == MODE_PARITY ? (barrier->phase & 1) != phase : barrier->phase > phase;
+        passing |= (uint32_t)is_complete[machine->lane] << machine->lane;
+        if (is_complete[machine->lane] || warp->times_out) continue;
+        sim_block(machine, "for phase %u of the mbarrier at byte %u, which lacks %u of %u arrivals and %lld bytes",
+                  barrier->phase, barrier->offset, barrier->pending, barrier->expected, (long long)barrier->bytes);
+        return;
+    }
+    if (passing != machine->lanes) warp->times_out = false;
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        uint32_t lanes = lanes_led(machine, 1) & passing;
+        if (!lanes) continue;
+        if (machine->form->order == ORDER_STRONG)
+            sim_join(&machine->cluster_pool, &warp->order.observed_nearby, &barriers[machine->lane]->completed);
+        else
+            sim_acquire(machine, warp, lanes, &barriers[machine->lane]->completed);
+    }
+    sim_set_result(machine, is_complete);
+}
