@@ -7,8 +7,7 @@
 
 typedef VEC(const Layout *) Modes;
 
-// What an operation that moves indices about acts on.
-static const Layout *inner_of(Context *ctx, const Layout *layout) {
+const Layout *layout_inner(Context *ctx, const Layout *layout) {
     if (layout->index_swizzle)
         fail(ctx, "%s swizzles its index, so its modes cannot be taken apart", layout_text(ctx, layout));
     return layout_unswizzled(ctx, layout);
@@ -51,7 +50,7 @@ const Layout *layout_coalesce_modes(Context *ctx, const Layout *layout) {
 }
 
 const Layout *layout_filter(Context *ctx, const Layout *layout) {
-    Leaves leaves = layout_leaves(ctx, inner_of(ctx, layout));
+    Leaves leaves = layout_leaves(ctx, layout_inner(ctx, layout));
     FOR_EACH (leaf, leaves)
         if (leaf->stride == 0) leaf->extent = 1;
     return layout_swizzled(ctx, layout->swizzle, layout_coalesce(ctx, from_leaves(ctx, leaves)));
@@ -126,16 +125,10 @@ const Layout *layout_complement(Context *ctx, const Layout *layout, int64_t size
     return layout_swizzled(ctx, layout->swizzle, layout_coalesce(ctx, from_leaves(ctx, gaps)));
 }
 
-// Completes the inverse of an inner layout. The swizzle is undone first; where it can be, that is rewritten as a
-// swizzle of the result, on which the rest of the algebra works.
+// Completes the inverse of an inner layout: the swizzle is undone first, and the index's swizzle last.
 static const Layout *undo_swizzles(Context *ctx, const Layout *layout, Leaves inner_inverse) {
     const Layout *inverse = layout_coalesce(ctx, from_leaves(ctx, inner_inverse));
-    if (layout->swizzle) {
-        const Swizzle *undo = swizzle_inverse(ctx, layout->swizzle);
-        const Layout *direct = layout_index_swizzled(ctx, inverse, undo);
-        const Layout *rewritten = layout_try_compose(ctx, direct, layout_column_major(ctx, inverse));
-        inverse = rewritten ? rewritten : direct;
-    }
+    inverse = layout_swizzle_moved_out(ctx, layout_index_swizzled(ctx, inverse, swizzle_inverse(ctx, layout->swizzle)));
     return layout_swizzled(ctx, swizzle_inverse(ctx, layout->index_swizzle), inverse);
 }
 
@@ -193,7 +186,7 @@ static const Layout *apply_by_mode(Context *ctx, Operation *operation, const Lay
 
 const Layout *layout_compose_tiler(Context *ctx, const Layout *a, const Tiler *tiler) {
     if (tiler && tiler->layout) return layout_compose(ctx, a, tiler->layout);
-    return layout_swizzled(ctx, a->swizzle, apply_by_mode(ctx, layout_compose, inner_of(ctx, a), tiler, false));
+    return layout_swizzled(ctx, a->swizzle, apply_by_mode(ctx, layout_compose, layout_inner(ctx, a), tiler, false));
 }
 
 // ((x, rest x), (y, rest y), z) becomes ((x, y), (rest x, rest y, z)).
@@ -212,7 +205,7 @@ static const Layout *unzip(Context *ctx, const Layout *layout, const Tiler *tile
 
 static const Layout *apply_and_group(Context *ctx, Operation *operation, const Layout *layout, const Tiler *tiler,
                                      Grouping grouping) {
-    const Layout *result = apply_by_mode(ctx, operation, inner_of(ctx, layout), tiler, true);
+    const Layout *result = apply_by_mode(ctx, operation, layout_inner(ctx, layout), tiler, true);
     if (grouping != GROUPING_LOGICAL) result = unzip(ctx, result, tiler);
     if (grouping == GROUPING_TILED || grouping == GROUPING_FLAT) {
         Modes modes = {0};
@@ -259,7 +252,7 @@ static const Layout *joined_product(Context *ctx, const Layout *block, const Lay
     if (repeats->swizzle) fail(ctx, "the repeats of a product cannot be swizzled, as %s is", layout_text(ctx, repeats));
     int rank = layout_rank(block) > layout_rank(repeats) ? layout_rank(block) : layout_rank(repeats);
     const Layout *product =
-        multiply(ctx, padded(ctx, inner_of(ctx, block), rank), padded(ctx, inner_of(ctx, repeats), rank));
+        multiply(ctx, padded(ctx, layout_inner(ctx, block), rank), padded(ctx, layout_inner(ctx, repeats), rank));
     Modes modes = {0};
     for (int i = 0; i < rank; i++)
         PUSH(ctx, modes, layout_pair(ctx, product->modes[fastest]->modes[i], product->modes[1 - fastest]->modes[i]));
@@ -342,7 +335,7 @@ static const Layout *narrow_leaf(Context *ctx, Leaf leaf, void *state) {
 
 static Recast start_recast(Context *ctx, const Layout *layout, int64_t factor) {
     if (factor < 1) fail(ctx, "the factor must be at least 1, not %" PRId64, factor);
-    return (Recast){.layout = inner_of(ctx, layout), .factor = layout_multiply(ctx, factor, 1), .chosen = -1};
+    return (Recast){.layout = layout_inner(ctx, layout), .factor = layout_multiply(ctx, factor, 1), .chosen = -1};
 }
 
 const Layout *layout_upcast(Context *ctx, const Layout *layout, int64_t factor) {

@@ -6,6 +6,11 @@
 #include "ir/layout/layout.h"
 #include "lang/type.h"
 
+// What an operation that moves indices about acts on. Fails if the index is swizzled.
+const Layout *layout_inner(Context *ctx, const Layout *layout);
+// The same function and modes, with a swizzle of the index made one of the offset where it can be.
+const Layout *layout_swizzle_moved_out(Context *ctx, const Layout *layout);
+
 // The same function: with no nesting; with as few leaves as can be; and so within each top-level mode.
 const Layout *layout_flatten(Context *ctx, const Layout *layout);
 const Layout *layout_coalesce(Context *ctx, const Layout *layout);

@@ -2,6 +2,7 @@
 // thread-value layouts follow from the shape and from how many elements share a register.
 #include "ir/layout/atom.h"
 #include "ir/layout/algebra.h"
+#include "lang/suggest.h"
 #include "lang/text.h"
 
 #include <stdio.h>
@@ -301,6 +302,38 @@ MmaAtoms mma_atoms_all(Context *ctx) {
 
 const CopyAtom *copy_atom_at(int index) {
     return index < COUNT_OF(copy_atoms) ? &copy_atoms[index] : NULL;
+}
+
+const char *atom_name_error(Context *ctx, const char *name) {
+    Suggestion suggestion = {.wanted = name};
+    for (int i = 0; i < COUNT_OF(copy_atoms); i++) suggest_consider(&suggestion, copy_atoms[i].name);
+    const char *types = strchr(name, '.') ? strchr(strchr(name, '.') + 1, '.') : NULL;
+    Text shapes = {.ctx = ctx};
+    MmaAtoms atoms = mma_atoms_all(ctx);
+    FOR_EACH (each, atoms) {
+        const MmaAtom *atom = *each;
+        if (!strcmp(name, atom->ptx)) return format(ctx, "'%s' is written '%s' here", name, atom->name);
+        suggest_consider(&suggestion, atom->name);
+        const char *shape = format(ctx, "m%dn%dk%d", atom->m, atom->n, atom->k);
+        const char *rest = strstr(atom->name, shape);
+        if (!types || !rest || !starts_with(name, mnemonics[atom->kind], '.') ||
+            strcmp(rest + strlen(shape), types) != 0)
+            continue;
+        if (atom->kind == MMA_WGMMA)
+            return format(ctx, "there is no atom '%s': with these types wgmma is m%dnNk%d, where N is %s up to %d",
+                          name, atom->m, atom->k,
+                          atom->types[OPERAND_C] == TYPE_S32 ? "8, 24 or a multiple of 16" : "a multiple of 8",
+                          WGMMA_MAX_N);
+        text_printf(&shapes, "%s%s", shapes.length ? ", " : ": the shapes with these types are ", shape);
+    }
+    if (atom_name_is_prefix(ctx, name)) {
+        Variant variant = {0};
+        const char *example =
+            find_variant(&variant, name, '.') ? build(ctx, &variant)->name : find_copy_atom(name, '.')->name;
+        return format(ctx, "'%s' is only the start of an atom's name, such as '%s'", name, example);
+    }
+    return format(ctx, "there is no atom '%s'%s", name,
+                  shapes.length ? text_string(&shapes) : suggest_hint(ctx, &suggestion));
 }
 
 // In bits. A matrix is 8 rows of 128 bits, and each of the first 8, 16 or 32 lanes addresses one row.

@@ -122,8 +122,8 @@ static _Noreturn void fail_at_break(Context *ctx, const Layout *a, const Layout 
     unwind(ctx);
 }
 
-static const Layout *without_idle_stride(Context *ctx, Leaf leaf, void *has_negative_stride) {
-    if (leaf.stride < 0 && leaf.extent > 1) *(bool *)has_negative_stride = true;
+static const Layout *without_idle_stride(Context *ctx, Leaf leaf, void *state) {
+    (void)state;
     return layout_leaf(ctx, leaf.extent, leaf.extent == 1 && leaf.stride < 0 ? 0 : leaf.stride);
 }
 
@@ -133,9 +133,9 @@ static const Layout *compose(Context *ctx, const Layout *a, const Layout *b, boo
                        layout_swizzled(ctx, a->index_swizzle, b), must);
     Composition composition = {.digits = digits_of(ctx, a), .proved = true};
     composition.used = NEW_ARRAY(ctx, int64_t, composition.digits.count);
-    bool has_negative_stride = false;
-    const Layout *inner = layout_map_leaves(ctx, b, without_idle_stride, &has_negative_stride);
-    if (has_negative_stride && composition.digits.count > 1) {
+
+    const Layout *inner = layout_map_leaves(ctx, b, without_idle_stride, NULL);
+    if (layout_has_negative_offsets(b) && composition.digits.count > 1) {
         if (!must) return NULL;
         fail(ctx, "%s has negative offsets, which are no indices of %s", layout_text(ctx, b), layout_text(ctx, a));
     }
@@ -156,4 +156,10 @@ const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b) {
 
 const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b) {
     return compose(ctx, a, b, false);
+}
+
+const Layout *layout_swizzle_moved_out(Context *ctx, const Layout *layout) {
+    const Layout *moved =
+        layout->index_swizzle ? layout_try_compose(ctx, layout, layout_column_major(ctx, layout)) : NULL;
+    return moved ? moved : layout;
 }

@@ -35,10 +35,22 @@ static int64_t reach(const Layout *layout) {
     return sum;
 }
 
+bool layout_has_negative_offsets(const Layout *layout) {
+    for (int i = 0; i < layout->rank; i++)
+        if (layout_has_negative_offsets(layout->modes[i])) return true;
+    return layout->stride < 0 && layout->extent > 1;
+}
+
 static int leaf_count(const Layout *layout) {
     int count = layout->rank ? 0 : 1;
     for (int i = 0; i < layout->rank; i++) count += leaf_count(layout->modes[i]);
     return count;
+}
+
+int64_t *layout_mode_sizes(Context *ctx, const Layout *layout) {
+    int64_t *sizes = NEW_ARRAY(ctx, int64_t, layout_rank(layout));
+    for (int i = 0; i < layout_rank(layout); i++) sizes[i] = layout_size(layout_mode(layout, i));
+    return sizes;
 }
 
 int layout_depth(const Layout *layout) {
@@ -129,9 +141,8 @@ static const Layout *with_swizzles(Context *ctx, const Layout *layout, const Swi
 
 const Layout *layout_swizzled(Context *ctx, const Swizzle *swizzle, const Layout *layout) {
     if (!swizzle) return layout;
-    Leaves leaves = layout_merged_leaves(ctx, layout);
-    FOR_EACH (leaf, leaves)
-        if (leaf->stride < 0) fail(ctx, "%s has negative offsets, so it cannot be swizzled", layout_text(ctx, layout));
+    if (layout_has_negative_offsets(layout))
+        fail(ctx, "%s has negative offsets, so it cannot be swizzled", layout_text(ctx, layout));
     return with_swizzles(ctx, layout, swizzle_compose(ctx, swizzle, layout->swizzle), layout->index_swizzle);
 }
 
@@ -299,10 +310,8 @@ bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]) {
 }
 
 bool layout_is_bijective(Context *ctx, const Layout *layout) {
-    Leaves leaves = layout_merged_leaves(ctx, layout);
-    FOR_EACH (leaf, leaves)
-        if (leaf->stride < 0) return false;
-    return layout_cosize(layout) == layout_size(layout) && layout_is_injective(ctx, layout, NULL);
+    return !layout_has_negative_offsets(layout) && layout_cosize(layout) == layout_size(layout) &&
+           layout_is_injective(ctx, layout, NULL);
 }
 
 static void put_tree(Text *text, const Layout *layout, bool strides) {

@@ -74,6 +74,7 @@ static inline int layout_rank(const Layout *layout) {
 static inline const Layout *layout_mode(const Layout *layout, int mode) {
     return layout->rank ? layout->modes[mode] : layout;
 }
+int64_t *layout_mode_sizes(Context *ctx, const Layout *layout);
 int layout_depth(const Layout *layout);                   // 0 for a leaf
 Leaves layout_leaves(Context *ctx, const Layout *layout); // left to right, those of extent 1 too
 // The leaves with none of extent 1, and with neighbours merged where one continues the other.
@@ -89,6 +90,7 @@ bool layout_equal(Context *ctx, const Layout *a, const Layout *b);
 // If it is not, and `clash` is not NULL, that gets two indices with one offset.
 bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]);
 
+bool layout_has_negative_offsets(const Layout *layout);
 // Whether its offsets are 0 to size - 1, each once.
 bool layout_is_bijective(Context *ctx, const Layout *layout);
 

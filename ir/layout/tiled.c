@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-static const char axis_names[] = "MNK", operand_names[] = "ABC";
-
 static void require_bijective(Context *ctx, const Layout *layout, const char *what, const char *numbered) {
     if (layout_is_bijective(ctx, layout)) return;
     int64_t clash[2];
@@ -86,11 +84,11 @@ const TiledMma *tiled_mma_make(Context *ctx, const MmaAtom *atom, const Layout *
         int64_t step = step_along(mma, axis);
         const Layout *permutation = permutations && permutations[axis] ? permutations[axis] : layout_leaf(ctx, step, 1);
         require_unswizzled(ctx, permutation, "a permutation");
-        require_bijective(ctx, permutation, format(ctx, "the permutation of %c", axis_names[axis]), "its positions");
+        require_bijective(ctx, permutation, format(ctx, "the permutation of %c", axis_letter(axis)), "its positions");
         if (layout_size(permutation) % step)
             fail(ctx,
                  "the tile's %c is %" PRId64 ", which is no multiple of %" PRId64 " (%" PRId64 " atoms of %" PRId64 ")",
-                 axis_names[axis], layout_size(permutation), step, atoms_along(mma, axis), atom_extent(atom, axis));
+                 axis_letter(axis), layout_size(permutation), step, atoms_along(mma, axis), atom_extent(atom, axis));
         mma->permutations[axis] = permutation;
         mma->tile[axis] = layout_size(permutation);
     }
@@ -107,7 +105,7 @@ const Layout *tiled_mma_operand(Context *ctx, const TiledMma *mma, Operand opera
         fail(ctx,
              "operand %c is %" PRId64 "×%" PRId64 " (%c×%c), which is no multiple of the %" PRId64 "×%" PRId64
              " that %s covers",
-             operand_names[operand], rows, columns, axis_names[axes[0]], axis_names[axes[1]], mma->tile[axes[0]],
+             operand_letter(operand), rows, columns, axis_letter(axes[0]), axis_letter(axes[1]), mma->tile[axes[0]],
              mma->tile[axes[1]], tiled_mma_text(ctx, mma));
 
     // Lay the atoms out side by side, and apply the permutations last.
@@ -132,10 +130,13 @@ const Layout *tiled_mma_operand(Context *ctx, const TiledMma *mma, Operand opera
     return layout_index_swizzled(ctx, tv, mma->thread_roles->index_swizzle);
 }
 
+static bool is_permuting(Context *ctx, const Layout *tile) {
+    return !layout_equal(ctx, tile, layout_column_major(ctx, tile));
+}
+
 // A column-major layout can be written as its shape.
 static const char *short_text(Context *ctx, const Layout *layout) {
-    bool is_shape = layout_equal(ctx, layout, layout_column_major(ctx, layout));
-    return is_shape ? layout_shape_text(ctx, layout) : layout_text(ctx, layout);
+    return is_permuting(ctx, layout) ? layout_text(ctx, layout) : layout_shape_text(ctx, layout);
 }
 
 const char *tiled_mma_text(Context *ctx, const TiledMma *mma) {
@@ -153,9 +154,7 @@ const char *tiled_mma_text(Context *ctx, const TiledMma *mma) {
 // Tiled copy
 
 static const Layout *flat_shape(Context *ctx, const Layout *layout) {
-    int64_t *extents = NEW_ARRAY(ctx, int64_t, layout_rank(layout));
-    for (int i = 0; i < layout_rank(layout); i++) extents[i] = layout_size(layout_mode(layout, i));
-    return layout_from_extents(ctx, layout_rank(layout), extents);
+    return layout_from_extents(ctx, layout_rank(layout), layout_mode_sizes(ctx, layout));
 }
 
 static void require_thread_value_layout(Context *ctx, const Layout *tv) {
@@ -195,7 +194,12 @@ static TiledCopy *new_tiled_copy(Context *ctx, const CopyAtom *atom, const Layou
 
 const TiledCopy *tiled_copy_from_tv(Context *ctx, const CopyAtom *atom, const Layout *tv, const Layout *tile,
                                     Type type) {
-    return new_tiled_copy(ctx, atom, tv, tile, type);
+    TiledCopy *copy = new_tiled_copy(ctx, atom, tv, tile, type);
+    if (!is_permuting(ctx, tile)) return copy;
+    require_unswizzled(ctx, tile, "the tiler of a copy");
+    require_bijective(ctx, tile, "the tiler of a copy", "the tile's elements");
+    copy->tv = layout_compose(ctx, tile, tv);
+    return copy;
 }
 
 const TiledCopy *tiled_copy_make(Context *ctx, const CopyAtom *atom, const Layout *threads, const Layout *values,
@@ -207,16 +211,18 @@ const TiledCopy *tiled_copy_make(Context *ctx, const CopyAtom *atom, const Layou
     const Layout *owners = layout_raked_product(ctx, threads, values);
     const Layout *shape = layout_from_extents(ctx, 2, (int64_t[]){layout_size(threads), layout_size(values)});
     const Layout *tv = layout_compose(ctx, layout_right_inverse(ctx, owners), shape);
+    if (tile && is_permuting(ctx, tile)) return tiled_copy_from_tv(ctx, atom, tv, tile, type);
     TiledCopy *copy = new_tiled_copy(ctx, atom, tv, tile ? tile : owners, type);
     copy->thread_layout = threads;
     copy->value_layout = values;
     return copy;
 }
 
-const TiledCopy *tiled_copy_from_mma(Context *ctx, const CopyAtom *atom, const TiledMma *mma, Operand operand) {
+const TiledCopy *tiled_copy_from_mma(Context *ctx, const CopyAtom *atom, const TiledMma *mma, Operand operand,
+                                     Type type) {
     int64_t extents[] = {mma->tile[operand_row_axis(operand)], mma->tile[operand_column_axis(operand)]};
     // An accumulator is usually narrowed before it is stored, so its type is left open.
-    Type type = operand == OPERAND_C ? TYPE_NONE : mma->atom->types[operand];
+    if (type == TYPE_NONE && operand != OPERAND_C) type = mma->atom->types[operand];
     return new_tiled_copy(ctx, atom, mma->tv[operand], layout_from_extents(ctx, 2, extents), type);
 }
 
@@ -275,15 +281,27 @@ const char *tiled_copy_text(Context *ctx, const TiledCopy *copy) {
                   short_text(ctx, copy->value_layout), is_reshaped ? "," : "", is_reshaped ? tile : "", type);
 }
 
-Partition layout_partition(Context *ctx, const Layout *tensor, const Layout *tv, int64_t thread) {
+static void require_partitionable(Context *ctx, const Layout *tensor, const Layout *tv) {
     require_thread_value_layout(ctx, tv);
-    int64_t threads = layout_size(tv->modes[0]);
-    if (thread < 0 || thread >= threads)
-        fail(ctx, "there is no thread %" PRId64 ": the threads are 0 to %" PRId64, thread, threads - 1);
+    if (layout_has_negative_offsets(tv))
+        fail(ctx, "%s has negative offsets, which are no indices of a tensor", layout_text(ctx, tv));
     if (layout_cosize(tv) > layout_size(tensor))
         fail(ctx, "the threads cover %" PRId64 " elements, but %s has only %" PRId64, layout_cosize(tv),
              layout_text(ctx, tensor), layout_size(tensor));
-    const Layout *offsets = layout_compose(ctx, tensor, tv);
-    int64_t offset = layout_at(offsets->modes[0], swizzle_apply(tv->index_swizzle, thread));
-    return (Partition){.offset = offset, .values = offsets->modes[1], .swizzle = offsets->swizzle};
+}
+
+const Layout *layout_partition(Context *ctx, const Layout *tensor, const Layout *tv) {
+    require_partitionable(ctx, tensor, tv);
+    return layout_compose(ctx, tensor, tv);
+}
+
+int64_t *thread_offsets(Context *ctx, const Layout *tensor, const Layout *tv, int64_t thread) {
+    require_partitionable(ctx, tensor, tv);
+    int64_t threads = layout_size(tv->modes[0]);
+    if (thread < 0 || thread >= threads)
+        fail(ctx, "there is no thread %" PRId64 ": the threads are 0 to %" PRId64, thread, threads - 1);
+    int64_t *offsets = layout_values(ctx, layout_column_major(ctx, tv->modes[1]));
+    for (int64_t value = 0; value < layout_size(tv->modes[1]); value++)
+        offsets[value] = layout_at(tensor, layout_at(tv, thread + value * threads));
+    return offsets;
 }

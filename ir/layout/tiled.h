@@ -13,6 +13,12 @@ static inline Axis operand_row_axis(Operand operand) {
 static inline Axis operand_column_axis(Operand operand) {
     return operand == OPERAND_C ? AXIS_N : AXIS_K;
 }
+static inline char axis_letter(Axis axis) {
+    return "MNK"[axis];
+}
+static inline char operand_letter(Operand operand) {
+    return "ABC"[operand];
+}
 
 typedef struct TiledMma {
     const MmaAtom *atom;
@@ -46,12 +52,13 @@ typedef struct TiledCopy {
 } TiledCopy;
 
 // `threads` and `values` map a coordinate to a thread and a value; each thread takes one block of the values' shape.
-// A `tile` that is not NULL reshapes the tile that they make.
+// A `tile` that is not NULL reshapes the tile that they make, and permutes it unless it is column-major.
 const TiledCopy *tiled_copy_make(Context *ctx, const CopyAtom *atom, const Layout *threads, const Layout *values,
                                  const Layout *tile, Type type);
 const TiledCopy *tiled_copy_from_tv(Context *ctx, const CopyAtom *atom, const Layout *tv, const Layout *tile,
                                     Type type);
-const TiledCopy *tiled_copy_from_mma(Context *ctx, const CopyAtom *atom, const TiledMma *mma, Operand operand);
+const TiledCopy *tiled_copy_from_mma(Context *ctx, const CopyAtom *atom, const TiledMma *mma, Operand operand,
+                                     Type type);
 
 // (threads, (values, repeats)) -> column-major index in a whole tensor.
 const Layout *tiled_copy_tile(Context *ctx, const TiledCopy *copy, int rank, const int64_t *extents);
@@ -59,13 +66,9 @@ const Layout *tiled_copy_tile(Context *ctx, const TiledCopy *copy, int rank, con
 const Layout *tiled_copy_side(Context *ctx, const TiledCopy *copy, CopySide side, Type type);
 const char *tiled_copy_text(Context *ctx, const TiledCopy *copy);
 
-// One thread's share of a tensor: its value v is at swizzle(offset + values(v)).
-typedef struct Partition {
-    int64_t offset;
-    const Layout *values;
-    const Swizzle *swizzle;
-} Partition;
-// `tv` maps (thread, value) to an index of `tensor`.
-Partition layout_partition(Context *ctx, const Layout *tensor, const Layout *tv, int64_t thread);
+// `tv` maps (thread, value) to an index of `tensor`. The result maps it to an offset, and fails if no layout does.
+const Layout *layout_partition(Context *ctx, const Layout *tensor, const Layout *tv);
+// The offset of each value of one thread, for any tensor.
+int64_t *thread_offsets(Context *ctx, const Layout *tensor, const Layout *tv, int64_t thread);
 
 #endif
