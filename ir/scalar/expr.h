@@ -1,7 +1,8 @@
 // Pure scalar expressions, shared by the tile IR and the thread IR.
 //
 // Expressions are hash-consed and simplified as they are built, so two that are the same pointer are equal, and most
-// equal addresses are the same pointer. They have no place in the program: the backend computes each where it is needed.
+// equal addresses are the same pointer. They have no place in the program: the backend computes each where it is
+// needed.
 //
 // s64 is the index type. Its sums are kept as linear forms, and each expression knows its range and a number that
 // divides it; that is how masks are dropped, accesses widened and 32-bit registers chosen. Other integer types wrap.
@@ -14,18 +15,18 @@
 
 // Operands have the type of the result unless a row says otherwise. Name, spelling, operand count (-1: any).
 #define EXPR_OPS(X)                                                                                                    \
-    X(CONST, "const", 0)      /* `value`, or `real` for a float type (not yet rounded to the type) */                  \
-    X(SYMBOL, "symbol", 0)    /* `name`, known at launch: an extent, stride, scalar, T.address or sm_count */          \
-    X(VAR, "var", 0)          /* set by a statement; `value` is its number; `name` a PTX special register, or NULL */  \
-    X(COORD, "coord", 0)      /* tile IR only: the coordinate in mode `value` */                                       \
-    X(ELEMENT, "element", 0)  /* tile IR only: the element of register tile `tensor` at this coordinate, broadcast */  \
-    X(SUM, "sum", -1)         /* s64 only: `value` + the sum of factors[i] * operands[i] */                            \
-    X(ASSUME, "assume", 1)    /* s64 only: the operand, of which more is known */                                      \
-    X(ADD, "+", 2)            /* never s64, like SUB and NEG */                                                        \
+    X(CONST, "const", 0)     /* `value`, or `real` for a float type (not yet rounded to the type) */                   \
+    X(SYMBOL, "symbol", 0)   /* `name`, known at launch: an extent, stride, scalar, T.address or sm_count */           \
+    X(VAR, "var", 0)         /* set by a statement; `value` is its number; `name` a PTX special register, or NULL */   \
+    X(COORD, "coord", 0)     /* tile IR only: the coordinate in mode `value` */                                        \
+    X(ELEMENT, "element", 0) /* tile IR only: the element of register tile `tensor` at this coordinate, broadcast */   \
+    X(SUM, "sum", -1)        /* s64 only: `value` + the sum of factors[i] * operands[i] */                             \
+    X(ASSUME, "assume", 1)   /* s64 only: the operand, of which more is known */                                       \
+    X(ADD, "+", 2)           /* never s64, like SUB and NEG */                                                         \
     X(SUB, "-", 2)                                                                                                     \
     X(MUL, "*", 2)                                                                                                     \
-    X(DIV, "/", 2) /* integers floor; x / 0 is unspecified but does not trap */                                        \
-    X(MOD, "%", 2) /* integers only; has the sign of the divisor */                                                    \
+    X(DIV, "/", 2)   /* integers floor; x / 0 is unspecified but does not trap */                                      \
+    X(MOD, "%", 2)   /* integers only; has the sign of the divisor */                                                  \
     X(MIN, "min", 2) /* of a NaN and a number, the number */                                                           \
     X(MAX, "max", 2)                                                                                                   \
     X(AND, "&", 2) /* integers and bool, like OR, XOR and NOT */                                                       \
@@ -115,9 +116,9 @@ typedef struct Exprs {
 Exprs *exprs_new(Context *ctx);
 
 // ---- Leaves. A range is clipped to the type's, so INT64_MIN..INT64_MAX says nothing.
-Expr *expr_int(Exprs *x, int64_t value);                  // s64
-Expr *expr_const(Exprs *x, Type type, int64_t value);     // any type; an integer wraps to it
-Expr *expr_real(Exprs *x, Type type, double value);       // a float type
+Expr *expr_int(Exprs *x, int64_t value);              // s64
+Expr *expr_const(Exprs *x, Type type, int64_t value); // any type; an integer wraps to it
+Expr *expr_real(Exprs *x, Type type, double value);   // a float type
 Expr *expr_bool(Exprs *x, bool value);
 Expr *expr_symbol(Exprs *x, Type type, const char *name, int64_t low, int64_t high, int64_t multiple);
 Expr *expr_var(Exprs *x, Type type, unsigned uses); // a new one each time; `uses` adds USES_THREAD or USES_CLUSTER_RANK

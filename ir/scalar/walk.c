@@ -1,0 +1,117 @@
+// Walks over expressions: substitution, search and evaluation.
+#include "ir/scalar/integer.h"
+#include "ir/scalar/store.h"
+
+typedef struct Walk {
+    Exprs *x;
+    unsigned number, uses;
+    Expr *(*replace)(void *user, Expr *leaf);
+    int64_t (*leaf_value)(void *user, Expr *leaf);
+    void *user;
+} Walk;
+
+static Visit *visit_of(const Walk *walk, Expr *a) {
+    return &walk->x->store->visits[a->id];
+}
+
+static Expr *rebuild(Exprs *x, Expr *a, Expr **operands) {
+    switch (a->op) {
+    case EXPR_SUM: return index_sum(x, a->value, a->operand_count, operands, a->factors);
+    case EXPR_ASSUME: return expr_assume(x, operands[0], a->low, a->high, a->multiple);
+    case EXPR_FMA: return expr_fma(x, operands[0], operands[1], operands[2]);
+    case EXPR_SELECT: return expr_select(x, operands[0], operands[1], operands[2]);
+    case EXPR_CAST: return expr_cast(x, a->type, operands[0]);
+    case EXPR_BITCAST: return expr_bitcast(x, a->type, operands[0]);
+    case EXPR_PACK: return expr_pack(x, a->operand_count, operands);
+    case EXPR_EXTRACT: return expr_extract(x, a->type, operands[0], (int)a->value);
+    case EXPR_ASM: return expr_asm(x, a->type, a->name, a->operand_count, operands);
+    default:
+        return a->operand_count == 1 ? expr_unary(x, a->op, operands[0])
+                                     : expr_binary(x, a->op, operands[0], operands[1]);
+    }
+}
+
+static Expr *substitute(const Walk *walk, Expr *a) {
+    if (!(a->uses & walk->uses)) return a;
+    if (visit_of(walk, a)->walk == walk->number) return visit_of(walk, a)->expr;
+    Expr *result = NULL;
+    if (a->operand_count == 0) {
+        result = walk->replace(walk->user, a);
+    } else {
+        Expr *few[8],
+            **operands = a->operand_count <= COUNT_OF(few) ? few : NEW_ARRAY(walk->x->ctx, Expr *, a->operand_count);
+        bool changed = false;
+        for (int i = 0; i < a->operand_count; i++) {
+            operands[i] = substitute(walk, a->operands[i]);
+            changed |= operands[i] != a->operands[i];
+        }
+        if (changed) result = rebuild(walk->x, a, operands);
+    }
+    if (!result) result = a;
+    *visit_of(walk, a) = (Visit){.walk = walk->number, .expr = result};
+    return result;
+}
+
+Expr *expr_substitute(Exprs *x, Expr *a, unsigned uses, Expr *(*replace)(void *user, Expr *leaf), void *user) {
+    return substitute(&(Walk){.x = x, .number = ++x->store->walks, .uses = uses, .replace = replace, .user = user}, a);
+}
+
+static Expr *coordinate(void *coords, Expr *leaf) {
+    return ((Expr **)coords)[leaf->value];
+}
+
+Expr *expr_at(Exprs *x, Expr *a, Expr *const *coords) {
+    return expr_substitute(x, a, USES_COORD, coordinate, (void *)coords);
+}
+
+static Expr *second_for_first(void *pair, Expr *leaf) {
+    return leaf == ((Expr **)pair)[0] ? ((Expr **)pair)[1] : NULL;
+}
+
+Expr *expr_replace(Exprs *x, Expr *a, Expr *leaf, Expr *replacement) {
+    return expr_substitute(x, a, leaf->uses, second_for_first, (void *)(Expr *[]){leaf, replacement});
+}
+
+static bool mentions(const Walk *walk, Expr *a, Expr *leaf) {
+    if (a == leaf) return true;
+    if ((a->uses & leaf->uses) != leaf->uses || a->id < leaf->id || visit_of(walk, a)->walk == walk->number)
+        return false;
+    visit_of(walk, a)->walk = walk->number;
+    for (int i = 0; i < a->operand_count; i++)
+        if (mentions(walk, a->operands[i], leaf)) return true;
+    return false;
+}
+
+bool expr_mentions(Exprs *x, Expr *a, Expr *leaf) {
+    return mentions(&(Walk){.x = x, .number = ++x->store->walks}, a, leaf);
+}
+
+static bool is_integer_arithmetic(Expr *a) {
+    if (a->operand_count == 0 || a->op == EXPR_PACK || a->op == EXPR_EXTRACT || a->op == EXPR_ASM) return false;
+    return !type_is_float(a->type) && !type_is_float(a->operands[0]->type);
+}
+
+static int64_t evaluate(const Walk *walk, Expr *a) {
+    if (expr_is_const(a)) return a->value;
+    if (!is_integer_arithmetic(a)) return walk->leaf_value(walk->user, a);
+    if (visit_of(walk, a)->walk == walk->number) return visit_of(walk, a)->number;
+    int64_t result = evaluate(walk, a->operands[0]);
+    if (a->op == EXPR_SUM) {
+        result = wrapping_add(a->value, wrapping_multiply(result, a->factors[0]));
+        for (int i = 1; i < a->operand_count; i++)
+            result = wrapping_add(result, wrapping_multiply(evaluate(walk, a->operands[i]), a->factors[i]));
+    } else if (a->op == EXPR_SELECT) {
+        result = evaluate(walk, a->operands[result ? 1 : 2]);
+    } else if (a->op == EXPR_CAST || a->op == EXPR_BITCAST || a->op == EXPR_ASSUME) {
+        result = wrap_to_type(a->type, result);
+    } else {
+        int64_t second = a->operand_count > 1 ? evaluate(walk, a->operands[1]) : 0;
+        result = integer_operation(a->op, a->operands[0]->type, result, second);
+    }
+    *visit_of(walk, a) = (Visit){.walk = walk->number, .number = result};
+    return result;
+}
+
+int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user) {
+    return evaluate(&(Walk){.x = x, .number = ++x->store->walks, .leaf_value = leaf_value, .user = user}, a);
+}
