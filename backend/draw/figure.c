@@ -19,7 +19,8 @@ int64_t figure_cell_count(const Figure *figure) {
 }
 
 static Storage with_type(Storage storage, Type own) {
-    if (storage.type == TYPE_NONE) storage.type = own == TYPE_NONE ? TYPE_F16 : own;
+    if (own != TYPE_NONE) storage.type = own;
+    if (storage.type == TYPE_NONE) storage.type = TYPE_F16;
     return storage;
 }
 
@@ -155,9 +156,12 @@ Figure figure_of_copy_atom(Context *ctx, const CopyAtom *atom, Storage storage) 
     return figure;
 }
 
+Figure figure_of_copy_registers(Context *ctx, const TiledCopy *copy, Storage storage) {
+    return (Figure){.panels = {{held_panel(ctx, copy->tv, copy->tile, with_type(storage, copy->type))}}};
+}
+
 Figure figure_of_copy(Context *ctx, const TiledCopy *copy, Storage storage) {
-    if (copy->type != TYPE_NONE) storage.type = copy->type;
-    storage = with_type(storage, TYPE_NONE);
+    storage = with_type(storage, copy->type);
     Figure figure = {0};
     for (CopySide side = SIDE_SOURCE; side <= SIDE_DESTINATION; side++)
         figure.panels[0][side] =

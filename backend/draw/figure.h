@@ -32,7 +32,7 @@ typedef VEC(Figure) Figures;
 
 // Where a tile is taken to lie, which decides its banks.
 typedef struct Storage {
-    Type type;            // TYPE_NONE: what the thing drawn says, else f16
+    Type type;            // where the thing drawn has none of its own; TYPE_NONE is f16
     const Layout *layout; // of the tile of a thread-value figure; NULL is row-major
 } Storage;
 
@@ -42,6 +42,7 @@ Figure figure_of_swizzle(Context *ctx, const Swizzle *swizzle, Storage storage);
 Figure figure_of_operand(Context *ctx, const TiledMma *mma, Operand operand, Storage storage);
 Figure figure_of_mma(Context *ctx, const TiledMma *mma, Storage storage);
 Figure figure_of_copy_atom(Context *ctx, const CopyAtom *atom, Storage storage);
+Figure figure_of_copy_registers(Context *ctx, const TiledCopy *copy, Storage storage); // its `.tv`
 Figure figure_of_copy(Context *ctx, const TiledCopy *copy, Storage storage);
 
 int64_t figure_cell_count(const Figure *figure);

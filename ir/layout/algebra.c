@@ -229,8 +229,12 @@ static const Layout *divide(Context *ctx, const Layout *layout, const Layout *ti
 }
 
 static const Layout *multiply(Context *ctx, const Layout *block, const Layout *repeats) {
-    int64_t size = layout_multiply(ctx, layout_size(block), layout_cosize(repeats));
-    return layout_pair(ctx, block, layout_compose(ctx, layout_complement(ctx, block, size), repeats));
+    int64_t count = layout_cosize(repeats);
+    const Layout *starts = layout_complement(ctx, block, layout_multiply(ctx, layout_size(block), count));
+    // Gaps that no repeat fits into take up room. A block's span is under twice its cosize.
+    if (layout_size(starts) < count)
+        starts = layout_complement(ctx, block, layout_multiply(ctx, 2 * layout_cosize(block), count));
+    return layout_pair(ctx, block, layout_compose(ctx, starts, repeats));
 }
 
 const Layout *layout_divide(Context *ctx, const Layout *layout, const Tiler *tiler, Grouping grouping) {

@@ -147,6 +147,7 @@ const Layout *layout_swizzled(Context *ctx, const Swizzle *swizzle, const Layout
 }
 
 const Layout *layout_index_swizzled(Context *ctx, const Layout *layout, const Swizzle *swizzle) {
+    swizzle = swizzle_below(ctx, swizzle, layout_size(layout));
     if (layout_size(layout) % swizzle_period(swizzle))
         fail(ctx, "%s permutes runs of %" PRId64 " indices, which do not divide the %" PRId64 " of %s",
              swizzle_text(ctx, swizzle), swizzle_period(swizzle), layout_size(layout), layout_text(ctx, layout));
@@ -196,10 +197,24 @@ int64_t layout_at(const Layout *layout, int64_t index) {
     return swizzle_apply(layout->swizzle, unswizzled_at(layout, swizzle_apply(layout->index_swizzle, index)));
 }
 
+// Of some leaf that moves by `stride`, or 1.
+static int64_t extent_at_stride(const Layout *layout, int64_t stride) {
+    int64_t extent = !layout->rank && layout->stride == stride ? layout->extent : 1;
+    for (int i = 0; i < layout->rank && extent == 1; i++) extent = extent_at_stride(layout->modes[i], stride);
+    return extent;
+}
+
+// Whether some of its leaves count from 0 to size - 1 with no gap.
+static bool fills(const Layout *layout, int64_t size) {
+    int64_t end = 1;
+    for (int64_t extent; (extent = extent_at_stride(layout, end)) > 1;) end *= extent;
+    return end == size;
+}
+
 int64_t layout_cosize(const Layout *layout) {
     int64_t inner = reach(layout) + 1, period = swizzle_period(layout->swizzle);
     int64_t bound = (inner + period - 1) / period * period;
-    if (!layout->swizzle || layout_size(layout) == bound || layout_size(layout) > LAYOUT_MAX_SEARCH) return bound;
+    if (!layout->swizzle || fills(layout, bound) || layout_size(layout) > LAYOUT_MAX_SEARCH) return bound;
     int64_t largest = 0;
     for (int64_t i = 0; i < layout_size(layout); i++) {
         int64_t offset = layout_at(layout, i);

@@ -46,6 +46,8 @@ typedef struct Tiler {
 const Swizzle *swizzle_make(Context *ctx, int64_t bits, int64_t base, int64_t shift);
 const Swizzle *swizzle_compose(Context *ctx, const Swizzle *outer, const Swizzle *inner);
 const Swizzle *swizzle_inverse(Context *ctx, const Swizzle *swizzle);
+// The same on offsets below `end`, without the bits that those never set.
+const Swizzle *swizzle_below(Context *ctx, const Swizzle *swizzle, int64_t end);
 int64_t swizzle_apply(const Swizzle *swizzle, int64_t offset);
 int64_t swizzle_period(const Swizzle *swizzle); // it permutes each aligned run of this many offsets alike
 const char *swizzle_text(Context *ctx, const Swizzle *swizzle);

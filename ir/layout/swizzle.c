@@ -47,6 +47,17 @@ const Swizzle *swizzle_inverse(Context *ctx, const Swizzle *swizzle) {
     return inverse;
 }
 
+const Swizzle *swizzle_below(Context *ctx, const Swizzle *swizzle, int64_t end) {
+    if (!swizzle) return NULL;
+    Swizzle link = *swizzle;
+    int source = link.shift > 0 ? link.base + link.shift : link.base;
+    while (link.bits && INT64_C(1) << (source + link.bits - 1) >= end) link.bits--;
+    if (!link.bits) return swizzle_below(ctx, swizzle->then, end);
+    link.then = NULL;
+    int64_t period = swizzle_period(&link);
+    return prepend(ctx, &link, swizzle_below(ctx, swizzle->then, (end + period - 1) / period * period));
+}
+
 int64_t swizzle_apply(const Swizzle *swizzle, int64_t offset) {
     uint64_t bits = (uint64_t)offset;
     for (; swizzle; swizzle = swizzle->then) {
