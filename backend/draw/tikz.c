@@ -46,14 +46,21 @@ static void put_grid(Text *out, const Grid *grid) {
     text_put(out, ";\n");
 }
 
+// By trial, pdflatex runs out of memory at about 23,000 cells, and a node takes as much as several.
+static void require_room_in_tex(Context *ctx, const Scene *scene, int shrinking) {
+    enum { MOST_CELLS = 20000, CELLS_PER_NODE = 6 };
+    int load = CELLS_PER_NODE * scene->labels.count;
+    FOR_EACH (grid, scene->grids) load += grid->panel->rows * (grid->panel->columns + CELLS_PER_NODE);
+    if (load > MOST_CELLS || shrinking > MOST_SHRINKING)
+        fail(ctx, "this drawing is too large for TeX; draw it as SVG or HTML");
+}
+
 const char *draw_tikz(Context *ctx, Figures figures, DrawOptions options) {
     static const char *const styles[] = {[LABEL_TITLE] = "", [LABEL_CAPTION] = "[darkgray]", [LABEL_INDEX] = "[gray]"};
     Scene scene = scene_make(ctx, figures, options);
     double width = scene.width * character_width, height = scene.height * line_height;
     int shrinking = 1 + (int)((width > height ? width : height) / page_limit);
-    if (shrinking > MOST_SHRINKING)
-        fail(ctx, "this drawing is %d characters by %d lines, which is too large for a TeX page; draw it as SVG",
-             scene.width, scene.height);
+    require_room_in_tex(ctx, &scene, shrinking);
 
     // TeX does the dividing, which keeps the locale's decimal mark out.
     Text out = {.ctx = ctx};

@@ -72,16 +72,32 @@ static const Layout *read_off_leaf(Context *ctx, Leaf leaf, void *state) {
 
 enum { NO_BREAK = -1, UNDECIDED = -2 };
 
-static int64_t first_break(Context *ctx, Leaves digits, const Layout *b, const Layout *result) {
-    for (int64_t i = 0; i < layout_size(b); i++) {
-        if (i == LAYOUT_MAX_SEARCH) return UNDECIDED;
+static int bit_of(int64_t value) {
+    return value > 0 && !(value & (value - 1)) ? __builtin_ctzll((uint64_t)value) : -1;
+}
+
+// Whether each bit of the index goes to a bit of its own in the offset, or to none.
+static bool moves_bits(Context *ctx, const Layout *layout) {
+    Leaves leaves = layout_merged_leaves(ctx, layout);
+    int64_t taken = 0;
+    FOR_EACH (leaf, leaves) {
+        int64_t bits = (leaf->extent - 1) * leaf->stride;
+        if (bit_of(leaf->extent) < 0 || (bits && bit_of(leaf->stride) < 0) || (taken & bits)) return false;
+        taken |= bits;
+    }
+    return true;
+}
+
+// Layouts that move bits are linear under XOR, as swizzles are, so the first break is at a power of two.
+static int64_t first_break(Context *ctx, const Layout *a, const Layout *b, const Layout *result) {
+    bool is_linear = moves_bits(ctx, a) && moves_bits(ctx, b) && moves_bits(ctx, result);
+    Leaves digits = digits_of(ctx, a);
+    for (int64_t i = 1; is_linear && i < layout_size(b); i *= 2) is_linear = layout_at(b, i) < layout_size(a);
+    for (int64_t i = 1; i < layout_size(b); i += is_linear ? i : 1) {
+        if (i == LAYOUT_MAX_SEARCH && !is_linear) return UNDECIDED;
         if (layout_at(result, i) != digits_at(ctx, digits, layout_at(b, i))) return i;
     }
     return NO_BREAK;
-}
-
-static int bit_of(int64_t value) {
-    return value > 0 && !(value & (value - 1)) ? __builtin_ctzll((uint64_t)value) : -1;
 }
 
 const Swizzle *swizzle_through(Context *ctx, const Swizzle *swizzle, const Layout *layout) {
@@ -143,7 +159,7 @@ static const Layout *compose(Context *ctx, const Layout *a, const Layout *b, boo
     if (!result || !composition.proved || b->swizzle) {
         if (!result || !composition.proved) result = layout_map_leaves(ctx, inner, read_off_leaf, &composition);
         result = layout_swizzled(ctx, swizzle_through(ctx, b->swizzle, a), result);
-        int64_t index = first_break(ctx, composition.digits, b, layout_index_swizzled(ctx, result, b->index_swizzle));
+        int64_t index = first_break(ctx, a, b, layout_index_swizzled(ctx, result, b->index_swizzle));
         if (index != NO_BREAK && !must) return NULL;
         if (index != NO_BREAK) fail_at_break(ctx, a, b, layout_index_swizzled(ctx, result, b->index_swizzle), index);
     }
