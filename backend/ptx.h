@@ -4,7 +4,6 @@
 
 #include "ir/thread.h"
 
-// The text lives in the arena. Each entry's kernel gains expressions, and is otherwise left as it is.
-const char *ptx_write(Context *ctx, const Module *module);
+const char *ptx_write(Context *ctx, const Module *module); // the text lives in the arena
 
 #endif

@@ -1,0 +1,10 @@
+// The comment lines that say how to launch a kernel, as docs/ptx-format.md describes them.
+#ifndef TL_BACKEND_LAUNCH_HEADER_H
+#define TL_BACKEND_LAUNCH_HEADER_H
+
+#include "backend/arguments.h"
+
+void launch_header_start(Text *text, const char *target);
+void launch_header_add(Text *text, const CompiledKernel *compiled, const Arguments *arguments);
+
+#endif

@@ -1,0 +1,87 @@
+// The machine graph. A node is a value that one PTX instruction computes from other nodes, or a leaf. Nodes are
+// hash-consed, so that partial sums, reciprocals and conversions are shared however they were reached.
+#ifndef TL_BACKEND_NODE_H
+#define TL_BACKEND_NODE_H
+
+#include "backend/ptx_register.h"
+
+typedef enum NodeKind {
+    NODE_INTEGER,   // the immediate `value`, sign-extended from the register's width
+    NODE_FLOAT,     // an immediate with the bits `value`, spelled as a float
+    NODE_NAME,      // `text`: a parameter, a special register, a label or a variable in memory
+    NODE_VARIABLE,  // what a register holds from one write to the next
+    NODE_ADDRESS,   // [operands[0] + value]
+    NODE_OPERATION, // `text result, operands...`, where `#` in the text is the width of the first operand
+    NODE_TEMPLATE,  // `text`, in which $0 is the result and every other placeholder takes the next operand
+    NODE_STATEMENT, // `text`, in which each placeholder takes the next operand; has no result and is never shared
+} NodeKind;
+
+// What a value depends on. A constant has none of these.
+enum {
+    FROM_LAUNCH = 1, // anything that is not known at compile time
+    FROM_THREAD = 2, // differs between threads
+    FROM_DATA = 4,   // a variable that is neither an index nor a predicate
+};
+
+typedef struct Node {
+    NodeKind kind;
+    RegisterClass class;
+    unsigned hash, origin;
+    int number; // of its register; 0 until it needs one
+    int ready;  // the time of the last write to a variable under it
+    int operand_count;
+    const char *text;
+    int64_t value;
+    const struct Scope *scope; // where it was last computed
+    struct Node *next;         // in its hash bucket
+    struct Node *operands[];
+} Node;
+
+typedef struct Graph {
+    Context *ctx;
+    Node **buckets;
+    unsigned bucket_count, node_count;
+    int clock; // advances at each write to a variable, and as each scope opens
+    int register_counts[REG_CLASS_COUNT];
+} Graph;
+
+Node *node_integer(Graph *g, RegisterClass class, int64_t value);
+Node *node_real(Graph *g, RegisterClass class, double value); // an f32 or an f64
+Node *node_name(Graph *g, const char *text, unsigned origin);
+Node *node_variable(Graph *g, RegisterClass class, unsigned origin); // in a new register
+Node *node_rewritten(Graph *g, const Node *variable);                // the same register, from now on
+Node *node_address(Graph *g, Node *base, int64_t offset);
+Node *node_in_register(Graph *g, Node *node);
+// An operation's immediates are put in the form that its type needs.
+Node *node_make(Graph *g, NodeKind kind, RegisterClass class, const char *text, int count, Node **operands);
+
+#define NODES(...) COUNT_OF(((Node *[]){__VA_ARGS__})), ((Node *[]){__VA_ARGS__})
+#define APPLY_AS(g, class, text, ...) node_make(g, NODE_OPERATION, class, text, NODES(__VA_ARGS__))
+#define APPLY(g, text, ...) APPLY_AS(g, REG_CLASS_COUNT, text, __VA_ARGS__) // of its first operand's class
+#define TEST(g, text, ...) APPLY_AS(g, REG_PRED, text, __VA_ARGS__)
+
+// An operation on `a` and a constant of its class.
+Node *node_with_integer(Graph *g, const char *text, Node *a, int64_t value);
+Node *node_with_real(Graph *g, const char *text, Node *a, double value);
+Node *node_shift(Graph *g, const char *text, Node *a, int count);
+Node *node_choose(Graph *g, Node *condition, Node *a, Node *b);
+Node *node_resize(Graph *g, RegisterClass class, Node *a, bool is_signed); // truncates or extends
+
+static inline bool node_is_immediate(const Node *node) {
+    return node->kind == NODE_INTEGER || node->kind == NODE_FLOAT;
+}
+
+static inline int register_bits(RegisterClass class) {
+    return class == REG_PRED ? 1 : 8 << class;
+}
+
+// A `$` form in the text of an instruction, as ir/thread.h lists them.
+typedef struct Placeholder {
+    char letter; // '\0' if it has none
+    int number;  // -1 for `$$`
+    int length;  // 0 if this `$` starts none
+} Placeholder;
+
+Placeholder placeholder_at(const char *dollar);
+
+#endif

@@ -1,0 +1,45 @@
+// Placement: puts nodes in order as lines of PTX. A node is computed at its first use, or before the loops in which it
+// does not change, and is reused for as long as that scope is open.
+#ifndef TL_BACKEND_PLACE_H
+#define TL_BACKEND_PLACE_H
+
+#include "backend/node.h"
+
+typedef struct Line {
+    const Node *node, *guard; // `guard` may be NULL
+    bool negated;             // it runs where the guard is false
+    const Span *span;         // NULL for what was moved away from its statement
+    struct Line *next;
+} Line;
+
+typedef enum ScopeKind { SCOPE_BRANCH, SCOPE_INNER_LOOP, SCOPE_OUTER_LOOP } ScopeKind;
+
+typedef struct Scope {
+    struct Scope *outer;
+    ScopeKind kind;
+    bool closed;
+    int depth, start; // `start` is the time when it opened
+    // The registers that indices and predicates may still hold through this loop.
+    int uniform_room, thread_room;
+    Line *last; // while an inner scope is open, the line before that
+} Scope;
+
+typedef struct Schedule {
+    Graph *graph;
+    Scope *root, *scope; // the root holds the reads of parameters and special registers
+    const Span *span;    // of the statement at hand
+    int register_limit;
+    Line start;      // a line with no node is only a place in the list
+    size_t estimate; // of the bytes of text
+} Schedule;
+
+void schedule_start(Schedule *schedule, Graph *graph, int register_limit);
+void schedule_value(Schedule *schedule, Node *node);
+// Adds a statement, after what it and its guard need.
+void schedule_statement(Schedule *schedule, Node *statement, Node *guard, bool negated);
+// A loop must open directly inside a branch, which gets what leaves the loop, and must start with its label.
+void schedule_open(Schedule *schedule, ScopeKind kind);
+void schedule_close(Schedule *schedule);
+int schedule_loop_level(const Schedule *schedule, const Node *node); // the open loops in which it may change
+
+#endif

@@ -1,0 +1,90 @@
+// Lays out the PTX file. Every entry is built before any text is written, since the header and each parameter list
+// depend on what the bodies use.
+#include "backend/ptx.h"
+
+#include <string.h>
+
+#include "backend/launch_header.h"
+#include "backend/select.h"
+#include "backend/spell.h"
+#include "backend/version.h"
+
+enum { FRAME_BYTES = 1 << 14 }; // room for all but the entries' lines
+
+typedef struct BuiltKernel {
+    Arguments arguments;
+    Body *bodies[2];
+} BuiltKernel;
+
+static void check_name(Context *ctx, const Kernel *kernel) {
+    static const char *const reserved[] = {"_", "vprintf", "WARP_SZ", "function_name", "inlined_at"};
+    for (int i = 0; i < COUNT_OF(reserved); i++)
+        if (strcmp(kernel->name, reserved[i]) == 0)
+            fail_at(ctx, kernel->span, "PTX reserves the name `%s`; give the kernel another", kernel->name);
+}
+
+static void put_formats(Text *text, const Formats *formats) {
+    if (formats->count)
+        text_put(text, ".extern .func (.param .b32 status) vprintf(.param .b64 text, .param .b64 values);\n");
+    for (int i = 0; i < formats->count; i++) {
+        text_printf(text, ".global .align 1 .b8 format$%d[%zu] = {", i, strlen(formats->items[i]) + 1);
+        for (const char *at = formats->items[i]; *at; at++) {
+            text_int(text, (unsigned char)*at);
+            text_put(text, ", ");
+        }
+        text_put(text, "0};\n");
+    }
+}
+
+static void put_entry_head(Text *text, const Entry *entry, const Arguments *arguments) {
+    const Kernel *kernel = entry->kernel;
+    const int *cluster = kernel->cluster;
+    text_printf(text, "\n.visible .entry %s", entry->name);
+    arguments_declare(text, arguments);
+    text_printf(text, ".reqntid %d, 1, 1\n", kernel->threads);
+    if (kernel->blocks_per_sm || entry->registers)
+        text_printf(text, ".minnctapersm %d\n", kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
+    if (entry->registers) text_printf(text, ".maxnreg %d\n", entry->registers);
+    if (cluster[0] * cluster[1] * cluster[2] > 1)
+        text_printf(text, ".reqnctapercluster %d, %d, %d\n", cluster[0], cluster[1], cluster[2]);
+}
+
+const char *ptx_write(Context *ctx, const Module *module) {
+    const CompiledKernel *kernels = module->kernels.items;
+    BuiltKernel *built = NEW_ARRAY(ctx, BuiltKernel, module->kernels.count + 1);
+    Formats formats = {0};
+    Text text = {.ctx = ctx, .capacity = FRAME_BYTES};
+    for (int k = 0; k < module->kernels.count; k++) {
+        check_name(ctx, kernels[k].entries[0]->kernel);
+        arguments_start(ctx, &built[k].arguments, kernels[k].entries[0]->kernel);
+        for (int i = 0; i < kernels[k].entry_count; i++) {
+            built[k].bodies[i] = body_build(ctx, kernels[k].entries[i], module->target, &built[k].arguments, &formats);
+            text.capacity += built[k].bodies[i]->schedule.estimate;
+        }
+    }
+    text.data = allocate(ctx, text.capacity, 1);
+
+    const char *target = format(ctx, "sm_%d%s", module->target.sm, module->target.hopper_only ? "a" : "");
+    launch_header_start(&text, target);
+    for (int k = 0; k < module->kernels.count; k++) launch_header_add(&text, &kernels[k], &built[k].arguments);
+    text_put(&text, "\n.version ");
+    size_t version_at = text.length; // its digits are filled in last
+    text_printf(&text, "0.0\n.target %s\n.address_size 64\n\n", target);
+    text_put(&text, ".extern .shared .align 1024 .b8 " SHARED_MEMORY_NAME "[];\n");
+    put_formats(&text, &formats);
+    SourceFiles files = {0};
+    for (int k = 0; k < module->kernels.count; k++)
+        for (int i = 0; i < kernels[k].entry_count; i++) {
+            put_entry_head(&text, kernels[k].entries[i], &built[k].arguments);
+            spell_body(&text, built[k].bodies[i], &files);
+        }
+    int version = ptx_version(module->target.sm, text.data + version_at);
+    text.data[version_at] = (char)('0' + version / 10);
+    text.data[version_at + 2] = (char)('0' + version % 10);
+    for (int i = 0; i < files.count; i++) {
+        text_printf(&text, ".file %d ", i + 1);
+        spell_string(&text, files.items[i]->path, "\\%03o");
+        text_put(&text, "\n");
+    }
+    return text.data;
+}

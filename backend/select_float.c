@@ -1,0 +1,114 @@
+// Arithmetic and comparisons on floats. What a narrow type has no instruction for is computed in f32 and rounded back.
+// Sums and products name no rounding, which lets ptxas fuse them.
+#include "backend/select.h"
+
+#include <math.h>
+
+#define HALVES(name)                                                                                                   \
+    {                                                                                                                  \
+        {name ".f16", name ".f16x2"}, {                                                                                \
+            name ".bf16", name ".bf16x2"                                                                               \
+        }                                                                                                              \
+    }
+
+enum { FIRST_SM_WITH_BF16_SUMS = 90 };
+
+static const struct {
+    const char *mnemonic;     // for f32 and f64
+    const char *halves[2][2]; // for f16 and bf16, single and paired
+    int f16_sm, bf16_sm;      // the first targets that can do without f32
+} operations[EXPR_OP_COUNT] = {
+    [EXPR_ADD] = {"add.f#", HALVES("add"), 75, 80}, [EXPR_SUB] = {"sub.f#", HALVES("sub"), 75, 80},
+    [EXPR_MUL] = {"mul.f#", HALVES("mul"), 75, 80}, [EXPR_FMA] = {"fma.rn.f#", HALVES("fma.rn"), 75, 80},
+    [EXPR_MIN] = {"min.f#", HALVES("min"), 80, 80}, [EXPR_MAX] = {"max.f#", HALVES("max"), 80, 80},
+    [EXPR_NEG] = {"neg.f#", HALVES("neg"), 75, 80}, [EXPR_ABS] = {"abs.f#", HALVES("abs"), 75, 80},
+    [EXPR_DIV] = {.mnemonic = "div.rn.f#"},         [EXPR_LT] = {.mnemonic = "setp.lt.f#"},
+    [EXPR_LE] = {.mnemonic = "setp.le.f#"},         [EXPR_EQ] = {.mnemonic = "setp.eq.f#"},
+    [EXPR_NE] = {.mnemonic = "setp.neu.f#"},        [EXPR_FLOOR] = {.mnemonic = "cvt.rmi.f#.f#"},
+    [EXPR_CEIL] = {.mnemonic = "cvt.rpi.f#.f#"},    [EXPR_ROUND] = {.mnemonic = "cvt.rni.f#.f#"},
+};
+
+bool has_half_instruction(const Selector *s, Expr *e) {
+    int sm = e->type == TYPE_F16 ? operations[e->op].f16_sm : e->type == TYPE_BF16 ? operations[e->op].bf16_sm : 0;
+    return sm && s->sm >= sm;
+}
+
+static Node *bf16_constant(Graph *g, RegisterClass class, double value) {
+    return node_integer(g, class, (uint16_t)float_constant(g, TYPE_BF16, value)->value * 0x10001LL);
+}
+
+Node *half_instruction(Selector *s, Type type, ExprOp op, Node **operands) {
+    Graph *g = s->graph;
+    RegisterClass class = operands[0]->class;
+    if (type == TYPE_BF16 && s->sm < FIRST_SM_WITH_BF16_SUMS && op <= EXPR_MUL) {
+        Node *a = operands[0], *b = operands[1];
+        return half_instruction(s, type, EXPR_FMA,
+                                op == EXPR_MUL ? (Node *[]){a, b, bf16_constant(g, class, -0.0)}
+                                               : (Node *[]){b, bf16_constant(g, class, op == EXPR_ADD ? 1 : -1), a});
+    }
+    const char *mnemonic = operations[op].halves[type == TYPE_BF16][class == REG_B32];
+    return node_make(g, NODE_OPERATION, class, mnemonic, expr_op_table[op].operand_count, operands);
+}
+
+// Every quotient by one divisor shares its reciprocal.
+static Node *divide_f32(Graph *g, Expr *e, Node *a, Node *b) {
+    Expr *dividend = e->operands[0], *divisor = e->operands[1];
+    if (e->type == TYPE_F32 && expr_is_const(divisor) && isnormal(1 / (float)divisor->real))
+        return node_with_real(g, "mul.f32", a, 1 / (double)(float)divisor->real);
+    Node *reciprocal = APPLY(g, "rcp.approx.f32", b);
+    return expr_is_const(dividend) && dividend->real == 1 ? reciprocal : APPLY(g, "mul.f32", a, reciprocal);
+}
+
+// The constant factors of the argument join the one that exp and sigmoid multiply it by anyway.
+static Node *scaled_f32(Selector *s, Expr *e, double factor) {
+    if (e->type == TYPE_F32 && e->op == EXPR_NEG) return scaled_f32(s, e->operands[0], -factor);
+    for (int i = 0; e->type == TYPE_F32 && e->op == EXPR_MUL && i < 2; i++)
+        if (expr_is_const(e->operands[i]) && isnormal((float)(factor * e->operands[i]->real)))
+            return scaled_f32(s, e->operands[1 - i], factor * (float)e->operands[i]->real);
+    return node_with_real(s->graph, "mul.f32", select_f32(s, e), factor);
+}
+
+static Node *function_f32(Selector *s, Expr *e) {
+    Graph *g = s->graph;
+    Expr *argument = e->operands[0];
+    if (e->op == EXPR_EXP) return math_f32(g, EXPR_EXP2, scaled_f32(s, argument, M_LOG2E));
+    if (e->op == EXPR_SIGMOID) {
+        Node *power = math_f32(g, EXPR_EXP2, scaled_f32(s, argument, -M_LOG2E));
+        return APPLY(g, "rcp.approx.ftz.f32", node_with_real(g, "add.f32", power, 1));
+    }
+    // The instruction is good to 11 bits, which is plenty for 8.
+    if (e->op == EXPR_TANH && type_table[e->type].mantissa_bits < 8)
+        return APPLY(g, "tanh.approx.f32", select_f32(s, argument));
+    return math_f32(g, e->op, select_f32(s, argument));
+}
+
+// In f64 for f64, and in f32 for the rest.
+static Node *compute(Selector *s, Expr *e) {
+    Graph *g = s->graph;
+    bool is_f64 = e->operands[0]->type == TYPE_F64;
+    if (e->op >= EXPR_EXP && e->op <= EXPR_COS)
+        return is_f64 ? math_f64(g, e->op, select_value(s, e->operands[0])) : function_f32(s, e);
+    const char *mnemonic = operations[e->op].mnemonic;
+    if (!mnemonic) fail(g->ctx, "internal error: %s of a float", expr_op_table[e->op].spelling);
+    Node *operands[3] = {0};
+    for (int i = 0; i < e->operand_count; i++)
+        operands[i] = is_f64 ? select_value(s, e->operands[i]) : select_f32(s, e->operands[i]);
+    if (e->op == EXPR_DIV && !is_f64) return divide_f32(g, e, operands[0], operands[1]);
+    RegisterClass class = e->type == TYPE_BOOL ? REG_PRED : is_f64 ? REG_B64 : REG_B32;
+    return node_make(g, NODE_OPERATION, class, mnemonic, e->operand_count, operands);
+}
+
+Node *select_unrounded(Selector *s, Expr *e) {
+    if (e->op == EXPR_CAST) return select_roundable(s, e->operands[0], e->type);
+    return e->op >= EXPR_ADD && e->op <= EXPR_FMA && !has_half_instruction(s, e) ? compute(s, e) : NULL;
+}
+
+Node *select_float(Selector *s, Expr *e) {
+    if (has_half_instruction(s, e)) {
+        Node *operands[3];
+        for (int i = 0; i < e->operand_count; i++) operands[i] = select_value(s, e->operands[i]);
+        return half_instruction(s, e->type, e->op, operands);
+    }
+    Node *result = compute(s, e);
+    return e->type == TYPE_BOOL || e->type == TYPE_F64 ? result : round_f32(s, e->type, result);
+}

@@ -1,0 +1,149 @@
+// Arithmetic and comparisons on integers and bool. Ranges choose the width, and whether signs need any care.
+#include "backend/select.h"
+
+static bool may_be_negative(Expr *e) {
+    return type_is_signed(e->type) && e->low < 0;
+}
+
+// A bool that takes part in arithmetic is 0 or 1.
+static Node *number_of(Selector *s, Expr *e, RegisterClass class) {
+    return e->type == TYPE_BOOL ? select_bits(s, e) : select_as(s, e, class);
+}
+
+// The narrowest class that holds each operand whole, and the result too.
+static RegisterClass exact_class(Expr *e) {
+    RegisterClass class = register_class(e) == REG_B64 ? REG_B64 : REG_B32;
+    for (int i = 0; i < e->operand_count; i++)
+        if (register_class(e->operands[i]) == REG_B64) class = REG_B64;
+    return class;
+}
+
+static bool is_power_of_two(Expr *e) {
+    return expr_is_const(e) && e->value > 0 && !(e->value & (e->value - 1));
+}
+
+// a / divisor, for `a` from 0 to `largest`. With m = ceil(2^k / divisor), a * m >> k is the quotient as long as
+// a * (m * divisor - 2^k) stays below 2^k.
+static Node *divide_by_constant(Graph *g, Node *a, uint64_t largest, uint64_t divisor) {
+    __extension__ typedef unsigned __int128 Wide;
+    int bits = register_bits(a->class);
+    for (int shift = 0; shift < bits; shift++) {
+        Wide power = (Wide)1 << (bits + shift), multiplier = (power + divisor - 1) / divisor;
+        if (multiplier >> bits) break;
+        if ((multiplier * divisor - power) * largest < power)
+            return node_shift(g, "shr.u#", node_with_integer(g, "mul.hi.u#", a, (int64_t)multiplier), shift);
+    }
+    return node_with_integer(g, "div.u#", a, (int64_t)divisor);
+}
+
+static Node *floor_divide(Graph *g, Expr *e, Node *a, Node *b) {
+    Expr *dividend = e->operands[0], *divisor = e->operands[1];
+    bool is_signed = may_be_negative(dividend);
+    int top_bit = register_bits(a->class) - 1;
+    if (is_power_of_two(divisor))
+        return node_shift(g, is_signed ? "shr.s#" : "shr.u#", a, __builtin_ctzll((uint64_t)divisor->value));
+    if (may_be_negative(divisor)) {
+        Node *quotient = APPLY(g, "div.s#", a, b), *rest = APPLY(g, "sub.s#", a, APPLY(g, "mul.lo.s#", quotient, b));
+        Node *floored = APPLY(g, "add.s#", quotient, node_shift(g, "shr.s#", APPLY(g, "xor.b#", a, b), top_bit));
+        return node_choose(g, node_with_integer(g, "setp.ne.s#", rest, 0), floored, quotient);
+    }
+    // For a negative a, floor(a / b) is ~(~a / b).
+    Node *sign = is_signed ? node_shift(g, "shr.s#", a, top_bit) : NULL;
+    Node *magnitude = sign ? APPLY(g, "xor.b#", a, sign) : a;
+    uint64_t largest =
+        is_signed && ~dividend->low > dividend->high ? (uint64_t)~dividend->low : (uint64_t)dividend->high;
+    if (e->type == TYPE_U64) largest = UINT64_MAX;
+    Node *quotient = expr_is_const(divisor) && divisor->value > 0
+                         ? divide_by_constant(g, magnitude, largest, (uint64_t)divisor->value)
+                         : APPLY(g, "div.u#", magnitude, b);
+    return sign ? APPLY(g, "xor.b#", quotient, sign) : quotient;
+}
+
+static Node *remainder_of(Selector *s, Expr *e, RegisterClass class) {
+    Graph *g = s->graph;
+    Expr *dividend = e->operands[0], *divisor = e->operands[1];
+    if (is_power_of_two(divisor))
+        return node_with_integer(g, "and.b#", number_of(s, dividend, class), divisor->value - 1);
+    Node *a = number_of(s, dividend, exact_class(e)), *b = number_of(s, divisor, exact_class(e));
+    Node *quotient = node_resize(g, class, floor_divide(g, e, a, b), false);
+    return APPLY(g, "sub.s#", node_resize(g, class, a, false),
+                 APPLY(g, "mul.lo.s#", quotient, node_resize(g, class, b, false)));
+}
+
+// PTX takes a count as a u32, and shifts everything out if it is too large.
+static Node *shift_count(Selector *s, Expr *count) {
+    if (register_class(count) != REG_B64) return number_of(s, count, REG_B32);
+    return node_resize(s->graph, REG_B32, node_with_integer(s->graph, "min.u64", select_value(s, count), 64), false);
+}
+
+static Node *count_bits(Selector *s, Expr *e) {
+    Node *bits = select_bits(s, e);
+    if (type_bits(e->type) < 32) bits = node_with_integer(s->graph, "and.b32", bits, (1 << type_bits(e->type)) - 1);
+    return APPLY_AS(s->graph, REG_B32, "popc.b#", bits);
+}
+
+static Node *multiply(Selector *s, Expr *e, RegisterClass class) {
+    Expr *a = e->operands[0], *b = e->operands[1];
+    bool widens = class == REG_B64 && register_class(a) == REG_B32 && register_class(b) == REG_B32;
+    Node *left = number_of(s, a, widens ? REG_B32 : class), *right = number_of(s, b, widens ? REG_B32 : class);
+    return APPLY_AS(s->graph, class, widens ? "mul.wide.s32" : "mul.lo.s#", left, right);
+}
+
+// clang-format off
+static const struct {
+    const char *mnemonics[2]; // unsigned, signed
+    const char *on_predicates;
+    bool modular; // the low bits of the result need only the low bits of the operands
+    bool wraps;   // the result may leave a narrow type
+} operations[EXPR_OP_COUNT] = {
+    [EXPR_ADD] = {{"add.s#", "add.s#"}, NULL, true, true},
+    [EXPR_SUB] = {{"sub.s#", "sub.s#"}, NULL, true, true},
+    [EXPR_MUL] = {.wraps = true},
+    [EXPR_DIV] = {.wraps = true},
+    [EXPR_MOD] = {.wraps = true},
+    [EXPR_MIN] = {{"min.u#", "min.s#"}, "and.pred", false, false},
+    [EXPR_MAX] = {{"max.u#", "max.s#"}, "or.pred", false, false},
+    [EXPR_AND] = {{"and.b#", "and.b#"}, "and.pred", true, false},
+    [EXPR_OR] = {{"or.b#", "or.b#"}, "or.pred", true, false},
+    [EXPR_XOR] = {{"xor.b#", "xor.b#"}, "xor.pred", true, false},
+    [EXPR_SHL] = {{"shl.b#", "shl.b#"}, NULL, true, true},
+    [EXPR_SHR] = {{"shr.u#", "shr.s#"}, NULL, false, false},
+    [EXPR_LT] = {{"setp.lt.u#", "setp.lt.s#"}, NULL, false, false},
+    [EXPR_LE] = {{"setp.le.u#", "setp.le.s#"}, NULL, false, false},
+    [EXPR_EQ] = {{"setp.eq.b#", "setp.eq.b#"}, NULL, false, false},
+    [EXPR_NE] = {{"setp.ne.b#", "setp.ne.b#"}, "xor.pred", false, false},
+    [EXPR_NEG] = {{"neg.s#", "neg.s#"}, NULL, true, true},
+    [EXPR_NOT] = {{"not.b#", "not.b#"}, "not.pred", true, true},
+    [EXPR_ABS] = {{"mov.b#", "abs.s#"}, NULL, false, true},
+};
+// clang-format on
+
+static Node *from_table(Selector *s, Expr *e, RegisterClass class) {
+    if (!operations[e->op].modular) class = exact_class(e);
+    Node *operands[2] = {number_of(s, e->operands[0], class)};
+    if (e->op == EXPR_SHL || e->op == EXPR_SHR)
+        operands[1] = shift_count(s, e->operands[1]);
+    else if (e->operand_count == 2)
+        operands[1] = number_of(s, e->operands[1], class);
+    if (e->op == EXPR_DIV) return floor_divide(s->graph, e, operands[0], operands[1]);
+    const char *mnemonic = operations[e->op].mnemonics[type_is_signed(e->operands[0]->type)];
+    if (!mnemonic) fail(s->graph->ctx, "internal error: %s of an integer", expr_op_table[e->op].spelling);
+    bool compares = e->op >= EXPR_LT && e->op <= EXPR_NE;
+    return node_make(s->graph, NODE_OPERATION, compares ? REG_PRED : class, mnemonic, e->operand_count, operands);
+}
+
+Node *select_integer(Selector *s, Expr *e, RegisterClass class) {
+    Graph *g = s->graph;
+    if (e->operands[0]->type == TYPE_BOOL && operations[e->op].on_predicates) {
+        Node *operands[2];
+        for (int i = 0; i < e->operand_count; i++) operands[i] = select_value(s, e->operands[i]);
+        return node_make(g, NODE_OPERATION, REG_PRED, operations[e->op].on_predicates, e->operand_count, operands);
+    }
+    if (class == REG_PRED) class = REG_B32;
+    Node *result = e->op == EXPR_MUL        ? multiply(s, e, class)
+                   : e->op == EXPR_MOD      ? remainder_of(s, e, class)
+                   : e->op == EXPR_POPCOUNT ? count_bits(s, e->operands[0])
+                                            : from_table(s, e, class);
+    bool is_number_for_bool = e->type == TYPE_BOOL && result->class != REG_PRED;
+    return operations[e->op].wraps || is_number_for_bool ? read_field(g, e->type, result, 0) : result;
+}

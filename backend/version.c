@@ -1,0 +1,56 @@
+// Finds the PTX version from the target and from the spellings that later versions brought.
+#include "backend/version.h"
+
+#include <string.h>
+
+#include "lang/context.h"
+
+// From this target on, with or without the text. Later versions come first, so that the first match is the answer.
+static const struct {
+    int version, sm;
+    const char *text;
+} needs[] = {
+    {88, 121, NULL},
+    {87, 120, NULL},
+    {88, 103, NULL},
+    {87, 89, "m16n8k16.row.col.f32.e"},
+    {87, 89, ".row.col.f16.e"},
+    {86, 100, NULL},
+    {86, 90, "d.shared::cta.global"},
+    {86, 90, "fence.acquire"},
+    {86, 90, "fence.release"},
+    {84, 89, ".row.col.f32.e"},
+    {84, 90, ".s32.s8.u8"},
+    {84, 90, ".s32.u8.s8"},
+    {81, 90, "add.v"},
+    {81, 90, "noftz.v"},
+    {81, 90, ".v2.f32.add"},
+    {81, 90, ".v4.f32.add"},
+    {81, 75, "satfinite.f16"},
+    {81, 80, "satfinite.bf16"},
+    {81, 80, "satfinite.tf32"},
+    {80, 90, NULL},
+    {81, 89, "x2.e"},
+    {81, 89, "satfinite.e"},
+    {78, 89, NULL},
+    {78, 75, "::cta"},
+    {78, 75, "movmatrix"},
+    {76, 75, "bmsk."},
+    {76, 75, "szext."},
+    {75, 80, "cp.async"},
+    {74, 75, "::"},
+    {74, 87, NULL},
+    {72, 86, "xorsign"},
+    {71, 86, NULL},
+    {71, 80, "and.popc"},
+    {71, 80, ".parity"},
+    {71, 80, ".f32.bf16 "},
+};
+
+enum { OLDEST_VERSION = 70 };
+
+int ptx_version(int sm, const char *instructions) {
+    for (int i = 0; i < COUNT_OF(needs); i++)
+        if (sm >= needs[i].sm && (!needs[i].text || strstr(instructions, needs[i].text))) return needs[i].version;
+    return OLDEST_VERSION;
+}
