@@ -33,6 +33,10 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+ifneq ($(wildcard generated),) # as in the archive that `make dist` writes
+$(GENERATED) $(BUILD)/parser/grammar.h: $(BUILD)/parser/%: generated/%
+	@install -D -m 644 $< $@
+else
 $(BUILD)/parser/lexer.c: parser/lexer.re
 	@mkdir -p $(@D)
 	re2c -W -Werror --no-generation-date $< -o $@
@@ -42,6 +46,7 @@ $(BUILD)/parser/grammar.c: parser/grammar.y
 	@mkdir -p $(@D)
 	lemon -q -d$(@D) $<
 $(BUILD)/parser/grammar.h: $(BUILD)/parser/grammar.c ;
+endif
 $(filter $(BUILD)/parser/%,$(LIBRARY_OBJECTS)): $(BUILD)/parser/grammar.h
 
 $(GENERATED:.c=.o): %.o: %.c
@@ -124,4 +129,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
+include packaging/rules.mk tests/mock/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

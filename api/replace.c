@@ -28,20 +28,41 @@ static int create_beside(const char *target, char *temporary, size_t size) {
     }
 }
 
-TlError *file_replace(const char *path, const void *bytes, size_t size) {
+typedef struct Draft {
+    char target[PATH_MAX], temporary[PATH_MAX + 32];
+    bool pending; // the temporary file exists
+} Draft;
+
+static TlError *write_draft(const NewFile *file, Draft *draft) {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
+    bool exists = stat(file->path, &old) == 0;
+    int descriptor;
     if (exists && !S_ISREG(old.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return descriptor >= 0 && write_and_close(descriptor, bytes, size) ? NULL : error_from_errno("write", path);
+        descriptor = open(file->path, O_WRONLY | O_CLOEXEC);
+    } else {
+        if (!exists || !realpath(file->path, draft->target)) snprintf(draft->target, PATH_MAX, "%s", file->path);
+        descriptor = create_beside(draft->target, draft->temporary, sizeof draft->temporary);
+        draft->pending = descriptor >= 0;
+        if (exists && draft->pending) fchmod(descriptor, old.st_mode & 0777);
     }
-    char resolved[PATH_MAX], temporary[PATH_MAX + 32];
-    const char *target = exists && realpath(path, resolved) ? resolved : path;
-    int descriptor = create_beside(target, temporary, sizeof temporary);
-    if (descriptor < 0) return error_from_errno("write", path);
-    if (exists) fchmod(descriptor, old.st_mode & 0777);
-    if (write_and_close(descriptor, bytes, size) && rename(temporary, target) == 0) return NULL;
-    TlError *error = error_from_errno("write", path);
-    unlink(temporary);
+    if (descriptor >= 0 && write_and_close(descriptor, file->bytes, file->size)) return NULL;
+    return error_from_errno("write", file->path);
+}
+
+TlError *files_replace(const NewFile *files, int count) {
+    Draft *drafts = calloc((size_t)count + 1, sizeof *drafts);
+    if (!drafts) return error_no_memory();
+    TlError *error = NULL;
+    for (int i = 0; i < count && !error; i++) error = write_draft(&files[i], &drafts[i]);
+    for (int i = 0; i < count; i++) {
+        if (!drafts[i].pending) continue;
+        if (!error && rename(drafts[i].temporary, drafts[i].target)) error = error_from_errno("write", files[i].path);
+        if (error) unlink(drafts[i].temporary);
+    }
+    free(drafts);
     return error;
+}
+
+TlError *file_replace(const char *path, const void *bytes, size_t size) {
+    return files_replace(&(NewFile){path, bytes, size}, 1);
 }

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/replace.h"
 #include "api/sample.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
@@ -109,12 +108,12 @@ TlError *npy_parse(char *bytes, size_t size, const char *path, TlArgument *array
     return NULL;
 }
 
-TlError *npy_write(const char *path, const TlArgument *tensor) {
+char *npy_format(const TlArgument *tensor, size_t *size) {
     TlArgument from = tl_packed(tensor);
     TlArgument saved = tl_tensor(NULL, codes[from.type] ? from.type : TL_F32, from.rank, from.shape, NULL);
-    size_t size = WRITTEN_HEADER_BYTES + tl_tensor_bytes(&saved);
-    char *bytes = malloc(size);
-    if (!bytes) return error_no_memory();
+    *size = WRITTEN_HEADER_BYTES + tl_tensor_bytes(&saved);
+    char *bytes = malloc(*size);
+    if (!bytes) return NULL;
     char *at = bytes + sprintf(bytes, "%s%c%c%c%c{'descr': '%c%s', 'fortran_order': False, 'shape': (", magic, 1, 0,
                                WRITTEN_HEADER_BYTES - MAGIC_BYTES - 4, 0, tl_type_bits(saved.type) == 8 ? '|' : '<',
                                codes[saved.type]);
@@ -124,7 +123,5 @@ TlError *npy_write(const char *path, const TlArgument *tensor) {
     bytes[WRITTEN_HEADER_BYTES - 1] = '\n';
     saved.data = bytes + WRITTEN_HEADER_BYTES;
     tensor_convert(&saved, &from);
-    TlError *error = file_replace(path, bytes, size);
-    free(bytes);
-    return error;
+    return bytes;
 }

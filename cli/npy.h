@@ -8,7 +8,8 @@
 // with column-major strides. `path` is for messages.
 TlError *npy_parse(char *bytes, size_t size, const char *path, TlArgument *array);
 
-// Saves a tensor of any layout in C order. Floats that NumPy lacks become f32, and sub-byte types packed u8.
-TlError *npy_write(const char *path, const TlArgument *tensor);
+// The file for a tensor of any layout, in C order. Floats that NumPy lacks become f32, and sub-byte types packed u8.
+// The caller frees it; NULL if there is no memory.
+char *npy_format(const TlArgument *tensor, size_t *size);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/replace.h"
 #include "api/sample.h"
 #include "cli/npy.h"
 #include "cli/tlrun.h"
@@ -154,10 +155,19 @@ bool run_arguments_name_an_output(const RunArguments *arguments) {
 }
 
 TlError *run_arguments_save(const RunArguments *arguments) {
-    for (int i = 0; i < arguments->count; i++)
-        if (arguments->paths[i] && is_output(&arguments->parameters[i]))
-            TRY(npy_write(arguments->paths[i], &arguments->values[i]));
-    return NULL;
+    NewFile files[TL_MAX_PARAMETERS];
+    int count = 0;
+    bool formatted = true;
+    for (int i = 0; i < arguments->count; i++) {
+        if (!arguments->paths[i] || !is_output(&arguments->parameters[i])) continue;
+        NewFile *file = &files[count++];
+        file->path = arguments->paths[i];
+        file->bytes = npy_format(&arguments->values[i], &file->size);
+        formatted &= file->bytes != NULL;
+    }
+    TlError *error = formatted ? files_replace(files, count) : error_no_memory();
+    while (count) free((void *)files[--count].bytes);
+    return error;
 }
 
 void run_arguments_print(const RunArguments *arguments) {

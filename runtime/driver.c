@@ -73,6 +73,10 @@ void driver_leave(const Driver *driver, bool pushed) {
     if (pushed) driver->CtxPopCurrent(&context);
 }
 
+TlError *driver_wait(const Driver *driver, CudaStream stream) {
+    return driver_check(driver, driver->StreamSynchronize(stream), "finish the kernel");
+}
+
 static CudaResult describe(const Driver *driver, int ordinal, TlGpu *gpu) {
     int major = 0, minor = 0;
     CudaResult result = driver->DeviceGetName(gpu->name, sizeof gpu->name, ordinal);

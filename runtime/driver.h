@@ -1,5 +1,5 @@
 // The few CUDA driver calls that the loader makes, declared here so that building needs no CUDA Toolkit.
-// tests/runtime/cuda_declarations.c holds every line against cuda.h.
+// tests/cli/cuda_declarations.sh holds every line against cuda.h.
 #ifndef TL_RUNTIME_DRIVER_H
 #define TL_RUNTIME_DRIVER_H
 
@@ -110,6 +110,8 @@ TlError *driver_check(const Driver *driver, CudaResult result, const char *actio
 // Makes current the context that `device` asks for (see TlLaunch). Pass `pushed` to driver_leave afterwards.
 TlError *driver_enter(Driver *driver, int device, const TlArgument *arguments, int count, bool *pushed);
 void driver_leave(const Driver *driver, bool pushed);
+
+TlError *driver_wait(const Driver *driver, CudaStream stream);
 
 TlError *driver_describe(const Driver *driver, int *ordinal, TlGpu *gpu); // the current context's GPU
 

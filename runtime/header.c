@@ -249,7 +249,7 @@ static Operand *add_operand(Reader *reader, const char *name, TlRole role) {
     KernelHeader *kernel = reader->kernel;
     if (strchr(name, '.') || find_operand(kernel, name) >= 0) refuse(reader, "damaged header: nothing binds %s", name);
     Operand *operand = APPEND(reader, kernel->operands, kernel->operand_count, TL_MAX_PARAMETERS, "parameters");
-    *operand = (Operand){{name, role, TL_S64, TL_SCALAR_RANK, ""}, .symbol = NO_SYMBOL};
+    *operand = (Operand){{name, role, TL_S64, TL_SCALAR_RANK, "", ""}, .symbol = NO_SYMBOL};
     return operand;
 }
 
@@ -258,6 +258,13 @@ static TlType read_type(Reader *reader) {
     TlType type = tl_type_named(name);
     if (!type) refuse(reader, "unknown type %s", name);
     return type;
+}
+
+// What stands between the list's parentheses.
+static const char *list_text_since(Reader *reader, const char *start) {
+    char *text = text_since(reader, start + strcspn(start, "(") + 1);
+    text[strlen(text) - 1] = 0;
+    return text;
 }
 
 static void read_tensor(Reader *reader) {
@@ -275,14 +282,13 @@ static void read_tensor(Reader *reader) {
         expect(reader, "out");
     parameter->type = read_type(reader);
     expect(reader, "shape");
-    peek(reader);
     const char *start = reader->at;
     parameter->rank = read_list(reader, tensor->shape, 0, TL_MAX_RANK);
-    char *shape = text_since(reader, start);
-    shape[strlen(shape) - 1] = 0;
-    parameter->shape = shape + 1;
+    parameter->shape = list_text_since(reader, start);
     expect(reader, "stride");
+    start = reader->at;
     read_list(reader, tensor->strides, parameter->rank, parameter->rank);
+    parameter->strides = list_text_since(reader, start);
     size_t size = strlen(parameter->name) + sizeof ".address";
     char *address = reserve(reader, size);
     snprintf(address, size, "%s.address", parameter->name);

@@ -7,7 +7,7 @@
 #include "runtime/plan.h"
 #include "runtime/residence.h"
 
-enum { MEMO_BITS = 7, MAX_KEY_WORDS = 1 + TL_MAX_PARAMETERS * (2 + 2 * TL_MAX_RANK) };
+enum { MEMO_BITS = 7, NEVER_SEEN = 0, MAX_KEY_WORDS = 1 + TL_MAX_PARAMETERS * (2 + 2 * TL_MAX_RANK) };
 
 // All that decides a launch: the context, and each argument's type, rank, value, shape and strides.
 typedef struct Key {
@@ -16,7 +16,7 @@ typedef struct Key {
 } Key;
 
 typedef struct Memo {
-    int key_length;
+    int key_length; // or NEVER_SEEN
     Plan plan;
     CudaFunction function;
     CudaAddress scratch;
@@ -121,7 +121,8 @@ static TlError *encode_map(const void *device, const TensorMap *map, const char 
                      tensor, result);
 }
 
-static TlError *check_devices(const Call *call) {
+// `on_trust` is set if a tensor could not be checked.
+static TlError *check_devices(const Call *call, bool *on_trust) {
     const KernelHeader *header = call->kernel->header;
     const Residence *residence = call->residence;
     for (int i = 0; i < call->count; i++) {
@@ -134,6 +135,7 @@ static TlError *check_devices(const Call *call) {
         if (place == IN_PLAIN_HOST_MEMORY && !stream_is_capturing(residence->driver, call->launch->stream))
             return error_new(TL_ERROR_ARGUMENT, "%s: %s is not in GPU memory", header->name,
                              header->parameters[i].name);
+        *on_trust |= place == IN_PLAIN_HOST_MEMORY;
     }
     return NULL;
 }
@@ -149,7 +151,8 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     Residence *residence = call->residence;
     Binding binding;
     TRY(bind_arguments(&binding, header, call->arguments, call->count, residence->gpu.multiprocessors));
-    TRY(check_devices(call));
+    bool on_trust = false;
+    TRY(check_devices(call, &on_trust));
     TRY(reserve_scratch(call, binding.scratch_bytes));
     if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
     TRY(plan_launch(&binding, encode_map, residence->driver, &call->plan, call->parameters));
@@ -158,8 +161,12 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     size_t key_bytes = (size_t)key->length * sizeof *key->words; // the same for every valid launch of a kernel
     if (!*slot) *slot = malloc(sizeof(Memo) + key_bytes + (size_t)header->parameter_bytes);
     if (!*slot) return error_no_memory();
-    **slot =
-        (Memo){key->length, call->plan, call->function, call->scratch, binding.scratch_bytes, binding.zeroed_bytes};
+    **slot = (Memo){on_trust ? NEVER_SEEN : key->length,
+                    call->plan,
+                    call->function,
+                    call->scratch,
+                    binding.scratch_bytes,
+                    binding.zeroed_bytes};
     memcpy((*slot)->words, key->words, key_bytes);
     memcpy((*slot)->words + key->length, call->parameters, (size_t)header->parameter_bytes);
     return NULL;
@@ -211,6 +218,7 @@ TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, con
     if (!error) error = submit(&call);
     if (shares_scratch) pthread_mutex_unlock(&kernel->lock);
     if (call.scratch && call.temporary_scratch) kernel->gpu->driver.MemFreeAsync(call.scratch, call.launch->stream);
+    if (!error && call.launch->wait) error = driver_wait(&kernel->gpu->driver, call.launch->stream);
     if (call.pushed_context) driver_leave(&kernel->gpu->driver, true);
     return error;
 }

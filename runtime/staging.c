@@ -21,8 +21,7 @@ TlError *staging_upload(Staging *staging, int index) {
 }
 
 static TlError *finish(Staging *staging) {
-    return driver_check(&staging->driver, staging->driver.StreamSynchronize(staging->launch.stream),
-                        "finish the kernel");
+    return driver_wait(&staging->driver, staging->launch.stream);
 }
 
 TlError *staging_download(Staging *staging, int index, void *to) {

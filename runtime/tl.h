@@ -114,7 +114,7 @@ typedef struct TlParameter {
     TlRole role;
     TlType type;
     int rank;
-    const char *shape; // as text, such as "M, K"; empty for a scalar
+    const char *shape, *strides; // as text, such as "M, K" and "A.stride0, 1"; empty for a scalar
 } TlParameter;
 
 // What a launch takes: the kernel's parameters in source order, less its scratch tensors, then any TL_EXTENT.
@@ -170,6 +170,7 @@ typedef struct TlLaunch {
     // TL_GPU(n) uses the current context if it is on GPU n, and that GPU's primary context if not.
     int device;
     bool prepare_only;  // check the arguments and load the code, but launch nothing
+    bool wait;          // return only when the stream has finished the kernel
     const char **entry; // if not NULL, receives the name of the PTX entry chosen, or NULL if the grid is empty
 } TlLaunch;
 

@@ -1,0 +1,21 @@
+from collections.abc import Mapping
+from typing import Any
+
+from typing_extensions import Self, TypeAlias
+
+_Source: TypeAlias = tuple[bytes, str | None, tuple[str, ...], str | None]  # path, text, defines, arch
+
+VERSION: str
+
+def compile(source: _Source, /) -> str: ...
+def load(ptx: str, /) -> tuple[object, int]: ...  # the code, and how many kernels it has
+
+class Launcher:
+    def __new__(cls, code: object, index: int, frameworks: Mapping[type, Any], /) -> Self: ...
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any: ...
+    def time(self, /, *arguments: Any, **named: Any) -> float: ...
+    def _signature(self) -> tuple[str, tuple[tuple[str, str, str, str, str], ...]]: ...
+    def _outputs(self, /, *arguments: Any, **named: Any) -> Any: ...  # allocates them, and launches nothing
+    def _tune(
+        self, source: _Source, arguments: tuple[Any, ...], named: dict[str, Any], again: bool, listener: object, /
+    ) -> tuple[tuple[str, ...], float]: ...

@@ -1,0 +1,83 @@
+"""Registers a kernel as a PyTorch operator, with the shape function that torch.compile traces in its place."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from ._frameworks import DTYPES, FRAMEWORKS, ON_HOST, Torch, type_of
+from ._kernel import Kernel, Parameter
+
+
+class Outline:
+    """A traced tensor, which has no memory. Reading its sizes makes torch.compile specialise on them."""
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.tensor = tensor
+
+
+class Outlines(Torch):
+    def describe(self, array: Outline, written: bool) -> Any:
+        tensor = array.tensor
+        return 0, type_of(tensor.dtype), tuple(map(int, tensor.shape)), tuple(map(int, tensor.stride())), ON_HOST
+
+    def allocate(self, like: Outline, type: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Outline:
+        return Outline(super().allocate(like.tensor, type, shape, strides))
+
+
+FRAMEWORKS[Outline] = (Outlines(), None)
+
+
+def modes(parameter: Parameter) -> list[str]:
+    """The extents as text, or nothing where one is a formula or elements are packed."""
+    plain = "(" not in parameter.shape and parameter.type in DTYPES
+    return [item.strip() for item in parameter.shape.split(",")] if plain else []
+
+
+def symbolic_outputs(inputs: dict[Parameter, Any], outputs: list[Parameter]) -> list[torch.Tensor] | None:
+    """Row-major outputs whose extents are numbers or the inputs' own, which stay dynamic. None for any other."""
+    sizes = {}
+    for parameter, value in inputs.items():
+        sizes.update(zip(modes(parameter), value.shape) if parameter.is_tensor else [(parameter.name, value)])
+    like = next(value for parameter, value in inputs.items() if parameter.is_tensor)
+    tensors = []
+    for output in outputs:
+        shape = [int(item) if item.isdigit() else sizes.get(item) for item in modes(output)]
+        row_major = [f"{output.name}.stride{mode}" for mode in range(len(shape) - 1)] + ["1"]
+        if not shape or any(size is None for size in shape) or output.strides != ", ".join(row_major):
+            return None
+        tensors.append(like.new_empty(shape, dtype=getattr(torch, DTYPES[output.type])))
+    return tensors
+
+
+def schema_type(parameter: Parameter, index: int) -> str:
+    if parameter.is_tensor:
+        return f"Tensor(a{index}!)" if parameter.role == "inout" else "Tensor"
+    return "bool" if parameter.type == "bool" else "SymInt" if parameter.type[0] in "su" else "float"
+
+
+def register(kernel: Kernel, name: str) -> Any:
+    inputs = [parameter for parameter in kernel.parameters if parameter.role != "out"]
+    outputs = [parameter for parameter in kernel.parameters if parameter.role == "out"]
+    names = [parameter.name for parameter in inputs]
+
+    def launch(*arguments: Any) -> Any:
+        return kernel(**dict(zip(names, arguments)))
+
+    def trace(*arguments: Any) -> Any:
+        given = dict(zip(inputs, arguments))
+        tensors = symbolic_outputs(given, outputs)
+        if tensors is None:
+            made = kernel._outputs(
+                **{it.name: Outline(value) if it.is_tensor else value for it, value in given.items()}
+            )
+            tensors = [outline.tensor for outline in (made if len(outputs) > 1 else [made])]
+        return tuple(tensors) if len(tensors) > 1 else tensors[0] if tensors else None
+
+    taken = ", ".join(f"{schema_type(parameter, index)} {parameter.name}" for index, parameter in enumerate(inputs))
+    returned = "Tensor" if len(outputs) == 1 else f"({', '.join(['Tensor'] * len(outputs))})"
+    mutated = [parameter.name for parameter in inputs if parameter.role == "inout"]
+    op = torch.library.custom_op(name, launch, mutates_args=mutated, schema=f"({taken}) -> {returned}")
+    op.register_fake(trace)
+    return op

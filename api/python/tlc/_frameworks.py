@@ -1,0 +1,166 @@
+"""How to describe, allocate and order the arrays of each framework. None is imported until one of its arrays comes."""
+
+from __future__ import annotations
+
+from ._errors import ArgumentError
+
+TYPE_CHECKING = False  # importing `typing` would take longer than the rest of the package
+if TYPE_CHECKING:
+    from typing import Any
+
+    Ints = tuple[int, ...]
+    Description = tuple[int, str, Ints, Ints, int]  # address, type, shape, strides in elements, GPU or ON_HOST
+
+ON_HOST = -1
+
+# The frameworks agree on these names.
+DTYPES = {
+    "f64": "float64",
+    "tf32": "float32",
+    "f32": "float32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "bool": "bool",
+    **{f"s{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+}
+TYPES = {dtype: name for name, dtype in DTYPES.items()}
+
+
+def type_of(dtype: object) -> str:
+    name = str(dtype).removeprefix("torch.")
+    if name not in TYPES:
+        raise TypeError(f"no kernel takes elements of type {name}")
+    return TYPES[name]
+
+
+def element_strides(array: Any) -> Ints:
+    if any(stride % array.itemsize for stride in array.strides):
+        raise ValueError("its strides are not whole elements")
+    return tuple(stride // array.itemsize for stride in array.strides)
+
+
+def numpy_dtype(name: str) -> Any:
+    import numpy
+
+    if name in ("bf16", "e4m3", "e5m2"):
+        try:
+            import ml_dtypes  # noqa: F401  (teaches NumPy these names)
+        except ImportError:
+            raise ArgumentError(f"NumPy has no {name}; install the package ml_dtypes") from None
+    return numpy.dtype(DTYPES[name])
+
+
+def span(shape: Ints, strides: Ints) -> int:
+    return 0 if 0 in shape else 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides))
+
+
+class Framework:
+    def describe(self, array: Any, written: bool) -> Description:
+        raise NotImplementedError
+
+    def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
+        """A new array on the device of `like`."""
+        raise NotImplementedError
+
+    def stream(self, gpu: int) -> int | None:
+        """The current stream. None: there is no such thing, so the launch is waited for."""
+        return None
+
+
+class NumPy(Framework):
+    def describe(self, array: Any, written: bool) -> Description:
+        address, read_only = array.__array_interface__["data"]
+        if written and read_only:
+            raise ValueError("it is read-only")
+        return address, type_of(array.dtype), array.shape, element_strides(array), ON_HOST
+
+    def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
+        import numpy
+
+        dtype = numpy_dtype(type)
+        memory = numpy.empty(span(shape, strides) * dtype.itemsize, numpy.uint8)
+        return numpy.ndarray(shape, dtype, memory, strides=[stride * dtype.itemsize for stride in strides])
+
+
+class CuPy(Framework):
+    def describe(self, array: Any, written: bool) -> Description:
+        return array.data.ptr, type_of(array.dtype), array.shape, element_strides(array), array.device.id
+
+    def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
+        import cupy
+
+        dtype = numpy_dtype(type)
+        with like.device:
+            memory = cupy.cuda.alloc(span(shape, strides) * dtype.itemsize)
+            return cupy.ndarray(shape, dtype, memory, tuple(stride * dtype.itemsize for stride in strides))
+
+    def stream(self, gpu: int) -> int:
+        import cupy
+
+        return cupy.cuda.get_current_stream(gpu).ptr
+
+
+class Torch(Framework):
+    """From PyTorch 2.10 on, ordinary tensors and the stream are read in C, through DLPack's exchange table."""
+
+    def describe(self, array: Any, written: bool) -> Description:
+        if array.device.type not in ("cpu", "cuda"):
+            raise ValueError(f"it is on the device '{array.device}'")
+        if array.is_neg():
+            raise ValueError("it is a negated view; call resolve_neg() first")
+        device = array.device.index if array.is_cuda else ON_HOST
+        return array.data_ptr(), type_of(array.dtype), tuple(array.shape), array.stride(), device
+
+    def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
+        import torch
+
+        return like.new_empty_strided(shape, strides, dtype=getattr(torch, DTYPES[type]))
+
+    def stream(self, gpu: int) -> int:
+        import torch
+
+        return torch.cuda.current_stream(gpu).cuda_stream
+
+
+class Jax(Framework):
+    """JAX keeps its streams to itself, so its arrays are waited for before the launch, and the kernel after it."""
+
+    def describe(self, array: Any, written: bool) -> Description:
+        if written:
+            raise ValueError("JAX arrays are immutable; leave an out tensor out, and it is returned")
+        if len(array.devices()) != 1:
+            raise ValueError("it is spread over several devices")
+        (device,) = array.devices()
+        if device.platform not in ("cpu", "gpu", "cuda"):
+            raise ValueError(f"it is on the device '{device}'")
+        strides, step = [0] * array.ndim, 1
+        for mode in reversed(array.format.layout.major_to_minor):
+            strides[mode], step = step, step * array.shape[mode]
+        address = array.block_until_ready().unsafe_buffer_pointer()
+        gpu = ON_HOST if device.platform == "cpu" else device.local_hardware_id
+        return address, type_of(array.dtype), array.shape, tuple(strides), gpu
+
+    def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
+        import jax.numpy
+
+        (device,) = like.devices()
+        return jax.numpy.zeros(shape, numpy_dtype(type), device=device)
+
+
+BY_CLASS = {"numpy.ndarray": NumPy(), "cupy.ndarray": CuPy(), "torch.Tensor": Torch(), "jax.Array": Jax()}
+
+
+class FrameworkTable(dict):
+    """What the extension looks each argument's class up in: None, or its Framework and its DLPack exchange table."""
+
+    def __missing__(self, cls: type) -> tuple[Framework, object] | None:
+        names = (f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
+        framework = next((BY_CLASS[name] for name in names if name in BY_CLASS), None)
+        exchange = getattr(cls, "__dlpack_c_exchange_api__", None) if isinstance(framework, Torch) else None
+        return self.setdefault(cls, framework and (framework, exchange))
+
+
+FRAMEWORKS = FrameworkTable()

@@ -1,0 +1,126 @@
+"""Modules and their kernels. Calling a kernel goes straight to the extension."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+
+from . import _core
+from ._errors import ArgumentError
+from ._frameworks import FRAMEWORKS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._core import _Source
+
+
+class Parameter:
+    """`role` is in, out, inout, scalar or extent. `shape` and `strides` are text, such as "M, K"."""
+
+    def __init__(self, name: str, role: str, type: str, shape: str, strides: str) -> None:
+        self.name, self.role, self.type, self.shape, self.strides = name, role, type, shape, strides
+        self.is_tensor = role not in ("scalar", "extent")
+
+    def __repr__(self) -> str:
+        role = f"{self.role} " if self.role in ("out", "inout") else ""
+        return f"{role}{self.name}: {self.type}" + (f"[{self.shape}]" if self.is_tensor else "")
+
+
+class Code:
+    """Loaded PTX. Equal texts share one, so that the driver compiles each only once."""
+
+    loaded: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
+    ran_on_gpu: set[Code] = set()  # noqa: RUF012
+
+    def __init__(self, ptx: str) -> None:
+        self.ptx = ptx
+        self.handle, self.kernel_count = _core.load(ptx)
+        Code.loaded[ptx] = self
+
+
+class Tuning:
+    """What the tuner found: the winner's constants and time, and how each candidate did (none if it was remembered)."""
+
+    def __init__(self) -> None:
+        self.defines: dict[str, str] = {}
+        self.seconds = 0.0
+        self.timed: dict[str, float] = {}
+        self.dropped: dict[str, str] = {}
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()):
+            bar = "#" * (30 * done // total)
+            print(f"\r{stage:10}[{bar:30}] {done}/{total}", end="\n" * (done == total), file=sys.stderr, flush=True)
+
+    def candidate(self, defines: bytes, seconds: float, why_dropped: bytes | None) -> None:
+        if why_dropped is None:
+            self.timed[defines.decode(errors="replace")] = seconds
+        else:
+            self.dropped[defines.decode(errors="replace")] = why_dropped.decode(errors="replace")
+
+
+class Kernel(_core.Launcher):
+    """Call it with arrays and numbers, in order or by name. It returns its `out` tensors, which may be left out."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    tuning: Tuning | None = None  # of a kernel that `tune` returned
+    _code: Code
+    _source: _Source | None
+
+    def __new__(cls, code: Code, index: int, source: _Source | None) -> Kernel:  # noqa: PYI034
+        self = super().__new__(cls, code.handle, index, FRAMEWORKS)
+        self._code, self._source = code, source
+        self.name, rows = self._signature()
+        self.parameters = tuple(Parameter(*row) for row in rows)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name}({', '.join(map(repr, self.parameters))})>"
+
+    def _keep_loaded(self) -> None:
+        Code.ran_on_gpu.add(self._code)
+
+    def tune(self, /, *arguments: Any, retune: bool = False, **named: Any) -> Kernel:
+        """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
+        if self._source is None:
+            raise ArgumentError(f"{self.name}: tuning needs .tl source, not PTX")
+        tuning = Tuning()
+        winners, tuning.seconds = self._tune(self._source, arguments, named, retune, tuning)
+        tuning.defines = dict(define.split("=", 1) for define in winners)
+        path, text, defines, arch = self._source
+        source = (path, text, defines + winners, arch)
+        kernel = Module(_core.compile(source), source)[self.name]
+        kernel.tuning = tuning
+        return kernel
+
+    def custom_op(self, name: str) -> Any:
+        """Registers the kernel with PyTorch as "namespace::name". The op takes every parameter but the `out` ones."""
+        from ._custom_op import register
+
+        return register(self, name)
+
+
+class Module:
+    """The kernels of one file, as attributes or by `module["name"]`."""
+
+    def __init__(self, ptx: str, source: _Source | None = None) -> None:
+        code = Code.loaded.get(ptx) or Code(ptx)
+        kernels = (Kernel(code, index, source) for index in range(code.kernel_count))
+        self.ptx = code.ptx
+        self.kernels = {kernel.name: kernel for kernel in kernels}
+        for name, kernel in self.kernels.items():
+            if not hasattr(type(self), name):
+                vars(self).setdefault(name, kernel)
+
+    def __getitem__(self, name: str) -> Kernel:
+        return self.kernels[name]
+
+    if TYPE_CHECKING:  # at run time it would slow every lookup
+
+        def __getattr__(self, name: str) -> Kernel: ...
+
+    def __repr__(self) -> str:
+        return f"<tlc module: {', '.join(self.kernels)}>"

@@ -1,0 +1,64 @@
+# What is handed to users: the shared library, the Python package, `make install` and `make dist`.
+VERSION := $(shell sed -n 's/^.define TL_VERSION "\(.*\)"/\1/p' runtime/tl.h)
+SONAME := libtl.so.$(basename $(VERSION))
+EXAMPLES := $(wildcard examples/*.tl examples/*/*.tl)
+PREFIX ?= /usr/local
+PYTHON ?= python3
+
+.PHONY: python install dist
+all: $(BUILD)/libtl.so
+
+$(BUILD)/libtl.so: $(LIBRARY_OBJECTS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(LDLIBS) -o $@
+	@ln -sf libtl.so $(BUILD)/$(SONAME)
+
+# ---- Python. Put $(BUILD)/python on PYTHONPATH; one build serves every Python from 3.10.
+
+PACKAGE := $(BUILD)/python/tlc
+PYTHON_OBJECTS := $(call objects,$(wildcard api/python/*.c))
+PYTHON_INCLUDE = $(shell $(PYTHON) -c \
+    'import sys, sysconfig; sys.version_info >= (3, 10) and print(sysconfig.get_path("include"))' 2>/dev/null)
+
+python: $(PACKAGE)/_core.abi3.so $(addprefix $(PACKAGE)/,$(EXAMPLES) $(notdir $(wildcard api/python/tlc/*.py*)))
+ifneq ($(filter test test-gpu,$(MAKECMDGOALS)),)
+test $(if $(shell command -v lemon),test-gpu): $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),python)
+endif
+
+$(PYTHON_OBJECTS) $(PYTHON_OBJECTS:.o=.tidy): private LANGUAGE += -isystem $(PYTHON_INCLUDE)
+lint: $(PYTHON_OBJECTS:.o=.tidy)
+
+$(PACKAGE)/_core.abi3.so: $(PYTHON_OBJECTS) $(BUILD)/libtl.a
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,--exclude-libs,ALL $^ $(LDLIBS) -o $@
+	@touch $(@D)/py.typed
+
+$(PACKAGE)/examples/%: examples/%
+	@install -D -m 644 $< $@
+$(PACKAGE)/%: api/python/tlc/%
+	@install -D -m 644 $< $@
+
+# ---- Installing
+
+ROOT = '$(DESTDIR)$(PREFIX)'
+install: all
+	install -D -t $(ROOT)/bin $(PROGRAMS)
+	install -D -m 644 -t $(ROOT)/include runtime/tl.h
+	install -D -m 644 -t $(ROOT)/lib $(BUILD)/libtl.a
+	install -m 644 $(BUILD)/libtl.so $(ROOT)/lib/$(SONAME)
+	ln -sf $(SONAME) $(ROOT)/lib/libtl.so
+	install -d $(ROOT)/lib/pkgconfig
+	{ printf 'prefix=%s\nversion=%s\n' '$(PREFIX)' $(VERSION); cat packaging/tl.pc; } >$(ROOT)/lib/pkgconfig/tl.pc
+	install -D -m 644 -t $(ROOT)/share/man/man1 packaging/man/*.1
+	install -D -m 644 -t $(ROOT)/share/doc/tlc README.md LICENSE CHANGELOG.md docs/*.md
+	for file in $(EXAMPLES); do install -D -m 644 $$file $(ROOT)/share/tlc/$$file || exit; done
+	for part in syntax ftdetect; do \
+	    install -D -m 644 -t $(ROOT)/share/vim/vimfiles/$$part packaging/vim/$$part/tl.vim || exit; done
+
+# The archive holds the tracked files, and in generated/ what re2c and Lemon make of them.
+DIST := $(BUILD)/dist/tlc-$(VERSION)
+dist: $(GENERATED) $(BUILD)/parser/grammar.h
+	rm -rf $(DIST) && mkdir -p $(DIST)/generated
+	git ls-files -z >$(DIST).list && xargs -0 cp -P --parents -t $(DIST) <$(DIST).list
+	cp $^ $(DIST)/generated
+	tar -czf $(BUILD)/tlc-$(VERSION).tar.gz --owner=0 --group=0 -C $(dir $(DIST)) $(notdir $(DIST))
+	rm -rf $(dir $(DIST))

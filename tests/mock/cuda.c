@@ -1,0 +1,346 @@
+// Everything happens at once, in the call that asks for it. Time is made up: a launch takes 100 us a block.
+#include "tests/mock/cuda.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/sim/sim.h"
+#include "runtime/tensor_map.h"
+
+enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
+enum { LAUNCH_FAILED = 719, CAPTURE_UNSUPPORTED = 900 };
+enum { MAX_ALLOCATIONS = 256, MAX_CONTEXTS = 16, DEFAULT_SHARED_BYTES = 48 << 10 };
+
+struct CUctx_st {
+    int device;
+};
+
+struct CUfunc_st {
+    CudaContext context;
+    char *text, name[256];
+    unsigned shared_bytes;
+};
+
+struct CUmod_st {
+    struct CUfunc_st function;
+};
+
+struct CUevent_st {
+    double milliseconds;
+};
+
+Mock mock = {.version = 12040, .capability = 90, .shared_bytes = 232448, .free_bytes = 1 << 30};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUctx_st contexts[MAX_CONTEXTS] = {{0}, {1}}; // the primary ones first
+static int context_count = MOCK_GPUS;
+static SimBuffer allocations[MAX_ALLOCATIONS];
+static int allocation_devices[MAX_ALLOCATIONS];
+static double clock_milliseconds;
+static _Thread_local CudaContext stack[MAX_CONTEXTS];
+static _Thread_local int depth;
+
+#define CURRENT (depth ? stack[depth - 1] : NULL)
+#define COUNT(field, step) __atomic_add_fetch(&mock.field, step, __ATOMIC_RELAXED)
+#define REQUIRE(condition, result)                                                                                     \
+    if (!(condition)) return COUNT(faults, 1), result
+
+static bool is_capturing(CudaStream stream) {
+    return stream && stream->capturing;
+}
+
+// ---- Devices and contexts
+
+CudaResult cuDriverGetVersion(int *version) {
+    *version = mock.version;
+    return 0;
+}
+
+CudaResult cuInit(unsigned flags) {
+    if (getenv("MOCK_CAPABILITY")) mock.capability = atoi(getenv("MOCK_CAPABILITY"));
+    return flags ? INVALID_VALUE : mock.init_result;
+}
+
+CudaResult cuGetErrorString(CudaResult result, const char **text) {
+    *text = result == LAUNCH_FAILED ? "unspecified launch failure" : "refused by the mock";
+    return 0;
+}
+
+CudaResult cuDeviceGetName(char *name, int size, int device) {
+    snprintf(name, (size_t)size, "Mock GPU");
+    return device >= 0 && device < MOCK_GPUS ? 0 : INVALID_DEVICE;
+}
+
+CudaResult cuDeviceGetAttribute(int *value, CudaEnum attribute, int device) {
+    REQUIRE(device >= 0 && device < MOCK_GPUS, INVALID_DEVICE);
+    switch (attribute) {
+    case DRIVER_CAPABILITY_MAJOR: *value = mock.capability / 10; return 0;
+    case DRIVER_CAPABILITY_MINOR: *value = mock.capability % 10; return 0;
+    case DRIVER_MULTIPROCESSORS: *value = 6; return 0;
+    case DRIVER_MOST_SHARED_BYTES: *value = mock.shared_bytes; return 0;
+    default: return INVALID_VALUE;
+    }
+}
+
+CudaContext mock_new_context(int device) {
+    contexts[context_count].device = device;
+    return &contexts[context_count++];
+}
+
+CudaResult cuDevicePrimaryCtxRetain(CudaContext *context, int device) {
+    if (device < 0 || device >= MOCK_GPUS) return INVALID_DEVICE;
+    *context = &contexts[device];
+    return 0;
+}
+
+CudaResult cuCtxGetCurrent(CudaContext *context) {
+    *context = CURRENT;
+    return 0;
+}
+
+CudaResult cuCtxGetId(CudaContext context, CudaId *id) {
+    if (!context && !depth) return INVALID_CONTEXT;
+    *id = (CudaId)((context ? context : CURRENT) - contexts) + 1;
+    return 0;
+}
+
+CudaResult cuCtxGetDevice(int *device) {
+    if (!depth) return INVALID_CONTEXT;
+    *device = CURRENT->device;
+    return 0;
+}
+
+CudaResult cuCtxPushCurrent_v2(CudaContext context) {
+    REQUIRE(context && depth < MAX_CONTEXTS, INVALID_CONTEXT);
+    stack[depth++] = context;
+    return 0;
+}
+
+CudaResult cuCtxPopCurrent_v2(CudaContext *context) {
+    REQUIRE(depth, INVALID_CONTEXT);
+    *context = stack[--depth];
+    return 0;
+}
+
+CudaResult cuCtxSynchronize(void) {
+    REQUIRE(depth, INVALID_CONTEXT);
+    return 0;
+}
+
+// ---- Code
+
+CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned count, CudaEnum *options, void **values) {
+    REQUIRE(depth, INVALID_CONTEXT);
+    for (unsigned i = 0; i < count && mock.load_result; i++)
+        if (options[i] == DRIVER_JIT_LOG) strcpy(values[i], "ptxas: the mock's log");
+    if (mock.load_result) return mock.load_result;
+    *module = calloc(1, sizeof **module);
+    (*module)->function = (struct CUfunc_st){CURRENT, strdup(image), "", DEFAULT_SHARED_BYTES};
+    __atomic_store_n(&mock.last_text, (*module)->function.text, __ATOMIC_RELAXED);
+    COUNT(loads, 1), COUNT(modules, 1);
+    return 0;
+}
+
+CudaResult cuModuleUnload(CudaModule module) {
+    REQUIRE(module->function.context == CURRENT, INVALID_CONTEXT);
+    free(module->function.text);
+    free(module);
+    COUNT(modules, -1);
+    return 0;
+}
+
+CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const char *name) {
+    char opening[300];
+    snprintf(opening, sizeof opening, ".entry %s(", name);
+    REQUIRE(strstr(module->function.text, opening), NOT_FOUND);
+    *function = &module->function;
+    snprintf(module->function.name, sizeof module->function.name, "%s", name);
+    return 0;
+}
+
+CudaResult cuFuncSetAttribute(CudaFunction function, CudaEnum attribute, int value) {
+    if (attribute != DRIVER_DYNAMIC_SHARED_BYTES) return 0;
+    REQUIRE(value <= mock.shared_bytes, INVALID_VALUE);
+    function->shared_bytes = (unsigned)value;
+    return 0;
+}
+
+static bool simulate(CudaFunction function, SimLaunch *launch) {
+    SimBuffer buffers[MAX_ALLOCATIONS];
+    for (int i = 0; i < MAX_ALLOCATIONS; i++)
+        if (allocations[i].data) buffers[launch->buffer_count++] = allocations[i];
+    launch->buffers = buffers;
+    char message[2048];
+    SimModule *module = sim_load(function->text, message, sizeof message);
+    bool ran = module && sim_launch(module, launch, message, sizeof message);
+    if (!ran) fprintf(stderr, "mock GPU: %s\n", message);
+    if (module) sim_free(module);
+    return ran;
+}
+
+CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                          unsigned block_y, unsigned block_z, unsigned shared_bytes, CudaStream stream,
+                          void **parameters, void **extra) {
+    REQUIRE(function->context == CURRENT, INVALID_HANDLE);
+    REQUIRE(grid_x && grid_y && grid_z && block_x && block_y == 1 && block_z == 1 && !extra, INVALID_VALUE);
+    REQUIRE(shared_bytes <= function->shared_bytes, INVALID_VALUE);
+    SimLaunch launch = {function->name, {grid_x, grid_y, grid_z}, block_x, shared_bytes, .arguments = parameters};
+    pthread_mutex_lock(&lock);
+    mock.launches++;
+    mock.last_context = CURRENT;
+    mock.last_stream = stream;
+    clock_milliseconds += 0.1 * grid_x * grid_y * grid_z;
+    if (mock.on_launch) mock.on_launch(parameters);
+    bool ran = mock.on_launch || is_capturing(stream) || simulate(function, &launch);
+    pthread_mutex_unlock(&lock);
+    return ran ? 0 : LAUNCH_FAILED;
+}
+
+CudaResult cuTensorMapEncodeTiled(CudaTensorMap *map, CudaEnum type, uint32_t rank, void *address,
+                                  const uint64_t *extents, const uint64_t *strides, const uint32_t *box,
+                                  const uint32_t *element_strides, CudaEnum interleave, CudaEnum swizzle,
+                                  CudaEnum promotion, CudaEnum fill) {
+    REQUIRE((uintptr_t)map % 64 == 0 && rank >= 1 && rank <= 5 && !interleave && promotion <= 3 && !fill,
+            INVALID_VALUE);
+    TensorMap made = {(uintptr_t)address, .rank = rank, .element_bytes = type == DRIVER_MAP_U64 ? 8 : 1U << type,
+                      .swizzle_bytes = swizzle ? 16U << swizzle : 0};
+    uint32_t row_bytes = box[0] * made.element_bytes;
+    bool valid = made.address % 16 == 0 && row_bytes % 16 == 0 && (!swizzle || row_bytes <= made.swizzle_bytes);
+    for (uint32_t mode = 0; mode < rank; mode++) {
+        made.extents[mode] = extents[mode];
+        made.box[mode] = box[mode];
+        valid &= extents[mode] - 1 < UINT64_C(1) << 32 && box[mode] - 1 < 256 && element_strides[mode] == 1;
+        if (mode) made.stride_bytes[mode - 1] = strides[mode - 1];
+        if (mode) valid &= strides[mode - 1] % 16 == 0 && strides[mode - 1] < UINT64_C(1) << 40;
+    }
+    memcpy(map, &made, sizeof made);
+    COUNT(maps, 1);
+    return valid ? 0 : INVALID_VALUE;
+}
+
+// ---- Memory
+
+CudaResult cuMemAlloc_v2(CudaAddress *address, size_t bytes) {
+    REQUIRE(depth && bytes, INVALID_VALUE);
+    pthread_mutex_lock(&lock);
+    int slot = 0;
+    while (slot < MAX_ALLOCATIONS && allocations[slot].data) slot++;
+    bool fits = slot < MAX_ALLOCATIONS && bytes <= mock.free_bytes;
+    if (fits) {
+        void *data = aligned_alloc(256, (bytes + 255) / 256 * 256);
+        allocations[slot] = (SimBuffer){"GPU memory", memset(data, 0xab, bytes), bytes, true};
+        allocation_devices[slot] = CURRENT->device;
+        *address = (uintptr_t)data;
+        mock.free_bytes -= bytes;
+        mock.allocations++;
+    }
+    pthread_mutex_unlock(&lock);
+    return fits ? 0 : DRIVER_OUT_OF_MEMORY;
+}
+
+static int slot_holding(CudaAddress address) { // negative if there is none
+    pthread_mutex_lock(&lock);
+    int slot = MAX_ALLOCATIONS - 1;
+    while (slot >= 0 && address - (uintptr_t)allocations[slot].data >= allocations[slot].bytes) slot--;
+    pthread_mutex_unlock(&lock);
+    return slot;
+}
+
+CudaResult cuMemFree_v2(CudaAddress address) {
+    int slot = slot_holding(address);
+    REQUIRE(depth && slot >= 0 && address == (uintptr_t)allocations[slot].data, INVALID_VALUE);
+    pthread_mutex_lock(&lock);
+    free(allocations[slot].data);
+    mock.free_bytes += allocations[slot].bytes;
+    mock.allocations--;
+    allocations[slot] = (SimBuffer){0};
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+CudaResult cuMemAllocAsync(CudaAddress *address, size_t bytes, CudaStream stream) {
+    COUNT(captured_allocations, is_capturing(stream));
+    return cuMemAlloc_v2(address, bytes);
+}
+
+CudaResult cuMemFreeAsync(CudaAddress address, CudaStream stream) {
+    COUNT(captured_frees, is_capturing(stream));
+    return cuMemFree_v2(address);
+}
+
+CudaResult cuPointerGetAttributes(unsigned count, CudaEnum *attributes, void **values, CudaAddress address) {
+    int slot = slot_holding(address);
+    for (unsigned i = 0; i < count; i++) {
+        int *value = values[i];
+        if (attributes[i] == DRIVER_POINTER_MEMORY_TYPE) *value = slot < 0 ? 0 : DRIVER_DEVICE_MEMORY;
+        if (attributes[i] == DRIVER_POINTER_DEVICE) *value = slot < 0 ? -2 : allocation_devices[slot];
+        if (attributes[i] == DRIVER_POINTER_IS_MANAGED) *value = 0;
+    }
+    return 0;
+}
+
+CudaResult cuMemcpyAsync(CudaAddress to, CudaAddress from, size_t bytes, CudaStream stream) {
+    REQUIRE(depth && !is_capturing(stream), INVALID_CONTEXT);
+    REQUIRE(slot_holding(to + bytes - 1) >= 0 || slot_holding(from + bytes - 1) >= 0, INVALID_VALUE);
+    memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, bytes);
+    return 0;
+}
+
+CudaResult cuMemsetD8Async(CudaAddress to, unsigned char value, size_t bytes, CudaStream stream) {
+    (void)stream;
+    REQUIRE(depth && slot_holding(to) >= 0 && slot_holding(to) == slot_holding(to + bytes - 1), INVALID_VALUE);
+    memset((void *)(uintptr_t)to, value, bytes);
+    COUNT(memsets, 1);
+    return 0;
+}
+
+// ---- Streams and events
+
+CudaResult cuStreamGetId(CudaStream stream, CudaId *id) {
+    REQUIRE(depth && !is_capturing(stream), CAPTURE_UNSUPPORTED);
+    *id = stream ? stream->id : 0;
+    return 0;
+}
+
+CudaResult cuStreamIsCapturing(CudaStream stream, CudaEnum *status) {
+    *status = is_capturing(stream);
+    return 0;
+}
+
+CudaResult cuStreamSynchronize(CudaStream stream) {
+    REQUIRE(depth && !is_capturing(stream), CAPTURE_UNSUPPORTED);
+    COUNT(waits, 1);
+    return 0;
+}
+
+CudaResult cuThreadExchangeStreamCaptureMode(CudaEnum *mode) {
+    static _Thread_local CudaEnum current;
+    CudaEnum before = current;
+    current = *mode;
+    *mode = before;
+    return 0;
+}
+
+CudaResult cuEventCreate(CudaEvent *event, unsigned flags) {
+    REQUIRE(depth && !flags, INVALID_CONTEXT);
+    *event = calloc(1, sizeof **event);
+    return 0;
+}
+
+CudaResult cuEventRecord(CudaEvent event, CudaStream stream) {
+    REQUIRE(depth && !is_capturing(stream), INVALID_CONTEXT);
+    event->milliseconds = clock_milliseconds;
+    return 0;
+}
+
+CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent end) {
+    *milliseconds = (float)(end->milliseconds - start->milliseconds);
+    return 0;
+}
+
+CudaResult cuEventDestroy_v2(CudaEvent event) {
+    free(event);
+    return 0;
+}

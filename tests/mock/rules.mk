@@ -1,0 +1,10 @@
+# The mock CUDA driver. A program that links it finds it again when it opens libcuda.so.1.
+MOCK := $(BUILD)/mock/libcuda.so.1
+unit-tests: $(MOCK)
+
+$(MOCK): $(BUILD)/tests/mock/cuda.o $(BUILD)/libtl.a
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,libcuda.so.1,--exclude-libs,ALL $^ $(LDLIBS) -o $@
+
+$(BUILD)/tests/launch_test: $(MOCK)
+$(BUILD)/tests/launch_test: private LDLIBS += -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../mock'

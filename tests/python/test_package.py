@@ -1,0 +1,129 @@
+"""The Python package with no GPU: NumPy arrays on the simulator, and a stand-in for CuPy on the mock driver."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tlc
+
+KERNELS = Path(__file__).parents[1] / "mock/kernels.ptx"
+module = tlc.load(KERNELS)
+x = np.arange(24, dtype=np.float32).reshape(4, 6)
+
+
+def test_an_output_is_written_or_allocated():
+    y = np.empty_like(x)
+    assert module.scale(x, y, 2) is y
+    assert (y == 2 * x).all()
+    for made in module.scale(x, factor=np.float32(3)), module.scale(x, None, 3), module["scale"](factor=3.0, X=x):
+        assert made.dtype == np.float32 and made.flags.c_contiguous and (made == 3 * x).all()
+
+
+def test_slices_broadcasts_and_empty_arrays_work():
+    y = np.zeros((4, 6), np.float32)
+    module.scale(x[::2, 1:4], y[1:3, 2:5], -1)
+    assert (y[1:3, 2:5] == -x[::2, 1:4]).all() and y.sum() == y[1:3, 2:5].sum()
+    assert (module.scale(np.broadcast_to(x[1], (3, 6)), factor=1) == x[1]).all()
+    assert module.scale(x[:0], factor=1).shape == (0, 6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named", "text"),
+    [
+        ((x.astype(np.float64), None, 1), {}, "X must have type f32, not f64"),
+        ((x.astype(np.complex64), None, 1), {}, "X cannot be used: .* complex64"),
+        ((x.astype(">f4"), None, 1), {}, "X cannot be used: .* >f4"),
+        ((x.T, None, 1), {}, r"X\[M, N\] must have stride 1"),
+        ((x[::-1], None, 1), {}, "X has a negative stride"),
+        ((x.reshape((1,) * 9 + (24,)), None, 1), {}, "X must have rank 2"),
+        ((x.tolist(), None, 1), {}, "X must be a PyTorch, CuPy, JAX or NumPy array, not <class 'list'>"),
+        ((x, x, 1), {}, "Y is written, and overlaps X"),
+        ((x, np.broadcast_to(x, (4, 6)), 1), {}, "Y cannot be used: it is read-only"),
+        ((x, np.empty((5, 6), np.float32), 1), {}, "M is 4, from X"),
+        ((x, None, "2"), {}, "factor cannot be used"),
+        ((x, None, 1 << 70), {}, "factor cannot be used"),
+        ((x, None, x), {}, "factor must be a number"),
+        ((x,), {}, "factor is missing"),
+        ((x, None, 1, 1), {}, "takes 3 arguments, not 4"),
+        ((x,), {"X": x}, "X is given twice"),
+        ((x, None, 1), {"Z": x}, "no parameter is named Z"),
+        ((x, None, 1), {"Z": 1}, "no parameter or extent is named Z"),
+        ((x, None, 1), {"M": 5}, "but M is 5"),
+    ],
+)
+def test_wrong_arguments_are_named(arguments, named, text):
+    with pytest.raises(tlc.ArgumentError, match=f"^scale: .*{text}"):
+        module.scale(*arguments, **named)
+
+
+def test_calls_leak_no_references():
+    y = np.empty_like(x)
+    before = [sys.getrefcount(it) for it in (x, y, module.scale)]
+    for _ in range(10):
+        module.scale(x, Y=y, factor=1)
+        with pytest.raises(tlc.ArgumentError):
+            module.scale(x, y, x)
+    assert [sys.getrefcount(it) for it in (x, y, module.scale)] == before
+
+
+def test_a_module_describes_itself():
+    assert list(module.kernels) == ["scale", "narrow", "tiled"]
+    assert repr(module.scale) == "<kernel scale(X: f32[M, N], out Y: f32[M, N], factor: f32)>"
+    assert tlc.load(KERNELS).ptx is module.ptx
+
+
+def python(program, **environment):
+    result = subprocess.run(
+        [sys.executable, "-c", program], env={**os.environ, **environment}, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_importing_loads_nothing_heavy():
+    python(
+        "import sys; old = set(sys.modules); import tlc; assert not {'numpy', 'typing', 're'} & set(sys.modules) - old"
+    )
+
+
+ON_MOCK = """
+import ctypes, sys, types, numpy as np, pytest, tlc
+cuda, pointer = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+cuda.cuDevicePrimaryCtxRetain(ctypes.byref(pointer), 1)
+cuda.cuCtxPushCurrent_v2(pointer)
+
+class ndarray:
+    __module__ = "cupy"
+    def __init__(self, values, gpu=1):
+        cuda.cuMemAlloc_v2(ctypes.byref(pointer), ctypes.c_size_t(values.nbytes))
+        self.host = np.frombuffer((ctypes.c_char * values.nbytes).from_address(pointer.value), values.dtype)
+        self.host[:] = values.ravel()
+        self.data, self.device = types.SimpleNamespace(ptr=pointer.value), types.SimpleNamespace(id=gpu)
+        self.dtype, self.itemsize, self.shape, self.strides = values.dtype, values.itemsize, values.shape, values.strides
+
+asked = []
+def get_current_stream(gpu):
+    asked.append(gpu)
+    return types.SimpleNamespace(ptr=0)
+sys.modules["cupy"] = types.SimpleNamespace(cuda=types.SimpleNamespace(get_current_stream=get_current_stream))
+"""
+
+
+def on_mock(program, **environment):
+    python(ON_MOCK + program, LD_LIBRARY_PATH=os.environ["BUILD"] + "/mock", **environment)
+
+
+def test_gpu_arrays_go_to_their_gpu_and_stream():
+    on_mock(f"""
+scale = tlc.load({str(KERNELS)!r}).scale
+ones = np.ones((2, 3), np.float32)
+x, y = ndarray(ones), ndarray(ones)
+assert abs(scale.time(x, y, 5) - 600e-6) < 1e-8 and (y.host == 1).all()
+assert scale(x, y, 5) is y and (y.host == 5).all() and asked == [1, 1]
+with pytest.raises(tlc.ArgumentError, match="Y is on the CPU, but X is on GPU 1"):
+    scale(x, ones, 1)
+with pytest.raises(tlc.ArgumentError, match="Y is on GPU 0, but X is on GPU 1"):
+    scale(x, ndarray(ones, 0), 1)
+""")
