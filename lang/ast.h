@@ -131,6 +131,7 @@ typedef struct Variable {
     AstExpr *element;    // NULL only in a `let`
     AstExprList extents; // empty for a scalar
     AstExpr *layout;
+    Span type_span; // of `element[extents]`
 } Variable;
 typedef VEC(Variable) VariableList;
 

@@ -178,10 +178,11 @@ AstExpr *build_conditional(Builder *b, Span span, AstExpr *condition, AstExpr *t
 
 // The grammar reads `f16[M,K]` as an index expression.
 Variable build_variable(Builder *b, Name name, AstExpr *type, AstExpr *layout) {
-    if (type->kind != AST_INDEX) return (Variable){.name = name, .element = type, .layout = layout};
+    if (type->kind != AST_INDEX)
+        return (Variable){.name = name, .element = type, .layout = layout, .type_span = type->span};
     FOR_EACH (extent, type->index.items)
         if ((*extent)->kind == AST_RANGE) report(b->ctx, (*extent)->span, "expected an extent, not a range");
-    return (Variable){name, type->index.base, type->index.items, layout};
+    return (Variable){name, type->index.base, type->index.items, layout, type->span};
 }
 
 // The grammar reads the parentheses of `assert(condition, "text")` as a tuple.

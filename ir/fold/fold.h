@@ -25,8 +25,13 @@ typedef struct Program {
 
     Map files;         // by real path
     struct File *main; // its top-level names
-    Map overrides;     // from -D
-    int64_t steps;     // of folding, against the limit
+    Exprs *exprs;      // for casts of constants
+    int64_t steps;     // taken so far
+    int64_t source_bytes;
+    int depth;                      // of the folder's recursion
+    int explained;                  // the errors that already have their notes
+    bool stopped;                   // past a limit, so nothing more is tried
+    VEC(const void *) failed_nodes; // the statements and kernels whose errors have been reported
 } Program;
 
 // Parses `source` and its imports, and folds its consts and asserts. Each define is "NAME=EXPR".

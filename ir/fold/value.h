@@ -25,6 +25,7 @@
     X(FUNCTION, "a function")                                                                                          \
     X(BUILTIN, "a function")                                                                                           \
     X(SCALAR, "a run-time scalar")                                                                                     \
+    X(RUN_TIME_LAYOUT, "a layout with run-time leaves") /* two items: the shape and the stride */                      \
     X(TILE, "a tile")                                                                                                  \
     X(VIEW, "a tensor")                                                                                                \
     X(PIPE, "a pipe")
@@ -35,11 +36,12 @@ typedef enum ValueKind {
 #undef X
 } ValueKind;
 
-// An elementwise expression that has not been computed: `expr` is in terms of COORDs and ELEMENTs.
+// An elementwise expression that has not been computed: `expr` is in terms of COORDs and ELEMENTs. Rank 0 is a scalar.
 typedef struct Tile {
     Expr *expr;
     int rank;
     int64_t extents[MAX_RANK];
+    int made_at; // how many assignments came before it
 } Tile;
 
 // What a thread-value layout was taken from, so that a pin can repeat it over a larger tile.
@@ -64,7 +66,7 @@ typedef struct Value {
         };
         struct {
             const Layout *layout;
-            const LayoutOrigin *origin; // or NULL; set by the folder
+            const LayoutOrigin *origin; // or NULL
         };
         const Swizzle *swizzle; // NULL is the identity
         const MmaAtom *mma_atom;
@@ -75,7 +77,11 @@ typedef struct Value {
         const struct Builtin *builtin;
         Expr *scalar;
         const Tile *tile;
-        View *view;
+        struct {
+            View *view;
+            bool is_variable; // the tensor itself, by its name
+            bool repeats;     // it shows some element twice
+        };
         Pipe *pipe;
     };
 } Value;

@@ -1,0 +1,11 @@
+// What the compiler can say of a source, short of compiling it. The caller frees `*text`, which is NULL after an error.
+#ifndef TL_API_INSPECT_H
+#define TL_API_INSPECT_H
+
+#include "runtime/tl.h"
+
+// The value of an expression, on one line. `source` gives it names to use, and may be NULL.
+TlError *inspect_value(const TlSource *source, const char *expression, bool as_json, char **text);
+TlError *inspect_tile_ir(const TlSource *source, char **text);
+
+#endif

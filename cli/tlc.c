@@ -1,0 +1,153 @@
+// The tlc command: compiles a .tl file, or evaluates, explains or draws.
+#include "api/compile.h"
+#include "api/inspect.h"
+#include "api/replace.h"
+#include "runtime/error.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { KEEP_GOING = -1, EXIT_USAGE = 2 };
+
+static const char help[] =
+    "Usage: tlc FILE.tl [-o OUT.ptx] [OPTION]...     compile to PTX\n"
+    "       tlc explain FILE.tl [OPTION]...          print every inferred choice and its cost\n"
+    "       tlc eval [--json] [FILE.tl] EXPR         fold an expression and print it\n"
+    "       tlc show [FILE.tl] [EXPR]... [-o OUT]    draw layouts and atoms; see tlc show --help\n"
+    "\n"
+    "  -o OUT         write OUT, whole or not at all, instead of the standard output\n"
+    "  --arch TARGET  such as sm_90a; the default is sm_80, or the lowest that has every atom named\n"
+    "  -D NAME=EXPR   override a const\n"
+    "  --dump         print the tile IR instead of PTX\n"
+    "  --json         print eval's value as JSON\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 fine, 1 bad input, 2 bad usage.\n";
+
+typedef enum Command { COMMAND_COMPILE, COMMAND_EVAL, COMMAND_EXPLAIN } Command;
+
+typedef struct Options {
+    Command command;
+    TlSource source;
+    const char *output, *expression;
+    bool dump, json;
+} Options;
+
+static int usage_error(const char *problem, const char *detail) {
+    fprintf(stderr, "tlc: %s%s\nTry 'tlc --help'.\n", problem, detail);
+    return EXIT_USAGE;
+}
+
+static int take_operands(Options *options, int count, const char **operands) {
+    bool is_eval = options->command == COMMAND_EVAL;
+    if (!count) return usage_error(is_eval ? "no expression is given" : "no .tl file is named", "");
+    if (count > 1 + is_eval) return usage_error("one word too many: ", operands[1 + is_eval]);
+    if (is_eval) options->expression = operands[--count];
+    if (count) options->source.path = operands[0];
+    if (!count && options->source.define_count) return usage_error("-D needs a .tl file", "");
+    if (options->json && !is_eval) return usage_error("--json goes with eval", "");
+    if (options->dump && options->command != COMMAND_COMPILE)
+        return usage_error("--dump goes with neither eval nor explain", "");
+    return KEEP_GOING;
+}
+
+static bool is_negative_expression(const char *word) {
+    return word[0] == '-' && word[1] && strchr("0123456789(i ", word[1]);
+}
+
+// Returns KEEP_GOING or an exit status. `defines` has room for every word.
+static int read_options(int count, char **words, Options *options, const char **defines) {
+    enum { OPERAND = 1 };
+    static const struct option long_options[] = {
+        {"arch", required_argument, NULL, 'a'}, {"dump", no_argument, NULL, 'd'},    {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},       {"version", no_argument, NULL, 'V'}, {0},
+    };
+    const char *operands[count];
+    int operand_count = 0;
+    options->source.defines = defines;
+    for (;;) {
+        if (options->command == COMMAND_EVAL && optind < count && is_negative_expression(words[optind])) {
+            operands[operand_count++] = words[optind++];
+            continue;
+        }
+        int option = getopt_long(count, words, "-:o:D:h", long_options, NULL);
+        if (option == -1) break;
+        switch (option) {
+        case OPERAND: operands[operand_count++] = optarg; break;
+        case 'o': options->output = optarg; break;
+        case 'a': options->source.arch = optarg; break;
+        case 'd': options->dump = true; break;
+        case 'j': options->json = true; break;
+        case 'D':
+            if (optarg[0] == '=' || !strchr(optarg, '=')) return usage_error("-D takes NAME=EXPR, not ", optarg);
+            defines[options->source.define_count++] = optarg;
+            break;
+        case 'h': fputs(help, stdout); return EXIT_SUCCESS;
+        case 'V': puts("tlc " TL_VERSION); return EXIT_SUCCESS;
+        case ':': return usage_error("a value must follow ", words[optind - 1]);
+        default: return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
+        }
+    }
+    while (optind < count) operands[operand_count++] = words[optind++]; // after `--`
+    return take_operands(options, operand_count, operands);
+}
+
+static TlError *spare_source(const char *output, const char *source) {
+    struct stat a, b;
+    if (!output || !source || stat(output, &a) || stat(source, &b) || !S_ISREG(a.st_mode)) return NULL;
+    if (a.st_dev != b.st_dev || a.st_ino != b.st_ino) return NULL;
+    return error_new(TL_ERROR_ARGUMENT, "the output would replace the source %s", source);
+}
+
+static TlError *write_output(const char *path, const char *text) {
+    if (path) return file_replace(path, text, strlen(text));
+    return fputs(text, stdout) == EOF || fflush(stdout) != 0 ? error_from_errno("write", "the standard output") : NULL;
+}
+
+static TlError *compile(const Options *options) {
+    Compilation compilation;
+    TlError *error = NULL;
+    if (!compile_source(&options->source, &compilation))
+        error =
+            compilation.diagnostics ? error_new(TL_ERROR_COMPILE, "%s", compilation.diagnostics) : error_no_memory();
+    for (int i = 0; !error && i < compilation.file_count; i++)
+        error = spare_source(options->output, compilation.files[i]);
+    if (!error) error = write_output(options->output, compilation.ptx);
+    compilation_free(&compilation);
+    return error;
+}
+
+static TlError *inspect(const Options *options) {
+    const TlSource *source = options->source.path ? &options->source : NULL;
+    char *text = NULL;
+    TRY(spare_source(options->output, options->source.path));
+    if (options->command == COMMAND_EVAL)
+        TRY(inspect_value(source, options->expression, options->json, &text));
+    else
+        TRY(inspect_tile_ir(source, &text));
+    TlError *error = write_output(options->output, text);
+    free(text);
+    return error;
+}
+
+int main(int count, char **words) {
+    const char *first = count > 1 ? words[1] : "";
+    Options options = {.command = !strcmp(first, "eval")      ? COMMAND_EVAL
+                                  : !strcmp(first, "explain") ? COMMAND_EXPLAIN
+                                                              : COMMAND_COMPILE};
+    int skipped = options.command != COMMAND_COMPILE;
+    const char *defines[count + 1];
+    int status = read_options(count - skipped, words + skipped, &options, defines);
+    if (status != KEEP_GOING) return status;
+    TlError *error = options.command == COMMAND_COMPILE && !options.dump ? compile(&options) : inspect(&options);
+    if (!error) return EXIT_SUCCESS;
+    if (error->kind == TL_ERROR_COMPILE)
+        fputs(error->message, stderr);
+    else
+        fprintf(stderr, "tlc: error: %s\n", error->message);
+    tl_error_free(error);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,178 @@
+// The operators. On literals they are computed here, exactly or not at all; on anything else they build an expression.
+#include "ir/fold/folder.h"
+
+#include <string.h>
+
+enum { ON_INTEGERS = 1, ON_FLOATS = 2, ON_BOOLS = 4, ON_NUMBERS = 3, ON_ALL = 7 };
+
+static const struct {
+    ExprOp op;
+    unsigned takes;
+    bool swaps;
+} operators[] = {
+    [OPERATOR_NEGATE] = {EXPR_NEG, ON_NUMBERS, false},
+    [OPERATOR_NOT] = {EXPR_NOT, ON_BOOLS, false},
+    [OPERATOR_COMPLEMENT] = {EXPR_NOT, ON_INTEGERS | ON_BOOLS, false},
+    [OPERATOR_ADD] = {EXPR_ADD, ON_NUMBERS, false},
+    [OPERATOR_SUBTRACT] = {EXPR_SUB, ON_NUMBERS, false},
+    [OPERATOR_MULTIPLY] = {EXPR_MUL, ON_NUMBERS, false},
+    [OPERATOR_DIVIDE] = {EXPR_DIV, ON_NUMBERS, false},
+    [OPERATOR_MODULO] = {EXPR_MOD, ON_INTEGERS, false},
+    [OPERATOR_SHIFT_LEFT] = {EXPR_SHL, ON_INTEGERS, false},
+    [OPERATOR_SHIFT_RIGHT] = {EXPR_SHR, ON_INTEGERS, false},
+    [OPERATOR_BIT_AND] = {EXPR_AND, ON_INTEGERS | ON_BOOLS, false},
+    [OPERATOR_BIT_OR] = {EXPR_OR, ON_INTEGERS | ON_BOOLS, false},
+    [OPERATOR_BIT_XOR] = {EXPR_XOR, ON_INTEGERS | ON_BOOLS, false},
+    [OPERATOR_EQUAL] = {EXPR_EQ, ON_ALL, false},
+    [OPERATOR_NOT_EQUAL] = {EXPR_NE, ON_ALL, false},
+    [OPERATOR_LESS] = {EXPR_LT, ON_NUMBERS, false},
+    [OPERATOR_LESS_EQUAL] = {EXPR_LE, ON_NUMBERS, false},
+    [OPERATOR_GREATER] = {EXPR_LT, ON_NUMBERS, true},
+    [OPERATOR_GREATER_EQUAL] = {EXPR_LE, ON_NUMBERS, true},
+    [OPERATOR_AND] = {EXPR_AND, ON_BOOLS, false},
+    [OPERATOR_OR] = {EXPR_OR, ON_BOOLS, false},
+};
+
+Type arithmetic_type(Type type) {
+    return type == TYPE_TF32 || type == TYPE_E4M3 || type == TYPE_E5M2 ? TYPE_F32 : type;
+}
+
+static void check_operand(Folder *f, Operator op, Type type) {
+    unsigned class = type_is_float(type) ? ON_FLOATS : type == TYPE_BOOL ? ON_BOOLS : ON_INTEGERS;
+    if (!(operators[op].takes & class))
+        fail(f->ctx, "'%s' does not apply to %s", operator_spelling(op),
+             class == ON_FLOATS  ? "floats"
+             : class == ON_BOOLS ? "bools"
+                                 : "integers");
+}
+
+static Value operand_of(Folder *f, Operator op, Value value) {
+    bool is_number = value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT || value.kind == VALUE_VIEW;
+    if (!is_number && number_type(value) == TYPE_NONE)
+        fail(f->ctx, "'%s' does not apply to %s", operator_spelling(op), value_described(f->ctx, value));
+    return as_number(f, value);
+}
+
+static int64_t floor_quotient(int64_t a, int64_t b) {
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+static Value on_integers(Folder *f, ExprOp op, int64_t a, int64_t b) {
+    int64_t result = 0;
+    bool overflows = false;
+    if ((op == EXPR_SHL || op == EXPR_SHR) && b < 0) fail(f->ctx, "the shift count %" PRId64 " is negative", b);
+    switch (op) {
+    case EXPR_ADD: overflows = __builtin_add_overflow(a, b, &result); break;
+    case EXPR_SUB: overflows = __builtin_sub_overflow(a, b, &result); break;
+    case EXPR_MUL: overflows = __builtin_mul_overflow(a, b, &result); break;
+    case EXPR_DIV:
+        overflows = a == INT64_MIN && b == -1;
+        result = overflows ? 0 : floor_quotient(a, b);
+        break;
+    case EXPR_MOD:
+        result = b == -1 ? 0 : a % b;
+        if (result && (result < 0) != (b < 0)) result += b;
+        break;
+    case EXPR_SHL: overflows = a && (b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, &result)); break;
+    case EXPR_SHR: result = a >> (b > 63 ? 63 : b); break;
+    case EXPR_AND: result = a & b; break;
+    case EXPR_OR: result = a | b; break;
+    case EXPR_XOR: result = a ^ b; break;
+    case EXPR_LT: return value_bool(a < b);
+    case EXPR_LE: return value_bool(a <= b);
+    default: return value_bool((a == b) == (op == EXPR_EQ));
+    }
+    if (overflows) fail(f->ctx, "%" PRId64 " %s %" PRId64 " overflows 64 bits", a, expr_op_table[op].spelling, b);
+    return value_integer(result);
+}
+
+static Value on_floats(ExprOp op, double a, double b) {
+    switch (op) {
+    case EXPR_ADD: return value_float(a + b);
+    case EXPR_SUB: return value_float(a - b);
+    case EXPR_MUL: return value_float(a * b);
+    case EXPR_DIV: return value_float(a / b);
+    case EXPR_LT: return value_bool(a < b);
+    case EXPR_LE: return value_bool(a <= b);
+    default: return value_bool((a == b) == (op == EXPR_EQ));
+    }
+}
+
+Value apply_unary(Folder *f, Operator op, Value operand) {
+    if (op == OPERATOR_NOT && operand.kind == VALUE_INTEGER) return value_bool(!operand.integer);
+    operand = operand_of(f, op, operand);
+    Type type = arithmetic_type(common_type(f, 1, &operand));
+    check_operand(f, op, type);
+    if (operand.kind == VALUE_FLOAT) return value_float(-operand.real);
+    if (operand.kind == VALUE_INTEGER)
+        return op == OPERATOR_NEGATE ? on_integers(f, EXPR_SUB, 0, operand.integer) : value_integer(~operand.integer);
+    return broadcast_result(f, expr_unary(f->x, operators[op].op, convert(f, operand, type)), 1, &operand);
+}
+
+// Of values that are no numbers.
+static bool are_equal(Folder *f, Value a, Value b) {
+    if (a.kind > VALUE_BUILTIN || b.kind > VALUE_BUILTIN)
+        fail(f->ctx, "cannot compare %s with %s", value_described(f->ctx, a), value_described(f->ctx, b));
+    if (a.kind != b.kind) return false;
+    if (a.kind == VALUE_LAYOUT) return layout_equal(f->ctx, a.layout, b.layout);
+    if (a.kind == VALUE_FUNCTION) return a.function == b.function;
+    if (a.kind != VALUE_TUPLE && a.kind != VALUE_TILER) return !strcmp(value_text(f->ctx, a), value_text(f->ctx, b));
+    bool equal = a.count == b.count;
+    take_steps(f, a.count);
+    for (int i = 0; equal && i < a.count; i++) equal = are_equal(f, a.items[i], b.items[i]);
+    return equal;
+}
+
+static bool is_object(Value value) {
+    return value.kind >= VALUE_STRING && value.kind <= VALUE_BUILTIN;
+}
+
+// A shift has the type of its left side. A count that this type cannot hold must still shift everything out.
+static Expr *shift_count(Folder *f, Value count, Type type) {
+    Expr *expr = as_tile(f, count).expr;
+    if (expr->type == type) return expr;
+    Expr *wide = expr_cast(f->x, TYPE_S64, expr), *bits = expr_int(f->x, type_bits(type));
+    return expr_cast(f->x, type, expr_select(f->x, expr_within(f->x, wide, bits), wide, bits));
+}
+
+Value apply_binary(Folder *f, Operator op, Value left, Value right) {
+    ExprOp expr_op = operators[op].op;
+    if ((expr_op == EXPR_EQ || expr_op == EXPR_NE) && (is_object(left) || is_object(right)))
+        return value_bool(are_equal(f, left, right) == (expr_op == EXPR_EQ));
+    left = operand_of(f, op, left);
+    right = operand_of(f, op, right);
+    Value numbers[] = {left, right};
+    bool is_shift = expr_op == EXPR_SHL || expr_op == EXPR_SHR;
+    if (is_shift) check_operand(f, op, common_type(f, 1, &right));
+    Type type = arithmetic_type(common_type(f, is_shift && number_type(left) != TYPE_NONE ? 1 : 2, numbers));
+    check_operand(f, op, type);
+    if ((expr_op == EXPR_DIV || expr_op == EXPR_MOD) && !type_is_float(type) && right.kind == VALUE_INTEGER &&
+        !right.integer)
+        fail(f->ctx, "division by zero");
+    Value a = numbers[operators[op].swaps], b = numbers[!operators[op].swaps];
+    if (number_type(a) == TYPE_NONE && number_type(b) == TYPE_NONE)
+        return type == TYPE_S64 ? on_integers(f, expr_op, a.integer, b.integer)
+                                : on_floats(expr_op, literal_real(a), literal_real(b));
+    Expr *first = convert(f, a, type), *second = is_shift ? shift_count(f, b, type) : convert(f, b, type);
+    return broadcast_result(f, expr_binary(f->x, expr_op, first, second), 2, numbers);
+}
+
+Value apply_select(Folder *f, Value condition, Value if_true, Value if_false) {
+    Value numbers[] = {condition, if_true, if_false};
+    for (int i = 0; i < 3; i++) numbers[i] = as_number(f, numbers[i]);
+    if (number_type(numbers[0]) != TYPE_BOOL)
+        fail(f->ctx, "the condition must be of bools, not %s", value_described(f->ctx, numbers[0]));
+    if (condition.kind == VALUE_BOOL && number_type(numbers[1]) == TYPE_NONE && numbers[1].kind == numbers[2].kind)
+        return numbers[condition.truth ? 1 : 2];
+    Type type = common_type(f, 2, numbers + 1);
+    Expr *test = convert(f, numbers[0], TYPE_BOOL), *a = convert(f, numbers[1], type),
+         *b = convert(f, numbers[2], type);
+    Expr *chosen = NULL;
+    if (type == TYPE_BOOL && expr_is(b, 0))
+        chosen = expr_and(f->x, test, a);
+    else if (type == TYPE_BOOL && expr_is(a, 1))
+        chosen = expr_binary(f->x, EXPR_OR, test, b);
+    else
+        chosen = expr_select(f->x, test, a, b);
+    return broadcast_result(f, chosen, 3, numbers);
+}

@@ -1,0 +1,148 @@
+// Calls: of builtins, of types (casts), of layouts, and of functions, which are inlined.
+#include "ir/fold/folder.h"
+
+#include <string.h>
+
+enum { ALGEBRA_STEPS = 20 }; // what a call of the layout algebra counts as
+
+// The first row of a name wins.
+const Builtin *const builtin_tables[] = {statement_builtins, view_builtins,   function_builtins,
+                                         tile_builtins,      layout_builtins, NULL};
+
+const Builtin *builtin_in(const Builtin *table, const char *name) {
+    for (; table->name; table++)
+        if (table->name[0] == name[0] && !strcmp(table->name, name)) return table;
+    return NULL;
+}
+
+const Builtin *builtin_named(const char *name) {
+    const Builtin *row = NULL;
+    for (const Builtin *const *table = builtin_tables; *table && !row; table++) row = builtin_in(*table, name);
+    return row;
+}
+
+const char *arguments_wanted(Context *ctx, int least, int most) {
+    const char *noun = (most == ANY_COUNT ? least : most) == 1 ? "argument" : "arguments";
+    if (least == most) return least ? format(ctx, "%d %s", least, noun) : "no arguments";
+    if (most == ANY_COUNT) return format(ctx, "at least %d %s", least, noun);
+    return format(ctx, "%d %s %d %s", least, most == least + 1 ? "or" : "to", most, noun);
+}
+
+static void check_count(const Call *call, const char *name, int least, int most) {
+    if (call->count < least || call->count > most)
+        fail(call->ctx, "%s takes %s, not %d", name, arguments_wanted(call->ctx, least, most), call->count);
+}
+
+static Value run_builtin(Call call, const Builtin *builtin) {
+    check_count(&call, builtin->name, builtin->least, builtin->most);
+    if (builtin == builtin_in(layout_builtins, builtin->name)) take_steps(call.folder, ALGEBRA_STEPS);
+    call.builtin = builtin;
+    return builtin->function(&call);
+}
+
+Value call_algebra(const Call *call) {
+    return run_builtin(*call, builtin_in(layout_builtins, call->builtin->name));
+}
+
+static Call fold_arguments(Folder *f, ArgumentList list, Value callee) {
+    bool first_is_place = callee.kind == VALUE_BUILTIN && builtin_in(statement_builtins, callee.builtin->name);
+    Value *values = NEW_ARRAY(f->ctx, Value, list.count);
+    Span *spans = NEW_ARRAY(f->ctx, Span, list.count);
+    for (int i = 0; i < list.count; i++) {
+        const Argument *argument = &list.items[i];
+        if (argument->name.text)
+            fail_at(f->ctx, argument->name.span, "%s takes no named arguments", value_text(f->ctx, callee));
+        bool is_place = first_is_place && (i == 0 || takes_pin(callee.builtin));
+        values[i] = (is_place ? fold_place : fold_expr)(f, argument->value);
+        spans[i] = argument->value->span;
+    }
+    return (Call){f->ctx, f, NULL, list.count, values, spans};
+}
+
+static int parameter_named(Folder *f, const Decl *decl, Name name) {
+    for (int i = 0; i < decl->fn.parameters.count; i++)
+        if (!strcmp(decl->fn.parameters.items[i].text, name.text)) return i;
+    fail_at(f->ctx, name.span, "%s has no parameter '%s'", decl->fn.name.text, name.text);
+}
+
+// Variables and views are passed by reference, and everything else by value.
+static Value *fold_passed(Folder *f, const Decl *decl, ArgumentList list) {
+    int count = decl->fn.parameters.count;
+    if (list.count != count) {
+        report(f->ctx, f->ctx->at, "%s takes %s, not %d", decl->fn.name.text, arguments_wanted(f->ctx, count, count),
+               list.count);
+        note(f->ctx, decl->span, "it is defined here");
+        unwind(f->ctx);
+    }
+    Value *values = NEW_ARRAY(f->ctx, Value, count);
+    for (int i = 0; i < count; i++) {
+        const Argument *argument = &list.items[i];
+        int place = argument->name.text ? parameter_named(f, decl, argument->name) : i;
+        if (values[place].kind != VALUE_NOTHING)
+            fail_at(f->ctx, argument->name.span, "'%s' is given twice", argument->name.text);
+        Value value = fold_place(f, argument->value);
+        if (value.kind == VALUE_NOTHING) fail_at(f->ctx, argument->value->span, "this gives no value");
+        values[place] = settle(f, value, false);
+    }
+    return values;
+}
+
+Value finish_frame(Folder *f) {
+    Frame *frame = f->at.frame;
+    Value result = frame->result;
+    for (int i = frame->guards.count - 1; i >= 0; i--) {
+        const Guard *guard = &frame->guards.items[i];
+        f->ctx->at = guard->branch->span;
+        if ((guard->result.kind == VALUE_NOTHING) != (result.kind == VALUE_NOTHING))
+            fail(f->ctx, "a value is returned on only one side of this condition");
+        result = guard->returns_if_true ? merge_branches(f, guard->parent, guard->branch, guard->result, result)
+                                        : merge_branches(f, guard->parent, guard->branch, result, guard->result);
+    }
+    return result;
+}
+
+static Value inline_function(Folder *f, const Function *function, ArgumentList arguments) {
+    const Decl *decl = function->decl;
+    const Value *values = fold_passed(f, decl, arguments);
+    Site outer = f->at;
+    Frame *frame = NEW(f->ctx, Frame);
+    *frame = (Frame){outer.frame, function, f->ctx->at, .depth = outer.frame ? outer.frame->depth + 1 : 1};
+    if (frame->depth > CALL_DEPTH_LIMIT) {
+        f->program->stopped = true;
+        fail(f->ctx,
+             "calls nest deeper than the limit of %d; functions are inlined, so a recursion must end on a condition "
+             "known at compile time",
+             CALL_DEPTH_LIMIT);
+    }
+    f->at.frame = frame;
+    f->at.returning = RETURN_PLAIN;
+    f->at.scope = scope_new(f, &function->file->scope);
+    for (int i = 0; i < decl->fn.parameters.count; i++) define(f, decl->fn.parameters.items[i], values[i], true);
+    int failures = f->failures;
+    fold_statements(f, decl->fn.body);
+    if (f->failures > failures) unwind(f->ctx);
+    Value result = finish_frame(f);
+    f->at = outer;
+    f->ctx->at = frame->call;
+    return result;
+}
+
+Value fold_call(Folder *f, const AstExpr *expr, const AstStmt *statement) {
+    Value callee = fold_expr(f, expr->call.callee);
+    const AstExpr *pin = statement ? statement->expression.with : NULL;
+    if (pin && (callee.kind != VALUE_BUILTIN || !takes_pin(callee.builtin)))
+        fail_at(f->ctx, pin->span, "'with' can follow only copy(...) and mma(...)");
+    if (callee.kind == VALUE_FUNCTION) return inline_function(f, callee.function, expr->call.arguments);
+    Call call = fold_arguments(f, expr->call.arguments, callee);
+    switch (callee.kind) {
+    case VALUE_BUILTIN: f->statement = statement; return run_builtin(call, callee.builtin);
+    case VALUE_TYPE:
+        check_count(&call, type_name(callee.type), 1, 1);
+        return cast_value(f, callee.type, call.arguments[0]);
+    case VALUE_LAYOUT:
+    case VALUE_SWIZZLE: return apply_layout(&call, callee);
+    default:
+        fail_at(f->ctx, expr->call.callee->span, "%s cannot be called%s", value_described(f->ctx, callee),
+                callee.kind == VALUE_VIEW ? "; index it with [...]" : "");
+    }
+}

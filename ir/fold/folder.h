@@ -1,0 +1,289 @@
+// What the folder's files share. Nothing outside ir/fold includes this.
+#ifndef TL_IR_FOLD_FOLDER_H
+#define TL_IR_FOLD_FOLDER_H
+
+#include "ir/fold/builtin.h"
+#include "ir/fold/fold.h"
+
+#include <inttypes.h>
+
+// docs/language.md lists these.
+enum {
+    STEP_LIMIT = 1 << 20, // and STEPS_PER_BYTE for each byte of source
+    STEPS_PER_BYTE = 4,
+    FOLD_DEPTH_LIMIT = 2000,
+    CALL_DEPTH_LIMIT = 200,
+    IMPORT_DEPTH_LIMIT = 64,
+    UNROLL_LIMIT = 4096,
+    STATEMENT_LIMIT = 1 << 17,
+    TUPLE_LIMIT = 4096,
+    TILE_SIZE_LIMIT = 1 << 22,
+    VALUES_PER_THREAD_LIMIT = 1024,
+    STAGE_LIMIT = 32,
+    PARAMETER_LIMIT = 256,
+    ERROR_LIMIT = 100,
+    EXTENT_BITS = 30,
+    STRIDE_BITS = 40,
+};
+
+typedef enum BindingState {
+    BINDING_READY,
+    BINDING_UNFOLDED,
+    BINDING_FOLDING,
+    BINDING_AWAITED, // a parameter whose turn has not come
+    BINDING_POISONED,
+} BindingState;
+
+typedef struct Binding {
+    Name name;
+    Value value;
+    BindingState state;
+    bool yields;               // a later definition in its scope may hide it
+    const AstExpr *definition; // of a top-level const, which is folded at its first use
+    struct File *file;         // of a top-level name
+} Binding;
+
+typedef struct Scope {
+    Map names;
+    struct Scope *parent;
+} Scope;
+
+typedef struct File {
+    const SyntaxTree *tree;
+    Scope scope;
+    bool is_loading;
+} File;
+
+typedef struct Function {
+    const Decl *decl;
+    File *file;
+} Function;
+
+// A run-time `if` of which one branch returns. The rest of the function is folded into the other.
+typedef struct Guard {
+    Stmt *branch;
+    Block *parent;
+    bool returns_if_true;
+    Value result;
+} Guard;
+
+// One inlined call, or the kernel's body.
+typedef struct Frame {
+    const struct Frame *caller;
+    const Function *function; // NULL for the kernel
+    Span call;
+    int depth;
+    bool has_returned;
+    Value result;
+    VEC(Guard) guards;
+} Frame;
+
+typedef struct OpenStage {
+    const Stmt *stmt; // a put or a take
+    const struct OpenStage *outer;
+} OpenStage;
+
+typedef enum ReturnPlace { RETURN_PLAIN, RETURN_GUARDED, RETURN_REFUSED } ReturnPlace;
+
+// Where the folder is.
+typedef struct Site {
+    Scope *scope;
+    Frame *frame;
+    Block *block;
+    int nesting; // of run-time blocks
+    bool is_conditional;
+    ReturnPlace returning;
+    const Stmt *role;
+    const OpenStage *stage;
+} Site;
+
+typedef struct TensorFacts {
+    bool is_fixed; // a `let` or a temporary
+    const Stmt *role;
+    int written_at; // the number of its last assignment
+} TensorFacts;
+
+typedef struct PipeFacts {
+    bool is_put, is_taken;
+} PipeFacts;
+
+// A layout or an atom that needs so many threads.
+typedef struct ThreadNeed {
+    int64_t threads;
+    Span span;
+} ThreadNeed;
+
+typedef struct Folder {
+    Context *ctx;
+    Program *program;
+    Kernel *kernel; // NULL in a top-level const
+    Exprs *x;
+    Site at;
+    const AstStmt *statement; // while a builtin runs that is the whole of this statement
+    int failures, assignments, statements;
+    VEC(TensorFacts) tensors; // by id
+    VEC(PipeFacts) pipes;
+    int role_count, role_warps;
+    bool has_grid;
+    ThreadNeed greatest_need; // made before the roles had settled the block's size
+} Folder;
+
+#define NOTHING ((Value){.kind = VALUE_NOTHING})
+
+static inline Span span_after(Span span) {
+    return (Span){span.source, span.end, span.end};
+}
+
+// ---- scope.c: names, limits and recovery
+Folder folder_for(Program *program, File *file);
+Scope *scope_new(Folder *f, Scope *parent);
+Binding *scope_find(const Scope *scope, const char *name);
+Binding *define(Folder *f, Name name, Value value, bool yields);
+void poison(Folder *f, Name name); // uses of it fail without a message
+Value binding_value(Folder *f, Binding *binding);
+_Noreturn void fail_unknown_name(Folder *f, Name name);
+void take_steps(Folder *f, int count);
+void descend(Folder *f); // takes a step, one level deeper
+void ascend(Folder *f);
+// Runs `work`. If that fails, this notes the calls that led there, returns to where it was, and gives false.
+bool recover(Folder *f, void (*work)(Folder *f, const void *argument), const void *argument);
+bool has_failed_before(const Program *program, const void *node);
+void need_kernel(Folder *f, const char *what);
+
+// ---- value.c
+bool is_known(Value value); // at compile time
+const char *shape_text(Context *ctx, int rank, const int64_t *extents);
+const char *expr_text(Context *ctx, Expr *expr);
+
+// ---- expression.c
+Value fold_place(Folder *f, const AstExpr *expr);     // a single element stays a view
+Value fold_expr(Folder *f, const AstExpr *expr);      // a single element is read
+Value fold_condition(Folder *f, const AstExpr *expr); // a bool or a bool scalar
+Expr *fold_index(Folder *f, const AstExpr *expr, const char *what);
+int64_t fold_count(Folder *f, const AstExpr *expr, const char *what, int64_t least, int64_t most);
+Type fold_type(Folder *f, const AstExpr *expr);
+// Appends `branch` to `parent`, if it is needed, and gives the value of the side that ran.
+Value merge_branches(Folder *f, Block *parent, Stmt *branch, Value if_true, Value if_false);
+
+// ---- call.c
+const Builtin *builtin_named(const char *name);
+const Builtin *builtin_in(const Builtin *table, const char *name);
+Value fold_call(Folder *f, const AstExpr *expr, const AstStmt *statement); // `statement` is NULL within an expression
+Value call_algebra(const Call *call);                                      // the layout builtin of the same name
+Value finish_frame(Folder *f);
+extern const Builtin *const builtin_tables[]; // ends with NULL
+
+// ---- number.c: literals, scalars and tiles as operands
+Value as_number(Folder *f, Value value); // loads a view
+Value scalar_value(Folder *f, Expr *expr);
+Value tile_value(Folder *f, Expr *expr, int rank, const int64_t *extents);
+Tile as_tile(Folder *f, Value number); // a literal takes its default type
+Type number_type(Value number);        // TYPE_NONE for a literal
+Type common_type(Folder *f, int count, const Value *numbers);
+Expr *convert(Folder *f, Value number, Type type); // only where nothing is lost
+Expr *as_index(Folder *f, Value value, const char *what);
+Value broadcast_result(Folder *f, Expr *expr, int count, const Value *numbers);
+Value cast_value(Folder *f, Type type, Value value);
+double largest_finite(Type type);
+static inline double literal_real(Value literal) {
+    return literal.kind == VALUE_FLOAT ? literal.real : (double)literal.integer;
+}
+
+// ---- arithmetic.c, functions.c
+Value apply_unary(Folder *f, Operator op, Value operand);
+Value apply_binary(Folder *f, Operator op, Value left, Value right);
+Value apply_select(Folder *f, Value condition, Value if_true, Value if_false);
+Type arithmetic_type(Type type); // tf32 and fp8 compute in f32
+extern const Builtin function_builtins[];
+
+// ---- tensor.c: emitting statements that move data
+Stmt *emit(Folder *f, StmtKind kind);
+void append(Folder *f, Block *block, Stmt *stmt);
+Site enter_block(Folder *f, Block *block, ReturnPlace returning); // gives the site to go back to
+int64_t checked_size(Folder *f, int rank, const int64_t *extents);
+Tensor *new_tensor(Folder *f, Space space, Type type, int rank, const int64_t *extents);
+void declare(Folder *f, Tensor *tensor);
+Tensor *temporary(Folder *f, Type type, int rank, const int64_t *extents);
+Value variable_value(Folder *f, Tensor *tensor);
+bool is_whole_registers(const View *view);
+void constant_extents(Folder *f, const View *view, int64_t *extents);
+const char *tensor_label(Folder *f, const Tensor *tensor);
+View *readable(Folder *f, View *view);   // checked, and of rank 1 at least
+View *writable(Folder *f, Value target); // likewise
+void check_current(Folder *f, const Tile *tile);
+Tensor *materialise(Folder *f, Tile tile);
+Tensor *load(Folder *f, View *view);
+Tensor *in_registers(Folder *f, Value value);            // a whole register tile is itself
+Value read_element(Folder *f, Value value);              // anything but a view of rank 0 is itself
+Tile fitted(Folder *f, Value value, const View *target); // converted and broadcast
+void initialise(Folder *f, View *target, Value value);
+void mark_written(Folder *f, const Tensor *tensor);
+bool are_alike(const View *a, const View *b); // in type and extents
+void assign(Folder *f, Value target, Value value);
+Stmt *emit_copy(Folder *f, View *source, View *target);
+Value settle(Folder *f, Value value, bool copy_variables); // so that later assignments do not change it
+int running_threads(const Folder *f);                      // 0 if not yet known
+void need_threads(Folder *f, int64_t threads);
+void require(Folder *f, Expr *condition, const char *message);
+
+// ---- view.c, compose.c, subscript.c, bitcast.c
+typedef struct Remap {
+    int rank;
+    Expr *extents[MAX_RANK];
+    Expr *coords[MAX_RANK]; // of the old value, in terms of the new one's COORDs
+} Remap;
+Expr *add_mode(Folder *f, Remap *remap, Expr *extent);     // gives its COORD
+int value_extents(Folder *f, Value value, Expr **extents); // gives the rank; fails unless it is a tensor or a tile
+Value remap_value(Folder *f, Value value, const Remap *remap);
+Remap same_remap(Folder *f, Value value);   // changes nothing
+Value only_element(Folder *f, Value value); // of a tile whose extents are all 1
+Value compose_view(Folder *f, Value value, Value layout);
+int mode_argument(const Call *call, int index, int rank);
+Value apply_layout(const Call *call, Value callee);
+Expr *leaf_product(Folder *f, Value shape);
+void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Expr **coords); // colexicographically
+Value compose_builtin(const Call *call);
+Value reshape_builtin(const Call *call);
+int shape_argument(const Call *call, int index, Expr **extents); // gives the rank
+bool is_tensor_or_tile(Value value);
+Value fold_subscripts(Folder *f, Value base, AstExprList subscripts);
+Value bitcast_builtin(const Call *call);
+extern const Builtin view_builtins[];
+
+// ---- operations.c
+extern const Builtin statement_builtins[]; // their first argument is not read
+extern const Builtin tile_builtins[];
+bool takes_pin(const Builtin *builtin);
+
+// ---- declaration.c, statement.c, pipe.c, attribute.c, parameter.c, kernel.c
+Tensor *fold_tensor(Folder *f, const Variable *variable, Space space); // emits nothing
+int fold_rank(Folder *f, const Variable *variable);
+void fold_let(Folder *f, const AstStmt *stmt);
+void fold_unpack(Folder *f, const AstStmt *stmt);
+void fold_variable(Folder *f, const AstStmt *stmt);
+void fold_statements(Folder *f, AstStmtList list);         // in a scope of their own
+void fold_body(Folder *f, AstStmtList list, Block *block); // of a loop, role, put or take
+void fold_assertion(Folder *f, const Assertion *assertion);
+void fold_pipe(Folder *f, const AstStmt *stmt);
+void fold_stage(Folder *f, const AstStmt *stmt);
+void fold_skip(Folder *f, const AstStmt *stmt);
+void fold_role(Folder *f, const AstStmt *stmt);
+Value pipe_field(Folder *f, const Pipe *pipe, const char *name);
+void check_pipes(Folder *f);
+bool is_launch_formula(Folder *f, Expr *expr); // whether the PTX header can say it
+Expr *launch_formula(Folder *f, Value value, const char *what);
+void fold_parameters(Folder *f, const Decl *decl);
+_Noreturn void report_kernels_from(Program *program, int first); // after a failure, finds their errors too
+
+typedef struct AttributeRule {
+    const char *name;
+    int least, most; // arguments
+} AttributeRule;
+// found[i] becomes the attribute that rules[i] names, if it was written.
+void match_attributes(Folder *f, AttributeList list, int count, const AttributeRule *rules, const Attribute **found);
+static inline const AstExpr *attribute_argument(const Attribute *attribute, int index) {
+    return attribute->arguments.items[index].value;
+}
+const char *arguments_wanted(Context *ctx, int least, int most); // "2 or 3 arguments"
+
+#endif

@@ -1,0 +1,121 @@
+// A kernel as a whole: its attributes, its body, and the checks that need all of it.
+#include "ir/fold/folder.h"
+
+enum { MOST_CLUSTER_BLOCKS = 16, MOST_BLOCKS_PER_SM = 32, REGISTERS_PER_SM = 1 << 16 };
+enum { GRID, THREADS, CLUSTER, BLOCKS_PER_SM };
+static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3},
+                                      [THREADS] = {"threads", 1, 1},
+                                      [CLUSTER] = {"cluster", 1, 3},
+                                      [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1}};
+
+static void fold_cluster(Folder *f, const Attribute *cluster) {
+    int blocks = 1;
+    for (int axis = 0; axis < cluster->arguments.count; axis++) {
+        f->kernel->cluster[axis] =
+            (int)fold_count(f, attribute_argument(cluster, axis), "a cluster's extent", 1, MOST_CLUSTER_BLOCKS);
+        blocks *= f->kernel->cluster[axis];
+    }
+    if (blocks > MOST_CLUSTER_BLOCKS)
+        fail_at(f->ctx, cluster->span, "this cluster has %d blocks, and the limit is %d", blocks, MOST_CLUSTER_BLOCKS);
+}
+
+static void fold_grid(Folder *f, const Attribute *grid) {
+    for (int axis = 0; axis < grid->arguments.count; axis++) {
+        f->ctx->at = attribute_argument(grid, axis)->span;
+        Expr *extent = launch_formula(f, fold_expr(f, attribute_argument(grid, axis)), "the grid");
+        int most = axis ? UINT16_MAX : INT32_MAX, cluster = f->kernel->cluster[axis];
+        if (extent->high < 0 || extent->low > most)
+            fail(f->ctx, "the grid can have from 0 to %d blocks in %c, not %s", most, "xyz"[axis],
+                 expr_text(f->ctx, extent));
+        if (expr_is_const(extent) && extent->value % cluster)
+            fail(f->ctx, "the grid has %" PRId64 " blocks in %c, which is no multiple of the cluster's %d",
+                 extent->value, "xyz"[axis], cluster);
+        f->kernel->grid[axis] = extent;
+    }
+}
+
+static void fold_attributes(Folder *f, const void *argument) {
+    const AttributeList *list = argument;
+    Kernel *kernel = f->kernel;
+    const Attribute *found[COUNT_OF(rules)];
+    match_attributes(f, *list, COUNT_OF(rules), rules, found);
+    if (found[THREADS]) {
+        int threads =
+            (int)fold_count(f, attribute_argument(found[THREADS], 0), "threads", WARP_THREADS, TILED_MAX_THREADS);
+        if (threads % WARP_THREADS)
+            fail_at(f->ctx, found[THREADS]->span, "threads must be a multiple of %d, not %d", WARP_THREADS, threads);
+        kernel->threads = threads;
+    }
+    if (found[BLOCKS_PER_SM])
+        kernel->blocks_per_sm =
+            (int)fold_count(f, attribute_argument(found[BLOCKS_PER_SM], 0), "blocks_per_sm", 1, MOST_BLOCKS_PER_SM);
+    if (found[CLUSTER]) fold_cluster(f, found[CLUSTER]);
+    if (found[GRID]) fold_grid(f, found[GRID]);
+}
+
+static void check_roles(Folder *f) {
+    Kernel *kernel = f->kernel;
+    int threads = f->role_warps * WARP_THREADS, registers = 0;
+    if (kernel->threads && kernel->threads != threads)
+        fail(f->ctx, "the roles have %d warps in all, which is %d threads, but the kernel says threads(%d)",
+             f->role_warps, threads, kernel->threads);
+    kernel->threads = threads;
+    FOR_EACH (stmt, kernel->body) registers += (*stmt)->registers * (*stmt)->warps * WARP_THREADS;
+    int available = REGISTERS_PER_SM / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
+    if (registers > available)
+        fail(f->ctx, "the roles ask for %d registers in all, and a block can have %d", registers, available);
+    f->ctx->at = f->greatest_need.span;
+    need_threads(f, f->greatest_need.threads);
+}
+
+static void fold_whole_kernel(Folder *f, const void *argument) {
+    const Decl *decl = argument;
+    int errors = f->ctx->error_count;
+    f->ctx->at = decl->kernel.name.span;
+    fold_parameters(f, decl);
+    // Without its attributes the body is still searched for errors, as if the grid could be any.
+    if (!recover(f, fold_attributes, &decl->kernel.attributes))
+        for (int axis = 0; axis < 3; axis++) f->kernel->grid[axis] = expr_index_var(f->x, 0, INT32_MAX, 1, 0);
+    f->has_grid = true;
+    fold_statements(f, decl->kernel.body);
+    if (f->failures) unwind(f->ctx);
+    finish_frame(f);
+    check_pipes(f);
+    f->ctx->at = decl->kernel.name.span;
+    if (f->role_count) check_roles(f);
+    if (!f->kernel->threads) fail(f->ctx, "the kernel '%s' needs threads(n), or roles", f->kernel->name);
+    if (f->ctx->error_count > errors) unwind(f->ctx);
+}
+
+// NULL after an error.
+static Kernel *try_kernel(Program *program, int index) {
+    Context *ctx = program->ctx;
+    const Decl *decl = program->kernels.items[index];
+    Kernel *kernel = NEW(ctx, Kernel);
+    *kernel = (Kernel){.ctx = ctx, .exprs = exprs_new(ctx), .name = decl->kernel.name.text, .span = decl->span};
+    for (int axis = 0; axis < 3; axis++) {
+        kernel->grid[axis] = expr_int(kernel->exprs, 1);
+        kernel->cluster[axis] = 1;
+    }
+    Folder f = folder_for(program, program->main);
+    f.kernel = kernel;
+    f.x = kernel->exprs;
+    f.at = (Site){.scope = scope_new(&f, f.at.scope), .frame = NEW(ctx, Frame), .block = &kernel->body};
+    Span at = ctx->at;
+    program->explained = ctx->error_count;
+    bool folded = recover(&f, fold_whole_kernel, decl);
+    ctx->at = at;
+    return folded ? kernel : NULL;
+}
+
+void report_kernels_from(Program *program, int first) {
+    for (int index = first; index < program->kernels.count && !program->stopped; index++) try_kernel(program, index);
+    program->stopped = true; // all has been said
+    unwind(program->ctx);
+}
+
+Kernel *fold_kernel(Program *program, int index) {
+    Kernel *kernel = try_kernel(program, index);
+    if (!kernel) report_kernels_from(program, index + 1);
+    return kernel;
+}

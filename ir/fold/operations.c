@@ -1,0 +1,312 @@
+// The builtins that become statements: copy, mma, atomics, reductions, scans and print.
+#include "ir/fold/folder.h"
+
+enum { NEWEST_TARGET = 90 };
+
+// What follows `with`, and where it is or would go.
+typedef struct Pin {
+    Value value;
+    Span span;
+} Pin;
+
+static Pin fold_pin(Folder *f) {
+    const AstStmt *statement = f->statement;
+    if (!statement) return (Pin){0};
+    const AstExpr *with = statement->expression.with;
+    if (!with) return (Pin){NOTHING, span_after(statement->expression.value->span)};
+    Value value = fold_expr(f, with);
+    if (value.kind == VALUE_NOTHING) fail_at(f->ctx, with->span, "this gives no value");
+    return (Pin){value, with->span};
+}
+
+static View *destination(const Call *call, int index, Value target) {
+    Span at = call->ctx->at;
+    call->ctx->at = call->spans[index];
+    View *view = writable(call->folder, target);
+    call->ctx->at = at;
+    return view;
+}
+
+static void pin_copy(Folder *f, Stmt *stmt, Pin pin) {
+    stmt->pin_span = pin.span;
+    if (pin.value.kind == VALUE_NOTHING) return;
+    f->ctx->at = pin.span;
+    const TiledCopy *tiled = pin.value.kind == VALUE_TILED_COPY ? pin.value.tiled_copy : NULL;
+    if (!tiled && pin.value.kind != VALUE_COPY_ATOM)
+        fail(f->ctx, "a copy is pinned with a copy atom or a tiled copy, not %s", value_described(f->ctx, pin.value));
+    const CopyAtom *atom = tiled ? tiled->atom : pin.value.copy_atom;
+    stmt->copy_atom = atom->kind == COPY_AUTO ? NULL : atom;
+    if (!tiled) return;
+    if (tiled->type != TYPE_NONE && type_bits(tiled->type) != type_bits(stmt->target->type))
+        fail(f->ctx, "this tiled copy is for %s, but the copy moves %s", type_name(tiled->type),
+             type_name(stmt->target->type));
+    need_threads(f, tiled->threads);
+    int64_t extents[MAX_RANK];
+    constant_extents(f, stmt->target, extents);
+    stmt->copy_layout = tiled_copy_tile(f->ctx, tiled, stmt->target->rank, extents);
+}
+
+static void check_copy(const Call *call, Value source, const View *target) {
+    Folder *f = call->folder;
+    Type type = source.kind == VALUE_VIEW ? source.view->type : number_type(source);
+    if (type != TYPE_NONE && type != target->type)
+        fail_at(f->ctx, call->spans[0], "copy does not convert %s to %s; write %s(...) round the source",
+                type_name(type), type_name(target->type), type_name(target->type));
+    if (!is_tensor_or_tile(source)) return;
+    Remap same = same_remap(f, source);
+    bool fits = same.rank == target->rank;
+    for (int mode = 0; fits && mode < same.rank; mode++) fits = same.extents[mode] == target->extents[mode];
+    if (!fits)
+        fail(f->ctx, "copy needs equal shapes, but the source is %s and the destination %s", value_text(f->ctx, source),
+             value_text(f->ctx, call->arguments[1]));
+}
+
+static Value copy(const Call *call) {
+    Folder *f = call->folder;
+    Pin pin = fold_pin(f);
+    Value source = read_element(f, call->arguments[0]);
+    View *target = destination(call, 1, call->arguments[1]);
+    if (source.kind == VALUE_VIEW) readable(f, source.view);
+    check_copy(call, source, target);
+    bool is_view = source.kind == VALUE_VIEW, is_pinned = pin.value.kind != VALUE_NOTHING;
+    if (is_whole_registers(target) && (!is_view || is_whole_registers(source.view))) {
+        if (is_pinned)
+            fail_at(f->ctx, pin.span, "a copy between register tiles uses no atom; pin their layouts with '@'");
+        initialise(f, target, source);
+    } else {
+        View *from = is_view ? source.view : view_whole(f->kernel, materialise(f, fitted(f, source, target)));
+        pin_copy(f, emit_copy(f, from, target), pin);
+    }
+    mark_written(f, target->tensor);
+    return NOTHING;
+}
+
+// In shared memory as it is, or else as a whole register tile that is not the accumulator.
+static View *mma_operand(const Call *call, int index, const Tensor *accumulator) {
+    Folder *f = call->folder;
+    Value value = call->arguments[index];
+    if (!is_tensor_or_tile(value) || same_remap(f, value).rank != 2) fail_argument(call, index, "a tile of rank 2");
+    f->ctx->at = call->spans[index];
+    if (value.kind == VALUE_VIEW && value.view->tensor->space == SPACE_SHARED) return readable(f, value.view);
+    bool is_accumulator = value.kind == VALUE_VIEW && value.view->tensor == accumulator;
+    return view_whole(f->kernel, is_accumulator ? load(f, value.view) : in_registers(f, value));
+}
+
+static void check_mma_shapes(Folder *f, View *const *views) {
+    const View *a = views[OPERAND_A], *b = views[OPERAND_B], *c = views[OPERAND_C];
+    if (a->extents[0] == c->extents[0] && b->extents[0] == c->extents[1] && a->extents[1] == b->extents[1]) return;
+    const char *shapes[OPERAND_COUNT];
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        shapes[i] = shape_text(f->ctx, 2, (int64_t[]){views[i]->extents[0]->value, views[i]->extents[1]->value});
+    bool transposed =
+        a->extents[0] == c->extents[0] && b->extents[1] == c->extents[1] && a->extents[1] == b->extents[0];
+    fail(f->ctx, "mma needs the shapes [M,N], [M,K] and [N,K], not %s, %s and %s%s", shapes[OPERAND_C],
+         shapes[OPERAND_A], shapes[OPERAND_B], transposed ? "; transpose(...) the last" : "");
+}
+
+static void pin_mma(const Call *call, Stmt *stmt, View *const *views, Pin pin) {
+    static const int argument_of[] = {[OPERAND_A] = 1, [OPERAND_B] = 2, [OPERAND_C] = 0};
+    Folder *f = call->folder;
+    f->ctx->at = pin.span;
+    if (pin.value.kind == VALUE_TILED_MMA)
+        stmt->mma = pin.value.tiled_mma;
+    else if (pin.value.kind == VALUE_MMA_ATOM)
+        stmt->mma_atom = pin.value.mma_atom;
+    else
+        fail(f->ctx, "an mma is pinned with an mma atom or a tiled mma, not %s", value_described(f->ctx, pin.value));
+    const MmaAtom *atom = stmt->mma ? stmt->mma->atom : stmt->mma_atom;
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        if (views[i]->type != atom->types[i])
+            fail_at(f->ctx, call->spans[argument_of[i]], "this is of %s, but %s takes %s here",
+                    type_name(views[i]->type), atom->name, type_name(atom->types[i]));
+    need_threads(f, stmt->mma ? stmt->mma->threads : atom->threads);
+    const int64_t least[] = {atom->m, atom->n, atom->k}, *tile = stmt->mma ? stmt->mma->tile : least;
+    const int64_t extents[] = {stmt->source->extents[0]->value, stmt->second->extents[0]->value,
+                               stmt->source->extents[1]->value};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        if (extents[axis] % tile[axis])
+            fail(f->ctx, "%c is %" PRId64 ", which is no multiple of the %" PRId64 " that %s covers", "MNK"[axis],
+                 extents[axis], tile[axis], value_text(f->ctx, pin.value));
+}
+
+static Value mma(const Call *call) {
+    Folder *f = call->folder;
+    Span span = f->ctx->at;
+    Pin pin = fold_pin(f);
+    Value sum = call->arguments[0];
+    if (sum.kind != VALUE_VIEW || !is_whole_registers(sum.view) || sum.view->rank != 2)
+        fail_argument(call, 0, "a whole `reg` tile of rank 2");
+    View *views[OPERAND_COUNT] = {[OPERAND_C] = destination(call, 0, sum)};
+    views[OPERAND_A] = mma_operand(call, 1, sum.view->tensor);
+    views[OPERAND_B] = mma_operand(call, 2, sum.view->tensor);
+    f->ctx->at = span;
+    check_mma_shapes(f, views);
+    Stmt *stmt = emit(f, STMT_MMA);
+    stmt->tile = sum.view->tensor;
+    stmt->source = views[OPERAND_A];
+    stmt->second = views[OPERAND_B];
+    stmt->pin_span = pin.span;
+    Type a = stmt->source->type, b = stmt->second->type, c = sum.view->type;
+    if (pin.value.kind != VALUE_NOTHING)
+        pin_mma(call, stmt, views, pin);
+    else if (!mma_atom_for(f->ctx, a, b, c, NEWEST_TARGET))
+        fail(f->ctx, "no instruction multiplies %s by %s into %s; cast the operands", type_name(a), type_name(b),
+             type_name(c));
+    mark_written(f, stmt->tile);
+    return NOTHING;
+}
+
+bool takes_pin(const Builtin *builtin) {
+    return builtin->function == copy || builtin->function == mma;
+}
+
+static bool is_bitwise(ExprOp op) {
+    return op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR;
+}
+
+static Value atomic(const Call *call) {
+    Folder *f = call->folder;
+    bool is_result_used = !f->statement;
+    ExprOp op = (ExprOp)call->builtin->variant;
+    Value place = call->arguments[0];
+    if (place.kind != VALUE_VIEW || place.view->tensor->space == SPACE_REGISTER)
+        fail_argument(call, 0, "in global or shared memory");
+    place.repeats = false;
+    View *target = destination(call, 0, place);
+    Type type = target->type;
+    bool is_half_sum = op == EXPR_ADD && (type == TYPE_F16 || type == TYPE_BF16);
+    if ((type_bits(type) < 32 && !is_half_sum) || type == TYPE_TF32 || (is_bitwise(op) && type_is_float(type)))
+        fail(f->ctx, "there is no %s on %s", call->builtin->name, type_name(type));
+    Tile operand = fitted(f, call->arguments[1], target);
+    Tensor *source = materialise(f, operand);
+    Tensor *old = is_result_used ? temporary(f, type, operand.rank, operand.extents) : NULL;
+    Stmt *stmt = emit(f, STMT_ATOMIC);
+    stmt->op = op;
+    stmt->source = view_whole(f->kernel, source);
+    stmt->target = target;
+    stmt->tile = old;
+    if (!old) return NOTHING;
+    return place.view->rank ? variable_value(f, old) : only_element(f, variable_value(f, old));
+}
+
+static Value last_arrival(const Call *call) {
+    Folder *f = call->folder;
+    Value counter = call->arguments[0];
+    const View *view = counter.kind == VALUE_VIEW ? counter.view : NULL;
+    if (!view || view->tensor->space != SPACE_GLOBAL || (view->type != TYPE_S32 && view->type != TYPE_U32) ||
+        view_size(destination(call, 0, counter)) != 1)
+        fail_argument(call, 0, "one s32 or u32 in global memory");
+    Expr *count = as_index(f, call->arguments[1], "the number of blocks");
+    if (count->high < 1) fail_argument(call, 1, "positive");
+    Stmt *stmt = emit(f, STMT_ARRIVE);
+    stmt->target = writable(f, counter);
+    stmt->value = count;
+    stmt->var = expr_var(f->x, TYPE_BOOL, USES_CLUSTER_RANK);
+    return scalar_value(f, stmt->var);
+}
+
+const Builtin statement_builtins[] = {
+    {"copy", 2, 2, copy, 0},
+    {"mma", 3, 3, mma, 0},
+    {"atomic_add", 2, 2, atomic, EXPR_ADD},
+    {"atomic_min", 2, 2, atomic, EXPR_MIN},
+    {"atomic_max", 2, 2, atomic, EXPR_MAX},
+    {"atomic_and", 2, 2, atomic, EXPR_AND},
+    {"atomic_or", 2, 2, atomic, EXPR_OR},
+    {"atomic_xor", 2, 2, atomic, EXPR_XOR},
+    {"atomic_exchange", 2, 2, atomic, EXPR_SELECT},
+    {"last_arrival", 2, 2, last_arrival, 0},
+    {0},
+};
+
+static Value load_builtin(const Call *call) {
+    Value value = call->arguments[0];
+    if (value.kind == VALUE_VIEW) return variable_value(call->folder, load(call->folder, value.view));
+    return as_number(call->folder, value);
+}
+
+static Value scalar_builtin(const Call *call) {
+    Value value = call->arguments[0];
+    if (!is_tensor_or_tile(value)) return as_number(call->folder, value);
+    Remap same = same_remap(call->folder, value);
+    for (int mode = 0; mode < same.rank; mode++)
+        if (!expr_is(same.extents[mode], 1)) fail_argument(call, 0, "a tile of one element");
+    return only_element(call->folder, value);
+}
+
+static Tensor *combined_argument(const Call *call) {
+    Folder *f = call->folder;
+    if (!is_tensor_or_tile(call->arguments[0])) fail_argument(call, 0, "a tile");
+    Value value = call->arguments[0];
+    Type type = value.kind == VALUE_VIEW ? value.view->type : number_type(value);
+    if (is_bitwise((ExprOp)call->builtin->variant) ? type_is_float(type) : type == TYPE_BOOL)
+        fail(f->ctx, "%s does not apply to %s; cast, as in s32(...)", call->builtin->name, type_name(type));
+    return in_registers(f, type == arithmetic_type(type) ? value : cast_value(f, arithmetic_type(type), value));
+}
+
+static Tensor *combine(const Call *call, StmtKind kind, Tensor *source, int mode) {
+    Folder *f = call->folder;
+    View *view = view_whole(f->kernel, source);
+    int64_t extents[MAX_RANK];
+    constant_extents(f, view, extents);
+    if (extents[mode] == 1) return materialise(f, *as_number(f, variable_value(f, source)).tile);
+    if (kind == STMT_REDUCE) extents[mode] = 1;
+    Tensor *result = temporary(f, source->type, source->rank, extents);
+    Stmt *stmt = emit(f, kind);
+    stmt->op = (ExprOp)call->builtin->variant;
+    stmt->mode = mode;
+    stmt->source = view;
+    stmt->tile = result;
+    return result;
+}
+
+static Value reduce(const Call *call) {
+    Folder *f = call->folder;
+    Tensor *tile = combined_argument(call);
+    if (call->count == 2)
+        return variable_value(f, combine(call, STMT_REDUCE, tile, mode_argument(call, 1, tile->rank)));
+    for (int mode = tile->rank - 1; mode >= 0; mode--) tile = combine(call, STMT_REDUCE, tile, mode);
+    return only_element(f, variable_value(f, tile));
+}
+
+static Value scan(const Call *call) {
+    Tensor *tile = combined_argument(call);
+    return variable_value(call->folder, combine(call, STMT_SCAN, tile, mode_argument(call, 1, tile->rank)));
+}
+
+static Value print(const Call *call) {
+    Folder *f = call->folder;
+    need_kernel(f, "print");
+    Stmt *stmt = stmt_new(f->kernel, STMT_PRINT, f->ctx->at);
+    for (int i = 0; i < call->count; i++) {
+        Value value = call->arguments[i];
+        PrintItem item = {0};
+        if (is_tensor_or_tile(value))
+            item.tile = in_registers(f, value);
+        else if (value.kind == VALUE_SCALAR)
+            item.scalar = value.scalar;
+        else
+            item.text = value.kind == VALUE_STRING ? value.string : value_text(f->ctx, value);
+        PUSH(f->ctx, stmt->items, item);
+    }
+    append(f, f->at.block, stmt);
+    return NOTHING;
+}
+
+#define COMBINATIONS(name, op)                                                                                         \
+    {"reduce_" name, 1, 2, reduce, op}, {                                                                              \
+        "scan_" name, 2, 2, scan, op                                                                                   \
+    }
+const Builtin tile_builtins[] = {
+    {"load", 1, 1, load_builtin, 0},
+    {"scalar", 1, 1, scalar_builtin, 0},
+    {"print", 1, ANY_COUNT, print, 0},
+    COMBINATIONS("sum", EXPR_ADD),
+    COMBINATIONS("prod", EXPR_MUL),
+    COMBINATIONS("min", EXPR_MIN),
+    COMBINATIONS("max", EXPR_MAX),
+    COMBINATIONS("and", EXPR_AND),
+    COMBINATIONS("or", EXPR_OR),
+    COMBINATIONS("xor", EXPR_XOR),
+    {0},
+};

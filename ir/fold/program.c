@@ -1,0 +1,185 @@
+// A program's top level: files and their imports, -D, consts and asserts.
+#include "ir/fold/folder.h"
+#include "lang/suggest.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Loader {
+    Program *program;
+    VEC(File *) files; // each after those that it imports
+    int depth;
+} Loader;
+
+static File *load_file(Loader *loader, const Source *source);
+
+// Two paths of one file give one key. Source text need not be on disk.
+static const char *file_key(Context *ctx, const char *path) {
+    char real[PATH_MAX];
+    return realpath(path, real) ? format(ctx, "%s", real) : path;
+}
+
+static File *import_file(Loader *loader, const File *importer, const Decl *decl) {
+    Program *program = loader->program;
+    Context *ctx = program->ctx;
+    const char *from = importer->tree->source->path, *slash = strrchr(from, '/'), *path = decl->import_path;
+    if (slash && path[0] != '/') path = format(ctx, "%.*s/%s", (int)(slash - from), from, path);
+    ctx->at = decl->span;
+    File *file = map_get(&program->files, file_key(ctx, path));
+    if (file && file->is_loading) fail(ctx, "this import makes a cycle: %s is already being imported", path);
+    if (file) return file;
+    if (loader->depth >= IMPORT_DEPTH_LIMIT) fail(ctx, "imports nest deeper than the limit of %d", IMPORT_DEPTH_LIMIT);
+    const Source *source = source_from_file(ctx, path);
+    PUSH(ctx, program->imports, source);
+    return load_file(loader, source);
+}
+
+// A file's own names hide imported ones.
+static void adopt_names(Folder *f, File *file, const File *imported, Span span) {
+    const Map *names = &imported->scope.names;
+    take_steps(f, names->count);
+    for (int i = 0; i < names->capacity; i++) {
+        if (!names->slots[i].key) continue;
+        Binding *binding = names->slots[i].value, *earlier = map_get(&file->scope.names, binding->name.text);
+        if (!earlier) map_put(f->ctx, &file->scope.names, binding->name.text, binding);
+        if (!earlier || earlier == binding || earlier->file == file) continue;
+        report(f->ctx, span, "this imports a second '%s'", binding->name.text);
+        note(f->ctx, earlier->name.span, "the first is here");
+        note(f->ctx, binding->name.span, "and the second here");
+    }
+}
+
+typedef struct Declaration {
+    File *file;
+    const Decl *decl;
+} Declaration;
+
+static void declare_name(Folder *f, const void *argument) {
+    const Declaration *declaration = argument;
+    const Decl *decl = declaration->decl;
+    Binding *binding = NULL;
+    if (decl->kind == DECL_CONST) {
+        binding = define(f, decl->constant.name, NOTHING, false);
+        binding->state = BINDING_UNFOLDED;
+        binding->definition = decl->constant.value;
+    } else {
+        Function *function = NEW(f->ctx, Function);
+        *function = (Function){decl, declaration->file};
+        binding = define(f, decl->fn.name, (Value){VALUE_FUNCTION, .function = function}, false);
+    }
+    binding->file = declaration->file;
+}
+
+static File *load_file(Loader *loader, const Source *source) {
+    Program *program = loader->program;
+    Context *ctx = program->ctx;
+    File *file = NEW(ctx, File);
+    *file = (File){.tree = program->parser.file(ctx, source), .is_loading = true};
+    if (!program->tree) program->tree = file->tree;
+    program->source_bytes += source->length;
+    map_put(ctx, &program->files, file_key(ctx, source->path), file);
+
+    Folder f = folder_for(program, file);
+    FOR_EACH (decl, file->tree->declarations)
+        if (!program->stopped && ((*decl)->kind == DECL_CONST || (*decl)->kind == DECL_FN))
+            recover(&f, declare_name, &(Declaration){file, *decl});
+    loader->depth++;
+    FOR_EACH (decl, file->tree->declarations)
+        if ((*decl)->kind == DECL_IMPORT) adopt_names(&f, file, import_file(loader, file, *decl), (*decl)->span);
+    loader->depth--;
+    file->is_loading = false;
+    PUSH(ctx, loader->files, file);
+    return file;
+}
+
+static void list_kernels(Program *program) {
+    Context *ctx = program->ctx;
+    Map kernels = {0};
+    FOR_EACH (item, program->tree->declarations) {
+        Decl *decl = *item;
+        if (decl->kind == DECL_CHECK) PUSH(ctx, program->checks, decl);
+        if (decl->kind != DECL_KERNEL) continue;
+        const Decl *earlier = map_get(&kernels, decl->kernel.name.text);
+        if (earlier) {
+            report(ctx, decl->kernel.name.span, "there is already a kernel named '%s'", decl->kernel.name.text);
+            note(ctx, earlier->kernel.name.span, "it is here");
+        }
+        map_put(ctx, &kernels, decl->kernel.name.text, decl);
+        PUSH(ctx, program->kernels, decl);
+    }
+}
+
+static AstExpr *parse_text(Program *program, const char *label, const char *text) {
+    program->source_bytes += (int64_t)strlen(text);
+    return program->parser.expression(program->ctx, source_from_text(program->ctx, label, text, strlen(text)));
+}
+
+static void apply_define(Program *program, const char *define) {
+    Context *ctx = program->ctx;
+    const char *equals = strchr(define, '=');
+    if (!equals) fail_at(ctx, (Span){0}, "-D takes NAME=EXPR, not '%s'", define);
+    const char *name = copy_string(ctx, define, (size_t)(equals - define));
+    const Map *names = &program->main->scope.names;
+    Binding *binding = map_get(names, name);
+    if (binding && binding->definition) {
+        binding->definition = parse_text(program, format(ctx, "<-D %s>", name), equals + 1);
+        return;
+    }
+    Suggestion suggestion = {.wanted = name};
+    for (int i = 0; i < names->capacity; i++)
+        if (names->slots[i].key && ((Binding *)names->slots[i].value)->definition)
+            suggest_consider(&suggestion, names->slots[i].key);
+    report(ctx, (Span){0}, "-D %s: %s has no top-level const '%s'%s", define, program->tree->source->path, name,
+           suggest_hint(ctx, &suggestion));
+}
+
+static void fold_declaration(Folder *f, const void *argument) {
+    const Decl *decl = argument;
+    f->ctx->at = decl->span;
+    if (decl->kind == DECL_ASSERT)
+        fold_assertion(f, &decl->assertion);
+    else
+        binding_value(f, scope_find(f->at.scope, decl->constant.name.text));
+}
+
+// An imported const is folded only if it is used.
+static void fold_top_level(Program *program, File *file) {
+    Folder f = folder_for(program, file);
+    FOR_EACH (decl, file->tree->declarations)
+        if ((*decl)->kind == DECL_ASSERT || ((*decl)->kind == DECL_CONST && file == program->main))
+            recover(&f, fold_declaration, *decl);
+}
+
+void program_load(Program *program, const Source *source, const char *const *defines, int define_count) {
+    Context *ctx = program->ctx;
+    int errors = program->explained = ctx->error_count;
+    Loader loader = {.program = program};
+    program->main = load_file(&loader, source);
+    ctx->at = (Span){0};
+    list_kernels(program);
+    for (int i = 0; i < define_count; i++) apply_define(program, defines[i]);
+    program->explained = ctx->error_count;
+    FOR_EACH (file, loader.files) fold_top_level(program, *file);
+    ctx->at = (Span){0};
+    if (ctx->error_count > errors) report_kernels_from(program, 0);
+}
+
+const Value *program_constant(Program *program, const char *name) {
+    Folder f = folder_for(program, program->main);
+    Binding *binding = scope_find(f.at.scope, name);
+    if (!binding || !binding->definition) return NULL;
+    binding_value(&f, binding);
+    return &binding->value;
+}
+
+Value program_fold(Program *program, const AstExpr *expr) {
+    Folder f = folder_for(program, program->main);
+    Binding binding = {.state = BINDING_UNFOLDED, .definition = expr, .file = program->main};
+    program->explained = program->ctx->error_count;
+    return binding_value(&f, &binding);
+}
+
+Value program_evaluate(Program *program, const char *text) {
+    return program_fold(program, parse_text(program, "<expression>", text));
+}

@@ -1,0 +1,155 @@
+// Names, the limits on folding, and recovery from errors. A name whose definition failed is poisoned: using it fails
+// too, but silently, so that one mistake gives one message.
+#include "ir/fold/folder.h"
+#include "lang/suggest.h"
+
+#include <string.h>
+
+enum { CALL_NOTE_LIMIT = 8 };
+
+Folder folder_for(Program *program, File *file) {
+    if (!program->exprs) program->exprs = exprs_new(program->ctx);
+    return (Folder){
+        .ctx = program->ctx, .program = program, .x = program->exprs, .at.scope = file ? &file->scope : NULL};
+}
+
+Scope *scope_new(Folder *f, Scope *parent) {
+    Scope *scope = NEW(f->ctx, Scope);
+    scope->parent = parent;
+    return scope;
+}
+
+Binding *scope_find(const Scope *scope, const char *name) {
+    for (; scope; scope = scope->parent) {
+        Binding *binding = map_get(&scope->names, name);
+        if (binding) return binding;
+    }
+    return NULL;
+}
+
+static Binding *bind(Folder *f, Binding binding) {
+    Binding *kept = NEW(f->ctx, Binding);
+    *kept = binding;
+    if (strcmp(binding.name.text, "_") != 0) map_put(f->ctx, &f->at.scope->names, binding.name.text, kept);
+    return kept;
+}
+
+Binding *define(Folder *f, Name name, Value value, bool yields) {
+    const Binding *earlier = map_get(&f->at.scope->names, name.text);
+    if (earlier && !earlier->yields) {
+        report(f->ctx, name.span, "'%s' is already defined in this scope", name.text);
+        note(f->ctx, earlier->name.span, "it was defined here");
+        unwind(f->ctx);
+    }
+    return bind(f, (Binding){.name = name, .value = value, .yields = yields});
+}
+
+void poison(Folder *f, Name name) {
+    bind(f, (Binding){.name = name, .state = BINDING_POISONED, .yields = true});
+}
+
+static void fold_definition(Folder *f, const void *argument) {
+    Binding *binding = (Binding *)argument;
+    binding->value = fold_expr(f, binding->definition);
+    if (binding->value.kind == VALUE_NOTHING) fail_at(f->ctx, binding->definition->span, "this gives no value");
+}
+
+Value binding_value(Folder *f, Binding *binding) {
+    if (binding->state == BINDING_FOLDING) fail(f->ctx, "the const '%s' depends on itself", binding->name.text);
+    if (binding->state == BINDING_AWAITED)
+        fail(f->ctx, "the parameter '%s' cannot be used before it is declared", binding->name.text);
+    if (binding->state == BINDING_UNFOLDED) {
+        Folder own = folder_for(f->program, binding->file);
+        binding->state = BINDING_FOLDING;
+        binding->state = recover(&own, fold_definition, binding) ? BINDING_READY : BINDING_POISONED;
+    }
+    if (binding->state == BINDING_POISONED) unwind(f->ctx);
+    return binding->value;
+}
+
+void fail_unknown_name(Folder *f, Name name) {
+    static const char *const fixed[] = {"true",  "false", "inf",     "nan",         "sm_count",
+                                        "block", "grid",  "cluster", "cluster_rank"};
+    Suggestion suggestion = {.wanted = name.text};
+    for (const Scope *scope = f->at.scope; scope; scope = scope->parent) {
+        take_steps(f, scope->names.count);
+        suggest_consider_keys(&suggestion, &scope->names);
+    }
+    for (const Builtin *const *table = builtin_tables; *table; table++)
+        for (const Builtin *row = *table; row->name; row++) suggest_consider(&suggestion, row->name);
+    for (int type = 0; type < TYPE_COUNT; type++) suggest_consider(&suggestion, type_name((Type)type));
+    for (int i = 0; i < COUNT_OF(fixed); i++) suggest_consider(&suggestion, fixed[i]);
+    fail_at(f->ctx, name.span, "unknown name '%s'%s", name.text, suggest_hint(f->ctx, &suggestion));
+}
+
+void take_steps(Folder *f, int count) {
+    Program *program = f->program;
+    int64_t limit = STEP_LIMIT + STEPS_PER_BYTE * program->source_bytes;
+    program->steps += count;
+    if (program->stopped) unwind(f->ctx);
+    if (program->steps <= limit) return;
+    program->stopped = true;
+    fail(f->ctx, "folding takes more than the limit of %" PRId64 " steps", limit);
+}
+
+void descend(Folder *f) {
+    take_steps(f, 1);
+    if (++f->program->depth <= FOLD_DEPTH_LIMIT) return;
+    f->program->stopped = true;
+    fail(f->ctx, "expressions, blocks, calls and consts nest deeper here than the limit of %d", FOLD_DEPTH_LIMIT);
+}
+
+void ascend(Folder *f) {
+    f->program->depth--;
+}
+
+static void note_calls(Folder *f) {
+    int notes = 0;
+    Span last = {0};
+    for (const Frame *frame = f->at.frame; frame && frame->function && notes < CALL_NOTE_LIMIT; frame = frame->caller) {
+        if (frame->call.source == last.source && frame->call.start == last.start) continue; // recursion
+        note(f->ctx, frame->call, "in this call of '%s'", frame->function->decl->fn.name.text);
+        last = frame->call;
+        notes++;
+    }
+}
+
+typedef struct Work {
+    Folder *folder;
+    void (*function)(Folder *f, const void *argument);
+    const void *argument;
+} Work;
+
+static void run_work(void *argument) {
+    const Work *work = argument;
+    work->function(work->folder, work->argument);
+}
+
+bool recover(Folder *f, void (*work)(Folder *f, const void *argument), const void *argument) {
+    Program *program = f->program;
+    Site site = f->at;
+    Span at = f->ctx->at;
+    int depth = program->depth;
+    if (attempt(f->ctx, run_work, &(Work){f, work, argument})) return true;
+    f->at = site;
+    f->ctx->at = at;
+    f->failures++;
+    program->depth = depth;
+    if (f->ctx->error_count > program->explained) {
+        note_calls(f);
+        program->explained = f->ctx->error_count;
+        program->stopped |= f->ctx->error_count >= ERROR_LIMIT;
+        PUSH(f->ctx, program->failed_nodes, argument);
+    }
+    return false;
+}
+
+bool has_failed_before(const Program *program, const void *node) {
+    FOR_EACH (failed, program->failed_nodes)
+        if (*failed == node) return true;
+    return false;
+}
+
+void need_kernel(Folder *f, const char *what) {
+    if (!f->kernel) fail(f->ctx, "%s can be used only in a kernel", what);
+}

@@ -1,0 +1,247 @@
+// Statements and control flow. A condition that is known picks its branch here, and an unrolled loop is repeated here;
+// what remains becomes STMT_IF and STMT_FOR.
+#include "ir/fold/folder.h"
+#include "ir/scalar/integer.h"
+
+static void fold_constant(Folder *f, const Constant *constant) {
+    if (constant->candidates.count) fail(f->ctx, "only a top-level const can be tuned");
+    Value value = fold_expr(f, constant->value);
+    if (!is_known(value))
+        fail_at(f->ctx, constant->value->span, "a const must be known at compile time, and this is %s; use `let`",
+                value_described(f->ctx, value));
+    define(f, constant->name, value, false);
+}
+
+static const char *source_text(Context *ctx, Span span) {
+    return copy_string(ctx, span.source->text + span.start, span.end - span.start);
+}
+
+static _Noreturn void fail_assertion(Folder *f, const Assertion *assertion) {
+    const AstExpr *test = assertion->condition;
+    if (assertion->message) fail_at(f->ctx, test->span, "assertion failed: %s", assertion->message);
+    bool compares =
+        test->kind == AST_BINARY && test->binary.op >= OPERATOR_EQUAL && test->binary.op <= OPERATOR_GREATER_EQUAL;
+    if (!compares) fail_at(f->ctx, test->span, "assertion failed");
+    const char *left = value_text(f->ctx, fold_expr(f, test->binary.left));
+    fail_at(f->ctx, test->span, "assertion failed: %s %s %s is false", left, operator_spelling(test->binary.op),
+            value_text(f->ctx, fold_expr(f, test->binary.right)));
+}
+
+void fold_assertion(Folder *f, const Assertion *assertion) {
+    Span span = assertion->condition->span;
+    Value holds = fold_condition(f, assertion->condition);
+    if (holds.kind == VALUE_BOOL) {
+        if (!holds.truth) fail_assertion(f, assertion);
+        return;
+    }
+    if (!is_launch_formula(f, holds.scalar))
+        fail_at(f->ctx, span,
+                "an assert is checked at launch, so it can use only extents, strides and integer parameters");
+    if (f->at.is_conditional)
+        fail_at(f->ctx, span, "an assert is checked at launch, so it cannot stand under a run-time `if`");
+    require(f, holds.scalar,
+            assertion->message ? assertion->message
+                               : format(f->ctx, "the kernel asserts %s", source_text(f->ctx, span)));
+}
+
+static void fold_assignment(Folder *f, const AstStmt *stmt) {
+    Span span = stmt->assign.target->span;
+    Value target = fold_place(f, stmt->assign.target), value = fold_place(f, stmt->assign.value);
+    f->ctx->at = span;
+    if (target.kind != VALUE_VIEW && stmt->assign.target->kind == AST_NAME)
+        fail(f->ctx, "cannot write to '%s', which is no variable; declare one with `reg`", stmt->assign.target->name);
+    writable(f, target);
+    f->ctx->at = stmt->span;
+    if (stmt->assign.op != OPERATOR_NONE) value = apply_binary(f, stmt->assign.op, target, value);
+    assign(f, target, value);
+}
+
+static void fold_effect(Folder *f, const AstStmt *stmt) {
+    const AstExpr *expr = stmt->expression.value;
+    int statements = f->statements;
+    Span span = f->ctx->at = expr->span;
+    if (expr->kind != AST_CALL) fold_expr(f, expr);
+    if (expr->kind != AST_CALL || (fold_call(f, expr, stmt).kind != VALUE_NOTHING && statements == f->statements))
+        fail_at(f->ctx, span, "this value is not used");
+}
+
+static void fold_return(Folder *f, const AstStmt *stmt) {
+    Frame *frame = f->at.frame;
+    if (f->at.returning == RETURN_REFUSED)
+        fail(f->ctx,
+             "`return` cannot leave a run-time loop, a role, a put, a take, or one run-time `if` within another");
+    if (stmt->result && !frame->function)
+        fail_at(f->ctx, stmt->result->span, "a kernel returns no value; write to an `out` tensor");
+    frame->result = stmt->result ? fold_expr(f, stmt->result) : NOTHING;
+    frame->has_returned = true;
+}
+
+// Gives whether the branch returned.
+static bool fold_branch(Folder *f, AstStmtList list, Block *block) {
+    Site outer = enter_block(f, block, f->at.returning == RETURN_PLAIN ? RETURN_GUARDED : RETURN_REFUSED);
+    f->at.is_conditional = true;
+    fold_statements(f, list);
+    f->at = outer;
+    return f->at.frame->has_returned;
+}
+
+static void continue_in_other_branch(Folder *f, Stmt *branch, bool returns_if_true) {
+    Frame *frame = f->at.frame;
+    PUSH(f->ctx, frame->guards, (Guard){branch, f->at.block, returns_if_true, frame->result});
+    frame->has_returned = false;
+    frame->result = NOTHING;
+    enter_block(f, returns_if_true ? &branch->otherwise : &branch->body, RETURN_PLAIN);
+    f->at.is_conditional = true;
+}
+
+static void fold_if(Folder *f, const AstStmt *stmt) {
+    Value condition = fold_condition(f, stmt->branch.condition);
+    if (condition.kind == VALUE_BOOL) {
+        fold_statements(f, condition.truth ? stmt->branch.then : stmt->branch.otherwise);
+        return;
+    }
+    Stmt *branch = stmt_new(f->kernel, STMT_IF, stmt->span);
+    branch->value = condition.scalar;
+    if (fold_branch(f, stmt->branch.then, &branch->body)) {
+        continue_in_other_branch(f, branch, true);
+        fold_statements(f, stmt->branch.otherwise);
+    } else if (fold_branch(f, stmt->branch.otherwise, &branch->otherwise)) {
+        continue_in_other_branch(f, branch, false);
+    } else {
+        merge_branches(f, f->at.block, branch, NOTHING, NOTHING);
+    }
+}
+
+void fold_body(Folder *f, AstStmtList list, Block *block) {
+    Site outer = enter_block(f, block, RETURN_REFUSED);
+    fold_statements(f, list);
+    f->at = outer;
+}
+
+static void unroll(Folder *f, const AstStmt *stmt, Expr *begin, Expr *end, Expr *step) {
+    Expr *length =
+        expr_is_const(begin) && expr_is_const(end)
+            ? convert(f, apply_binary(f, OPERATOR_SUBTRACT, scalar_value(f, end), scalar_value(f, begin)), TYPE_S64)
+            : expr_sub(f->x, end, begin);
+    if (!expr_is_const(length) || !expr_is_const(step))
+        fail(f->ctx, "an unrolled loop needs a number of turns known at compile time");
+    int64_t turns = quotient_ceiling(length->value, step->value);
+    if (turns > UNROLL_LIMIT) fail(f->ctx, "this unrolls %" PRId64 " times, and the limit is %d", turns, UNROLL_LIMIT);
+    Scope *outer = f->at.scope;
+    for (int turn = 0, failures = f->failures; turn < turns && !f->at.frame->has_returned && failures == f->failures;
+         turn++) {
+        take_steps(f, 1);
+        f->at.scope = scope_new(f, outer);
+        define(f, stmt->loop.index, scalar_value(f, expr_offset(f->x, begin, turn * step->value)), true);
+        fold_statements(f, stmt->loop.body);
+    }
+    f->at.scope = outer;
+}
+
+static Expr *loop_index(Folder *f, Expr *begin, Expr *end, Expr *step) {
+    int64_t high = end->high - 1, multiple = common_divisor(begin->multiple, step->multiple), span = 0;
+    if (expr_is_const(begin) && expr_is_const(step) && !__builtin_sub_overflow(high, begin->value, &span))
+        high -= span % step->value;
+    else
+        high -= remainder_floor(high, multiple);
+    return expr_index_var(f->x, begin->low, high, multiple, (begin->uses | end->uses | step->uses) & USES_CLUSTER_RANK);
+}
+
+static void fold_for(Folder *f, const AstStmt *stmt) {
+    enum { STEP, STAGES, UNROLL };
+    static const AttributeRule rules[] = {
+        [STEP] = {"step", 1, 1}, [STAGES] = {"stages", 1, 1}, [UNROLL] = {"unroll", 0, 0}};
+    const Attribute *found[COUNT_OF(rules)];
+    match_attributes(f, stmt->loop.attributes, COUNT_OF(rules), rules, found);
+    Expr *begin = fold_index(f, stmt->loop.low, "a loop's bound"),
+         *end = fold_index(f, stmt->loop.high, "a loop's bound");
+    Expr *one = expr_int(f->x, 1),
+         *step = found[STEP] ? fold_index(f, attribute_argument(found[STEP], 0), "a step") : one;
+    if (found[STEP] && step->high < 1) fail_at(f->ctx, found[STEP]->span, "a step must be positive");
+    step = expr_binary(f->x, EXPR_MAX, step, one);
+    if (found[UNROLL] && found[STAGES]) fail_at(f->ctx, found[STAGES]->span, "an unrolled loop cannot have stages");
+    if (found[UNROLL] || !f->kernel) {
+        unroll(f, stmt, begin, end, step);
+        return;
+    }
+    int stages = found[STAGES]
+                     ? (int)fold_count(f, attribute_argument(found[STAGES], 0), "the number of stages", 1, STAGE_LIMIT)
+                     : 0;
+    if (begin->low >= end->high) return;
+    Stmt *loop = emit(f, STMT_FOR);
+    loop->begin = begin;
+    loop->end = end;
+    loop->step = step;
+    loop->stages = stages;
+    loop->var = loop_index(f, begin, end, step);
+    Scope *outer = f->at.scope;
+    f->at.scope = scope_new(f, outer);
+    define(f, stmt->loop.index, scalar_value(f, loop->var), true);
+    fold_body(f, stmt->loop.body, &loop->body);
+    f->at.scope = outer;
+}
+
+static void fold_statement(Folder *f, const void *argument) {
+    const AstStmt *stmt = argument;
+    if (has_failed_before(f->program, stmt)) unwind(f->ctx);
+    Span outer = f->ctx->at;
+    f->ctx->at = stmt->span;
+    descend(f);
+    switch (stmt->kind) {
+    case AST_LET: fold_let(f, stmt); break;
+    case AST_REG:
+    case AST_SHARED: fold_variable(f, stmt); break;
+    case AST_UNPACK: fold_unpack(f, stmt); break;
+    case AST_CONST: fold_constant(f, &stmt->constant); break;
+    case AST_ASSERT: fold_assertion(f, &stmt->assertion); break;
+    case AST_ASSIGN: fold_assignment(f, stmt); break;
+    case AST_EXPRESSION: fold_effect(f, stmt); break;
+    case AST_IF: fold_if(f, stmt); break;
+    case AST_FOR: fold_for(f, stmt); break;
+    case AST_RETURN: fold_return(f, stmt); break;
+    case AST_PIPE: fold_pipe(f, stmt); break;
+    case AST_ROLE: fold_role(f, stmt); break;
+    case AST_PUT:
+    case AST_TAKE: fold_stage(f, stmt); break;
+    case AST_SKIP: fold_skip(f, stmt); break;
+    case AST_LET_INDEXED:
+    case AST_INPUT_RANGE: fail(f->ctx, "this form belongs in a `check`");
+    }
+    ascend(f);
+    f->ctx->at = outer;
+}
+
+static void poison_names(Folder *f, const AstStmt *stmt) {
+    switch (stmt->kind) {
+    case AST_LET:
+    case AST_REG:
+    case AST_SHARED: poison(f, stmt->define.variable.name); break;
+    case AST_CONST: poison(f, stmt->constant.name); break;
+    case AST_LET_INDEXED: poison(f, stmt->indexed.name); break;
+    case AST_UNPACK:
+        FOR_EACH (name, stmt->unpack.names) poison(f, *name);
+        break;
+    case AST_PIPE:
+        poison(f, stmt->pipe.name);
+        FOR_EACH (field, stmt->pipe.tiles) poison(f, field->name);
+        break;
+    default: break;
+    }
+}
+
+// Whether the rest of a function might not have been reached, had this not failed.
+static bool steers(const AstStmt *stmt) {
+    return stmt->kind == AST_IF || stmt->kind == AST_FOR || stmt->kind == AST_RETURN || stmt->kind == AST_ASSERT;
+}
+
+void fold_statements(Folder *f, AstStmtList list) {
+    Scope *outer = f->at.scope;
+    const Frame *frame = f->at.frame;
+    f->at.scope = scope_new(f, outer);
+    for (int i = 0; i < list.count && !frame->has_returned; i++) {
+        if (recover(f, fold_statement, list.items[i])) continue;
+        if (f->program->stopped || (frame->function && steers(list.items[i]))) unwind(f->ctx);
+        poison_names(f, list.items[i]);
+    }
+    f->at.scope = outer;
+}

@@ -1,0 +1,102 @@
+// `base[...]`: slices, gathers and scatters of a tensor, and the items of a tuple or a layout.
+#include "ir/fold/folder.h"
+
+static Value fold_item(Folder *f, Value base, AstExprList subscripts) {
+    for (int i = 0; i < subscripts.count; i++) {
+        bool is_layout = base.kind == VALUE_LAYOUT;
+        if (!is_layout && base.kind != VALUE_TUPLE && base.kind != VALUE_TILER)
+            fail(f->ctx, "%s cannot be indexed", value_described(f->ctx, base));
+        int count = is_layout ? layout_rank(base.layout) : base.count;
+        if (!count) fail(f->ctx, "%s has no items", value_described(f->ctx, base));
+        Value index = value_integer(fold_count(f, subscripts.items[i], "this index", 0, count - 1));
+        Span spans[] = {f->ctx->at, subscripts.items[i]->span};
+        base = is_layout ? call_algebra(&(Call){f->ctx, f, builtin_named("mode"), 2, (Value[]){base, index}, spans})
+                         : base.items[index.integer];
+    }
+    return base;
+}
+
+// One of: `_`, with nothing set; a range; an index; a tile of indices.
+typedef struct Subscript {
+    Expr *start, *extent;
+    Value indices;
+} Subscript;
+
+static Subscript fold_subscript(Folder *f, const AstExpr *expr) {
+    if (expr->kind == AST_RANGE) {
+        Expr *low = fold_index(f, expr->range.low, "a bound"), *high = fold_index(f, expr->range.high, "a bound");
+        return (Subscript){low, expr_binary(f->x, EXPR_MAX, expr_sub(f->x, high, low), expr_int(f->x, 0)), NOTHING};
+    }
+    Value value = fold_expr(f, expr);
+    if (value.kind == VALUE_WILDCARD) return (Subscript){0};
+    Span at = f->ctx->at;
+    f->ctx->at = expr->span;
+    Subscript subscript = {0};
+    if (!is_tensor_or_tile(value))
+        subscript.start = as_index(f, value, "an index");
+    else if (type_is_integer(value.kind == VALUE_VIEW ? value.view->type : number_type(value)))
+        subscript.indices = value;
+    else
+        fail(f->ctx, "an index must be of integers, not %s", value_described(f->ctx, value));
+    f->ctx->at = at;
+    return subscript;
+}
+
+// The shape to which the index tiles broadcast; of rank 0 if there are none.
+static Tile gathered_shape(Folder *f, int count, const Subscript *subscripts) {
+    Value shapes[MAX_RANK];
+    for (int i = 0; i < count; i++) {
+        Value indices = shapes[i] = subscripts[i].indices;
+        if (indices.kind != VALUE_VIEW) continue;
+        int64_t extents[MAX_RANK];
+        constant_extents(f, indices.view, extents);
+        shapes[i] = tile_value(f, expr_int(f->x, 0), indices.view->rank, extents);
+    }
+    return as_tile(f, broadcast_result(f, expr_int(f->x, 0), count, shapes));
+}
+
+// The indices as they are now, with their modes starting at mode `first` of `rank`.
+static Expr *placed_indices(Folder *f, Value indices, int first, int rank) {
+    Expr *extents[MAX_RANK];
+    int own_rank = value_extents(f, indices, extents);
+    Remap remap = {0};
+    for (int mode = 0; mode < rank; mode++) {
+        bool is_own = mode >= first && mode < first + own_rank;
+        Expr *coord = add_mode(f, &remap, is_own ? extents[mode - first] : expr_int(f->x, 1));
+        if (is_own) remap.coords[mode - first] = coord;
+    }
+    Value placed = as_number(f, remap_value(f, indices, &remap));
+    if (placed.tile->expr->uses & USES_ELEMENT) placed = as_number(f, settle(f, placed, true));
+    return convert(f, placed, TYPE_S64);
+}
+
+Value fold_subscripts(Folder *f, Value base, AstExprList list) {
+    if (!is_tensor_or_tile(base)) return fold_item(f, base, list);
+    Expr *extents[MAX_RANK];
+    int rank = value_extents(f, base, extents);
+    if (list.count != rank)
+        fail(f->ctx, "%s needs %d subscript%s, not %d%s", value_described(f->ctx, base), rank, rank == 1 ? "" : "s",
+             list.count, list.count < rank ? "; '_' keeps a mode whole" : "");
+    Subscript subscripts[MAX_RANK];
+    for (int mode = 0; mode < rank; mode++) subscripts[mode] = fold_subscript(f, list.items[mode]);
+    Tile gathered = gathered_shape(f, rank, subscripts);
+
+    Remap remap = {0};
+    int first_gathered = -1;
+    for (int mode = 0; mode < rank; mode++) {
+        const Subscript *subscript = &subscripts[mode];
+        if (subscript->indices.kind != VALUE_NOTHING) {
+            if (first_gathered >= 0) continue;
+            first_gathered = remap.rank;
+            for (int i = 0; i < gathered.rank; i++) add_mode(f, &remap, expr_int(f->x, gathered.extents[i]));
+        } else if (subscript->extent) {
+            remap.coords[mode] = expr_add(f->x, subscript->start, add_mode(f, &remap, subscript->extent));
+        } else {
+            remap.coords[mode] = subscript->start ? subscript->start : add_mode(f, &remap, extents[mode]);
+        }
+    }
+    for (int mode = 0; mode < rank; mode++)
+        if (!remap.coords[mode])
+            remap.coords[mode] = placed_indices(f, subscripts[mode].indices, first_gathered, remap.rank);
+    return remap_value(f, base, &remap);
+}

@@ -1,0 +1,285 @@
+// Views: changes of coordinates over a tensor or a tile. Each builtin here fills in a Remap.
+#include "ir/fold/folder.h"
+
+bool is_tensor_or_tile(Value value) {
+    return value.kind == VALUE_VIEW || value.kind == VALUE_TILE;
+}
+
+Expr *add_mode(Folder *f, Remap *remap, Expr *extent) {
+    if (remap->rank == MAX_RANK) fail(f->ctx, "this has more than the limit of %d modes", MAX_RANK);
+    remap->extents[remap->rank] = extent;
+    return expr_coord(f->x, remap->rank++, extent->high);
+}
+
+int value_extents(Folder *f, Value value, Expr **extents) {
+    if (!is_tensor_or_tile(value)) fail(f->ctx, "expected a tensor or a tile, not %s", value_described(f->ctx, value));
+    bool is_view = value.kind == VALUE_VIEW;
+    int rank = is_view ? value.view->rank : value.tile->rank;
+    for (int mode = 0; mode < rank; mode++)
+        extents[mode] = is_view ? value.view->extents[mode] : expr_int(f->x, value.tile->extents[mode]);
+    return rank;
+}
+
+Remap same_remap(Folder *f, Value value) {
+    Expr *extents[MAX_RANK];
+    Remap remap = {0};
+    for (int mode = 0, rank = value_extents(f, value, extents); mode < rank; mode++)
+        remap.coords[mode] = add_mode(f, &remap, extents[mode]);
+    return remap;
+}
+
+// An index tile is read at its view's own coordinates, so when those change it must be rearranged to match.
+typedef struct Moved {
+    Expr *from, *to;
+} Moved;
+
+typedef struct Moving {
+    Folder *folder;
+    const Remap *remap;
+    VEC(Moved) done;
+} Moving;
+
+static Expr *mark_varying_modes(void *user, Expr *leaf) {
+    bool *varies = user;
+    if (leaf->op == EXPR_COORD) varies[leaf->value] = true;
+    for (int mode = 0; leaf->op == EXPR_ELEMENT && mode < leaf->tensor->rank; mode++)
+        varies[mode] |= !expr_is(leaf->tensor->extents[mode], 1);
+    return NULL;
+}
+
+static Expr *move_index_tile(void *user, Expr *leaf) {
+    Moving *moving = user;
+    Folder *f = moving->folder;
+    FOR_EACH (moved, moving->done)
+        if (moved->from == leaf) return moved->to;
+    Remap remap = *moving->remap;
+    bool varies[MAX_RANK] = {0};
+    for (int mode = 0; mode < leaf->tensor->rank; mode++) {
+        if (expr_is(leaf->tensor->extents[mode], 1)) remap.coords[mode] = expr_int(f->x, 0);
+        expr_substitute(f->x, remap.coords[mode], USES_COORD | USES_ELEMENT, mark_varying_modes, varies);
+    }
+    for (int mode = 0; mode < remap.rank; mode++)
+        if (!varies[mode]) remap.extents[mode] = expr_int(f->x, 1);
+    Expr *to = as_tile(f, as_number(f, remap_value(f, variable_value(f, leaf->tensor), &remap))).expr;
+    PUSH(f->ctx, moving->done, (Moved){leaf, to});
+    return to;
+}
+
+static View *remap_view(Folder *f, View view, const Remap *remap) {
+    Moving moving = {f, remap, {0}};
+    for (int mode = 0; mode < view.tensor->rank; mode++)
+        view.index[mode] = expr_substitute(f->x, view.index[mode], USES_ELEMENT, move_index_tile, &moving);
+    view.bit = expr_substitute(f->x, view.bit, USES_ELEMENT, move_index_tile, &moving);
+    view.mask = expr_substitute(f->x, view.mask, USES_ELEMENT, move_index_tile, &moving);
+    return view_through(f->kernel, &view, remap->rank, remap->extents, remap->coords);
+}
+
+// A formula in coordinates stays one, unless the new view crosses its edge.
+static bool stays_formula(Folder *f, const Tile *tile, const Remap *remap) {
+    bool stays = !(tile->expr->uses & USES_ELEMENT);
+    for (int mode = 0; mode < remap->rank; mode++)
+        stays &= expr_is_const(remap->extents[mode]) && remap->extents[mode]->value > 0;
+    for (int mode = 0; stays && mode < tile->rank; mode++)
+        stays = expr_is(expr_within(f->x, remap->coords[mode], expr_int(f->x, tile->extents[mode])), 1);
+    return stays;
+}
+
+static Value formula(Folder *f, Expr *expr, const Remap *remap) {
+    int64_t extents[MAX_RANK];
+    for (int mode = 0; mode < remap->rank; mode++) {
+        if (!expr_is_const(remap->extents[mode]))
+            fail(f->ctx, "mode %d has a run-time extent, and a tile needs constant ones", mode);
+        extents[mode] = remap->extents[mode]->value;
+    }
+    checked_size(f, remap->rank, extents);
+    return tile_value(f, expr, remap->rank, extents);
+}
+
+Value remap_value(Folder *f, Value value, const Remap *remap) {
+    if (value.kind == VALUE_TILE && stays_formula(f, value.tile, remap))
+        return formula(f, expr_at(f->x, value.tile->expr, remap->coords), remap);
+    if (value.kind == VALUE_TILE) value = variable_value(f, in_registers(f, value));
+    return (Value){VALUE_VIEW, .view = remap_view(f, *value.view, remap), .repeats = value.repeats};
+}
+
+Value only_element(Folder *f, Value value) {
+    Remap remap = {0};
+    for (int mode = 0; mode < MAX_RANK; mode++) remap.coords[mode] = expr_int(f->x, 0);
+    return read_element(f, remap_value(f, value, &remap));
+}
+
+static int extents_argument(const Call *call, int index, Expr **extents) {
+    if (!is_tensor_or_tile(call->arguments[index])) fail_argument(call, index, "a tensor or a tile");
+    return value_extents(call->folder, call->arguments[index], extents);
+}
+
+// An integer stands for a tuple of one. An item that is `_` gives NULL.
+static int indices_argument(const Call *call, int index, Expr **items) {
+    Value value = call->arguments[index];
+    bool is_tuple = value.kind == VALUE_TUPLE;
+    int count = is_tuple ? value.count : 1;
+    if (count < 1 || count > MAX_RANK)
+        fail_argument(call, index, format(call->ctx, "a tuple of 1 to %d integers", MAX_RANK));
+    for (int i = 0; i < count; i++) {
+        Value item = is_tuple ? value.items[i] : value;
+        if (item.kind != VALUE_WILDCARD && item.kind != VALUE_INTEGER && item.kind != VALUE_SCALAR)
+            fail_argument(call, index, "a flat tuple of integers");
+        items[i] = item.kind == VALUE_WILDCARD ? NULL : as_index(call->folder, item, "an extent or a coordinate");
+    }
+    return count;
+}
+
+static Expr *checked_extent(const Call *call, int index, Expr *extent) {
+    if (!extent || extent->high < 1) fail_argument(call, index, "a shape whose extents are positive");
+    return expr_binary(call->folder->x, EXPR_MAX, extent, expr_int(call->folder->x, 0));
+}
+
+int shape_argument(const Call *call, int index, Expr **extents) {
+    need_kernel(call->folder, call->builtin->name);
+    int rank = indices_argument(call, index, extents);
+    for (int mode = 0; mode < rank; mode++) extents[mode] = checked_extent(call, index, extents[mode]);
+    return rank;
+}
+
+int mode_argument(const Call *call, int index, int rank) {
+    Value mode = call->arguments[index];
+    if (mode.kind != VALUE_INTEGER || mode.integer < 0 || mode.integer >= rank)
+        fail_argument(call, index, format(call->ctx, "a mode from 0 to %d", rank - 1));
+    return (int)mode.integer;
+}
+
+static void check_rank(const Call *call, int index, int given, int rank) {
+    if (given != rank)
+        fail_at(call->ctx, call->spans[index], "this has %d item%s, but %s has rank %d", given, given == 1 ? "" : "s",
+                value_text(call->ctx, call->arguments[0]), rank);
+}
+
+static Value tile_builtin(const Call *call) {
+    Folder *f = call->folder;
+    Expr *extents[MAX_RANK], *shape[MAX_RANK], *place[MAX_RANK];
+    int rank = extents_argument(call, 0, extents);
+    check_rank(call, 1, indices_argument(call, 1, shape), rank);
+    check_rank(call, 2, indices_argument(call, 2, place), rank);
+    Remap remap = {0};
+    for (int mode = 0; mode < rank; mode++) {
+        if (shape[mode] && !place[mode])
+            fail_at(f->ctx, call->spans[2], "mode %d needs a coordinate; '_' goes with a '_' in the shape", mode);
+        Expr *extent = shape[mode] ? checked_extent(call, 1, shape[mode]) : extents[mode];
+        Expr *start = place[mode] ? expr_binary(f->x, EXPR_MUL, place[mode], extent) : expr_int(f->x, 0);
+        remap.coords[mode] = expr_add(f->x, start, add_mode(f, &remap, extent));
+    }
+    return remap_value(f, call->arguments[0], &remap);
+}
+
+// New mode i is old mode order[i].
+static Value reordered(const Call *call, int rank, Expr *const *extents, const int *order) {
+    Remap remap = {0};
+    for (int mode = 0; mode < rank; mode++)
+        remap.coords[order[mode]] = add_mode(call->folder, &remap, extents[order[mode]]);
+    return remap_value(call->folder, call->arguments[0], &remap);
+}
+
+static Value transpose(const Call *call) {
+    Expr *extents[MAX_RANK];
+    if (extents_argument(call, 0, extents) != 2) fail_argument(call, 0, "of rank 2 (permute takes any rank)");
+    return reordered(call, 2, extents, (int[]){1, 0});
+}
+
+static Value permute(const Call *call) {
+    Expr *extents[MAX_RANK], *given[MAX_RANK];
+    int rank = extents_argument(call, 0, extents), order[MAX_RANK];
+    check_rank(call, 1, indices_argument(call, 1, given), rank);
+    bool seen[MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++) {
+        Expr *mode = given[i];
+        if (!mode || !expr_is_const(mode) || mode->value < 0 || mode->value >= rank || seen[mode->value])
+            fail_argument(call, 1, format(call->ctx, "the modes from 0 to %d, each once", rank - 1));
+        order[i] = (int)mode->value;
+        seen[order[i]] = true;
+    }
+    return reordered(call, rank, extents, order);
+}
+
+static Value broadcast(const Call *call) {
+    Folder *f = call->folder;
+    Value value = call->arguments[0];
+    Expr *shape[MAX_RANK], *extents[MAX_RANK];
+    Remap remap = {0};
+    for (int mode = 0, rank = shape_argument(call, 1, shape); mode < rank; mode++)
+        remap.coords[mode] = add_mode(f, &remap, shape[mode]);
+    if (!is_tensor_or_tile(value)) return formula(f, as_tile(f, as_number(f, value)).expr, &remap);
+    check_rank(call, 1, remap.rank, value_extents(f, value, extents));
+    bool repeats = false;
+    for (int mode = 0; mode < remap.rank; mode++) {
+        if (extents[mode] == shape[mode]) continue;
+        if (!expr_is(extents[mode], 1))
+            fail(f->ctx, "cannot broadcast %s to %s: the extent of mode %d is not 1", value_text(f->ctx, value),
+                 value_text(f->ctx, call->arguments[1]), mode);
+        remap.coords[mode] = expr_int(f->x, 0);
+        repeats = true;
+    }
+    if (value.kind == VALUE_TILE) return formula(f, as_number(f, value).tile->expr, &remap);
+    value = remap_value(f, value, &remap);
+    value.repeats |= repeats;
+    return value;
+}
+
+static Value fill(const Call *call) {
+    Folder *f = call->folder;
+    Value value = argument_of_kind(call, 0, VALUE_VIEW);
+    if (is_tensor_or_tile(call->arguments[1])) fail_argument(call, 1, "a scalar");
+    View *view = NEW(f->ctx, View);
+    *view = *value.view;
+    f->ctx->at = call->spans[1];
+    view->fill = convert(f, as_number(f, call->arguments[1]), view->type);
+    return (Value){VALUE_VIEW, .view = view, .repeats = value.repeats};
+}
+
+static Value coord(const Call *call) {
+    Folder *f = call->folder;
+    Expr *extents[MAX_RANK];
+    int rank =
+        is_tensor_or_tile(call->arguments[0]) ? extents_argument(call, 0, extents) : shape_argument(call, 0, extents);
+    Remap remap = {0};
+    for (int mode = 0; mode < rank; mode++) remap.coords[mode] = add_mode(f, &remap, extents[mode]);
+    return formula(f, remap.coords[call->count > 1 ? mode_argument(call, 1, rank) : 0], &remap);
+}
+
+static Value arange(const Call *call) {
+    argument_of_kind(call, 0, VALUE_INTEGER);
+    return coord(call);
+}
+
+typedef enum Measure { MEASURE_SIZE, MEASURE_SHAPE, MEASURE_RANK } Measure;
+
+static Value measure(const Call *call) {
+    Folder *f = call->folder;
+    if (!is_tensor_or_tile(call->arguments[0])) return call_algebra(call);
+    Expr *extents[MAX_RANK];
+    int rank = value_extents(f, call->arguments[0], extents), most = call->builtin->variant == MEASURE_RANK ? 1 : 2;
+    if (call->count > most)
+        fail(f->ctx, "%s of a tensor takes %s", call->builtin->name, arguments_wanted(f->ctx, 1, most));
+    if (call->builtin->variant == MEASURE_RANK) return value_integer(rank);
+    if (call->count == 2) return scalar_value(f, extents[mode_argument(call, 1, rank)]);
+    Value *items = NEW_ARRAY(f->ctx, Value, rank);
+    for (int mode = 0; mode < rank; mode++) items[mode] = scalar_value(f, extents[mode]);
+    Value shape = value_list(f->ctx, VALUE_TUPLE, rank, items);
+    return call->builtin->variant == MEASURE_SHAPE ? shape : scalar_value(f, leaf_product(f, shape));
+}
+
+const Builtin view_builtins[] = {
+    {"tile", 3, 3, tile_builtin, 0},
+    {"transpose", 1, 1, transpose, 0},
+    {"permute", 2, 2, permute, 0},
+    {"broadcast", 2, 2, broadcast, 0},
+    {"reshape", 2, 2, reshape_builtin, 0},
+    {"compose", 2, 2, compose_builtin, 0},
+    {"bitcast", 2, 2, bitcast_builtin, 0},
+    {"fill", 2, 2, fill, 0},
+    {"coord", 2, 2, coord, 0},
+    {"arange", 1, 1, arange, 0},
+    {"size", 1, ANY_COUNT, measure, MEASURE_SIZE},
+    {"shape", 1, ANY_COUNT, measure, MEASURE_SHAPE},
+    {"rank", 1, ANY_COUNT, measure, MEASURE_RANK},
+    {0},
+};
