@@ -1,6 +1,8 @@
 // Arithmetic and comparisons on integers and bool. Ranges choose the width, and whether signs need any care.
 #include "backend/select.h"
 
+#include "ir/scalar/integer.h"
+
 static bool may_be_negative(Expr *e) {
     return type_is_signed(e->type) && e->low < 0;
 }
@@ -16,10 +18,6 @@ static RegisterClass exact_class(Expr *e) {
     for (int i = 0; i < e->operand_count; i++)
         if (register_class(e->operands[i]) == REG_B64) class = REG_B64;
     return class;
-}
-
-static bool is_power_of_two(Expr *e) {
-    return expr_is_const(e) && e->value > 0 && !(e->value & (e->value - 1));
 }
 
 // a / divisor, for `a` from 0 to `largest`. With m = ceil(2^k / divisor), a * m >> k is the quotient as long as
@@ -40,7 +38,7 @@ static Node *floor_divide(Graph *g, Expr *e, Node *a, Node *b) {
     Expr *dividend = e->operands[0], *divisor = e->operands[1];
     bool is_signed = may_be_negative(dividend);
     int top_bit = register_bits(a->class) - 1;
-    if (is_power_of_two(divisor))
+    if (expr_is_const(divisor) && is_power_of_two(divisor->value))
         return node_shift(g, is_signed ? "shr.s#" : "shr.u#", a, __builtin_ctzll((uint64_t)divisor->value));
     if (may_be_negative(divisor)) {
         Node *quotient = APPLY(g, "div.s#", a, b), *rest = APPLY(g, "sub.s#", a, APPLY(g, "mul.lo.s#", quotient, b));
@@ -62,7 +60,7 @@ static Node *floor_divide(Graph *g, Expr *e, Node *a, Node *b) {
 static Node *remainder_of(Selector *s, Expr *e, RegisterClass class) {
     Graph *g = s->graph;
     Expr *dividend = e->operands[0], *divisor = e->operands[1];
-    if (is_power_of_two(divisor))
+    if (expr_is_const(divisor) && is_power_of_two(divisor->value))
         return node_with_integer(g, "and.b#", number_of(s, dividend, class), divisor->value - 1);
     Node *a = number_of(s, dividend, exact_class(e)), *b = number_of(s, divisor, exact_class(e));
     Node *quotient = node_resize(g, class, floor_divide(g, e, a, b), false);

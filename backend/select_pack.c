@@ -182,11 +182,6 @@ static Node *compute_pair(Selector *s, Expr *low, Expr *high) {
         for (int i = 0; i < low->operand_count; i++) operands[i] = select_pair(s, low->operands[i], high->operands[i]);
         return half_instruction(s, low->type, low->op, operands);
     }
-    if (low->op == EXPR_SELECT && low->operands[0] == high->operands[0]) {
-        Node *condition = select_value(s, low->operands[0]);
-        Node *chosen = select_pair(s, low->operands[1], high->operands[1]);
-        return node_choose(s->graph, condition, chosen, select_pair(s, low->operands[2], high->operands[2]));
-    }
     Node *pair = low->op == EXPR_CAST ? cast_pair(s, low->type, low->operands[0], high->operands[0]) : NULL;
     if (pair || s->sm < 80) return pair;
     Node *first = select_unrounded(s, low), *second = select_unrounded(s, high);

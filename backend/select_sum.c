@@ -5,6 +5,8 @@
 
 #include <limits.h>
 
+#include "ir/scalar/integer.h"
+
 enum { FEW_TERMS = 16, PITCH_LEVEL = INT_MAX / 4 };
 
 typedef struct Term {
@@ -14,7 +16,7 @@ typedef struct Term {
 } Term;
 
 static Node *scale_integer(Graph *g, Node *a, int64_t factor) {
-    if (factor > 0 && !(factor & (factor - 1))) return node_shift(g, "shl.b#", a, __builtin_ctzll((uint64_t)factor));
+    if (is_power_of_two(factor)) return node_shift(g, "shl.b#", a, __builtin_ctzll((uint64_t)factor));
     return factor == -1 ? APPLY(g, "neg.s#", a) : node_with_integer(g, "mul.lo.s#", a, factor);
 }
 
