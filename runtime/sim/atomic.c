@@ -30,20 +30,27 @@ typedef struct Publication {
     struct Publication *earlier; // of the same cluster
 } Publication;
 
-static uint32_t known_length(const Machine *machine, const Clock *clock, const Chain *chain) {
+static uint32_t known_length(const Machine *machine, const Clock *clock, Layer layer, const Chain *chain) {
     bool is_known = chain->agent_cluster == machine->cluster.number && chain->agent < clock->count;
-    return is_known ? clock->agents[chain->agent].finished.all : 0;
+    return is_known ? clock->agents[chain->agent].layers[layer].all : 0;
 }
 
 bool sim_has_published(const Machine *machine, uint32_t cluster) {
     return sim_find(&machine->publications, (Key){.number = cluster});
 }
 
-bool sim_is_published(const Machine *machine, const Clock *view, const Access *earlier) {
+static bool reaches(const Machine *machine, const Clock *view, Layer after, const Publication *publication,
+                    Layer before, const Access *earlier) {
+    return known_length(machine, view, after, publication->place.chain) >= publication->place.length &&
+           sim_clock_covers(&publication->clock, before, earlier);
+}
+
+// A proxy fence may lie on either side of the atomics.
+bool sim_is_published(const Machine *machine, const Clock *view, Layer layer, const Access *earlier) {
     const Publication *publication = sim_find(&machine->publications, (Key){.number = earlier->cluster});
     for (; publication; publication = publication->earlier)
-        if (known_length(machine, view, publication->place.chain) >= publication->place.length &&
-            sim_clock_covers(&publication->clock, earlier))
+        if (reaches(machine, view, LAYER_FINISHED, publication, layer, earlier) ||
+            (layer != LAYER_FINISHED && reaches(machine, view, layer, publication, LAYER_FINISHED, earlier)))
             return true;
     return false;
 }
@@ -68,7 +75,7 @@ static void publish(Machine *machine, Chain *chain, const Clock *clock) {
     Access atomic = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
     sim_learn(pool, &publication->clock, atomic.agent, (Progress){.some = atomic.time, .lanes = atomic.lanes});
     for (Chain *other = machine->cluster.chains; other; other = other->next_in_cluster) {
-        uint32_t length = known_length(machine, clock, other);
+        uint32_t length = known_length(machine, clock, LAYER_FINISHED, other);
         if (other != chain && length) inherit(pool, chain, (ChainPrefix){other, length});
     }
 }

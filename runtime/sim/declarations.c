@@ -53,7 +53,7 @@ static void read_global(Reader *reader) {
         uint32_t filled = 0;
         do {
             if (filled == variable.bytes) sim_refuse(scanner, &variable.name, "too many values for this variable");
-            uint64_t value = sim_take_immediate(scanner, variable.element_bytes == 8);
+            uint64_t value = sim_take_immediate(scanner, 8 * (int)variable.element_bytes);
             for (uint32_t i = 0; i < variable.element_bytes; i++) bytes[filled++] = (uint8_t)(value >> 8 * i);
         } while (is_list && sim_accept(scanner, ","));
         if (is_list) sim_expect(scanner, "}");
@@ -95,11 +95,13 @@ static void read_file(Reader *reader) {
 }
 
 static void read_location(Reader *reader) {
-    uint32_t line = reader->scanner.token.line;
-    reader->location.file = sim_take_count(&reader->scanner, UINT32_MAX);
-    reader->location.line = sim_take_count(&reader->scanner, INT32_MAX);
-    reader->location.column = sim_take_count(&reader->scanner, INT32_MAX);
-    if (sim_accept(&reader->scanner, ",")) skip_rest_of_line(&reader->scanner, line);
+    Scanner *scanner = &reader->scanner;
+    uint32_t line = scanner->token.line;
+    reader->location.file = sim_take_count(scanner, UINT32_MAX);
+    scanner->line = reader->location.line = sim_take_count(scanner, INT32_MAX);
+    scanner->column = reader->location.column = sim_take_count(scanner, INT32_MAX);
+    scanner->file = sim_file_of(reader->module, &reader->location);
+    if (sim_accept(scanner, ",")) skip_rest_of_line(scanner, line);
 }
 
 static void read_registers(Reader *reader) {
@@ -157,6 +159,7 @@ static void read_body(Reader *reader) {
         else
             sim_read_statement(reader);
     }
+    scanner->file = NULL;
     sim_end_statements(reader);
 }
 

@@ -5,8 +5,8 @@
 #include "runtime/sim/program.h"
 
 Executor sim_branch, sim_exit, sim_trap, sim_nothing, sim_set_register_count;               // schedule.c
-Executor sim_arithmetic, sim_bitwise, sim_move, sim_compare;                                // integer.c
-Executor sim_float, sim_convert;                                                            // floating.c
+Executor sim_arithmetic, sim_bitwise, sim_move, sim_compare, sim_set_mask;                  // integer.c
+Executor sim_float, sim_classify, sim_convert, sim_pack;                                    // floating.c
 Executor sim_shuffle, sim_vote, sim_reduce, sim_elect, sim_active_mask, sim_move_matrix;    // exchange.c
 Executor sim_load_store, sim_convert_address, sim_map_address, sim_matrix_access, sim_copy; // transfer.c
 Executor sim_atomic, sim_fence, sim_barrier_init_fence;                                     // atomic.c
@@ -16,7 +16,7 @@ Executor sim_mbarrier_init, sim_mbarrier_invalidate, sim_mbarrier_arrive;       
 Executor sim_mbarrier_expect, sim_mbarrier_wait, sim_copy_arrive;                           // mbarrier.c
 Executor sim_mma;                                                                           // mma.c
 Executor sim_wgmma, sim_wgmma_fence;                                                        // wgmma.c
-Executor sim_tensor_load, sim_tensor_store;                                                 // tma.c
+Executor sim_bulk_load, sim_bulk_store;                                                     // tma.c
 Executor sim_print;                                                                         // print.c
 
 // Whether the ISA has a product of this shape and these types.

@@ -154,6 +154,25 @@ void sim_float(Machine *machine) {
     sim_set_result(machine, result);
 }
 
+// Zero counts as normal.
+void sim_classify(Machine *machine) {
+    const PtxType *type = machine->form->types[0];
+    Row result;
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+        double value = decode(type, sim_source(machine, 1)[lane]);
+        switch (machine->form->mode) {
+        case MODE_FINITE: result[lane] = isfinite(value) != 0; break;
+        case MODE_INFINITE: result[lane] = isinf(value) != 0; break;
+        case MODE_NUM: result[lane] = !isnan(value); break;
+        case MODE_NAN: result[lane] = isnan(value) != 0; break;
+        default:
+            result[lane] = isfinite(value) && (flushed(type, value) == value) == (machine->form->mode == MODE_NORMAL);
+            break;
+        }
+    }
+    sim_set_result(machine, result);
+}
+
 uint64_t sim_combine_floats(Operation operation, const PtxType *type, bool flush, uint64_t a, uint64_t b) {
     uint64_t result = 0;
     for (int shift = 0; shift < type->count * type->bits; shift += type->bits) {
@@ -190,6 +209,22 @@ static uint64_t float_to_integer(const PtxType *to, const PtxType *from, double 
 static uint64_t clamp_integer(const PtxType *to, bool is_negative, uint64_t value) {
     if (is_negative) return (int64_t)value < (int64_t)smallest_of(to) ? smallest_of(to) : value;
     return value > largest_of(to) ? largest_of(to) : value;
+}
+
+// The two values go below what the third operand had.
+void sim_pack(Machine *machine) {
+    const PtxType *to = machine->form->types[0];
+    if (to->bits > 16) sim_fault(machine, "there is no such conversion");
+    Row result;
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+        result[lane] = sim_source(machine, 3)[lane];
+        for (int operand = 1; operand <= 2; operand++) {
+            int64_t value = (int32_t)sim_source(machine, operand)[lane];
+            result[lane] <<= to->bits;
+            result[lane] |= clamp_integer(to, value < 0, (uint64_t)value) & sim_low_bits(to->bits);
+        }
+    }
+    sim_set_result(machine, result);
 }
 
 // More than 53 bits are rounded as asked for an f64, and to odd for a narrower type, which is rounded again.

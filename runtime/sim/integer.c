@@ -18,8 +18,12 @@ typedef struct Inputs {
     Widening widening;
 } Inputs;
 
+static const PtxType *source_type(const Form *form) {
+    return form->types[form->type_count - 1];
+}
+
 static inline Inputs inputs_of(const Machine *machine) {
-    Inputs in = {.widening = sim_widening(machine->form->types[0])};
+    Inputs in = {.widening = sim_widening(source_type(machine->form))};
     for (int i = 0; i < 4; i++) {
         in.rows[i] = sim_source(machine, i + 1);
         in.flips[i] = sim_has_operand(machine, i + 1) && sim_operand(machine, i + 1)->negated;
@@ -49,11 +53,12 @@ static uint64_t saturated(uint64_t sum) {
     return (int64_t)sum > INT32_MAX ? INT32_MAX : (int64_t)sum < INT32_MIN ? (uint64_t)INT32_MIN : sum;
 }
 
-static uint64_t dot_bytes(const Form *form, uint64_t a, uint64_t b) {
-    Widening left = {0xff, form->types[0]->class == CLASS_SIGNED ? 0x80 : 0};
+// The elements of `a`, of 8 or 16 bits, times as many bytes of `b`.
+static uint64_t dot(const Form *form, int bits, uint64_t a, uint64_t b) {
+    Widening left = {sim_low_bits(bits), form->types[0]->class == CLASS_SIGNED ? 1ULL << (bits - 1) : 0};
     Widening right = {0xff, form->types[1]->class == CLASS_SIGNED ? 0x80 : 0};
     uint64_t sum = 0;
-    for (int shift = 0; shift < 32; shift += 8) sum += sim_widen(left, a >> shift) * sim_widen(right, b >> shift);
+    for (int i = 0; i < 32 / bits; i++) sum += sim_widen(left, a >> i * bits) * sim_widen(right, b >> i * 8);
     return sum;
 }
 
@@ -74,7 +79,9 @@ void sim_arithmetic(Machine *machine) {
     case OP_MAX: EACH_LANE(is_less(is_signed, a, b) ? b : a) break;
     case OP_ABS: EACH_LANE(a >> 63 ? -a : a) break;
     case OP_NEG: EACH_LANE(-a) break;
-    default: EACH_LANE(dot_bytes(form, a, b) + c) break;
+    case OP_SAD: EACH_LANE((is_less(is_signed, a, b) ? b - a : a - b) + c) break;
+    case OP_DP2A: EACH_LANE(dot(form, 16, a, form->mode == MODE_HI ? b >> 16 : b) + c) break;
+    default: EACH_LANE(dot(form, 8, a, b) + c) break;
     }
     for (int lane = 0; form->saturate && lane < WARP_LANES; lane++) result[lane] = saturated(result[lane]);
     sim_set_result(machine, result);
@@ -89,8 +96,11 @@ static uint64_t shift_left(uint64_t value, uint32_t count) {
     return count < 64 ? value << count : 0;
 }
 
-static uint64_t funnel_shift(const Form *form, uint64_t low, uint64_t high, uint32_t count) {
-    count = !form->clamp ? count % 32 : count < 32 ? count : 32;
+static uint8_t clamp_or_wrap(const Form *form, uint64_t count) {
+    return (uint8_t)(!form->clamp ? count % 32 : (uint32_t)count < 32 ? count : 32);
+}
+
+static uint64_t funnel_shift(const Form *form, uint64_t low, uint64_t high, uint8_t count) {
     return form->mode == MODE_LEFT ? (high << 32 | low) << count >> 32 : (high << 32 | low) >> count;
 }
 
@@ -149,9 +159,11 @@ void sim_bitwise(Machine *machine) {
     case OP_NOT: EACH_LANE(~a) break;
     case OP_SHL: EACH_LANE(shift_left(a, (uint32_t)in.rows[1][lane])) break;
     case OP_SHR: EACH_LANE(shift_right(is_signed, a, (uint32_t)in.rows[1][lane])) break;
-    case OP_SHF: EACH_LANE(funnel_shift(form, a, b, (uint32_t)c)) break;
+    case OP_SHF: EACH_LANE(funnel_shift(form, a, b, clamp_or_wrap(form, c))) break;
     case OP_BFE: EACH_LANE(extract_field(is_signed, a, (uint8_t)b, (uint8_t)c)) break;
     case OP_BFI: EACH_LANE(insert_field(a, b, (uint8_t)c, (uint8_t)d)) break;
+    case OP_BMSK: EACH_LANE(sim_low_bits(clamp_or_wrap(form, b)) << clamp_or_wrap(form, a)) break;
+    case OP_SZEXT: EACH_LANE(extract_field(is_signed, a, 0, clamp_or_wrap(form, b))) break;
     case OP_PRMT: EACH_LANE(permute(b << 32 | a, c)) break;
     case OP_LOP3: EACH_LANE(look_up_bits(a, b, c, d)) break;
     case OP_POPC: EACH_LANE((uint64_t)__builtin_popcountll(a)) break;
@@ -223,7 +235,7 @@ static const uint8_t true_relations[] = {
 };
 
 static void relate(const Machine *machine, int element, Row result) {
-    const PtxType *type = machine->form->types[0];
+    const PtxType *type = source_type(machine->form);
     const Inputs in = inputs_of(machine);
     if (type->class != CLASS_FLOAT) {
         bool is_signed = type->class == CLASS_SIGNED;
@@ -239,20 +251,37 @@ static void relate(const Machine *machine, int element, Row result) {
                                             : GREATER)
 }
 
+// Compares one element of the operands, and combines that with the predicate, if there is one.
+static void compare(Machine *machine, int element, bool is_opposite, Row result) {
+    const Form *form = machine->form;
+    if (!form->mode || !form->combine == sim_has_operand(machine, 3)) sim_fault(machine, "there is no such comparison");
+    uint64_t wanted = is_opposite ? ~(uint64_t)true_relations[form->mode] : true_relations[form->mode];
+    relate(machine, element, result);
+    for (int lane = 0; lane < WARP_LANES; lane++) result[lane] = (result[lane] & wanted) != 0;
+    if (!form->combine) return;
+    uint32_t other = sim_predicate(machine, 3);
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        result[lane] = sim_combine_integers(form->combine, form->types[0], result[lane], other >> lane & 1);
+}
+
 // A second result is the opposite of the first, or for a packed type the comparison of the upper halves.
 void sim_compare(Machine *machine) {
-    const Form *form = machine->form;
     const Operand *to = sim_operand(machine, 0);
-    if (!form->mode || !form->combine == sim_has_operand(machine, 3)) sim_fault(machine, "there is no such comparison");
-    uint32_t other = form->combine ? sim_predicate(machine, 3) : 0;
+    bool is_packed = machine->form->types[0]->count == 2;
     Row results[2];
-    for (int i = 0; i < to->count; i++) {
-        bool is_packed = form->types[0]->count == 2;
-        uint64_t wanted = i && !is_packed ? ~(uint64_t)true_relations[form->mode] : true_relations[form->mode];
-        relate(machine, is_packed ? i : 0, results[i]);
-        for (int lane = 0; lane < WARP_LANES; lane++) results[i][lane] = (results[i][lane] & wanted) != 0;
-        for (int lane = 0; form->combine && lane < WARP_LANES; lane++)
-            results[i][lane] = sim_combine_integers(form->combine, form->types[0], results[i][lane], other >> lane & 1);
-    }
+    for (int i = 0; i < to->count; i++) compare(machine, is_packed ? i : 0, i && !is_packed, results[i]);
     for (int i = 0; i < to->count; i++) sim_set(machine, to->slots[i], results[i]);
+}
+
+// True is 1.0 in a float, and all ones in an integer or its half.
+void sim_set_mask(Machine *machine) {
+    const PtxType *to = machine->form->types[0];
+    int count = machine->form->types[1]->count, bits = to->bits * to->count / count;
+    uint64_t truth = to->class == CLASS_FLOAT ? sim_encode_float(to, 1) : sim_low_bits(bits);
+    Row result = {0}, holds;
+    for (int i = 0; i < count; i++) {
+        compare(machine, i, false, holds);
+        for (int lane = 0; lane < WARP_LANES; lane++) result[lane] |= holds[lane] * truth << i * bits;
+    }
+    sim_set_result(machine, result);
 }

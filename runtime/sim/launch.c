@@ -8,7 +8,7 @@ enum {
     MAX_SHARED_BYTES = 227 * 1024,
     MAX_GRID_YZ = 65535,
     REGISTER_FILE = 65536,
-    MAX_THREAD_REGISTERS = 256
+    MAX_ROWS = 1 << 22, // of registers, in all the warps of a cluster: 1 GiB
 };
 
 static uint32_t volume_of(const uint32_t shape[3]) {
@@ -91,12 +91,12 @@ static uint32_t special_value(const Machine *machine, const Warp *warp, const Sp
     return 0;
 }
 
-// What ptxas gives each thread of a kernel that uses setmaxnreg: all that its directives allow.
+// What ptxas gives each thread of a kernel that uses setmaxnreg: the most that it asks for and its directives allow.
 static int starting_registers(const Machine *machine) {
     const Entry *entry = machine->entry;
     uint32_t blocks = entry->fewest_blocks[0] ? entry->fewest_blocks[0] : 1;
     uint32_t count = REGISTER_FILE / (machine->block_warps * WARP_LANES * blocks) / 8 * 8;
-    uint32_t most = entry->most_registers[0] ? (entry->most_registers[0] + 7) / 8 * 8 : MAX_THREAD_REGISTERS;
+    uint32_t most = entry->most_registers[0] ? (entry->most_registers[0] + 7) / 8 * 8 : entry->registers_asked;
     return (int)(count < most ? count : most);
 }
 
@@ -149,13 +149,13 @@ static void run_grid(Machine *machine) {
         memcpy(machine->parameters + entry->parameters[i].offset, launch->arguments[i], entry->parameters[i].bytes);
     // All ones is a NaN in every float type, so a register that nothing wrote shows in the result.
     size_t rows = (size_t)machine->cluster_blocks * machine->block_warps * entry->register_count;
+    if (rows > MAX_ROWS) sim_fault(machine, "%s has too many registers for the simulator", entry->name);
     machine->registers = memset(sim_allocate(pool, rows, sizeof(Row)), 0xff, rows * sizeof(Row));
     if (launch->on_shared_traffic) machine->traffic = sim_allocate(pool, entry->instruction_count, sizeof(Traffic));
 
     for (uint32_t number = 1; number <= clusters; number++) {
         start_cluster(machine, number);
         sim_run_cluster(machine);
-        sim_raise_deferred(machine);
     }
     if (machine->traffic) sim_report_traffic(machine);
 }

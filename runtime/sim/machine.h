@@ -6,7 +6,7 @@
 #include "runtime/sim/executors.h"
 #include "runtime/sim/order.h"
 
-enum { NAMED_BARRIERS = 16, MAX_CLUSTER_BLOCKS = 16, NO_LANE = -1, DEFERRED_BYTES = 1024 };
+enum { WARPGROUP_WARPS = 4, NAMED_BARRIERS = 16, MAX_CLUSTER_BLOCKS = 16, NO_LANE = -1, DEFERRED_BYTES = 1024 };
 
 // As on the hardware, a shared address holds its block's rank in the cluster, and the first 1024 bytes are reserved.
 enum { SHARED_BASE = 1024, RANK_SHIFT = 24 };
@@ -16,6 +16,7 @@ enum { SHARED_BASE = 1024, RANK_SHIFT = 24 };
 typedef struct Barrier {
     Clock clock;
     uint32_t arrived, expected; // warps; `expected` is 0 for all that have not exited
+    uint32_t present;           // a bit for each warp that has arrived
     uint32_t votes, voters;     // of bar.red
 } Barrier;
 
@@ -49,6 +50,8 @@ struct Warp {
     uint32_t votes, voters; // what that barrier counted
     uint32_t cluster_arrivals, cluster_waits;
     bool times_out; // its next mbarrier wait gives up
+    bool is_parked; // after a deferred fault
+    bool is_apart;  // its paths no longer wait for each other
     struct RegisterUse *register_uses;
     uint32_t wgmma_fence_time;
     WarpOrder order;
@@ -104,7 +107,7 @@ struct Machine {
     uint32_t lanes;
     int lane; // the one at work, or NO_LANE for the warp as a whole
     Path *path;
-    bool is_blocked, explains_waits;
+    bool is_blocked, waits_for_lanes, explains_waits;
 };
 
 // report.c. A fault ends the launch with a message that starts at the running instruction's source line.
@@ -122,6 +125,7 @@ void sim_block(Machine *machine, const char *format, ...) FORMATS(2);
 
 void sim_block_index(const Machine *machine, uint32_t cluster, uint32_t rank, uint32_t index[3]); // launch.c
 void sim_check_barriers(Machine *machine, Block *block); // barrier.c: after a warp has exited
+Warp *sim_warpgroup(Machine *machine);                   // wgmma.c: the first of the running warp's
 void sim_track_registers(Machine *machine);              // wgmma.c: before each instruction
 
 static inline uint64_t *sim_row(const Machine *machine, Slot slot) {

@@ -1,5 +1,5 @@
-// mma.sync. The places of the elements are the formulas of the PTX ISA's "Matrix Fragments" sections. With g = lane /
-// 4, t = lane % 4 and e elements to a register, all but the f16 m8n8k4 follow one rule:
+// mma.sync. The places of the elements are the formulas of the PTX ISA's "Matrix Fragments" sections. With
+// g = lane / 4, t = lane % 4 and e elements to a register, all but the f16 m8n8k4 follow one rule:
 //
 //   A: element j of register r is at row g + 8 (r % (m / 8)), column 4e (r / (m / 8)) + e t + j
 //   B: element j of register r is at row 4e r + e t + j, column g
@@ -16,7 +16,7 @@ static int per_register(const PtxType *type) {
 }
 
 Decoder sim_decoder(Machine *machine, const PtxType *type) {
-    if (type->bits == 32) return (Decoder){NULL, (uint32_t)TF32_MASK};
+    if (type->bits > 8) return (Decoder){NULL, type->bits == 32 ? (uint32_t)TF32_MASK : UINT16_MAX, type->format};
     Key key = {.number = (uintptr_t)type};
     uint32_t count = 1U << type->bits;
     float *table = sim_find(&machine->decoders, key);
@@ -27,7 +27,7 @@ Decoder sim_decoder(Machine *machine, const PtxType *type) {
                                                      : (float)(int64_t)sim_widen(sim_widening(type), bits);
         sim_insert(&machine->launch_pool, &machine->decoders, key, table);
     }
-    return (Decoder){table, count - 1};
+    return (Decoder){.table = table, .mask = count - 1};
 }
 
 // Spreads a register's elements over 8 lines (g) of 4e places (t, j).
@@ -188,6 +188,7 @@ bool sim_types_multiply(const Form *form) {
     const PtxType *d = form->types[0], *a = form->types[1], *b = form->types[2];
     if (a != b && (a->bits != b->bits || a->bits > 8 || (a->class == CLASS_FLOAT) != (b->class == CLASS_FLOAT)))
         return false;
+    if ((a->bits == 1) != (form->combine && form->mode == MODE_POPC)) return false;
     if (a->class != CLASS_FLOAT) return a->bits <= 8 && !strcmp(d->name, "s32");
     if (a->bits == 64) return d == a;
     if (a->format == NUMBER_F32) return false;
@@ -202,7 +203,6 @@ bool sim_mma_exists(const Form *form) {
     const PtxType *type = form->types[1];
     if (!sim_types_multiply(form) || form->types[3] != form->types[0] || form->n != 8 || form->layout_count != 2)
         return false;
-    if ((type->bits == 1) != (form->combine && form->mode == MODE_POPC)) return false;
     if (is_quad_pair(form)) return true;
     if (form->column_major[0] || !form->column_major[1]) return false;
     int unit = 4 * per_register(type); // the depth of one register

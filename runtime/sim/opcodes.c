@@ -61,7 +61,9 @@ static const struct {
     {"any", SETS(mode, MODE_ANY)}, {"uni", SETS(mode, MODE_UNIFORM)}, {"ballot", SETS(mode, MODE_BALLOT)},
     {"popc", SETS(mode, MODE_POPC)}, {"to", SETS(mode, MODE_TO)}, {"parity", SETS(mode, MODE_PARITY)},
     {"expect_tx", SETS(mode, MODE_EXPECT)}, {"noinc", SETS(mode, MODE_NO_INCREMENT)}, {"read", SETS(mode, MODE_READ)},
-    {"multicast::cluster", SETS(mode, MODE_MULTICAST)},
+    {"multicast::cluster", SETS(mode, MODE_MULTICAST)}, {"finite", SETS(mode, MODE_FINITE)},
+    {"infinite", SETS(mode, MODE_INFINITE)}, {"number", SETS(mode, MODE_NUM)}, {"notanumber", SETS(mode, MODE_NAN)},
+    {"normal", SETS(mode, MODE_NORMAL)}, {"subnormal", SETS(mode, MODE_SUBNORMAL)},
 
     {"add", SETS(combine, OP_ADD)}, {"min", SETS(combine, OP_MIN)}, {"max", SETS(combine, OP_MAX)},
     {"and", SETS(combine, OP_AND)}, {"or", SETS(combine, OP_OR)}, {"xor", SETS(combine, OP_XOR)},
@@ -86,13 +88,15 @@ static const struct {
 
     {"ftz", SETS(flush, true)}, {"sat", SETS(saturate, true)}, {"satfinite", SETS(finite, true)},
     {"relu", SETS(relu, true)}, {"NaN", SETS(keeps_nan, true)}, {"clamp", SETS(clamp, true)},
-    {"trans", SETS(transposed, true)}, {"L2::cache_hint", SETS(has_policy, true)},
+    {"trans", SETS(transposed, true)}, {"L2::cache_hint", SETS(has_policy, true)}, {"nc", SETS(non_coherent, true)},
 };
 
 #define INTEGERS "u16 u32 u64 s16 s32 s64 "
 #define BITS "b16 b32 b64 "
 #define HALVES "f16 f16x2 bf16 bf16x2 "
 #define FLOATS "f32 f64 ftz " HALVES
+#define COMPARED "eq ne lt le gt ge and or xor "
+#define UNORDERED "equ neu ltu leu gtu geu num nan "
 #define ROUNDED "rn rz rm rp "
 #define STORED "b8 u8 s8 f32 f64 v2 v4 " BITS INTEGERS
 #define SHARED "shared shared::cta "
@@ -104,8 +108,10 @@ static const struct {
 #define ATOMIC "global shared::cluster add min max and or xor inc dec noftz L2::cache_hint v2 v4 v8 " \
     "b32 b64 u32 u64 s32 s64 f32 f64 " HALVES SHARED ORDERS
 #define MATRIX "sync aligned m8n8 x1 x2 x4 trans b16 " SHARED
-#define TENSOR "1d 2d 3d 4d 5d tile global L2::cache_hint "
-#define MULTIPLIED "sync aligned SHAPE f16 bf16 tf32 f32 e4m3 e5m2 s8 u8 s32 satfinite "
+#define TENSOR "1d 2d 3d 4d 5d tile "
+#define BULK_STORE "global shared::cta bulk_group L2::cache_hint "
+#define BULK_LOAD "global shared::cta shared::cluster mbarrier::complete_tx::bytes multicast::cluster L2::cache_hint "
+#define MULTIPLIED "sync aligned SHAPE f16 bf16 tf32 f32 e4m3 e5m2 s8 u8 b1 s32 satfinite and popc "
 #define MBARRIER "b64 " SHARED
 
 static const Opcode opcodes[] = {
@@ -120,6 +126,8 @@ static const Opcode opcodes[] = {
     {"abs", sim_arithmetic, OP_ABS, 1, "ds", "s16 s32 s64 ", 0},
     {"neg", sim_arithmetic, OP_NEG, 1, "ds", "s16 s32 s64 ", 0},
     {"dp4a", sim_arithmetic, OP_DP4A, 2, "dsss", "u32 s32 ", 0},
+    {"dp2a", sim_arithmetic, OP_DP2A, 2, "dsss", "u32 s32 lo hi ", 0},
+    {"sad", sim_arithmetic, OP_SAD, 1, "dsss", INTEGERS, 0},
     {"and", sim_bitwise, OP_AND, 1, "dnn", BITS "pred ", 0},
     {"or", sim_bitwise, OP_OR, 1, "dnn", BITS "pred ", 0},
     {"xor", sim_bitwise, OP_XOR, 1, "dnn", BITS "pred ", 0},
@@ -129,6 +137,8 @@ static const Opcode opcodes[] = {
     {"shf", sim_bitwise, OP_SHF, 1, "dsss", "b32 l r clamp wrap ", 0},
     {"bfe", sim_bitwise, OP_BFE, 1, "dsss", "u32 u64 s32 s64 ", 0},
     {"bfi", sim_bitwise, OP_BFI, 1, "dssss", "b32 b64 ", 0},
+    {"bmsk", sim_bitwise, OP_BMSK, 1, "dss", "b32 clamp wrap ", 0},
+    {"szext", sim_bitwise, OP_SZEXT, 1, "dss", "u32 s32 clamp wrap ", 0},
     {"prmt", sim_bitwise, OP_PRMT, 1, "dsss", "b32 ", 0},
     {"lop3", sim_bitwise, OP_LOP3, 1, "dssss", "b32 ", 0},
     {"popc", sim_bitwise, OP_POPC, 1, "ds", "b32 b64 ", 0},
@@ -137,8 +147,9 @@ static const Opcode opcodes[] = {
     {"bfind", sim_bitwise, OP_BFIND, 1, "ds", "u32 u64 s32 s64 shiftamt ", 0},
     {"selp", sim_bitwise, OP_SELP, 1, "dssn", BITS INTEGERS "f32 f64 ", 0},
     {"mov", sim_move, 0, 1, "DS", BITS INTEGERS "f32 f64 pred ", 0},
-    {"setp", sim_compare, 0, 1, "pss?n", BITS INTEGERS "eq ne lt le gt ge lo ls hi hs and or xor ", 0},
-    {"setp", sim_compare, 0, 1, "pss?n", FLOATS "eq ne lt le gt ge equ neu ltu leu gtu geu num nan and or xor ", 0},
+    {"setp", sim_compare, 0, 1, "pss?n", COMPARED BITS INTEGERS "lo ls hi hs ", 0},
+    {"setp", sim_compare, 0, 1, "pss?n", COMPARED FLOATS UNORDERED, 0},
+    {"set", sim_set_mask, 0, 2, "dss?n", COMPARED BITS INTEGERS FLOATS UNORDERED "lo ls hi hs ", 0},
 
     {"add", sim_float, OP_ADD, 1, "dss", FLOATS ROUNDED "sat ", 0},
     {"sub", sim_float, OP_SUB, 1, "dss", FLOATS ROUNDED "sat ", 0},
@@ -159,6 +170,9 @@ static const Opcode opcodes[] = {
     {"sin", sim_float, OP_SIN, 1, "ds", "f32 ftz approx ", 0},
     {"cos", sim_float, OP_COS, 1, "ds", "f32 ftz approx ", 0},
     {"tanh", sim_float, OP_TANH, 1, "ds", "f32 approx " HALVES, 0},
+    {"testp", sim_classify, 0, 1, "ds", "f32 f64 finite infinite number notanumber normal subnormal ", 0},
+    {"cvt.pack.sat", sim_pack, 0, 2, "dss", "u16 s16 s32 ", 0},
+    {"cvt.pack.sat", sim_pack, 0, 3, "dsss", "u4 s4 u8 s8 s32 b32 ", 0},
     {"cvt", sim_convert, 0, 2, "ds?s",
      "u8 s8 tf32 e4m3x2 e5m2x2 rna rni rzi rmi rpi sat satfinite relu " INTEGERS FLOATS ROUNDED, 0},
 
@@ -187,14 +201,16 @@ static const Opcode opcodes[] = {
     {"cp.async.wait_group", sim_wait_group, OP_COPY_GROUP, 0, "s", "", 0},
     {"cp.async.wait_all", sim_wait_group, OP_WAIT_ALL, 0, "", "", 0},
     {"cp.async.mbarrier.arrive", sim_copy_arrive, 0, 1, "a", MBARRIER "noinc ", 0},
-    {"cp.async.bulk.tensor", sim_tensor_store, 0, 0, "ta?s", TENSOR "shared::cta bulk_group ", 0},
-    {"cp.async.bulk.tensor", sim_tensor_load, 0, 0, "ata?ss",
-     TENSOR "shared::cta shared::cluster mbarrier::complete_tx::bytes multicast::cluster ", 0},
-    {"cp.async.bulk.prefetch.tensor", sim_nothing, 0, 0, "t?s", TENSOR "L2 ", 0},
+    {"cp.async.bulk.tensor", sim_bulk_store, OP_TENSOR, 0, "ta?s", TENSOR BULK_STORE, 0},
+    {"cp.async.bulk.tensor", sim_bulk_load, OP_TENSOR, 0, "ata?ss", TENSOR BULK_LOAD, 0},
+    {"cp.async.bulk", sim_bulk_store, 0, 0, "aas?s", BULK_STORE, 0},
+    {"cp.async.bulk", sim_bulk_load, 0, 0, "aasa?ss", BULK_LOAD, 0},
+    {"cp.async.bulk.prefetch.L2.global", sim_nothing, 0, 0, "as?s", "L2::cache_hint ", 0},
+    {"cp.async.bulk.prefetch.tensor", sim_nothing, 0, 0, "t?s", TENSOR "L2 global L2::cache_hint ", 0},
     {"cp.async.bulk.commit_group", sim_commit_group, OP_BULK_GROUP, 0, "", "", 0},
     {"cp.async.bulk.wait_group", sim_wait_group, OP_BULK_GROUP, 0, "s", "read ", 0},
 
-    {"mma", sim_mma, 0, 4, "DSSS", MULTIPLIED "row col f64 s4 u4 b1 and xor popc rn ", CONVERGE_WARP},
+    {"mma", sim_mma, 0, 4, "DSSS", MULTIPLIED "row col f64 s4 u4 xor rn ", CONVERGE_WARP},
     {"wgmma.mma_async", sim_wgmma, 0, 3, "DSsn?ssss", MULTIPLIED, CONVERGE_WARP},
     {"wgmma.fence", sim_wgmma_fence, 0, 0, "", "sync aligned ", CONVERGE_WARP},
     {"wgmma.commit_group", sim_commit_group, OP_WGMMA_GROUP, 0, "", "sync aligned ", CONVERGE_WARP},

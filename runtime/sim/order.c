@@ -49,35 +49,36 @@ static void advance(Progress *into, const Progress *from) {
 
 void sim_join(Pool *pool, Clock *into, const Clock *from) {
     lengthen(pool, into, from->count);
-    for (uint32_t i = 0; i < from->count; i++) {
-        advance(&into->agents[i].finished, &from->agents[i].finished);
-        advance(&into->agents[i].fenced, &from->agents[i].fenced);
-    }
+    for (uint32_t i = 0; i < from->count; i++)
+        for (Layer layer = 0; layer < LAYERS; layer++)
+            advance(&into->agents[i].layers[layer], &from->agents[i].layers[layer]);
 }
 
 void sim_learn(Pool *pool, Clock *into, uint32_t agent, Progress progress) {
     lengthen(pool, into, agent + 1);
-    advance(&into->agents[agent].finished, &progress);
+    advance(&into->agents[agent].layers[LAYER_FINISHED], &progress);
 }
 
 void sim_forget(Clock *clock) {
     if (clock->count) memset(clock->agents, 0, clock->count * sizeof *clock->agents);
 }
 
-static bool covers(const Progress *progress, const Access *access, uint32_t lanes) {
+static bool covers(const Clock *clock, Layer layer, const Access *access, uint32_t lanes) {
+    if (access->agent >= clock->count) return false;
+    const Progress *progress = &clock->agents[access->agent].layers[layer];
     return access->time <= progress->all || (access->kind == ACCESS_READ && access->time <= progress->reads) ||
            (access->time <= progress->some && !(lanes & ~progress->lanes));
 }
 
-bool sim_clock_covers(const Clock *clock, const Access *access) {
-    return access->agent < clock->count && covers(&clock->agents[access->agent].finished, access, access->lanes);
+bool sim_clock_covers(const Clock *clock, Layer layer, const Access *access) {
+    return covers(clock, layer, access, access->lanes);
 }
 
 // How far these lanes have waited for their own accesses in an asynchronous stream.
 static Progress waited_by(const Warp *warp, Stream stream, uint32_t lanes) {
     const uint32_t *waited = warp->order.waited[stream];
     Progress progress = {0};
-    if (lanes == warp->live || stream == STREAM_WGMMA) {
+    if (lanes == warp->live) {
         progress.all = UINT32_MAX;
         for (int lane = 0; lane < WARP_LANES; lane++)
             if (lanes >> lane & 1 && waited[lane] < progress.all) progress.all = waited[lane];
@@ -97,7 +98,7 @@ void sim_release(Machine *machine, uint32_t lanes, Clock *into) {
     sim_join(pool, into, lanes & order->informed_lanes ? &order->informed : &order->common);
     Progress plain = {lanes == warp->live ? warp->time : 0, order->converged_at, warp->time, lanes};
     for (Stream stream = 0; stream < WARP_STREAMS; stream++)
-        if (order->agents[stream])
+        if (order->agents[stream] && stream != STREAM_WGMMA) // whose waits go straight into the clock
             sim_learn(pool, into, order->agents[stream],
                       stream == STREAM_PLAIN ? plain : waited_by(warp, stream, lanes));
 }
@@ -140,22 +141,27 @@ bool sim_is_ordered(const Machine *machine, const Access *earlier) {
         const Warp *warp = machine->warp;
         if (earlier->warp == warp->index && earlier->stream < WARP_STREAMS && machine->lane != NO_LANE &&
             (earlier->stream == STREAM_PLAIN || earlier->time <= warp->order.waited[earlier->stream][machine->lane]))
-            lanes &= earlier->stream == STREAM_WGMMA ? 0 : ~(1U << machine->lane);
-        if (!lanes || (earlier->agent < view->count && covers(&view->agents[earlier->agent].finished, earlier, lanes)))
-            return true;
+            lanes &= ~(1U << machine->lane);
+        if (!lanes || covers(view, LAYER_FINISHED, earlier, lanes)) return true;
     }
-    return sim_is_published(machine, view, earlier);
+    return sim_is_published(machine, view, LAYER_FINISHED, earlier);
 }
 
-bool sim_is_fenced(const Machine *machine, const Access *earlier) {
+bool sim_is_fenced(const Machine *machine, Layer layer, const Access *earlier) {
     const Clock *view = view_of(machine);
-    return earlier->agent < view->count && covers(&view->agents[earlier->agent].fenced, earlier, earlier->lanes);
+    return (earlier->cluster == machine->cluster.number && sim_clock_covers(view, layer, earlier)) ||
+           sim_is_published(machine, view, layer, earlier);
 }
 
 void sim_proxy_fence(Machine *machine) {
-    if (machine->form->spaces[0] == SPACE_GLOBAL) return;
+    Space space = machine->form->spaces[0];
     Clock *known = sim_known_by(machine, machine->lanes);
-    for (uint32_t i = 0; i < known->count; i++) known->agents[i] = (Knowledge){.fenced = known->agents[i].finished};
+    for (uint32_t i = 0; i < known->count; i++) {
+        Progress finished = known->agents[i].layers[LAYER_FINISHED], *layers = known->agents[i].layers;
+        known->agents[i] = (Knowledge){0};
+        if (space != SPACE_GLOBAL) layers[LAYER_FENCED_SHARED] = finished;
+        if (space == SPACE_GLOBAL || space == SPACE_GENERIC) layers[LAYER_FENCED_GLOBAL] = finished;
+    }
     sim_acquire(machine, machine->warp, machine->lanes, known);
 }
 
@@ -171,6 +177,26 @@ void sim_commit_group(Machine *machine) {
         (*groups)->times[(*groups)->count[machine->lane]++ % GROUP_HISTORY][machine->lane] = machine->warp->time;
 }
 
+// The warps of a warpgroup multiply together, so a group that is complete for one is complete for all.
+static bool wait_for_warpgroup(Machine *machine, uint32_t group_count) {
+    const Warp *warps = sim_warpgroup(machine);
+    for (const Warp *warp = warps; warp < warps + WARPGROUP_WARPS; warp++) {
+        const Groups *groups = warp->order.groups[STREAM_WGMMA];
+        if (groups && groups->count[0] >= group_count) continue;
+        sim_block(machine, "for warp %u of its warpgroup to commit the same products", (unsigned)(warp - warps));
+        return false;
+    }
+    Clock *complete = &machine->cluster.scratch;
+    sim_forget(complete);
+    for (const Warp *warp = warps; warp < warps + WARPGROUP_WARPS; warp++) {
+        Progress progress = {.all = warp->order.groups[STREAM_WGMMA]->times[(group_count - 1) % GROUP_HISTORY][0]};
+        if (warp->order.agents[STREAM_WGMMA])
+            sim_learn(&machine->cluster_pool, complete, warp->order.agents[STREAM_WGMMA], progress);
+    }
+    sim_acquire(machine, machine->warp, machine->lanes, complete);
+    return true;
+}
+
 void sim_wait_group(Machine *machine) {
     WarpOrder *order = &machine->warp->order;
     if (machine->form->opcode->operation == OP_WAIT_ALL) sim_commit_group(machine);
@@ -179,7 +205,11 @@ void sim_wait_group(Machine *machine) {
     uint64_t pending = sim_source(machine, 0)[sim_first_lane(machine->lanes)];
     if (pending >= GROUP_HISTORY)
         sim_fault(machine, "the simulator follows at most %d pending groups", GROUP_HISTORY - 1);
-    for (uint32_t rest = groups ? machine->lanes : 0; sim_next_lane(machine, &rest);) {
+    if (!groups) return;
+    if (stream == STREAM_WGMMA && groups->count[0] > pending &&
+        !wait_for_warpgroup(machine, groups->count[0] - (uint32_t)pending))
+        return;
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         int lane = machine->lane;
         if (groups->count[lane] <= pending) continue;
         uint32_t time = groups->times[(groups->count[lane] - pending - 1) % GROUP_HISTORY][lane];

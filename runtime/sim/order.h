@@ -38,9 +38,11 @@ typedef struct Progress {
     uint32_t all, reads, some, lanes;
 } Progress;
 
+// What has finished, and what had finished before a fence.proxy.async on each space.
+typedef enum Layer { LAYER_FINISHED, LAYER_FENCED_SHARED, LAYER_FENCED_GLOBAL, LAYERS } Layer;
+
 typedef struct Knowledge {
-    Progress finished;
-    Progress fenced; // finished before a fence.proxy.async
+    Progress layers[LAYERS];
 } Knowledge;
 
 typedef struct Clock {
@@ -76,7 +78,7 @@ Access sim_access_now(Machine *machine, Stream stream, AccessKind kind); // by t
 void sim_join(Pool *pool, Clock *into, const Clock *from);
 void sim_learn(Pool *pool, Clock *into, uint32_t agent, Progress progress);
 void sim_forget(Clock *clock);
-bool sim_clock_covers(const Clock *clock, const Access *access);
+bool sim_clock_covers(const Clock *clock, Layer layer, const Access *access);
 
 // A release adds what these lanes of the running warp know and have done to a clock; an acquire teaches it to lanes.
 void sim_release(Machine *machine, uint32_t lanes, Clock *into);
@@ -86,11 +88,11 @@ void sim_acquire(Machine *machine, Warp *warp, uint32_t lanes, const Clock *from
 
 // Whether an earlier access is ordered before what the running lane does now, and whether a proxy fence lies between.
 bool sim_is_ordered(const Machine *machine, const Access *earlier);
-bool sim_is_fenced(const Machine *machine, const Access *earlier);
+bool sim_is_fenced(const Machine *machine, Layer layer, const Access *earlier);
 
 // Ordering through atomics on global memory, which alone reaches from one cluster to another (atomic.c).
 void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool writes);
-bool sim_is_published(const Machine *machine, const Clock *view, const Access *earlier);
+bool sim_is_published(const Machine *machine, const Clock *view, Layer layer, const Access *earlier);
 bool sim_has_published(const Machine *machine, uint32_t cluster);
 
 #endif

@@ -30,10 +30,10 @@ typedef enum Operation {
     OP_NONE,
     OP_ADD, OP_SUB, OP_MUL, OP_MAD, OP_DIV, OP_REM, OP_MIN, OP_MAX, OP_ABS, OP_NEG,
     OP_AND, OP_OR, OP_XOR, OP_NOT, OP_SHL, OP_SHR, OP_SHF, OP_BFE, OP_BFI, OP_PRMT, OP_LOP3,
-    OP_POPC, OP_CLZ, OP_BREV, OP_BFIND, OP_SELP, OP_DP4A,
+    OP_POPC, OP_CLZ, OP_BREV, OP_BFIND, OP_SELP, OP_DP4A, OP_DP2A, OP_SAD, OP_BMSK, OP_SZEXT,
     OP_RCP, OP_SQRT, OP_RSQRT, OP_EX2, OP_LG2, OP_SIN, OP_COS, OP_TANH, OP_COPYSIGN,
     OP_INC, OP_DEC, OP_EXCH, OP_CAS,
-    OP_LOAD, OP_STORE, OP_ARRIVE, OP_WAIT, OP_REDUCE, OP_WAIT_ALL,
+    OP_LOAD, OP_STORE, OP_ARRIVE, OP_WAIT, OP_REDUCE, OP_WAIT_ALL, OP_TENSOR,
     OP_COPY_GROUP, OP_BULK_GROUP, OP_WGMMA_GROUP,
 } Operation;
 
@@ -42,6 +42,7 @@ typedef enum Mode {
     MODE_NONE,
     MODE_EQ, MODE_NE, MODE_LT, MODE_LE, MODE_GT, MODE_GE, MODE_LO, MODE_LS, MODE_HI, MODE_HS,
     MODE_EQU, MODE_NEU, MODE_LTU, MODE_LEU, MODE_GTU, MODE_GEU, MODE_NUM, MODE_NAN,
+    MODE_FINITE, MODE_INFINITE, MODE_NORMAL, MODE_SUBNORMAL,
     MODE_WIDE, MODE_LEFT, MODE_RIGHT, MODE_SHIFT_AMOUNT, MODE_APPROXIMATE,
     MODE_UP, MODE_DOWN, MODE_BUTTERFLY, MODE_INDEX, MODE_ALL, MODE_ANY, MODE_UNIFORM, MODE_BALLOT, MODE_POPC,
     MODE_TO, MODE_PARITY, MODE_EXPECT, MODE_NO_INCREMENT, MODE_READ, MODE_MULTICAST,
@@ -83,7 +84,7 @@ typedef struct Form {
     int type_count, space_count, layout_count, m, n, k;
     uint8_t mode, combine, rounding, order, scope;
     uint8_t count; // of a vector's elements, of matrices, or of a tensor's modes
-    uint8_t integral, flush, saturate, finite, relu, keeps_nan, clamp, transposed, has_policy;
+    uint8_t integral, flush, saturate, finite, relu, keeps_nan, clamp, transposed, has_policy, non_coherent;
 } Form;
 
 typedef struct Operand {
@@ -137,6 +138,7 @@ typedef struct Entry {
     uint32_t instruction_count, constant_count, special_count, parameter_count, register_count;
     uint32_t parameter_bytes, local_bytes;
     uint32_t required_threads[3], most_threads[3], cluster[3], most_registers[3], fewest_blocks[3]; // 0 if not stated
+    uint32_t registers_asked; // by its largest setmaxnreg
     bool has_wgmma;
 } Entry;
 
@@ -148,6 +150,7 @@ struct SimModule {
     uint32_t variable_count;
 };
 
+const char *sim_file_of(const SimModule *module, const Location *location); // NULL if it is not known
 const PtxType *sim_find_type(const char *name, size_t length);
 
 // Fills in the form for its mnemonic. Returns NULL, or the part of the mnemonic that is at fault.

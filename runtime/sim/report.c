@@ -1,13 +1,13 @@
 // What the simulator tells its caller: faults, with the source lines behind them, and shared-memory traffic by line.
 #include "runtime/sim/machine.h"
 
-static const char *file_of(const Machine *machine, const Location *location) {
-    return location->line ? sim_find(&machine->module->files, (Key){.number = location->file}) : NULL;
+const char *sim_file_of(const SimModule *module, const Location *location) {
+    return location->line ? sim_find(&module->files, (Key){.number = location->file}) : NULL;
 }
 
 void sim_say_place(const Machine *machine, Failure *failure, const Instruction *instruction, const char *severity) {
     const Location *location = &instruction->location;
-    const char *file = file_of(machine, location);
+    const char *file = sim_file_of(machine->module, location);
     if (file)
         sim_say(failure, "%s:%u:%u: %s: ", file, location->line, location->column, severity);
     else
@@ -48,6 +48,7 @@ void sim_raise_deferred(Machine *machine) {
 }
 
 void sim_defer_fault(Machine *machine, const char *format, ...) {
+    machine->warp->is_parked = true;
     if (machine->deferred[0]) return;
     Failure deferred = {.message = machine->deferred, .size = sizeof machine->deferred};
     va_list arguments;
@@ -100,7 +101,7 @@ void sim_report_traffic(Machine *machine) {
         const Traffic *traffic = &machine->traffic[i];
         if (!traffic->requests) continue;
         const Location *location = &entry->instructions[i].location;
-        const char *file = file_of(machine, location);
+        const char *file = sim_file_of(machine->module, location);
         machine->launch->on_shared_traffic(machine->launch->user, file ? file : "", (int)location->line,
                                            traffic->requests, traffic->conflicts);
     }

@@ -20,12 +20,16 @@ static unsigned digit_value(char c) {
 }
 
 void sim_refuse(const Scanner *scanner, const PtxToken *token, const char *problem) {
-    sim_say(scanner->failure, "PTX line %u: error: %s", token->line, problem);
+    if (scanner->file)
+        sim_say(scanner->failure, "%s:%u:%u: error: %s", scanner->file, scanner->line, scanner->column, problem);
+    else
+        sim_say(scanner->failure, "PTX line %u: error: %s", token->line, problem);
     int shown = token->length < MAX_TOKEN_SHOWN ? (int)token->length : MAX_TOKEN_SHOWN;
     if (shown)
         sim_say(scanner->failure, ": '%.*s'", shown, token->text);
     else
         sim_say(scanner->failure, " at the end of the text");
+    if (scanner->file) sim_say(scanner->failure, " [PTX line %u]", token->line);
     sim_escape(scanner->failure);
 }
 
@@ -83,7 +87,7 @@ PtxToken sim_take(Scanner *scanner) {
 }
 
 void sim_start_scanner(Scanner *scanner, Failure *failure, const char *text) {
-    *scanner = (Scanner){failure, {.text = text, .line = 1}};
+    *scanner = (Scanner){.failure = failure, .token = {.text = text, .line = 1}};
     sim_take(scanner);
 }
 
@@ -169,7 +173,7 @@ static double decimal_of(const Scanner *scanner, const PtxToken *token) {
     return (double)(value / scale);
 }
 
-uint64_t sim_take_immediate(Scanner *scanner, bool is_double) {
+uint64_t sim_take_immediate(Scanner *scanner, int float_bits) {
     bool negative = sim_accept(scanner, "-");
     PtxToken token = sim_take_kind(scanner, TOKEN_NUMBER);
     int prefix = prefix_of(&token);
@@ -194,6 +198,7 @@ uint64_t sim_take_immediate(Scanner *scanner, bool is_double) {
         uint64_t value = integer_of(scanner, &token);
         return negative ? -value : value;
     }
+    bool is_double = float_bits ? float_bits == 64 : prefix != 'f';
     return is_double ? wide.bits ^ (uint64_t)negative << 63 : narrow.bits ^ (uint32_t)negative << 31;
 }
 

@@ -17,6 +17,8 @@ typedef struct PtxToken {
 
 typedef struct Scanner {
     Failure *failure;
+    const char *file; // of the source that the text now stands for, or NULL
+    uint32_t line, column;
     PtxToken token; // the next one to be taken
 } Scanner;
 
@@ -31,7 +33,7 @@ void sim_expect(Scanner *scanner, const char *text);
 
 uint64_t sim_take_integer(Scanner *scanner); // with any sign
 uint32_t sim_take_count(Scanner *scanner, uint32_t limit);
-uint64_t sim_take_immediate(Scanner *scanner, bool is_double); // a float gives its bits, as an f64 or an f32
+uint64_t sim_take_immediate(Scanner *scanner, int float_bits); // a float becomes this wide; 0 leaves it as written
 char *sim_take_string(Scanner *scanner, Pool *pool);
 
 #endif

@@ -1,5 +1,6 @@
 // Runs the warps of a cluster in turn until all have exited, and reports deadlock. Lanes that branch apart form paths;
-// the one earliest in the program runs first, so they meet again where the branches join.
+// the one earliest in the program runs first, so they meet again where the branches join. A later one runs only if
+// the earlier waits for its lanes, or if nothing else in the cluster can.
 #include "runtime/sim/machine.h"
 
 enum {
@@ -36,7 +37,7 @@ static void end_block(Machine *machine, Block *block) {
     block->exit = machine->instruction;
     for (uint32_t i = 0; i < block->obligation_count; i++) {
         const Access *access = &block->obligations[i];
-        if (sim_clock_covers(&block->at_exit, access)) continue;
+        if (sim_clock_covers(&block->at_exit, LAYER_FINISHED, access)) continue;
         const char *what = access->stream == STREAM_BULK_READ     ? "a TMA store may still be reading"
                            : access->stream == STREAM_TENSOR_LOAD ? "a TMA load may still be writing"
                                                                   : "another block may still be using";
@@ -69,9 +70,12 @@ void sim_nothing(Machine *machine) {
 void sim_set_register_count(Machine *machine) {
     Warp *warp = machine->warp;
     uint64_t count = sim_source(machine, 0)[0];
+    sim_warpgroup(machine);
     if (count < FEWEST_REGISTERS || count > MOST_REGISTERS || count % 8)
         sim_fault(machine, "a register count is a multiple of 8 from %d to %d", FEWEST_REGISTERS, MOST_REGISTERS);
     int more = (int)count - warp->register_limit;
+    if (machine->form->combine == OP_INC ? more < 0 : more > 0)
+        sim_fault(machine, "this moves the register count the wrong way: it is %d", warp->register_limit);
     if (more > warp->block->spare_registers) {
         sim_block(machine, "for %d more registers a thread, but only %d are free", more, warp->block->spare_registers);
         return;
@@ -96,6 +100,7 @@ static bool converge(Machine *machine, Convergence convergence) {
         needed &= members;
     }
     if (needed & ~machine->path->lanes) {
+        machine->waits_for_lanes = true;
         sim_block(machine, "for lanes 0x%08x, which took another branch", needed & ~machine->path->lanes);
         return false;
     }
@@ -117,7 +122,7 @@ static bool step(Machine *machine, Warp *warp, Path *path) {
     machine->form = instruction->form;
     machine->lane = NO_LANE;
     machine->lanes = path->lanes;
-    machine->is_blocked = false;
+    machine->is_blocked = machine->waits_for_lanes = false;
     warp->time++;
     if (instruction->guard != SINK_SLOT)
         machine->lanes &= sim_true_lanes(sim_row(machine, instruction->guard), instruction->guard_negated);
@@ -146,12 +151,14 @@ static void sort_paths(Warp *warp) {
         warp->paths[place] = path;
     }
     warp->path_count = count;
+    if (count == 1) warp->is_apart = false;
 }
 
 static void take_turn(Machine *machine, Warp *warp) {
     uint32_t budget = machine->launch->instruction_budget ? machine->launch->instruction_budget : DEFAULT_BUDGET;
-    for (int index = 0, done = 0; index < warp->path_count && done < TURN_INSTRUCTIONS;) {
+    for (int index = 0, done = 0; index < warp->path_count && done < TURN_INSTRUCTIONS && !warp->is_parked;) {
         if (!step(machine, warp, &warp->paths[index])) {
+            if (!machine->waits_for_lanes && !warp->is_apart) return;
             index++;
             continue;
         }
@@ -164,7 +171,8 @@ static void take_turn(Machine *machine, Warp *warp) {
 }
 
 static bool waits_alike(const Warp *a, const Warp *b) {
-    return a->block == b->block && a->path_count == 1 && b->path_count == 1 && a->paths[0].next == b->paths[0].next;
+    return a->block == b->block && a->waits_at == b->waits_at && a->path_count == 1 && b->path_count == 1 &&
+           a->paths[0].next == b->paths[0].next;
 }
 
 // Tries each waiting instruction once more, this time to have it say what it waits for.
@@ -207,7 +215,10 @@ void sim_run_cluster(Machine *machine) {
         } else if (cluster->instructions == instructions) {
             // A wait on an mbarrier may be only a peek, so it gets the chance to fail and go on.
             if (++timeouts > MAX_TIMEOUTS) report_deadlock(machine, warp_count);
-            for (uint32_t i = 0; i < warp_count; i++) cluster->warps[i].times_out = true;
+            for (Warp *warp = cluster->warps; warp < cluster->warps + warp_count; warp++) {
+                warp->times_out = true;
+                warp->is_apart = warp->path_count > 1;
+            }
         }
     }
 }

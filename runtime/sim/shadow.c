@@ -113,10 +113,14 @@ static void require_order(const Visit *visit, const Link *list) {
         if (!sim_is_ordered(visit->machine, &list->access)) report_race(visit, &list->access);
 }
 
-// wgmma and TMA stores read through the async proxy, which needs a fence to see what threads wrote.
+static bool uses_async_proxy(const Access *access) {
+    return access->stream != STREAM_PLAIN && access->stream != STREAM_COPY;
+}
+
+// wgmma and TMA read through the async proxy, which needs a fence to see what threads wrote.
 static bool lacks_fence(const Visit *visit, const Access *write) {
-    return (visit->access->stream == STREAM_WGMMA || visit->access->stream == STREAM_BULK_READ) &&
-           write->stream != STREAM_TENSOR_LOAD && !sim_is_fenced(visit->machine, write);
+    return uses_async_proxy(visit->access) && !uses_async_proxy(write) &&
+           !sim_is_fenced(visit->machine, visit->place->block ? LAYER_FENCED_SHARED : LAYER_FENCED_GLOBAL, write);
 }
 
 static _Noreturn void report_fence(const Visit *visit, const Access *write) {
@@ -193,6 +197,9 @@ static bool visit_write(const Visit *visit, Cell *cell) {
 
 static void visit_other(const Visit *visit, Cell *cell) {
     require_written(visit, cell);
+    if (visit->machine->form->non_coherent && (cell->write.time || cell->updates))
+        report(visit, cell->updates ? &cell->updates->access : &cell->write, "stale ld.global.nc",
+               "goes through a cache that may miss an earlier", "the same launch writes it here");
     if (visit->access->kind == ACCESS_READ) {
         require_order(visit, cell->updates);
         for (const Link *link = cell->updates; link; link = link->next)

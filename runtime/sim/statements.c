@@ -110,8 +110,9 @@ static Slot builtin_slot(Reader *reader, const PtxToken *name) {
 static Slot read_value(Reader *reader, const Form *form, Operand *operand) {
     Scanner *scanner = &reader->scanner;
     if (scanner->token.kind != TOKEN_WORD && !operand->written) {
-        bool is_double = form && form->type_count && form->types[form->type_count - 1]->bits == 64;
-        return constant_slot(reader, sim_take_immediate(scanner, is_double));
+        const PtxType *type = form && form->type_count ? form->types[form->type_count - 1] : NULL;
+        int float_bits = !type ? 32 : type->class == CLASS_FLOAT ? type->bits : 0;
+        return constant_slot(reader, sim_take_immediate(scanner, float_bits));
     }
     PtxToken name = sim_take_kind(scanner, TOKEN_WORD);
     if (operand->written && sim_token_is(&name, "_")) return SINK_SLOT;
@@ -231,8 +232,15 @@ static Instruction *add_instruction(Reader *reader, const PtxToken *mnemonic) {
     instruction->form = form_of(reader, mnemonic);
     instruction->location = reader->location;
     instruction->location.ptx_line = mnemonic->line;
-    if (instruction->form->opcode->execute == sim_wgmma) entry->has_wgmma = true;
     return instruction;
+}
+
+static void note_needs(Entry *entry, const Instruction *instruction) {
+    Executor *execute = instruction->form->opcode->execute;
+    if (execute == sim_wgmma) entry->has_wgmma = true;
+    if (execute != sim_set_register_count || instruction->operands[0].slots[0] >= 0) return;
+    uint32_t count = (uint32_t)entry->constants[~instruction->operands[0].slots[0]][0];
+    if (count > entry->registers_asked) entry->registers_asked = count;
 }
 
 void sim_read_statement(Reader *reader) {
@@ -252,6 +260,7 @@ void sim_read_statement(Reader *reader) {
     instruction->guard = guard_slot;
     instruction->guard_negated = guard.negated;
     read_operands(reader, instruction);
+    note_needs(reader->entry, instruction);
     sim_expect(scanner, ";");
 }
 

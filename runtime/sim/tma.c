@@ -1,5 +1,6 @@
 // TMA: copies of a box between a tensor and shared memory. Loads fill what lies outside the tensor with zeros, and
-// stores drop it. The data moves at once, since any access that could tell is a race.
+// stores drop it. The data moves at once, since any access that could tell is a race. A bulk copy with no tensor map
+// is a box of one row.
 #include "runtime/sim/memory.h"
 #include "runtime/tensor_map.h"
 
@@ -10,7 +11,7 @@ enum { PIECE_BYTES = 16, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64, MAX_BOX = 256,
 typedef struct Box {
     TensorMap map;
     int64_t corner[TENSOR_MAP_MAX_RANK];
-    uint32_t row_bytes, bytes;
+    uint32_t row_bytes, bytes, alignment; // in shared memory
 } Box;
 
 // The rules of cuTensorMapEncodeTiled. It takes rows narrower than the swizzle too, but documents no layout for them.
@@ -33,8 +34,24 @@ static const char *problem_with(const TensorMap *map) {
     return NULL;
 }
 
+static Box read_row(Machine *machine, int operand) {
+    uint32_t bytes = (uint32_t)sim_source(machine, 2)[machine->lane];
+    uint64_t address = sim_address(machine, operand);
+    if (bytes % PIECE_BYTES) sim_fault(machine, "a bulk copy moves a multiple of 16 bytes, not %u", bytes);
+    sim_locate(machine, SPACE_GLOBAL, address, bytes, PIECE_BYTES, operand == 0);
+    return (Box){.map = {.address = address, .extents = {bytes}, .rank = 1, .element_bytes = 1},
+                 .row_bytes = bytes,
+                 .bytes = bytes,
+                 .alignment = PIECE_BYTES};
+}
+
+static bool has_map(const Machine *machine) {
+    return machine->form->opcode->operation == OP_TENSOR;
+}
+
 static Box read_box(Machine *machine, int operand) {
-    Box box = {0};
+    if (!has_map(machine)) return read_row(machine, operand);
+    Box box = {.alignment = BOX_ALIGNMENT};
     uint32_t rank = machine->form->count;
     const Slot *slots = sim_vector(machine, operand, 1 + (int)rank);
     Place place =
@@ -76,7 +93,7 @@ static Place shared_piece(Machine *machine, const Box *box, uint32_t start, uint
 }
 
 static void load_box(Machine *machine, const Box *box, uint32_t start, uint32_t barrier) {
-    sim_locate(machine, machine->form->spaces[0], start, box->bytes, BOX_ALIGNMENT, true);
+    sim_locate(machine, machine->form->spaces[0], start, box->bytes, box->alignment, true);
     if (start >> RANK_SHIFT != barrier >> RANK_SHIFT)
         sim_fault(machine, "a TMA load's mbarrier must be in the block that it writes to");
     Access write = sim_complete_bytes(machine, barrier, box->bytes), read = write;
@@ -93,15 +110,16 @@ static void load_box(Machine *machine, const Box *box, uint32_t start, uint32_t 
     }
 }
 
-void sim_tensor_load(Machine *machine) {
+void sim_bulk_load(Machine *machine) {
+    int barrier_operand = has_map(machine) ? 2 : 3;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         Box box = read_box(machine, 1);
-        uint32_t start = (uint32_t)sim_address(machine, 0), barrier = (uint32_t)sim_address(machine, 2);
+        uint32_t start = (uint32_t)sim_address(machine, 0), barrier = (uint32_t)sim_address(machine, barrier_operand);
         if (machine->form->mode != MODE_MULTICAST) {
             load_box(machine, &box, start, barrier);
             continue;
         }
-        uint32_t ranks = (uint16_t)sim_source(machine, 3)[machine->lane],
+        uint32_t ranks = (uint16_t)sim_source(machine, barrier_operand + 1)[machine->lane],
                  offset_mask = (uint32_t)sim_low_bits(RANK_SHIFT);
         if (!ranks || ranks >> machine->cluster_blocks)
             sim_fault(machine, "the multicast mask 0x%x does not fit a cluster of %u", ranks, machine->cluster_blocks);
@@ -112,13 +130,13 @@ void sim_tensor_load(Machine *machine) {
     }
 }
 
-void sim_tensor_store(Machine *machine) {
+void sim_bulk_store(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         Box box = read_box(machine, 0);
         for (uint32_t mode = 0; mode < box.map.rank; mode++)
             if (box.corner[mode] < 0) sim_fault(machine, "a TMA store cannot start at a negative coordinate");
         uint32_t start = (uint32_t)sim_address(machine, 1);
-        sim_locate(machine, SPACE_SHARED, start, box.bytes, BOX_ALIGNMENT, false);
+        sim_locate(machine, SPACE_SHARED, start, box.bytes, box.alignment, false);
         Access read = sim_access_now(machine, STREAM_BULK_READ, ACCESS_READ);
         Access write = sim_access_now(machine, STREAM_BULK_WRITE, ACCESS_WRITE);
         sim_oblige(machine, machine->warp->block, &read);
@@ -126,7 +144,11 @@ void sim_tensor_store(Machine *machine) {
             Place destination = tensor_piece(machine, &box, offset, true),
                   source = shared_piece(machine, &box, start, offset, false);
             if (!destination.size) continue;
-            source.size = destination.size;
+            // The hardware clips a store only at a multiple of 16 bytes.
+            if (destination.size < PIECE_BYTES)
+                sim_fault(machine,
+                          "out-of-bounds write: a TMA store overruns rows of %llu bytes, up to a multiple of 16",
+                          (unsigned long long)box.map.extents[0] * box.map.element_bytes);
             sim_touch(machine, &source, &read, NULL);
             sim_touch(machine, &destination, &write, source.bytes);
         }

@@ -1,11 +1,11 @@
-// wgmma. Each warp of the warpgroup computes its own 16 rows at once, reading those rows of A and all of B; its reads
-// and its registers then count as in flight until that warp has waited for them.
+// wgmma. Each warp of the warpgroup computes its own 16 rows at once, reading those rows of A and all of B. Its
+// registers then count as in flight until it has waited for them, and its reads until any warp of the group has.
 #include "runtime/sim/memory.h"
 #include "runtime/sim/product.h"
 
 #include <string.h>
 
-enum { WARPGROUP_WARPS = 4, PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8 };
+enum { PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8 };
 enum { OPERAND_D, OPERAND_A, OPERAND_B, OPERAND_KEEPS_D, OPERAND_SCALE_A, OPERAND_SCALE_B, OPERAND_TRANSPOSES };
 
 typedef struct Event {
@@ -75,6 +75,13 @@ void sim_track_registers(Machine *machine) {
     }
 }
 
+Warp *sim_warpgroup(Machine *machine) {
+    uint32_t number = machine->warp->first_thread / WARP_LANES, place = number % WARPGROUP_WARPS;
+    if (number - place + WARPGROUP_WARPS > machine->block_warps)
+        sim_fault(machine, "this instruction needs a whole warpgroup of 128 threads");
+    return machine->warp - place;
+}
+
 void sim_wgmma_fence(Machine *machine) {
     machine->warp->wgmma_fence_time = machine->warp->time;
 }
@@ -118,7 +125,7 @@ static uint32_t piece_address(const Descriptor *d, uint32_t group, uint32_t piec
 // Reads 8 lines into a matrix that has these strides.
 static void read_group(Machine *machine, const Descriptor *d, const Access *access, uint32_t group, float *to,
                        size_t line_stride, size_t k_stride) {
-    size_t element_bytes = (size_t)d->type->bits / 8, count = PIECE_BYTES / element_bytes;
+    size_t width = (size_t)d->type->bits, count = 8 * (size_t)PIECE_BYTES / width;
     for (uint32_t piece = 0; piece < 2 * CORE_LINES; piece++) {
         uint32_t address = machine->warp->block->rank << RANK_SHIFT | piece_address(d, group, piece);
         Place place = sim_locate(machine, SPACE_SHARED, address, PIECE_BYTES, PIECE_BYTES, false);
@@ -130,8 +137,8 @@ static void read_group(Machine *machine, const Descriptor *d, const Access *acce
         size_t stride = d->is_mn_major ? line_stride : k_stride;
         for (size_t i = 0; i < count; i++) {
             uint32_t bits;
-            memcpy(&bits, bytes + i * element_bytes, sizeof bits);
-            first[i * stride] = sim_decode(d->decoder, bits);
+            memcpy(&bits, bytes + i * width / 8, sizeof bits);
+            first[i * stride] = sim_decode(d->decoder, bits >> i * width % 8);
         }
     }
 }
@@ -150,21 +157,19 @@ static void check_operands(Machine *machine, bool a_is_shared) {
                 : type->bits == 16         ? OPERAND_TRANSPOSES + 1 + a_is_shared
                                            : OPERAND_TRANSPOSES;
     if (machine->instruction->operand_count != count) sim_fault(machine, "this wgmma needs %d operands", count);
-    uint32_t first_warp = machine->warp->first_thread / WARP_LANES / WARPGROUP_WARPS * WARPGROUP_WARPS;
-    if (first_warp + WARPGROUP_WARPS > machine->block_warps)
-        sim_fault(machine, "wgmma needs a whole warpgroup of 128 threads");
     if (!machine->warp->wgmma_fence_time) sim_fault(machine, "missing wgmma.fence before the first wgmma");
 }
 
 void sim_wgmma(Machine *machine) {
     const Form *form = machine->form;
     bool a_is_shared = sim_operand(machine, OPERAND_A)->count == 1;
+    uint32_t place = (uint32_t)(machine->warp - sim_warpgroup(machine));
     check_operands(machine, a_is_shared);
     Access access = sim_access_now(machine, STREAM_WGMMA, ACCESS_READ);
     Factors factors;
     if (a_is_shared) {
         Descriptor a = read_descriptor(machine, OPERAND_A, sim_source(machine, OPERAND_TRANSPOSES)[0] & 1);
-        uint32_t first_group = machine->warp->first_thread / WARP_LANES % WARPGROUP_WARPS * 2;
+        uint32_t first_group = place * 2;
         for (size_t i = 0; i < 2; i++)
             read_group(machine, &a, &access, first_group + (uint32_t)i, &factors.a[0][0] + i * CORE_LINES * MAX_DEPTH,
                        MAX_DEPTH, 1);

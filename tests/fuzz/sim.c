@@ -1,0 +1,20 @@
+// A libFuzzer target for the simulator. An input is tried as a whole module, and as the body of a kernel.
+//
+//   clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I. -o build/fuzz_sim
+//       tests/fuzz/sim.c tests/unit/sim_trial.c runtime/sim/*.c runtime/number.c $(pkg-config --libs check)
+//   mkdir -p build/corpus && build/fuzz_sim build/corpus tests/sim
+#include "tests/unit/sim_trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char *text = strndup((const char *)data, size);
+    Trial trial;
+    start_pattern_trial(&trial, text);
+    char message[sizeof trial.message];
+    sim_free(sim_load(text, message, sizeof message));
+    run_trial(&trial, text);
+    free(text);
+    return 0;
+}

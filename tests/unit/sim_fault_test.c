@@ -1,0 +1,201 @@
+// What the simulator reports, and what it must not. Each file of tests/sim is a correct kernel's body, which must pass;
+// and with any one line left out that says `// without: TEXT`, it must fail with that text.
+#include "tests/unit/sim_trial.h"
+#include "tests/unit/unit.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BODY = 8192 };
+
+static void expect_report(Trial *trial, const char *body, const char *text) {
+    ck_assert_msg(!run_trial(trial, body), "no report of \"%s\" in: %.2000s", text, body);
+    ck_assert_msg(strstr(trial->message, text), "\"%s\" is not in: %s", text, trial->message);
+}
+
+// Returns false past the last file.
+static bool read_pattern(size_t number, Trial *trial, char body[MAX_BODY]) {
+    glob_t files;
+    ck_assert_int_eq(glob("tests/sim/*.ptx", 0, NULL, &files), 0);
+    FILE *file = number < files.gl_pathc ? fopen(files.gl_pathv[number], "r") : NULL;
+    globfree(&files);
+    if (!file) return false;
+    body[fread(body, 1, MAX_BODY - 1, file)] = 0;
+    fclose(file);
+    start_pattern_trial(trial, body);
+    return true;
+}
+
+START_TEST(patterns_need_each_marked_line) {
+    static const char mark[] = "// without: ";
+    Trial trial;
+    char body[MAX_BODY];
+    for (size_t number = 0; read_pattern(number, &trial, body); number++) {
+        pass_trial(&trial, "%s", body);
+        for (const char *at = body; (at = strstr(at + 1, mark));) {
+            char lesser[MAX_BODY], text[128];
+            read_pattern(number, &trial, lesser);
+            for (ptrdiff_t i = at - body; lesser[i] != '\n'; i--) lesser[i] = ' ';
+            lesser[at - body] = '/';
+            sscanf(at + strlen(mark), "%127[^\n]", text);
+            expect_report(&trial, lesser, text);
+        }
+    }
+}
+END_TEST
+
+#define BARRIER "@%first mbarrier.init.shared.b64 [%smem], 1; bar.sync 0; "
+#define WAIT "{ W: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 0; @!%p0 bra W; } "
+#define TMA_LOAD "@%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+#define WGMMA                                                                                                          \
+    "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                  \
+    "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d0, 0, 1, 1, 0, 0;"
+
+// Each runs as one block of 128 threads. A report of NULL means that there must be none.
+static const struct {
+    const char *body, *report;
+} kernels[] = {
+    {"\nld.global.u32 %r0, [%in+-4];", "body.tl:2:1: error: out-of-bounds read of 4 bytes at byte -4 of in"},
+    {"st.shared.u8 [%smem+65536], 0;", "out-of-bounds write of 1 bytes at byte 65536 of shared memory"},
+    {"ld.shared.u32 %r0, [0];", "out-of-bounds read"},
+    {"ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%in+8];", "misaligned read at byte 8 of in"},
+    {"ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r0}, [%smem+8];", "misaligned"},
+    {"st.global.u32 [%in], 0;", "read-only"},
+    {"cp.async.cg.shared.global [%my_smem], [0], 16, 0;", NULL},
+    {"cp.async.cg.shared.global [%my_smem], [%in], 16, 17;", "source size 17"},
+    {"st.shared.u16 [%my_smem], 0;\nld.shared.u32 %r0, [%my_smem];", "body.tl:2:1: error: read of byte 2 of shared"},
+
+    {"st.shared.u32 [%smem], 7; ld.shared.u32 %r0, [%smem];", NULL},
+    {"st.global.u32 [%out], 7;", NULL},
+    {"st.global.u32 [%out], %warp;", "race: this write of byte 0 of out"},
+    {"st.shared.u32 [%smem], %lane;", "race"},
+    {"add.u32 %r0, %smem, %t; st.shared.u8 [%r0], %t; ld.shared.u8 %r1, [%r0];", NULL},
+    {"st.shared.u32 [%my_smem], 1;\nxor.b32 %r0, %my_smem, 16; ld.shared.u32 %r1, [%r0];",
+     "\nbody.tl:1:1: note: no barrier lies between it and this access [thread 1 of"},
+    {"st.shared.u32 [%my_smem], 1; bar.warp.sync -1; xor.b32 %r0, %my_smem, 16; ld.shared.u32 %r1, [%r0];", NULL},
+    {"st.shared.u32 [%my_smem], 1; bar.warp.sync -1; xor.b32 %r0, %my_smem, 512; ld.shared.u32 %r1, [%r0];", "race"},
+    {"st.shared.u32 [%my_smem], 1; bar.sync 0; ld.shared.u32 %r1, [%smem]; st.shared.u32 [%my_smem], 2;", "race"},
+    {"red.global.add.u32 [%out], 1; ld.global.u32 %r0, [%out];", "is not ordered with another atomic update"},
+    {"st.global.u32 [%my_out], 1; bar.sync 0; ld.global.nc.u32 %r0, [%my_out];", "stale ld.global.nc"},
+    {"ld.global.nc.u32 %r0, [%my_out]; st.global.u32 [%my_out], 1;", NULL},
+    {"cp.async.ca.shared.global [%my_smem], [%my_in], 4; ld.shared.u32 %r0, [%my_smem];", "still be in flight"},
+    {"cp.async.ca.shared.global [%my_smem], [%my_out], 4; st.global.u32 [%my_out], 1;", "still be in flight"},
+
+    {WGMMA "mov.b32 %r2, %r0;", "a register that a wgmma has in flight"},
+    {WGMMA "bar.sync 0; st.shared.u32 [%my_smem], 1;", "this wgmma may still be reading"},
+    {WGMMA "setp.eq.u32 %p0, %warp, 3; @%p0 exit; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
+     "for warp 3 of its warpgroup"},
+    {BARRIER TMA_LOAD "[%smem+64], [%map0, {0, 0}], [%smem];", "must be a multiple of 128"},
+    {BARRIER TMA_LOAD "[%smem+1024], [%map0, {4, 0}], [%smem];", "misaligned box"},
+    {BARRIER "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 4096;" TMA_LOAD
+             "[%smem+1024], [%map0, {0, 0}], [%smem];" TMA_LOAD "[%smem+5120], [%map0, {0, 0}], [%smem];" WAIT
+             "ld.shared.u32 %r0, [%smem+5120];",
+     "this TMA load may still be in flight"},
+    {BARRIER "@%first mbarrier.arrive.shared.b64 _, [%smem], 2;", "too many arrivals"},
+    {BARRIER "@%first st.shared.u32 [%smem], 0; bar.sync 0;" WAIT, "has been overwritten"},
+
+    {BARRIER "\n" WAIT, "body.tl:2:1: error: deadlock: warps 0 to 3 of block (0,0,0) wait for phase 0 of the mbarrier"},
+    {"bar.sync %warp;", "deadlock: warp 0 of block (0,0,0) waits at barrier 0, which has 1 of its 4 warps"},
+    {"@%first bra OTHER; bar.sync 0; exit; OTHER: bar.sync 1;", "which took another branch"},
+    {"@%first bra END; bar.sync 0; END:", NULL},
+    {BARRIER "@!%first bra OTHER;" WAIT
+             "exit; OTHER: setp.eq.u32 %p0, %t, 1; @%p0 mbarrier.arrive.shared.b64 _, [%smem];",
+     NULL},
+    {"bar.arrive 1, 64; bar.arrive 1, 64;", "arrives again"},
+    {"@%first shfl.sync.idx.b32 %r0, %t, 0, 31, -1;", "must run this instruction together"},
+    {"@%first bra.uni END; END:", "the lanes disagree"},
+    {"setmaxnreg.inc.sync.aligned.u32 232; setmaxnreg.inc.sync.aligned.u32 40;", "the wrong way"},
+    {"\nAGAIN: bra AGAIN;", "body.tl:2:1: error: the kernel does not seem to end"},
+
+    {"\nfrobnicate.b32 %r0;", "body.tl:2:1: error: unknown instruction: 'frobnicate.b32'"},
+    {"add.fast.f32 %r0, %r0, %r0;", "modifier at the end of: 'add.fast'"},
+    {"mma.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32 {%r0}, {%r0}, {%r0}, {%r0};", "unknown instruction"},
+    {"mov.b32 %r200, 0;", "expected a register: '%r200'"},
+    {"{ INNER: } bra INNER;", "unknown label"},
+};
+
+START_TEST(reports) {
+    Trial trial;
+    start_pattern_trial(&trial, kernels[_i].body);
+    if (kernels[_i].report)
+        expect_report(&trial, kernels[_i].body, kernels[_i].report);
+    else
+        pass_trial(&trial, "%s", kernels[_i].body);
+}
+END_TEST
+
+START_TEST(blocks_are_unordered) {
+    Trial trial;
+    start_trial(&trial);
+    trial.blocks = 2;
+    expect_report(&trial, "@%first ld.global.u32 %r0, [%out]; @%first st.global.u32 [%out], %block;", "another block");
+}
+END_TEST
+
+START_TEST(tma_store_overruns_a_ragged_row) {
+    Trial trial;
+    start_pattern_trial(&trial, "");
+    trial.maps[1].extents[0] = 3;
+    expect_report(&trial, "@%first cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%map1, {0, 0}], [%smem];",
+                  "overruns rows of 6 bytes");
+}
+END_TEST
+
+START_TEST(counts_bank_conflicts) {
+    static const uint64_t conflicts[] = {0, 0, 3, 31, 0, 2, 28, 0};
+    Trial trial;
+    start_trial(&trial);
+    pass_trial(&trial, "%s",
+               "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; mad.lo.u32 %r0, %t, 128, %smem; bar.sync 0;\n"
+               "st.shared.u32 [%my_smem], 0; bar.sync 0;\n"
+               "st.shared.u32 [%r0], 0; bar.sync 0;\n"
+               "ld.shared.u32 %r1, [%smem];\n"
+               "ld.shared.u64 %d1, [%my_smem]; bar.sync 0;\n"
+               "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%r0], {%t, %t, %t, %t}; bar.sync 0;\n"
+               "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r1, %r2}, [%my_smem];");
+    for (int line = 1; line < COUNT(conflicts); line++) {
+        ck_assert_uint_eq(trial.requests[line], 1);
+        ck_assert_uint_eq(trial.conflicts[line], conflicts[line]);
+    }
+}
+END_TEST
+
+// Replaces a few bytes of the text with others from it, which keeps many mutants readable.
+static void mutate(char *text, uint64_t *seed) {
+    size_t length = strlen(text), to = next_random(seed) % length, from = next_random(seed) % length;
+    size_t count = 1 + next_random(seed) % 3, last = to > from ? to : from;
+    if (next_random(seed) % 4) {
+        to += strcspn(text + to, "0123456789");
+        if (text[to]) text[to] = (char)('0' + next_random(seed) % 10);
+    } else {
+        memmove(text + to, text + from, count < length - last ? count : length - last);
+    }
+}
+
+START_TEST(damaged_text_runs_or_is_explained) {
+    Trial trial;
+    char body[MAX_BODY];
+    uint64_t seed = 1;
+    for (size_t number = 0; read_pattern(number, &trial, body); number++)
+        for (int i = 0; i < 100; i++) {
+            char *ptx = trial_module(&trial, body);
+            mutate(ptx, &seed);
+            if (i % 10 == 0) ptx[next_random(&seed) % strlen(ptx)] = 0;
+            ck_assert(run_trial_module(&trial, ptx) || strstr(trial.message, "error: "));
+            free(ptx);
+        }
+}
+END_TEST
+
+int main(void) {
+    TCase *cases = tcase_create("faults");
+    tcase_add_test(cases, patterns_need_each_marked_line);
+    tcase_add_loop_test(cases, reports, 0, COUNT(kernels));
+    tcase_add_test(cases, blocks_are_unordered);
+    tcase_add_test(cases, tma_store_overruns_a_ragged_row);
+    tcase_add_test(cases, counts_bank_conflicts);
+    tcase_add_test(cases, damaged_text_runs_or_is_explained);
+    return run_cases("simulator", cases);
+}
