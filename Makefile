@@ -7,7 +7,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 LDLIBS := -lm -ldl -pthread
 
-LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime runtime/sim api))
+LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime runtime/sim api api/check))
 LIBRARY_SOURCES += $(if $(wildcard api/compile.c),,api/pending/compile.c)
 GENERATED := $(BUILD)/parser/grammar.c $(BUILD)/parser/lexer.c
 TLC_SOURCES := $(wildcard cli/tlc*.c)

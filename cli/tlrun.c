@@ -20,6 +20,7 @@ static const char help[] =
     "  --device DEVICE   gpu, cpu (the simulator), or auto: the GPU where there is one\n"
     "  -D NAME=EXPR      override a const of a .tl file\n"
     "  --arch TARGET     compile a .tl file for TARGET, such as sm_90a\n"
+    "  --check           run the checks of a .tl file; words like M=4096 override their settings\n"
     "  --bench           time the kernel on the GPU; tensors left out are made up, at sizes given like M=4096\n"
     "  --tune            use the fastest of the file's tune(...) candidates, remembered for this shape and GPU\n"
     "  --retune          like --tune, but measure again\n"
@@ -48,6 +49,10 @@ static int check_options(const RunOptions *options) {
             return usage_error("expected NAME=VALUE, not ", options->assignments[i]);
     if (is_ptx(options->source.path) && (options->source.define_count || options->source.arch || options->tune))
         return usage_error("-D, --arch and --tune need a .tl file, not ", options->source.path);
+    if (options->check && is_ptx(options->source.path))
+        return usage_error("--check needs a .tl file, not ", options->source.path);
+    if (options->check && (options->bench || options->tune || options->conflicts))
+        return usage_error("--check does not go with --bench, --tune or --conflicts", "");
     if (options->conflicts && (options->bench || options->tune || options->device == DEVICE_GPU))
         return usage_error("--conflicts runs on the simulator, so not with --bench, --tune or --device gpu", "");
     return KEEP_GOING;
@@ -57,17 +62,24 @@ static int check_options(const RunOptions *options) {
 static int read_options(int count, char **words, RunOptions *options, const char **defines) {
     static const char *const devices[] = {"auto", "gpu", "cpu"};
     static const struct option long_options[] = {
-        {"kernel", required_argument, NULL, 'k'}, {"device", required_argument, NULL, 'd'},
-        {"arch", required_argument, NULL, 'a'},   {"bench", no_argument, NULL, 'b'},
-        {"tune", no_argument, NULL, 't'},         {"retune", no_argument, NULL, 'r'},
-        {"conflicts", no_argument, NULL, 'x'},    {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},      {0},
+        {"kernel", required_argument, NULL, 'k'},
+        {"device", required_argument, NULL, 'd'},
+        {"arch", required_argument, NULL, 'a'},
+        {"bench", no_argument, NULL, 'b'},
+        {"tune", no_argument, NULL, 't'},
+        {"retune", no_argument, NULL, 'r'},
+        {"conflicts", no_argument, NULL, 'x'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"check", no_argument, NULL, 'c'},
+        {0},
     };
     options->source.defines = defines;
     for (int option; (option = getopt_long(count, words, ":D:h", long_options, NULL)) != -1;) {
         switch (option) {
         case 'k': options->kernel = optarg; break;
         case 'a': options->source.arch = optarg; break;
+        case 'c': options->check = true; break;
         case 'b': options->bench = true; break;
         case 't': options->tune = true; break;
         case 'r': options->tune = options->retune = true; break;
@@ -115,7 +127,7 @@ static TlError *choose_device(RunOptions *options) {
     return error;
 }
 
-static void print_text(void *user, const char *text) {
+void print_kernel_text(void *user, const char *text) {
     (void)user;
     fputs(text, stdout);
 }
@@ -128,7 +140,7 @@ static void print_traffic(void *user, const char *file, int line, uint64_t reque
 static TlError *run_once(TlKernel *kernel, const RunArguments *arguments, const RunOptions *options) {
     uint64_t conflicts = 0;
     const char *entry = NULL;
-    TlSimulation simulation = {options->conflicts ? print_traffic : NULL, print_text, &conflicts, &entry};
+    TlSimulation simulation = {options->conflicts ? print_traffic : NULL, print_kernel_text, &conflicts, &entry};
     if (options->device == DEVICE_GPU)
         TRY(tl_run(kernel, arguments->values, arguments->count, NULL));
     else
@@ -203,6 +215,10 @@ static TlError *run_module(const TlModule *module, RunOptions *options, RunArgum
 }
 
 static TlError *run(RunOptions *options) {
+    if (options->check) {
+        TRY(choose_device(options));
+        return run_file_checks(options);
+    }
     TlModule *module;
     TRY(is_ptx(options->source.path) ? tl_load_file(options->source.path, &module)
                                      : tl_compile(&options->source, &module));

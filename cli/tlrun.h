@@ -10,7 +10,7 @@ typedef struct RunOptions {
     TlSource source; // only its path, for a .ptx file
     const char *kernel;
     DeviceChoice device;
-    bool bench, tune, retune, conflicts;
+    bool check, bench, tune, retune, conflicts;
     char **assignments; // NAME=VALUE
     int assignment_count;
 } RunOptions;
@@ -30,5 +30,8 @@ TlError *run_arguments_save(const RunArguments *arguments);
 bool run_arguments_name_an_output(const RunArguments *arguments);
 void run_arguments_print(const RunArguments *arguments); // their shapes and values, with no newline
 void run_arguments_free(RunArguments *arguments);
+
+TlError *run_file_checks(const RunOptions *options);
+void print_kernel_text(void *user, const char *text);
 
 #endif

@@ -66,7 +66,7 @@ typedef enum AstExprKind {
     AST_TUPLE,       // items: `()`, `(a,)`, `(a, b)`, and `((a, b))`, which has one item
     AST_TILER,       // items: `[a, b]`
     AST_LAYOUT,      // layout: `shape:stride`
-    AST_RANGE,       // range: `low..high`, only directly among the items of an AST_INDEX
+    AST_RANGE,       // range: `low..high`, among the items of an AST_INDEX, or the argument `index in low..high`
     AST_UNARY,       // unary
     AST_BINARY,      // binary
     AST_CONDITIONAL, // conditional: `if c { a } else { b }`
@@ -90,6 +90,7 @@ struct AstExpr {
         } layout;
         struct {
             AstExpr *low, *high;
+            Name index; // only in an argument
         } range;
         struct {
             Operator op;

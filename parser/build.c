@@ -171,6 +171,13 @@ AstExpr *build_range(Builder *b, AstExpr *low, AstExpr *high) {
     return PAIR(b, low, high, AST_RANGE, .range = {low, high});
 }
 
+Argument build_index_range(Builder *b, Name index, AstExpr *low, AstExpr *high) {
+    AstExpr *range = build_range(b, low, high);
+    range->range.index = index;
+    range->span.start = index.span.start;
+    return (Argument){.value = range};
+}
+
 AstExpr *build_conditional(Builder *b, Span span, AstExpr *condition, AstExpr *then, AstExpr *otherwise) {
     int tallest = larger(condition->height, larger(then->height, otherwise->height));
     return NODE(b, span, tallest, AST_CONDITIONAL, .conditional = {condition, then, otherwise});

@@ -57,6 +57,7 @@ AstExpr *build_unary(Builder *b, Token token, Operator op, AstExpr *operand);
 AstExpr *build_binary(Builder *b, Operator op, AstExpr *left, AstExpr *right);
 AstExpr *build_layout(Builder *b, AstExpr *shape, AstExpr *stride);
 AstExpr *build_range(Builder *b, AstExpr *low, AstExpr *high);
+Argument build_index_range(Builder *b, Name index, AstExpr *low, AstExpr *high);
 AstExpr *build_conditional(Builder *b, Span span, AstExpr *condition, AstExpr *then, AstExpr *otherwise);
 
 Variable build_variable(Builder *b, Name name, AstExpr *type, AstExpr *layout);

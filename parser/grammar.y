@@ -196,6 +196,7 @@ arguments(R) ::= some_arguments(R) last_comma.
 some_arguments(R) ::= argument(A). { START_LIST(b, R, A); }
 some_arguments(R) ::= some_arguments(R) COMMA argument(A). { add_argument(b, &R, A); }
 argument(R) ::= value(E). { R = (Argument){.value = E}; }
+argument(R) ::= name(N) IN expr(L) DOTS expr(H). { R = build_index_range(b, N, L, H); }
 argument(R) ::= name(N) ASSIGN value(E). { R = (Argument){N, E}; }
 
 names(R) ::= . { R = (NameList){0}; }

@@ -1,0 +1,236 @@
+// Runs each check of a file: compiles the kernel with the check's consts, works out what to expect, and launches it on
+// aligned and on odd tensors. Each check has a context of its own, so one that fails leaves the rest to run.
+#include "api/check.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/check/check.h"
+#include "api/check/file.h"
+#include "lang/text.h"
+#include "parser/parser.h"
+#include "runtime/element.h"
+#include "runtime/error.h"
+
+typedef struct Session {
+    Context ctx;
+    const CheckRequest *request;
+    CheckList checks;
+    Map constant_names;
+    VEC(Setting) overrides;
+    TlModule *module; // the last one compiled, which the next check may use too
+    const char *module_defines;
+    Check *check;
+    int number; // of that check
+    const char *summary;
+} Session;
+
+static void load_file(void *argument) {
+    Session *session = argument;
+    Context *ctx = &session->ctx;
+    const CheckRequest *request = session->request;
+    Formulas formulas = {.ctx = ctx};
+    session->checks = check_file_load(&formulas, &request->source, &session->constant_names);
+    for (int i = 0; i < request->setting_count; i++) {
+        const char *text = request->settings[i];
+        size_t length = strcspn(text, "=");
+        const char *value = text[length] ? text + length + 1 : "";
+        Name name = {.text = copy_string(ctx, text, length)};
+        const Source *source = source_from_text(ctx, format(ctx, "<%s>", name.text), value, strlen(value));
+        PUSH(ctx, session->overrides, {name, parse_expression(ctx, source)});
+    }
+}
+
+static const char *setting_text(Context *ctx, const Setting *setting) {
+    Span span = setting->value->span;
+    return format(ctx, "%s=%.*s", setting->name.text, (int)(span.end - span.start), span.source->text + span.start);
+}
+
+// The check's own settings in their order, each replaced by its override, and then the other overrides.
+static void gather_settings(const Session *session, Check *check) {
+    FOR_EACH (argument, check->declaration->check.settings)
+        PUSH(check->ctx, check->settings, {argument->name, argument->value});
+    FOR_EACH (override, session->overrides) {
+        Setting *replaced = NULL;
+        FOR_EACH (setting, check->settings)
+            if (!strcmp(setting->name.text, override->name.text)) replaced = setting;
+        if (replaced)
+            *replaced = *override;
+        else
+            PUSH(check->ctx, check->settings, *override);
+    }
+}
+
+// Moves the settings that name consts into the source's defines, where they replace any of the same name.
+static TlSource source_with_constants(const Session *session, Check *check) {
+    Context *ctx = check->ctx;
+    TlSource source = session->request->source;
+    VEC(const char *) defines = {0};
+    Map set = {0};
+    int kept = 0;
+    FOR_EACH (setting, check->settings) {
+        if (map_get(&session->constant_names, setting->name.text)) {
+            PUSH(ctx, defines, setting_text(ctx, setting));
+            map_put(ctx, &set, setting->name.text, check);
+        } else {
+            check->settings.items[kept++] = *setting;
+        }
+    }
+    check->settings.count = kept;
+    for (int i = 0; i < source.define_count; i++)
+        if (!map_get(&set, copy_string(ctx, source.defines[i], strcspn(source.defines[i], "="))))
+            PUSH(ctx, defines, source.defines[i]);
+    source.defines = defines.items;
+    source.define_count = defines.count;
+    return source;
+}
+
+static void compile_kernel(Session *session, Check *check, const TlSource *source) {
+    Text defines = {.ctx = check->ctx};
+    for (int i = 0; i < source->define_count; i++) text_printf(&defines, "%s;", source->defines[i]);
+    if (!session->module || strcmp(session->module_defines, text_string(&defines)) != 0) {
+        tl_free(session->module);
+        check->kernel_error = tl_compile(source, &session->module);
+        if (check->kernel_error) unwind(check->ctx);
+        session->module_defines = format(&session->ctx, "%s", text_string(&defines));
+    }
+    require_success(check, tl_find_kernel(session->module, check->declaration->check.kernel.text, &check->kernel));
+}
+
+static void prepare(Check *check, bool whole_numbers) {
+    check->run = NULL;
+    make_inputs(check, whole_numbers);
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) choose_samples(check, &check->slots[i]);
+}
+
+static void run_once(Check *check, int odd, const char *description) {
+    check->run = description;
+    launch_guarded(check, odd);
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
+}
+
+// The tensor that is odd by itself changes from one check to the next.
+static void run_on_odd_tensors(Check *check, int number) {
+    run_once(check, ALL_ODD, "odd pitches and addresses, after passing with aligned ones");
+    int tensors[TL_MAX_PARAMETERS], count = 0;
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
+    if (count < 2) return;
+    int odd = tensors[number % count];
+    run_once(check, odd,
+             format(check->ctx, "an odd pitch and address for %s alone, after passing with all odd and all aligned",
+                    check->slots[odd].array.name));
+}
+
+static const char *summarise(const Check *check, const char *settings) {
+    int64_t compared = 0, count = 0;
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) {
+            compared += check->slots[i].sample_count;
+            count += element_count(&check->slots[i].array.tensor);
+        }
+    Span span = check->declaration->span;
+    Text text = {.ctx = check->ctx};
+    text_printf(&text, "%s:%d: %s(%s): ok, ", span.source->path, span_position(span).line,
+                tl_kernel_name(check->kernel), settings);
+    if (compared < count) text_printf(&text, "%" PRId64 " of ", compared);
+    text_printf(&text, "%" PRId64 " elements", count);
+    if (check->worst > 0) text_printf(&text, ", within %.0f%% of the tolerance", 100 * check->worst);
+    text_put(&text, "\n");
+    return text_string(&text);
+}
+
+static void run_check(void *argument) {
+    Session *session = argument;
+    Check *check = session->check;
+    check->ctx->at = check->declaration->span;
+    gather_settings(session, check);
+    Text settings = {.ctx = check->ctx};
+    FOR_EACH (setting, check->settings)
+        text_printf(&settings, "%s%s", settings.length ? ", " : "", setting_text(check->ctx, setting));
+    TlSource source = source_with_constants(session, check);
+    compile_kernel(session, check, &source);
+    check_file_load(&check->formulas, &source, &(Map){0});
+    check->ctx->at = check->declaration->span;
+    read_settings(check);
+    read_statements(check);
+    allocate_arrays(check);
+    prepare(check, false);
+    run_once(check, ALL_ALIGNED, "aligned tensors");
+    if (!check->aligned_only) run_on_odd_tensors(check, session->number);
+    session->summary = summarise(check, text_string(&settings));
+    if (!check->formulas.has_long_sum) return;
+    prepare(check, true);
+    run_once(check, ALL_ALIGNED, "inputs of -1, 0 and 1, whose long sums are exact");
+}
+
+static void note_run(void *argument) {
+    Check *check = argument;
+    if (check->run) note(check->ctx, check->declaration->span, "in this check, with %s", check->run);
+}
+
+static void announce_failure(Check *check) {
+    attempt(check->ctx, note_run, check);
+    char *diagnostics = diagnostics_render(check->ctx), *text = NULL;
+    const char *cause = check->kernel_error ? check->kernel_error->message : "";
+    bool ends_line = !*cause || cause[strlen(cause) - 1] == '\n';
+    if (!diagnostics || asprintf(&text, "%s%s%s", cause, ends_line ? "" : "\n", diagnostics) < 0) text = NULL;
+    check->request->on_result(check->request->user, false, text ? text : "error: out of memory\n");
+    free(diagnostics);
+    free(text);
+}
+
+static bool passes(Session *session, Check *check, const Decl *declaration) {
+    Context ctx = {0};
+    *check = (Check){.ctx = &ctx, .request = session->request, .declaration = declaration, .formulas = {.ctx = &ctx}};
+    session->check = check;
+    bool passed = attempt(&ctx, run_check, session);
+    if (passed)
+        check->request->on_result(check->request->user, true, session->summary);
+    else
+        announce_failure(check);
+    for (Slot *slot = check->slots; slot < check->slots + check->slot_count; slot++) {
+        if (slot_is_tensor(slot)) free(slot->array.tensor.data);
+        free(slot->result.tensor.data);
+        free(slot->samples);
+        free(slot->buffer);
+    }
+    tl_error_free(check->kernel_error);
+    context_free(&ctx);
+    return passed;
+}
+
+static TlError *run_session(Session *session) {
+    const CheckRequest *request = session->request;
+    if (!attempt(&session->ctx, load_file, session)) {
+        char *diagnostics = diagnostics_render(&session->ctx);
+        TlError *error = diagnostics ? error_new(TL_ERROR_COMPILE, "%s", diagnostics) : error_no_memory();
+        free(diagnostics);
+        return error;
+    }
+    Check *check = malloc(sizeof *check);
+    if (!check) return error_no_memory();
+    int failed = 0;
+    FOR_EACH (declaration, session->checks) {
+        if (request->kernel && strcmp(request->kernel, (*declaration)->check.kernel.text) != 0) continue;
+        failed += !passes(session, check, *declaration);
+        session->number++;
+    }
+    free(check);
+    if (!session->number)
+        return error_new(TL_ERROR_ARGUMENT, "%s has no check%s%s", request->source.path, request->kernel ? " of " : "",
+                         request->kernel ? request->kernel : "");
+    return failed ? error_new(TL_ERROR_ARGUMENT, "%d of %d checks failed", failed, session->number) : NULL;
+}
+
+TlError *run_checks(const CheckRequest *request) {
+    Session session = {.request = request};
+    TlError *error = run_session(&session);
+    tl_free(session.module);
+    context_free(&session.ctx);
+    return error;
+}

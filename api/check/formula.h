@@ -1,0 +1,164 @@
+// The formulas of a check, as typed trees whose names are resolved. They share nothing with the compiler's IR, so that
+// a fault there cannot cancel itself out. Floats are evaluated in f64, each with a bound on how far from it a correct
+// kernel may be; a node's type says in what precision the kernel is taken to compute it.
+#ifndef TL_API_CHECK_FORMULA_H
+#define TL_API_CHECK_FORMULA_H
+
+#include "lang/ast.h"
+#include "lang/map.h"
+#include "lang/type.h"
+#include "runtime/tl.h"
+
+enum { MAX_INDICES = 32 };
+
+typedef struct Number {
+    union {
+        double real;
+        int64_t integer; // also a bool
+    };
+    double error; // 0 if every kernel must get just this; infinite if any value will do
+} Number;
+
+// A tensor in host memory.
+typedef struct Array {
+    const char *name;
+    TlRole role;
+    Type type;
+    TlArgument tensor;
+    const float *decoded; // by bits, for a float type of at most 16
+} Array;
+
+// The errors are those allowed in f32: of the result, of the result again, and of the argument, relative to it.
+typedef struct MathFunction {
+    const char *name;
+    double (*apply)(double);
+    double relative_error, absolute_error, argument_error;
+} MathFunction;
+
+// Rounding x to a type moves it by at most unit * |x| + tiny.
+typedef struct Precision {
+    double unit, tiny;
+} Precision;
+
+typedef enum NodeKind {
+    NODE_CONSTANT,
+    NODE_INDEX,    // the one in `slot`
+    NODE_ELEMENT,  // of `array`; the operands are subscripts
+    NODE_CALL,     // `callee`, with the operands as its indices
+    NODE_MEMO,     // the operand, remembered by its free indices
+    NODE_SUM_OVER, // operands: the body, and the range of the index in `slot`
+    NODE_MAX_OVER,
+    NODE_MIN_OVER,
+    NODE_SELECT,  // evaluates only the side that it takes
+    NODE_ROUNDED, // the operand as a float, which the kernel may have rounded
+    NODE_FACTOR,  // likewise, but only if it is inexact already
+    NODE_CAST,
+    NODE_BITCAST,
+    NODE_MATH,
+    NODE_POPCOUNT,
+    // From here on there are two operands, both floats or both integers.
+    NODE_ADD,
+    NODE_SUBTRACT,
+    NODE_MULTIPLY,
+    NODE_DIVIDE,
+    NODE_MIN,
+    NODE_MAX,
+    NODE_MODULO, // integers only, from here to the comparisons
+    NODE_SHIFT_LEFT,
+    NODE_SHIFT_RIGHT,
+    NODE_AND,
+    NODE_OR,
+    NODE_XOR,
+    NODE_LESS,
+    NODE_LESS_EQUAL,
+    NODE_EQUAL,
+    NODE_NOT_EQUAL,
+} NodeKind;
+
+typedef struct Remembered {
+    uint64_t key;
+    Number value;
+} Remembered;
+
+// The range of an index, as the tensors that it subscripts give it.
+typedef struct IndexRange {
+    int64_t extent, other_extent;
+    Span use, other_use; // no place if there is no such use; the other is one that disagrees
+} IndexRange;
+
+typedef struct Node {
+    NodeKind kind;
+    Type type;
+    bool is_real;
+    bool is_literal; // a float that takes the type of what it meets
+    Precision precision;
+    Span span;
+    int count, height, slot;
+    uint32_t free_slots; // a bit for each index that the value depends on
+    struct Node *operands[TL_MAX_RANK];
+    union {
+        Number constant;
+        IndexRange *range; // of an index
+        const Array *array;
+        const struct Node *callee;
+        const MathFunction *function;
+        struct {
+            Remembered *entries;
+            uint64_t mask;
+        } memo;
+        double drift; // of a sum: the units of error that each term may add in one direction
+    };
+} Node;
+
+// What a name stands for: a value, a type, a function, or something to subscript.
+typedef struct Meaning {
+    Node *value; // with a rank, a formula whose indices are the first slots
+    const Array *array;
+    int rank;
+    IndexRange ranges[TL_MAX_RANK];
+    const Type *type;
+    const Decl *function;
+    const char *unusable; // why not, after the name
+} Meaning;
+
+// Owns the formulas of one check.
+typedef struct Formulas {
+    Context *ctx;
+    Map file_names, check_names; // of Meaning; a fn sees only the first
+    Type narrowest;              // of the floats among the kernel's tensors
+    int node_count;
+    uint64_t epoch;    // changing it forgets every remembered value
+    int64_t steps;     // terms of reductions so far
+    int64_t last_step; // that the element being evaluated may take
+    bool has_long_sum; // one so long that its error bound could hide a lost term
+} Formulas;
+
+// ---- api/check/resolve.c
+// A formula of the `indices`, whose ranges it adds to.
+Node *resolve_formula(Formulas *formulas, const AstExpr *expr, NameList indices, IndexRange *ranges);
+
+// ---- api/check/node.c: each of these checks types, and converts operands to agree.
+Node *formula_new(Formulas *formulas, NodeKind kind, Type type, Span span, int count, Node *const *operands);
+Node *formula_constant(Formulas *formulas, Type type, Number value, Span span);
+Node *formula_integer(Formulas *formulas, int64_t value, Span span);
+Node *formula_literal(Formulas *formulas, double value, Span span);
+Node *formula_binary(Formulas *formulas, NodeKind kind, Node *left, Node *right, Span span);
+Node *formula_term_product(Formulas *formulas, Node *left, Node *right, Span span); // a product under a sum
+Node *formula_select(Formulas *formulas, Node *condition, Node *then, Node *otherwise, Span span);
+Node *formula_cast(Formulas *formulas, Type type, Node *operand, Span span);
+Node *formula_math(Formulas *formulas, const MathFunction *function, Node *operand, Span span);
+Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body, Node *low, Node *high, Span span);
+Node *formula_memo(Formulas *formulas, Node *operand, bool many); // remembers many values, or the last
+Node *require_integer(Formulas *formulas, Node *node, const char *what);
+Precision precision_of(Type type);
+Type computing_type(Type type); // in which arithmetic on a float type is done
+
+// ---- api/check/evaluate.c
+extern const MathFunction math_functions[]; // ends with a NULL name; the first is negation
+Number evaluate_formula(Formulas *formulas, const Node *node, const int64_t *indices, int count);
+Number array_element(const Array *array, int64_t offset);
+double round_to_type(Type type, double value);
+uint64_t bits_of_number(Type type, Number number);
+double real_of_number(Type type, Number number);
+
+#endif

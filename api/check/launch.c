@@ -1,0 +1,137 @@
+// Runs the kernel on copies of a check's tensors, each between guard bands and with poison in the padding of its rows.
+// What lies round an input is NaN or a large integer, so that a stray read spoils the result; what lies round an output
+// must be the same afterwards.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/check/check.h"
+#include "api/sample.h"
+#include "runtime/driver.h"
+#include "runtime/element.h"
+#include "runtime/error.h"
+#include "runtime/module.h"
+
+enum { GUARD_BYTES = 1 << 16, BUFFER_ALIGNMENT = 256, FAST_PITCH_BITS = 128 };
+
+static uint64_t all_ones(TlType type) {
+    return UINT64_MAX >> (64 - tl_type_bits(type));
+}
+
+// For a float, a NaN that no instruction makes (in e4m3, which has none to spare, -448).
+uint64_t output_poison(const Check *check, TlType type) {
+    return all_ones(type) & (element_is_float(type) ? ~UINT64_C(1) : check->integer_poison);
+}
+
+static uint64_t surroundings(const Check *check, const Slot *slot) {
+    TlType type = slot->parameter->type;
+    if (slot_is_output(slot)) return output_poison(check, type);
+    return all_ones(type) & (element_is_float(type) ? UINT64_MAX : UINT64_C(0x5555555555555555));
+}
+
+// Pads the strides that the kernel leaves to its caller, from the smallest up: to 16 bytes, or to an odd count.
+static void choose_strides(const Check *check, const Slot *slot, TlArgument *tensor, bool odd) {
+    const KernelHeader *header = check->kernel->header;
+    const Operand *operand = &header->operands[slot - check->slots];
+    int bits = tl_type_bits(tensor->type);
+    int64_t unit = bits < 8 ? 8 / bits : 1, step = odd ? 2 * unit : FAST_PITCH_BITS / bits, reach = 1;
+    bool done[TL_MAX_RANK] = {0};
+    for (int round = 0; round < tensor->rank; round++) {
+        int mode = -1;
+        for (int other = tensor->rank - 1; other >= 0; other--)
+            if (!done[other] && (mode < 0 || tensor->strides[other] < tensor->strides[mode])) mode = other;
+        done[mode] = true;
+        const Formula *stride = operand->strides[mode];
+        if (stride->kind == FORMULA_SYMBOL && strchr(header->symbols[stride->value], '.'))
+            tensor->strides[mode] = (reach + step - 1) / step * step + (odd ? unit : 0);
+        if (tensor->shape[mode] * tensor->strides[mode] > reach) reach = tensor->shape[mode] * tensor->strides[mode];
+    }
+}
+
+static void place(Check *check, Slot *slot, bool odd) {
+    TlArgument *placed = &slot->placed;
+    choose_strides(check, slot, placed, odd);
+    size_t start = GUARD_BYTES + (odd ? (size_t)(tl_type_bits(placed->type) + 7) / 8 : 0);
+    slot->buffer_bytes = (start + tl_tensor_bytes(placed) + GUARD_BYTES) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+    free(slot->buffer);
+    slot->buffer = aligned_alloc(BUFFER_ALIGNMENT, slot->buffer_bytes);
+    if (!slot->buffer) require_success(check, error_no_memory());
+    fill_with_bits(placed->type, slot->buffer, slot->buffer_bytes, surroundings(check, slot));
+    placed->data = slot->buffer + start;
+    if (slot->array.role != TL_OUT) tensor_convert(placed, &slot->array.tensor);
+}
+
+// Whole buffers travel, guard bands and all.
+static TlError *launch_with_copies(Check *check, const Driver *driver, TlArgument *arguments, CudaAddress *copies) {
+    for (int i = 0; i < check->slot_count; i++) {
+        const Slot *slot = &check->slots[i];
+        if (!slot->buffer) continue;
+        TRY(driver_check(driver, driver->MemAlloc(&copies[i], slot->buffer_bytes), "allocate a tensor"));
+        TRY(driver_check(driver, driver->MemcpyAsync(copies[i], (uintptr_t)slot->buffer, slot->buffer_bytes, NULL),
+                         "copy a tensor to the GPU"));
+        arguments[i].data = (void *)(uintptr_t)(copies[i] + (size_t)((uint8_t *)slot->placed.data - slot->buffer));
+    }
+    TRY(tl_launch(check->kernel, arguments, check->slot_count, NULL));
+    TRY(driver_check(driver, driver->StreamSynchronize(NULL), "finish the kernel"));
+    for (int i = 0; i < check->slot_count; i++) {
+        const Slot *slot = &check->slots[i];
+        if (slot_is_output(slot))
+            TRY(driver_check(driver, driver->MemcpyAsync((uintptr_t)slot->buffer, copies[i], slot->buffer_bytes, NULL),
+                             "copy a tensor from the GPU"));
+    }
+    return driver_check(driver, driver->StreamSynchronize(NULL), "copy a tensor from the GPU");
+}
+
+static TlError *launch_on_gpu(Check *check, TlArgument *arguments) {
+    Driver driver = {0};
+    bool pushed = false;
+    TRY(driver_open(&driver));
+    TRY(driver_enter(&driver, 0, NULL, 0, &pushed));
+    CudaAddress copies[TL_MAX_PARAMETERS] = {0};
+    TlError *error = launch_with_copies(check, &driver, arguments, copies);
+    for (int i = 0; i < check->slot_count; i++)
+        if (copies[i]) driver.MemFree(copies[i]);
+    driver_leave(&driver, pushed);
+    return error;
+}
+
+// Takes the result out and puts poison in its place, after which the whole buffer must be poison.
+static void collect(Check *check, Slot *slot) {
+    TlArgument *placed = &slot->placed;
+    tensor_convert(&slot->result.tensor, placed);
+    uint64_t word;
+    fill_with_bits(placed->type, &word, sizeof word, surroundings(check, slot));
+    TlArgument poison = tl_tensor(&word, placed->type, placed->rank, placed->shape, (int64_t[TL_MAX_RANK]){0});
+    tensor_convert(placed, &poison);
+    for (size_t at = 0; at < slot->buffer_bytes; at += sizeof word) {
+        if (!memcmp(slot->buffer + at, &word, sizeof word)) continue;
+        while (slot->buffer[at] == ((uint8_t *)&word)[at % sizeof word]) at++;
+        int64_t distance = slot->buffer + at - (uint8_t *)placed->data;
+        bool is_inside = distance >= 0 && (size_t)distance < tl_tensor_bytes(placed);
+        fail_at(check->ctx, slot->expected_span, "the kernel wrote %s %s, at byte %" PRId64 " from its start",
+                is_inside ? "between the elements of" : "outside", slot->array.name, distance);
+    }
+}
+
+void launch_guarded(Check *check, int odd) {
+    // Any one pattern is some integer's right value.
+    check->integer_poison = check->integer_poison ? ~check->integer_poison : UINT64_C(0xa5a5a5a5a5a5a5a5);
+    TlArgument arguments[TL_MAX_PARAMETERS];
+    for (int i = 0; i < check->slot_count; i++) {
+        Slot *slot = &check->slots[i];
+        slot->placed = slot->array.tensor;
+        if (slot_is_tensor(slot)) place(check, slot, odd == ALL_ODD || odd == i);
+        arguments[i] = slot->placed;
+    }
+    const CheckRequest *request = check->request;
+    TlSimulation simulation = {.on_print = request->on_print, .user = request->user};
+    TlError *error = request->on_gpu ? launch_on_gpu(check, arguments)
+                                     : tl_simulate(check->kernel, arguments, check->slot_count, &simulation);
+    if (error && error->kind == TL_ERROR_KERNEL) {
+        check->kernel_error = error;
+        unwind(check->ctx);
+    }
+    require_success(check, error);
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) collect(check, &check->slots[i]);
+}

@@ -1,0 +1,23 @@
+// tlrun --check: prints a line for each check that passes, and the diagnostics of each that fails.
+#include <stdio.h>
+
+#include "api/check.h"
+#include "cli/tlrun.h"
+
+static void print_result(void *user, bool passed, const char *text) {
+    (void)user;
+    fputs(text, passed ? stdout : stderr);
+    fflush(stdout);
+}
+
+TlError *run_file_checks(const RunOptions *options) {
+    return run_checks(&(CheckRequest){
+        .source = options->source,
+        .kernel = options->kernel,
+        .settings = (const char *const *)options->assignments,
+        .setting_count = options->assignment_count,
+        .on_gpu = options->device == DEVICE_GPU,
+        .on_result = print_result,
+        .on_print = print_kernel_text,
+    });
+}
