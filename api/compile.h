@@ -15,6 +15,7 @@ typedef struct Tunable {
 typedef struct Compilation {
     char *ptx;         // NULL on failure
     char *diagnostics; // NULL on success
+    char *explanation; // from compile_explained, on success
     char **files;      // every file read from disk, the main one first
     int file_count;
     Tunable *tunables; // in source order, overridden or not; filled in whenever the source parses
@@ -23,6 +24,7 @@ typedef struct Compilation {
 
 // Returns whether there is PTX. Safe on several threads at once. Call compilation_free either way.
 bool compile_source(const TlSource *source, Compilation *result);
+bool compile_explained(const TlSource *source, Compilation *result);
 void compilation_free(Compilation *compilation);
 
 #endif

@@ -1,4 +1,4 @@
-// The work behind `tlc eval`, `tlc explain` and `tlc --dump`.
+// The work behind `tlc eval` and `tlc --dump`.
 #include "api/inspect.h"
 
 #include "api/program.h"

@@ -20,6 +20,10 @@ void program_open(Program *program, const TlSource *source) {
     program_load(program, text, source->defines, source->define_count);
 }
 
+void program_require_kernel(const Program *program) {
+    if (!program->kernels.count) fail_at(program->ctx, (Span){program->tree->source, 0, 0}, "this file has no kernel");
+}
+
 typedef struct Run {
     Program program;
     const TlSource *source;

@@ -7,6 +7,7 @@
 
 Program program_empty(Context *ctx);
 void program_open(Program *program, const TlSource *source); // program_load, from text or from a file
+void program_require_kernel(const Program *program);
 
 // `*text` becomes a copy of what `work` gives, which the caller frees; after an error it is NULL. A NULL source is an
 // empty program.

@@ -110,12 +110,13 @@ static TlError *write_output(const char *path, const char *text) {
 static TlError *compile(const Options *options) {
     Compilation compilation;
     TlError *error = NULL;
-    if (!compile_source(&options->source, &compilation))
+    bool explains = options->command == COMMAND_EXPLAIN;
+    if (!(explains ? compile_explained : compile_source)(&options->source, &compilation))
         error =
             compilation.diagnostics ? error_new(TL_ERROR_COMPILE, "%s", compilation.diagnostics) : error_no_memory();
     for (int i = 0; !error && i < compilation.file_count; i++)
         error = spare_source(options->output, compilation.files[i]);
-    if (!error) error = write_output(options->output, compilation.ptx);
+    if (!error) error = write_output(options->output, explains ? compilation.explanation : compilation.ptx);
     compilation_free(&compilation);
     return error;
 }
@@ -142,7 +143,7 @@ int main(int count, char **words) {
     const char *defines[count + 1];
     int status = read_options(count - skipped, words + skipped, &options, defines);
     if (status != KEEP_GOING) return status;
-    TlError *error = options.command == COMMAND_COMPILE && !options.dump ? compile(&options) : inspect(&options);
+    TlError *error = options.command == COMMAND_EVAL || options.dump ? inspect(&options) : compile(&options);
     if (!error) return EXIT_SUCCESS;
     if (error->kind == TL_ERROR_COMPILE)
         fputs(error->message, stderr);

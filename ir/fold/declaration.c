@@ -127,6 +127,7 @@ static Tensor *declare_variable(Folder *f, const AstStmt *stmt, Space space) {
     if (!initial) return tensor;
     f->ctx->at = initial->span;
     initialise(f, view_whole(f->kernel, tensor), value);
+    mark_written(f, tensor);
     return tensor;
 }
 

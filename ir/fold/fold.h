@@ -26,7 +26,7 @@ typedef struct Program {
     Map files;         // by real path
     struct File *main; // its top-level names
     Exprs *exprs;      // for casts of constants
-    int64_t steps;     // taken so far
+    int64_t steps;     // taken in this kernel, or in the consts
     int64_t source_bytes;
     int depth;                      // of the folder's recursion
     int explained;                  // the errors that already have their notes

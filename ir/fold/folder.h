@@ -9,7 +9,7 @@
 
 // docs/language.md lists these.
 enum {
-    STEP_LIMIT = 1 << 20, // and STEPS_PER_BYTE for each byte of source
+    STEP_LIMIT = 1 << 21, // and STEPS_PER_BYTE for each byte of source
     STEPS_PER_BYTE = 4,
     FOLD_DEPTH_LIMIT = 2000,
     CALL_DEPTH_LIMIT = 200,

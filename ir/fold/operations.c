@@ -137,6 +137,7 @@ static Value mma(const Call *call) {
     if (sum.kind != VALUE_VIEW || !is_whole_registers(sum.view) || sum.view->rank != 2)
         fail_argument(call, 0, "a whole `reg` tile of rank 2");
     View *views[OPERAND_COUNT] = {[OPERAND_C] = destination(call, 0, sum)};
+    readable(f, sum.view);
     views[OPERAND_A] = mma_operand(call, 1, sum.view->tensor);
     views[OPERAND_B] = mma_operand(call, 2, sum.view->tensor);
     f->ctx->at = span;
@@ -173,6 +174,7 @@ static Value atomic(const Call *call) {
         fail_argument(call, 0, "in global or shared memory");
     place.repeats = false;
     View *target = destination(call, 0, place);
+    readable(f, target);
     Type type = target->type;
     bool is_half_sum = op == EXPR_ADD && (type == TYPE_F16 || type == TYPE_BF16);
     if ((type_bits(type) < 32 && !is_half_sum) || type == TYPE_TF32 || (is_bitwise(op) && type_is_float(type)))

@@ -177,6 +177,7 @@ Value program_fold(Program *program, const AstExpr *expr) {
     Folder f = folder_for(program, program->main);
     Binding binding = {.state = BINDING_UNFOLDED, .definition = expr, .file = program->main};
     program->explained = program->ctx->error_count;
+    program->steps = 0;
     return binding_value(&f, &binding);
 }
 

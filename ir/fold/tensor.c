@@ -133,7 +133,7 @@ static const Stmt *open_stage(Folder *f, const Tensor *field) {
          field->pipe->name, field->pipe->name, field->pipe->name);
 }
 
-View *readable(Folder *f, View *view) {
+static View *usable(Folder *f, View *view) {
     int64_t extents[MAX_RANK];
     constant_extents(f, view, extents);
     if (view->tensor->pipe) open_stage(f, view->tensor);
@@ -144,6 +144,18 @@ View *readable(Folder *f, View *view) {
     if (view->rank) return view;
     Expr *one = expr_int(f->x, 1);
     return view_through(f->kernel, view, 1, &one, &one);
+}
+
+// Refuses a read that is sure to come before any write.
+View *readable(Folder *f, View *view) {
+    View *checked = usable(f, view);
+    const Tensor *tensor = view->tensor;
+    TensorFacts facts = f->tensors.items[tensor->id];
+    bool is_ordered = tensor->space != SPACE_GLOBAL && !tensor->pipe && facts.role == f->at.role;
+    if (!is_ordered || facts.is_fixed || facts.written_at || f->at.is_conditional || f->failures) return checked;
+    report(f->ctx, f->ctx->at, "%s is read here before anything is written to it", tensor_label(f, tensor));
+    note(f->ctx, tensor->span, "it starts undefined; give it a value here, as in `= 0`");
+    unwind(f->ctx);
 }
 
 View *writable(Folder *f, Value target) {
@@ -160,7 +172,7 @@ View *writable(Folder *f, Value target) {
         fail(f->ctx, "cannot write to %s within `take %s`, where other roles may be reading it", label,
              tensor->pipe->name);
     check_role(f, tensor);
-    View *view = readable(f, target.view);
+    View *view = usable(f, target.view);
     if (target.repeats && view_size(view) > 1)
         fail(f->ctx, "cannot write to this view of %s, which shows some elements more than once", label);
     return view;

@@ -1,0 +1,96 @@
+// The compiler's stages, in order: parse and fold, run the passes, write PTX.
+#include "api/compile.h"
+
+#include "api/program.h"
+#include "backend/ptx.h"
+#include "ir/passes/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Job {
+    const TlSource *source;
+    Program program;
+    Text *explanation; // or NULL
+    const char *ptx;
+} Job;
+
+static void run_stages(void *argument) {
+    Job *job = argument;
+    Context *ctx = job->program.ctx;
+    program_open(&job->program, job->source);
+    program_require_kernel(&job->program);
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->explanation));
+}
+
+// These give false when memory runs out, and leave what compilation_free can take.
+static bool list_files(const Job *job, Compilation *result) {
+    result->files = calloc((size_t)job->program.imports.count + 1, sizeof *result->files);
+    if (!result->files) return false;
+    if (!job->source->text && job->source->path) result->files[result->file_count++] = strdup(job->source->path);
+    FOR_EACH (source, job->program.imports) result->files[result->file_count++] = strdup((*source)->path);
+    for (int i = 0; i < result->file_count; i++)
+        if (!result->files[i]) return false;
+    return true;
+}
+
+static bool describe_tunable(const Constant *constant, Tunable *tunable) {
+    tunable->name = strdup(constant->name.text);
+    tunable->candidates = calloc((size_t)constant->candidates.count, sizeof *tunable->candidates);
+    if (!tunable->name || !tunable->candidates) return false;
+    FOR_EACH (candidate, constant->candidates) {
+        Span span = (*candidate)->span;
+        char *text = strndup(span.source->text + span.start, span.end - span.start);
+        if (!text) return false;
+        tunable->candidates[tunable->candidate_count++] = text;
+    }
+    return true;
+}
+
+static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
+    result->tunables = calloc((size_t)tree->declarations.count + 1, sizeof *result->tunables);
+    if (!result->tunables) return false;
+    FOR_EACH (decl, tree->declarations) {
+        if ((*decl)->kind != DECL_CONST || !(*decl)->constant.candidates.count) continue;
+        if (!describe_tunable(&(*decl)->constant, &result->tunables[result->tunable_count++])) return false;
+    }
+    return true;
+}
+
+static bool compile(const TlSource *source, bool explains, Compilation *result) {
+    Context ctx = {0};
+    Text explanation = {.ctx = &ctx};
+    Job job = {source, program_empty(&ctx), explains ? &explanation : NULL, NULL};
+    *result = (Compilation){0};
+    bool compiled = attempt(&ctx, run_stages, &job) && !ctx.error_count;
+    bool listed = list_files(&job, result) && (!job.program.tree || list_tunables(job.program.tree, result));
+    if (!compiled) result->diagnostics = diagnostics_render(&ctx);
+    if (compiled && explains) result->explanation = strdup(text_string(&explanation));
+    if (compiled && listed && (!explains || result->explanation)) result->ptx = strdup(job.ptx);
+    context_free(&ctx);
+    return result->ptx;
+}
+
+bool compile_source(const TlSource *source, Compilation *result) {
+    return compile(source, false, result);
+}
+
+bool compile_explained(const TlSource *source, Compilation *result) {
+    return compile(source, true, result);
+}
+
+void compilation_free(Compilation *compilation) {
+    for (int i = 0; i < compilation->file_count; i++) free(compilation->files[i]);
+    for (int i = 0; i < compilation->tunable_count; i++) {
+        Tunable *tunable = &compilation->tunables[i];
+        for (int j = 0; j < tunable->candidate_count; j++) free(tunable->candidates[j]);
+        free(tunable->candidates);
+        free(tunable->name);
+    }
+    free(compilation->files);
+    free(compilation->tunables);
+    free(compilation->ptx);
+    free(compilation->explanation);
+    free(compilation->diagnostics);
+    *compilation = (Compilation){0};
+}

@@ -1,0 +1,5 @@
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    reg x: f32[16,16] = 0;
+    reg top: f32[16,1] = x; //~ ERROR does not fit
+    reg m: f32 = reduce_max(x, 0); //~ ERROR scalar(...)
+}

@@ -1,0 +1,5 @@
+fn idle() {}
+
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    let y = idle(); //~ ERROR gives no value
+}

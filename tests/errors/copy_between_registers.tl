@@ -1,0 +1,5 @@
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    reg x: f32[16,16] = 0;
+    reg y: f32[16,16];
+    copy(x, y) with vector.b128; //~ ERROR uses no atom
+}

@@ -1,0 +1,3 @@
+// test: -D BM=64/ZERO
+const ZERO = 0;
+const BM = 128;

@@ -1,0 +1,2 @@
+// test: -D BN=64
+const BM = 128;

@@ -1,0 +1,1 @@
+const BM = 128; //~ ERROR no kernel

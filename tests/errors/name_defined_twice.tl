@@ -1,0 +1,2 @@
+const N = 1;
+fn N() = 2; //~ ERROR already defined

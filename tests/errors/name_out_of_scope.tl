@@ -1,0 +1,4 @@
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    if n > 0 { let y = 1; }
+    C[0,0] = y; //~ ERROR unknown name
+}

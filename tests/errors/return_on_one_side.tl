@@ -1,0 +1,7 @@
+fn sign(v) {
+    if v < 0 { return -1.0; } //~ ERROR only one side
+}
+
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    C[0,0] = sign(s);
+}

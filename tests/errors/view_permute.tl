@@ -1,0 +1,4 @@
+kernel k(A: f16[M,K], I: s32[M], out C: f32[M,K], n: s32, s: f32) threads(128) {
+    let a = transpose(I); //~ ERROR rank 2
+    let b = permute(A, (0,0)); //~ ERROR each once
+}
