@@ -1,8 +1,6 @@
 // Makes the nodes of the machine graph, and finds those that exist already.
 #include "backend/node.h"
 
-#include <string.h>
-
 static Node *add_node(Graph *g, const Node *head, Node *const *operands) {
     Node *node = allocate(g->ctx, 1, sizeof *node + (size_t)head->operand_count * sizeof(Node *));
     *node = *head;
@@ -14,23 +12,17 @@ static Node *add_node(Graph *g, const Node *head, Node *const *operands) {
     return node;
 }
 
-static void link_node(Graph *g, Node *node) {
-    Node **bucket = &g->buckets[node->hash & (g->bucket_count - 1)];
-    node->next = *bucket;
-    *bucket = node;
-}
-
-static void grow_buckets(Graph *g) {
-    Node **old = g->buckets;
-    unsigned old_count = g->bucket_count;
-    g->bucket_count = old_count ? 4 * old_count : 256;
-    g->buckets = NEW_ARRAY(g->ctx, Node *, g->bucket_count);
-    for (unsigned i = 0; i < old_count; i++)
-        while (old[i]) {
-            Node *node = old[i];
-            old[i] = node->next;
-            link_node(g, node);
-        }
+static void grow_slots(Graph *g) {
+    unsigned count = g->slot_count ? 4 * g->slot_count : 512;
+    Node **slots = NEW_ARRAY(g->ctx, Node *, count);
+    for (unsigned i = 0; i < g->slot_count; i++) {
+        if (!g->slots[i]) continue;
+        unsigned at = g->slots[i]->hash;
+        while (slots[at & (count - 1)]) at++;
+        slots[at & (count - 1)] = g->slots[i];
+    }
+    g->slots = slots;
+    g->slot_count = count;
 }
 
 static unsigned mix(unsigned hash, uint64_t value) {
@@ -39,7 +31,7 @@ static unsigned mix(unsigned hash, uint64_t value) {
 
 static bool is_same(const Node *node, const Node *head, Node *const *operands) {
     if (node->hash != head->hash || node->kind != head->kind || node->class != head->class ||
-        node->value != head->value || node->operand_count != head->operand_count)
+        (node_is_immediate(node) && node->value != head->value) || node->operand_count != head->operand_count)
         return false;
     for (int i = 0; i < head->operand_count; i++)
         if (node->operands[i] != operands[i]) return false;
@@ -52,13 +44,13 @@ static Node *intern(Graph *g, Node *head, Node *const *operands) {
     hash = mix(hash, (uint64_t)head->value);
     for (int i = 0; i < head->operand_count; i++) hash = mix(hash, operands[i]->hash);
     head->hash = hash;
-    if (g->node_count == g->bucket_count) grow_buckets(g);
-    for (Node *node = g->buckets[hash & (g->bucket_count - 1)]; node; node = node->next)
-        if (is_same(node, head, operands)) return node;
-    Node *node = add_node(g, head, operands);
-    link_node(g, node);
+    if (2 * g->node_count == g->slot_count) grow_slots(g);
+    Node **slot;
+    for (; *(slot = &g->slots[hash & (g->slot_count - 1)]); hash++)
+        if (is_same(*slot, head, operands)) return *slot;
+    for (int i = 0; i < head->operand_count; i++) operands[i]->is_shared_operand = true;
     g->node_count++;
-    return node;
+    return *slot = add_node(g, head, operands);
 }
 
 static Node *immediate(Graph *g, NodeKind kind, RegisterClass class, int64_t bits) {
@@ -88,19 +80,30 @@ Node *node_name(Graph *g, const char *text, unsigned origin) {
     return intern(g, &(Node){.kind = NODE_NAME, .text = text, .origin = origin | FROM_LAUNCH}, NULL);
 }
 
-Node *node_variable(Graph *g, RegisterClass class, unsigned origin) {
-    return node_rewritten(g, &(Node){.class = class, .origin = origin, .number = ++g->register_counts[class]});
-}
-
-Node *node_rewritten(Graph *g, const Node *variable) {
-    Node head = {NODE_VARIABLE, variable->class, .origin = variable->origin | FROM_LAUNCH, .number = variable->number};
-    head.ready = ++g->clock;
+static Node *add_variable(Graph *g, RegisterClass class, unsigned origin, int number) {
+    Node head = {NODE_VARIABLE, class, origin | FROM_LAUNCH, .number = number, .ready = ++g->clock};
     head.hash = (unsigned)head.ready;
     return add_node(g, &head, NULL);
 }
 
+Node *node_variable(Graph *g, RegisterClass class, unsigned origin) {
+    return add_variable(g, class, origin, ++g->register_counts[class]);
+}
+
+// A new node is needed only to keep what was computed from the old value from being found again.
+Node *node_rewritten(Graph *g, Node *variable) {
+    if (variable->is_shared_operand) return add_variable(g, variable->class, variable->origin, variable->number);
+    variable->ready = ++g->clock;
+    return variable;
+}
+
 Node *node_address(Graph *g, Node *base, int64_t offset) {
     return add_node(g, &(Node){.kind = NODE_ADDRESS, .value = offset, .operand_count = 1}, &base);
+}
+
+Node *node_negation(Graph *g, Node *guard) {
+    if (guard->kind == NODE_NEGATION) return guard->operands[0];
+    return add_node(g, &(Node){.kind = NODE_NEGATION, .operand_count = 1}, &guard);
 }
 
 Node *node_in_register(Graph *g, Node *node) {
@@ -153,17 +156,4 @@ Node *node_resize(Graph *g, RegisterClass class, Node *a, bool is_signed) {
     if (!node_is_immediate(a)) return APPLY_AS(g, class, conversions[class][is_signed && class > a->class], a);
     uint64_t kept = is_signed ? UINT64_MAX : UINT64_MAX >> (64 - register_bits(a->class));
     return node_integer(g, class, (int64_t)((uint64_t)a->value & kept));
-}
-
-Placeholder placeholder_at(const char *dollar) {
-    enum { MAX_DIGITS = 6 };
-    if (dollar[1] == '$') return (Placeholder){.number = -1, .length = 2};
-    Placeholder found = {0};
-    const char *digits = dollar + 1;
-    if (*digits > '9' && strchr("irlsSgm", *digits)) found.letter = *digits++;
-    for (const char *at = digits; *at >= '0' && *at <= '9' && at < digits + MAX_DIGITS; at++) {
-        found.number = 10 * found.number + (*at - '0');
-        found.length = (int)(at + 1 - dollar);
-    }
-    return found;
 }

@@ -3,6 +3,8 @@
 #ifndef TL_BACKEND_NODE_H
 #define TL_BACKEND_NODE_H
 
+#include <string.h>
+
 #include "backend/ptx_register.h"
 
 typedef enum NodeKind {
@@ -11,6 +13,7 @@ typedef enum NodeKind {
     NODE_NAME,      // `text`: a parameter, a special register, a label or a variable in memory
     NODE_VARIABLE,  // what a register holds from one write to the next
     NODE_ADDRESS,   // [operands[0] + value]
+    NODE_NEGATION,  // !operands[0], as a guard
     NODE_OPERATION, // `text result, operands...`, where `#` in the text is the width of the first operand
     NODE_TEMPLATE,  // `text`, in which $0 is the result and every other placeholder takes the next operand
     NODE_STATEMENT, // `text`, in which each placeholder takes the next operand; has no result and is never shared
@@ -24,23 +27,26 @@ enum {
 };
 
 typedef struct Node {
-    NodeKind kind;
-    RegisterClass class;
-    unsigned hash, origin;
+    NodeKind kind : 4;
+    RegisterClass class : 3;
+    unsigned origin : 3;
+    bool is_shared_operand : 1; // some hash-consed node is computed from it
+    unsigned operand_count : 21;
+    unsigned hash;
     int number; // of its register; 0 until it needs one
     int ready;  // the time of the last write to a variable under it
-    int operand_count;
     const char *text;
-    int64_t value;
-    const struct Scope *scope; // where it was last computed
-    struct Node *next;         // in its hash bucket
+    union {
+        int64_t value;             // of an immediate or an address
+        const struct Scope *scope; // where an operation or a template was last computed
+    };
     struct Node *operands[];
 } Node;
 
 typedef struct Graph {
     Context *ctx;
-    Node **buckets;
-    unsigned bucket_count, node_count;
+    Node **slots; // open addressing, at most half full
+    unsigned slot_count, node_count;
     int clock; // advances at each write to a variable, and as each scope opens
     int register_counts[REG_CLASS_COUNT];
 } Graph;
@@ -49,8 +55,9 @@ Node *node_integer(Graph *g, RegisterClass class, int64_t value);
 Node *node_real(Graph *g, RegisterClass class, double value); // an f32 or an f64
 Node *node_name(Graph *g, const char *text, unsigned origin);
 Node *node_variable(Graph *g, RegisterClass class, unsigned origin); // in a new register
-Node *node_rewritten(Graph *g, const Node *variable);                // the same register, from now on
+Node *node_rewritten(Graph *g, Node *variable);                      // the same register, from now on
 Node *node_address(Graph *g, Node *base, int64_t offset);
+Node *node_negation(Graph *g, Node *guard);
 Node *node_in_register(Graph *g, Node *node);
 // An operation's immediates are put in the form that its type needs.
 Node *node_make(Graph *g, NodeKind kind, RegisterClass class, const char *text, int count, Node **operands);
@@ -82,6 +89,17 @@ typedef struct Placeholder {
     int length;  // 0 if this `$` starts none
 } Placeholder;
 
-Placeholder placeholder_at(const char *dollar);
+static inline Placeholder placeholder_at(const char *dollar) {
+    enum { MAX_DIGITS = 6 };
+    if (dollar[1] == '$') return (Placeholder){.number = -1, .length = 2};
+    Placeholder found = {0};
+    const char *digits = dollar + 1;
+    if (*digits > '9' && strchr("irlsSgm", *digits)) found.letter = *digits++;
+    for (const char *at = digits; *at >= '0' && *at <= '9' && at < digits + MAX_DIGITS; at++) {
+        found.number = 10 * found.number + (*at - '0');
+        found.length = (int)(at + 1 - dollar);
+    }
+    return found;
+}
 
 #endif

@@ -45,7 +45,7 @@ static Scope *home_of(const Schedule *schedule, const Node *node, Scope *user) {
 
 // A node that is computed again keeps its register, which gets the same value.
 static void place(Schedule *schedule, Node *node, Scope *user) {
-    if (node->kind == NODE_ADDRESS) node = node->operands[0];
+    if (node->kind == NODE_ADDRESS || node->kind == NODE_NEGATION) node = node->operands[0];
     if (node->kind < NODE_OPERATION) return;
     if (node->scope && !node->scope->closed && node->scope->depth <= user->depth) return;
     Scope *home = home_of(schedule, node, user);
@@ -59,12 +59,10 @@ void schedule_value(Schedule *schedule, Node *node) {
     place(schedule, node, schedule->scope);
 }
 
-void schedule_statement(Schedule *schedule, Node *statement, Node *guard, bool negated) {
+void schedule_statement(Schedule *schedule, Node *statement, Node *guard) {
     for (int i = 0; i < statement->operand_count; i++) schedule_value(schedule, statement->operands[i]);
     if (guard) schedule_value(schedule, guard);
-    Line *line = add_line(schedule, schedule->scope, statement);
-    line->guard = guard;
-    line->negated = negated;
+    add_line(schedule, schedule->scope, statement)->guard = guard;
 }
 
 void schedule_open(Schedule *schedule, ScopeKind kind) {

@@ -7,7 +7,6 @@
 
 typedef struct Line {
     const Node *node, *guard; // `guard` may be NULL
-    bool negated;             // it runs where the guard is false
     const Span *span;         // NULL for what was moved away from its statement
     struct Line *next;
 } Line;
@@ -36,7 +35,7 @@ typedef struct Schedule {
 void schedule_start(Schedule *schedule, Graph *graph, int register_limit);
 void schedule_value(Schedule *schedule, Node *node);
 // Adds a statement, after what it and its guard need.
-void schedule_statement(Schedule *schedule, Node *statement, Node *guard, bool negated);
+void schedule_statement(Schedule *schedule, Node *statement, Node *guard);
 // A loop must open directly inside a branch, which gets what leaves the loop, and must start with its label.
 void schedule_open(Schedule *schedule, ScopeKind kind);
 void schedule_close(Schedule *schedule);

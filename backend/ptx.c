@@ -53,6 +53,7 @@ const char *ptx_write(Context *ctx, const Module *module) {
     const CompiledKernel *kernels = module->kernels.items;
     BuiltKernel *built = NEW_ARRAY(ctx, BuiltKernel, module->kernels.count + 1);
     Formats formats = {0};
+    int version = OLDEST_PTX_VERSION;
     Text text = {.ctx = ctx, .capacity = FRAME_BYTES};
     for (int k = 0; k < module->kernels.count; k++) {
         check_name(ctx, kernels[k].entries[0]->kernel);
@@ -60,6 +61,8 @@ const char *ptx_write(Context *ctx, const Module *module) {
         for (int i = 0; i < kernels[k].entry_count; i++) {
             built[k].bodies[i] = body_build(ctx, kernels[k].entries[i], module->target, &built[k].arguments, &formats);
             text.capacity += built[k].bodies[i]->schedule.estimate;
+            int needed = ptx_version(ctx, module->target.sm, &built[k].bodies[i]->schedule);
+            if (needed > version) version = needed;
         }
     }
     text.data = allocate(ctx, text.capacity, 1);
@@ -67,9 +70,7 @@ const char *ptx_write(Context *ctx, const Module *module) {
     const char *target = format(ctx, "sm_%d%s", module->target.sm, module->target.hopper_only ? "a" : "");
     launch_header_start(&text, target);
     for (int k = 0; k < module->kernels.count; k++) launch_header_add(&text, &kernels[k], &built[k].arguments);
-    text_put(&text, "\n.version ");
-    size_t version_at = text.length; // its digits are filled in last
-    text_printf(&text, "0.0\n.target %s\n.address_size 64\n\n", target);
+    text_printf(&text, "\n.version %d.%d\n.target %s\n.address_size 64\n\n", version / 10, version % 10, target);
     text_put(&text, ".extern .shared .align 1024 .b8 " SHARED_MEMORY_NAME "[];\n");
     put_formats(&text, &formats);
     SourceFiles files = {0};
@@ -78,9 +79,6 @@ const char *ptx_write(Context *ctx, const Module *module) {
             put_entry_head(&text, kernels[k].entries[i], &built[k].arguments);
             spell_body(&text, built[k].bodies[i], &files);
         }
-    int version = ptx_version(module->target.sm, text.data + version_at);
-    text.data[version_at] = (char)('0' + version / 10);
-    text.data[version_at + 2] = (char)('0' + version % 10);
     for (int i = 0; i < files.count; i++) {
         text_printf(&text, ".file %d ", i + 1);
         spell_string(&text, files.items[i]->path, "\\%03o");

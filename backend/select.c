@@ -7,24 +7,25 @@ Selection *selection_of(Selector *s, Expr *e) {
     Selection **slot = &s->selections[e->id];
     if (!*slot) *slot = NEW(s->graph->ctx, Selection);
     Selection *selection = *slot;
-    if (selection->epoch != s->epoch) *selection = (Selection){.variable = selection->variable, .epoch = s->epoch};
+    if (selection->epoch != s->epoch)
+        *selection = (Selection){.narrow = e->op == EXPR_VAR ? selection->narrow : NULL, .epoch = s->epoch};
     return selection;
 }
 
 Node *select_variable(Selector *s, Expr *var) {
     Selection *selection = selection_of(s, var);
-    if (!selection->variable) {
+    if (!selection->narrow) {
         bool is_data = var->type != TYPE_S64 && var->type != TYPE_BOOL;
         unsigned origin = (var->uses & USES_THREAD ? FROM_THREAD : 0) | (is_data ? FROM_DATA : 0);
-        selection->variable = node_variable(s->graph, register_class(var), origin);
+        selection->narrow = node_variable(s->graph, register_class(var), origin);
     }
     selection->nested |= s->depth > 0;
-    return selection->variable;
+    return selection->narrow;
 }
 
 void select_note_write(Selector *s, Expr *var) {
     Selection *selection = selection_of(s, var);
-    selection->variable = node_rewritten(s->graph, select_variable(s, var));
+    selection->narrow = node_rewritten(s->graph, select_variable(s, var));
     s->epoch += selection->nested;
 }
 
@@ -55,13 +56,21 @@ Node *select_operand(Selector *s, Expr *e, char letter) {
     }
 }
 
-// The user's text must not reach outside the braces that it is put in.
+// As %p1, %h1, %r1 and %rd1, or the declaration of a range of them.
+static bool names_own_register(const char *at) {
+    size_t letters = *at == '%' ? strspn(at + 1, "phrd") : 0;
+    return letters && at[1 + letters] && strchr("0123456789<", at[1 + letters]);
+}
+
+// The user's text must not reach outside the braces that it is put in, nor hide one of its operands.
 static void check_asm(Context *ctx, const char *text) {
     int depth = 0;
     for (const char *at = text; *at && depth >= 0; at++) {
         if ((*at < ' ' || *at > '~') && !strchr("\t\r\n", *at)) fail(ctx, "the text of an asm must be ASCII");
         if (*at == '"' || *at == '#' || (*at == '/' && (at[1] == '/' || at[1] == '*')))
             fail(ctx, "the text of an asm cannot hold comments, strings or '#'");
+        if (names_own_register(at))
+            fail(ctx, "an asm cannot name the compiler's registers; call yours `t`, not `%%r1`");
         depth += (*at == '{') - (*at == '}');
     }
     if (depth) fail(ctx, "the braces in the text of an asm do not match");

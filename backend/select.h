@@ -9,12 +9,10 @@
 
 // What is known of one expression.
 typedef struct Selection {
-    Node *narrow, *wide; // an integer's low 32 bits, and its 64; any other value is in `narrow`
-    Expr *partner;       // `pair` holds this expression in its low half, and `partner` in its high half
-    Node *pair;
-    Node *variable; // of a VAR
-    bool nested;    // `variable` is under some other expression's node
+    Node *narrow, *wide; // an integer's low 32 bits, and its 64; any other value is in `narrow`, as is a VAR's register
+    struct Pair *pair;   // the last that had this expression as its low half
     int epoch;
+    bool nested; // of a VAR: its register is under some other expression's node
 } Selection;
 
 typedef struct Selector {

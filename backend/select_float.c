@@ -42,9 +42,9 @@ Node *half_instruction(Selector *s, Type type, ExprOp op, Node **operands) {
     RegisterClass class = operands[0]->class;
     if (type == TYPE_BF16 && s->sm < FIRST_SM_WITH_BF16_SUMS && op <= EXPR_MUL) {
         Node *a = operands[0], *b = operands[1];
-        return half_instruction(s, type, EXPR_FMA,
-                                op == EXPR_MUL ? (Node *[]){a, b, bf16_constant(g, class, -0.0)}
-                                               : (Node *[]){b, bf16_constant(g, class, op == EXPR_ADD ? 1 : -1), a});
+        const char *fma = operations[EXPR_FMA].halves[true][class == REG_B32];
+        if (op == EXPR_MUL) return APPLY(g, fma, a, b, bf16_constant(g, class, -0.0));
+        return APPLY(g, fma, b, bf16_constant(g, class, op == EXPR_ADD ? 1 : -1), a);
     }
     const char *mnemonic = operations[op].halves[type == TYPE_BF16][class == REG_B32];
     return node_make(g, NODE_OPERATION, class, mnemonic, expr_op_table[op].operand_count, operands);
@@ -105,8 +105,8 @@ Node *select_unrounded(Selector *s, Expr *e) {
 
 Node *select_float(Selector *s, Expr *e) {
     if (has_half_instruction(s, e)) {
-        Node *operands[3];
-        for (int i = 0; i < e->operand_count; i++) operands[i] = select_value(s, e->operands[i]);
+        Node *operands[3] = {select_value(s, e->operands[0])};
+        for (int i = 1; i < e->operand_count; i++) operands[i] = select_value(s, e->operands[i]);
         return half_instruction(s, e->type, e->op, operands);
     }
     Node *result = compute(s, e);

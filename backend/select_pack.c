@@ -12,6 +12,11 @@ typedef struct Field {
     int position;
 } Field;
 
+typedef struct Pair {
+    Expr *high;
+    Node *node;
+} Pair;
+
 Node *read_field(Graph *g, Type type, Node *word, int number) {
     int bits = type_bits(type), position = number * bits;
     if (bits >= 32) return word;
@@ -191,14 +196,15 @@ static Node *compute_pair(Selector *s, Expr *low, Expr *high) {
 
 static Node *select_pair(Selector *s, Expr *low, Expr *high) {
     Selection *selection = selection_of(s, low);
-    if (selection->partner == high) return selection->pair;
+    if (selection->pair && selection->pair->high == high) return selection->pair->node;
     Node *pair = compute_pair(s, low, high);
     if (!pair) {
         Field first = field_of(s, low);
         pair = join_halves(s->graph, first, field_of(s, high));
     }
-    selection->partner = high;
-    return selection->pair = pair;
+    selection->pair = NEW(s->graph->ctx, Pair);
+    *selection->pair = (Pair){high, pair};
+    return pair;
 }
 
 // ---- Words
@@ -226,14 +232,16 @@ static Node *pack_bits(Selector *s, Expr *e) {
     Node *word = NULL;
     for (int first = 0, end = 1; first < e->operand_count; first = end++) {
         Field field = field_of(s, e->operands[first]);
+        int64_t mask = ((1LL << bits) - 1) << first * bits;
         for (; end < e->operand_count; end++) {
             Field next = field_of(s, e->operands[end]);
             if (next.word != field.word || next.position != field.position + (end - first) * bits) break;
+            mask |= mask << bits;
         }
         int distance = first * bits - field.position;
         Node *moved =
             node_shift(g, distance < 0 ? "shr.u32" : "shl.b32", field.word, distance < 0 ? -distance : distance);
-        Node *part = node_with_integer(g, "and.b32", moved, (1LL << end * bits) - (1LL << first * bits));
+        Node *part = node_with_integer(g, "and.b32", moved, mask);
         word = word ? APPLY(g, "or.b32", word, part) : part;
     }
     return word;

@@ -52,6 +52,10 @@ static void put_operand(Speller *out, const Node *node) {
             put_char(out, "0123456789ABCDEF"[node->value >> shift & 15]);
         break;
     case NODE_NAME: put(out, node->text); break;
+    case NODE_NEGATION:
+        put_char(out, '!');
+        put_operand(out, node->operands[0]);
+        break;
     case NODE_ADDRESS:
         put_char(out, '[');
         put_operand(out, node->operands[0]);
@@ -123,7 +127,7 @@ static void put_line(Speller *out, const Line *line) {
     if (line->span) put_location(out, *line->span);
     if (line->node->text[0] != '$') put_char(out, '\t');
     if (line->guard) {
-        put(out, line->negated ? "@!" : "@");
+        put_char(out, '@');
         put_operand(out, line->guard);
         put_char(out, ' ');
     }

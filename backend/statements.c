@@ -7,11 +7,6 @@
 
 enum { MAX_THREAD_REGISTERS = 255, SM_REGISTERS = 65536, MAX_PRINT_ARGUMENTS = 32 };
 
-typedef struct Guard {
-    Node *predicate; // NULL for always
-    bool negated;
-} Guard;
-
 // A result that an instruction writes in another width than its variable has.
 typedef struct Detour {
     Expr *var;
@@ -30,20 +25,20 @@ typedef struct Builder {
     VEC(Detour) detours;
 } Builder;
 
-static const Guard ALWAYS = {0};
+static Node *const ALWAYS = NULL; // as a guard
 
-static void add(Builder *b, Guard guard, const char *text, int count, Node **operands) {
+static void add(Builder *b, Node *guard, const char *text, int count, Node **operands) {
     Node *statement = node_make(b->graph, NODE_STATEMENT, REG_CLASS_COUNT, text, count, operands);
-    schedule_statement(b->schedule, statement, guard.predicate, guard.negated);
+    schedule_statement(b->schedule, statement, guard);
 }
 
-static Guard guard_of(Builder *b, Expr *condition) {
+static Node *guard_of(Builder *b, Expr *condition) {
     if (!condition || expr_is(condition, true)) return ALWAYS;
-    bool negated = condition->op == EXPR_NOT;
-    return (Guard){select_operand(&b->selector, negated ? condition->operands[0] : condition, '\0'), negated};
+    if (condition->op == EXPR_NOT) return node_negation(b->graph, guard_of(b, condition->operands[0]));
+    return select_operand(&b->selector, condition, '\0');
 }
 
-static void move(Builder *b, Guard guard, Node *variable, Node *value) {
+static void move(Builder *b, Node *guard, Node *variable, Node *value) {
     static const char *const moves[] = {"mov.pred $0, $1", "mov.b16 $0, $1", "mov.b32 $0, $1", "mov.b64 $0, $1"};
     add(b, guard, moves[variable->class], NODES(variable, value));
 }
@@ -110,15 +105,15 @@ static void add_label(Builder *b, Node *label) {
     add(b, ALWAYS, "$0:", NODES(label));
 }
 
-static void jump(Builder *b, Guard guard, bool uniform, Node *label) {
+static void jump(Builder *b, Node *guard, bool uniform, Node *label) {
     add(b, guard, uniform ? "bra.uni $0" : "bra $0", NODES(label));
 }
 
 // Opens a scope that is skipped unless the condition holds, and returns the label that must follow it.
 static Node *open_branch(Builder *b, Expr *condition, bool uniform) {
-    Guard guard = guard_of(b, condition);
+    Node *guard = guard_of(b, condition);
     Node *end = new_label(b);
-    if (guard.predicate) jump(b, (Guard){guard.predicate, !guard.negated}, uniform, end);
+    if (guard) jump(b, node_negation(b->graph, guard), uniform, end);
     schedule_open(b->schedule, SCOPE_BRANCH);
     return end;
 }
@@ -174,7 +169,7 @@ static void build_for(Builder *b, const Instr *instr) {
     Node *top = new_label(b), *after = begin->high < end->low ? NULL : new_label(b);
     schedule_value(b->schedule, limit);
     move(b, ALWAYS, counter, first);
-    if (after) jump(b, (Guard){TEST(g, "setp.lt.s#", first, limit), true}, true, after);
+    if (after) jump(b, TEST(g, "setp.ge.s#", first, limit), true, after);
 
     schedule_open(b->schedule, SCOPE_BRANCH); // what leaves the loop stays under its guard
     schedule_open(b->schedule, has_loop(&instr->body) ? SCOPE_OUTER_LOOP : SCOPE_INNER_LOOP);
@@ -191,7 +186,7 @@ static void build_for(Builder *b, const Instr *instr) {
     add(b, ALWAYS, class == REG_B64 ? "add.s64 $0, $1, $2" : "add.s32 $0, $1, $2", NODES(counter, counter, step));
     select_note_write(s, var);
     limit = select_as(s, end, class);
-    jump(b, (Guard){TEST(g, "setp.lt.s#", node_rewritten(g, counter), limit), false}, true, top);
+    jump(b, TEST(g, "setp.lt.s#", node_rewritten(g, counter), limit), true, top);
     schedule_close(b->schedule);
     schedule_close(b->schedule);
     if (after) add_label(b, after);

@@ -1,10 +1,6 @@
 // Finds the PTX version from the target and from the spellings that later versions brought.
 #include "backend/version.h"
 
-#include <string.h>
-
-#include "lang/context.h"
-
 // From this target on, with or without the text. Later versions come first, so that the first match is the answer.
 static const struct {
     int version, sm;
@@ -35,6 +31,7 @@ static const struct {
     {78, 89, NULL},
     {78, 75, "::cta"},
     {78, 75, "movmatrix"},
+    {77, 75, "cvta.param"},
     {76, 75, "bmsk."},
     {76, 75, "szext."},
     {75, 80, "cp.async"},
@@ -47,10 +44,23 @@ static const struct {
     {71, 80, ".f32.bf16 "},
 };
 
-enum { OLDEST_VERSION = 70 };
+// The texts of the instructions, with few repeats: most lines have the very string of an earlier one.
+static const char *spellings_in(Context *ctx, const Schedule *schedule) {
+    const char *seen[251] = {0};
+    Text spellings = {.ctx = ctx};
+    for (const Line *line = &schedule->start; line; line = line->next) {
+        const char *text = line->node ? line->node->text : "", **slot = &seen[(uintptr_t)text % COUNT_OF(seen)];
+        if (*slot && (*slot == text || strcmp(*slot, text) == 0)) continue;
+        *slot = text;
+        text_put(&spellings, text);
+        text_put(&spellings, " ");
+    }
+    return spellings.data;
+}
 
-int ptx_version(int sm, const char *instructions) {
+int ptx_version(Context *ctx, int sm, const Schedule *schedule) {
+    const char *spellings = spellings_in(ctx, schedule);
     for (int i = 0; i < COUNT_OF(needs); i++)
-        if (sm >= needs[i].sm && (!needs[i].text || strstr(instructions, needs[i].text))) return needs[i].version;
-    return OLDEST_VERSION;
+        if (sm >= needs[i].sm && (!needs[i].text || strstr(spellings, needs[i].text))) return needs[i].version;
+    return OLDEST_PTX_VERSION;
 }

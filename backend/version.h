@@ -1,7 +1,11 @@
-// Which version of the PTX ISA a text needs. A lower one loads on older drivers.
+// Which version of the PTX ISA some lines need. A lower one loads on older drivers.
 #ifndef TL_BACKEND_VERSION_H
 #define TL_BACKEND_VERSION_H
 
-int ptx_version(int sm, const char *instructions); // 78 for 7.8
+#include "backend/place.h"
+
+enum { OLDEST_PTX_VERSION = 70 };
+
+int ptx_version(Context *ctx, int sm, const Schedule *schedule); // 78 for 7.8
 
 #endif

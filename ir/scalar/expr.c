@@ -190,7 +190,7 @@ static Expr *pack_selections(Exprs *x, int count, Expr *const *fields) {
 
 Expr *expr_pack(Exprs *x, int count, Expr *const *fields) {
     int bits = type_bits(fields[0]->type);
-    bool one_word = count * bits == 32, constant = true, one_condition = true;
+    bool one_word = count * bits == 32 && fields[0]->type != TYPE_BOOL, constant = true, one_condition = true;
     uint64_t value = 0;
     for (int i = 0; i < count; i++) {
         Expr *field = fields[i];

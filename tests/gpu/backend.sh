@@ -1,4 +1,3 @@
-#!/usr/bin/env bash
 # The backend's operations, conversions and accuracy bounds, on the GPU in place of the simulator.
 set -eu
 for name in ptx_code ptx_expr ptx_math; do

@@ -250,8 +250,10 @@ static void write_ptx(void *kernel) {
 }
 
 START_TEST(asm_cannot_leave_its_scope) {
-    static const char *const texts[] = {"} ret; {",           "mov.b32 $0, 1; {", "mov.b32 $0, 1; /*",
-                                        "mov.b32 $0, 1 // x", "mov.b32 $0, $2",   "\xc3\xa9"};
+    static const char *const texts[] = {"} ret; {",          "mov.b32 $0, 1; {",
+                                        "mov.b32 $0, 1; /*", "mov.b32 $0, 1 // x",
+                                        "mov.b32 $0, $2",    ".reg .b32 %r1; mov.b32 $0, $1",
+                                        "\xc3\xa9"};
     store_row(k, expr_asm(k->x, TYPE_U32, texts[_i], EXPRS(word())));
     ck_assert(!attempt(&k->ctx, write_ptx, k));
 }
@@ -272,6 +274,6 @@ int main(void) {
     tcase_add_test(cases, entries_share_one_list_of_arguments);
     tcase_add_test(cases, lines_name_their_source_in_ascii);
     tcase_add_test(cases, asm_has_its_own_scope);
-    tcase_add_loop_test(cases, asm_cannot_leave_its_scope, 0, 6);
+    tcase_add_loop_test(cases, asm_cannot_leave_its_scope, 0, 7);
     return run_cases("ptx_code", cases);
 }

@@ -364,6 +364,8 @@ START_TEST(packed_arithmetic) {
                 fields[i] = apply(EXPR_MUL, fields[i], scalar, scalar);
             expect_packed(count, fields);
         }
+        for (int i = 0; i < 4; i++) fields[i] = extract(TYPE_BOOL, a, i); // any byte but 0 becomes 1
+        expect_packed(4, fields);
         for (Type from = 0; from < TYPE_COUNT; from++) {
             for (int i = 0; i < count; i++) fields[i] = cast(type, input(from));
             expect_packed(count, fields);
