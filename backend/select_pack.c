@@ -226,9 +226,8 @@ static Node *pack_bytes(Selector *s, Expr *e) {
 }
 
 // Neighbours that are neighbours in their source too move together.
-static Node *pack_bits(Selector *s, Expr *e) {
+static Node *pack_bits(Selector *s, Expr *e, int bits) {
     Graph *g = s->graph;
-    int bits = type_bits(e->operands[0]->type);
     Node *word = NULL;
     for (int first = 0, end = 1; first < e->operand_count; first = end++) {
         Field field = field_of(s, e->operands[first]);
@@ -249,6 +248,7 @@ static Node *pack_bits(Selector *s, Expr *e) {
 
 Node *select_pack(Selector *s, Expr *e) {
     int bits = type_bits(e->operands[0]->type);
+    if (bits >= 32) return select_bits(s, e->operands[0]);
     if (bits == 16 && e->operand_count == 2) return select_pair(s, e->operands[0], e->operands[1]);
-    return bits == 8 ? pack_bytes(s, e) : pack_bits(s, e);
+    return bits == 8 ? pack_bytes(s, e) : pack_bits(s, e, bits);
 }
