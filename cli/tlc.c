@@ -1,14 +1,13 @@
 // The tlc command: compiles a .tl file, or evaluates, explains or draws.
 #include "api/compile.h"
 #include "api/inspect.h"
-#include "api/replace.h"
+#include "cli/tlc_output.h"
 #include "runtime/error.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { KEEP_GOING = -1, EXIT_USAGE = 2 };
 
@@ -19,6 +18,9 @@ static const char help[] =
     "       tlc show [FILE.tl] [EXPR]... [-o OUT]    draw layouts and atoms; see tlc show --help\n"
     "\n"
     "  -o OUT         write OUT, whole or not at all, instead of the standard output\n"
+    "                 (a name that ends in .cubin is assembled by ptxas)\n"
+    "  --header       write a C header with the PTX and a typed launch function for each kernel\n"
+    "  -MD            also write the files read, as a rule for make, to OUT with the suffix .d\n"
     "  --arch TARGET  such as sm_90a; the default is sm_80, or the lowest that has every atom named\n"
     "  -D NAME=EXPR   override a const\n"
     "  --dump         print the tile IR instead of PTX\n"
@@ -32,7 +34,8 @@ typedef enum Command { COMMAND_COMPILE, COMMAND_EVAL, COMMAND_EXPLAIN } Command;
 typedef struct Options {
     Command command;
     TlSource source;
-    const char *output, *expression;
+    Output output;
+    const char *expression;
     bool dump, json;
 } Options;
 
@@ -51,6 +54,9 @@ static int take_operands(Options *options, int count, const char **operands) {
     if (options->json && !is_eval) return usage_error("--json goes with eval", "");
     if (options->dump && options->command != COMMAND_COMPILE)
         return usage_error("--dump goes with neither eval nor explain", "");
+    if ((options->output.header || options->output.rule) && (options->dump || options->command != COMMAND_COMPILE))
+        return usage_error("--header and -MD go with compiling", "");
+    if (options->output.rule && !options->output.path) return usage_error("-MD needs -o", "");
     return KEEP_GOING;
 }
 
@@ -62,8 +68,13 @@ static bool is_negative_expression(const char *word) {
 static int read_options(int count, char **words, Options *options, const char **defines) {
     enum { OPERAND = 1 };
     static const struct option long_options[] = {
-        {"arch", required_argument, NULL, 'a'}, {"dump", no_argument, NULL, 'd'},    {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},       {"version", no_argument, NULL, 'V'}, {0},
+        {"arch", required_argument, NULL, 'a'},
+        {"dump", no_argument, NULL, 'd'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"header", no_argument, NULL, 'H'},
+        {0},
     };
     const char *operands[count];
     int operand_count = 0;
@@ -73,11 +84,16 @@ static int read_options(int count, char **words, Options *options, const char **
             operands[operand_count++] = words[optind++];
             continue;
         }
-        int option = getopt_long(count, words, "-:o:D:h", long_options, NULL);
+        int option = getopt_long(count, words, "-:o:D:M:h", long_options, NULL);
         if (option == -1) break;
         switch (option) {
         case OPERAND: operands[operand_count++] = optarg; break;
-        case 'o': options->output = optarg; break;
+        case 'o': options->output.path = optarg; break;
+        case 'H': options->output.header = true; break;
+        case 'M':
+            if (strcmp(optarg, "D") != 0) return usage_error("unknown option -M", optarg);
+            options->output.rule = true;
+            break;
         case 'a': options->source.arch = optarg; break;
         case 'd': options->dump = true; break;
         case 'j': options->json = true; break;
@@ -95,18 +111,6 @@ static int read_options(int count, char **words, Options *options, const char **
     return take_operands(options, operand_count, operands);
 }
 
-static TlError *spare_source(const char *output, const char *source) {
-    struct stat a, b;
-    if (!output || !source || stat(output, &a) || stat(source, &b) || !S_ISREG(a.st_mode)) return NULL;
-    if (a.st_dev != b.st_dev || a.st_ino != b.st_ino) return NULL;
-    return error_new(TL_ERROR_ARGUMENT, "the output would replace the source %s", source);
-}
-
-static TlError *write_output(const char *path, const char *text) {
-    if (path) return file_replace(path, text, strlen(text));
-    return fputs(text, stdout) == EOF || fflush(stdout) != 0 ? error_from_errno("write", "the standard output") : NULL;
-}
-
 static TlError *compile(const Options *options) {
     Compilation compilation;
     TlError *error = NULL;
@@ -114,9 +118,10 @@ static TlError *compile(const Options *options) {
     if (!(explains ? compile_explained : compile_source)(&options->source, &compilation))
         error =
             compilation.diagnostics ? error_new(TL_ERROR_COMPILE, "%s", compilation.diagnostics) : error_no_memory();
-    for (int i = 0; !error && i < compilation.file_count; i++)
-        error = spare_source(options->output, compilation.files[i]);
-    if (!error) error = write_output(options->output, explains ? compilation.explanation : compilation.ptx);
+    for (int i = 0; !error && explains && i < compilation.file_count; i++)
+        error = spare_source(options->output.path, compilation.files[i]);
+    if (!error && explains) error = write_text(options->output.path, compilation.explanation);
+    if (!error && !explains) error = write_compilation(&compilation, &options->output);
     compilation_free(&compilation);
     return error;
 }
@@ -124,12 +129,12 @@ static TlError *compile(const Options *options) {
 static TlError *inspect(const Options *options) {
     const TlSource *source = options->source.path ? &options->source : NULL;
     char *text = NULL;
-    TRY(spare_source(options->output, options->source.path));
+    TRY(spare_source(options->output.path, options->source.path));
     if (options->command == COMMAND_EVAL)
         TRY(inspect_value(source, options->expression, options->json, &text));
     else
         TRY(inspect_tile_ir(source, &text));
-    TlError *error = write_output(options->output, text);
+    TlError *error = write_text(options->output.path, text);
     free(text);
     return error;
 }

@@ -3,6 +3,7 @@
 #ifndef TL_RUNTIME_DRIVER_H
 #define TL_RUNTIME_DRIVER_H
 
+#include "runtime/tensor_map.h"
 #include "runtime/tl.h"
 
 typedef struct CUctx_st *CudaContext;
@@ -112,6 +113,9 @@ TlError *driver_enter(Driver *driver, int device, const TlArgument *arguments, i
 void driver_leave(const Driver *driver, bool pushed);
 
 TlError *driver_wait(const Driver *driver, CudaStream stream);
+
+// A MapEncoder whose device is a Driver.
+TlError *driver_encode_map(const void *device, const TensorMap *map, const char *tensor, void *parameter);
 
 TlError *driver_describe(const Driver *driver, int *ordinal, TlGpu *gpu); // the current context's GPU
 

@@ -105,22 +105,6 @@ static uint64_t make_key(const Call *call, Key *key) {
     return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static TlError *encode_map(const void *device, const TensorMap *map, const char *tensor, void *parameter) {
-    static const CudaEnum types[] = {
-        [1] = DRIVER_MAP_U8, [2] = DRIVER_MAP_U16, [4] = DRIVER_MAP_U32, [8] = DRIVER_MAP_U64};
-    static const CudaEnum swizzles[] = {DRIVER_MAP_NO_SWIZZLE, DRIVER_MAP_SWIZZLE_32,
-                                        DRIVER_MAP_SWIZZLE_64, [4] = DRIVER_MAP_SWIZZLE_128};
-    static const uint32_t element_strides[TENSOR_MAP_MAX_RANK] = {1, 1, 1, 1, 1};
-    const Driver *driver = device;
-    CudaResult result = driver->TensorMapEncodeTiled(
-        parameter, types[map->element_bytes], map->rank, (void *)(uintptr_t)map->address, map->extents,
-        map->stride_bytes, map->box, element_strides, DRIVER_MAP_NO_INTERLEAVE, swizzles[map->swizzle_bytes / 32],
-        DRIVER_MAP_PROMOTE_128, DRIVER_MAP_FILL_ZERO);
-    if (!result) return NULL;
-    return error_new(TL_ERROR_ARGUMENT, "TMA cannot describe %s with this address, shape and strides (CUDA error %u)",
-                     tensor, result);
-}
-
 // `on_trust` is set if a tensor could not be checked.
 static TlError *check_devices(const Call *call, bool *on_trust) {
     const KernelHeader *header = call->kernel->header;
@@ -155,7 +139,7 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     TRY(check_devices(call, &on_trust));
     TRY(reserve_scratch(call, binding.scratch_bytes));
     if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
-    TRY(plan_launch(&binding, encode_map, residence->driver, &call->plan, call->parameters));
+    TRY(plan_launch(&binding, driver_encode_map, residence->driver, &call->plan, call->parameters));
     if (call->plan.entry) TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
 
     size_t key_bytes = (size_t)key->length * sizeof *key->words; // the same for every valid launch of a kernel

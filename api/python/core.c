@@ -2,6 +2,7 @@
 // let go around every call that can take long.
 #include "api/python/call.h"
 
+#include "api/show.h"
 #include "api/tune.h"
 
 static const char code_name[] = "tlc code";
@@ -55,6 +56,29 @@ static PyObject *core_load(PyObject *self, PyObject *text) {
     TlError *error = tl_load(ptx, &module);
     if (error) return raise_error(error);
     return Py_BuildValue("Ni", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module));
+}
+
+static PyObject *core_draw(PyObject *self, PyObject *arguments) {
+    (void)self;
+    PyObject *file, *expressions, *result = NULL;
+    TlSource source = {0};
+    TlDrawing drawing = {0};
+    int by_bank, format;
+    if (PyArg_ParseTuple(arguments, "OO!pzzi", &file, &PyTuple_Type, &expressions, &by_bank, &drawing.type,
+                         &drawing.memory, &format) &&
+        read_texts(expressions, &drawing.expressions, &drawing.expression_count) &&
+        (file == Py_None || read_source(file, &source))) {
+        drawing.source = source.path ? &source : NULL;
+        drawing.by_bank = by_bank;
+        drawing.format = format;
+        char *text;
+        TlError *error = tl_show(&drawing, &text);
+        result = error ? raise_error(error) : lenient_text(text);
+        free(text);
+    }
+    free((void *)source.defines);
+    free((void *)drawing.expressions);
+    return result;
 }
 
 // ---- Launchers
@@ -251,7 +275,10 @@ static int add_members(PyObject *module) {
 }
 
 __attribute__((visibility("default"))) PyObject *PyInit__core(void) {
-    static PyMethodDef functions[] = {{"compile", core_compile, METH_O, NULL}, {"load", core_load, METH_O, NULL}, {0}};
+    static PyMethodDef functions[] = {{"compile", core_compile, METH_O, NULL},
+                                      {"load", core_load, METH_O, NULL},
+                                      {"draw", core_draw, METH_VARARGS, NULL},
+                                      {0}};
     static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_members}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tlc._core", .m_methods = functions, .m_slots = slots};
     return PyModuleDef_Init(&definition);

@@ -70,7 +70,7 @@ def test_calls_leak_no_references():
 
 
 def test_a_module_describes_itself():
-    assert list(module.kernels) == ["scale", "narrow", "tiled"]
+    assert list(module.kernels) == ["scale", "narrow", "tiled", "tickets"]
     assert repr(module.scale) == "<kernel scale(X: f32[M, N], out Y: f32[M, N], factor: f32)>"
     assert tlc.load(KERNELS).ptx is module.ptx
 

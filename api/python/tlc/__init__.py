@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from . import _core
+from ._drawing import Drawing, show
 from ._errors import ArgumentError, CompileError, Error, GpuError, KernelError
 from ._kernel import Kernel, Module, Parameter, Tuning
 
@@ -16,6 +17,7 @@ __version__ = _core.VERSION
 __all__ = [
     "ArgumentError",
     "CompileError",
+    "Drawing",
     "Error",
     "GpuError",
     "Kernel",
@@ -26,6 +28,7 @@ __all__ = [
     "compile",
     "example",
     "load",
+    "show",
 ]
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
-from typing_extensions import Self, TypeAlias
+from typing_extensions import Self
 
 _Source: TypeAlias = tuple[bytes, str | None, tuple[str, ...], str | None]  # path, text, defines, arch
 
@@ -9,6 +9,15 @@ VERSION: str
 
 def compile(source: _Source, /) -> str: ...
 def load(ptx: str, /) -> tuple[object, int]: ...  # the code, and how many kernels it has
+def draw(
+    source: _Source | None,
+    expressions: tuple[str, ...],
+    banks: bool,
+    type: str | None,
+    memory: str | None,
+    format: int,
+    /,
+) -> str: ...
 
 class Launcher:
     def __new__(cls, code: object, index: int, frameworks: Mapping[type, Any], /) -> Self: ...

@@ -37,7 +37,7 @@ def modes(parameter: Parameter) -> list[str]:
 
 def symbolic_outputs(inputs: dict[Parameter, Any], outputs: list[Parameter]) -> list[torch.Tensor] | None:
     """Row-major outputs whose extents are numbers or the inputs' own, which stay dynamic. None for any other."""
-    sizes = {}
+    sizes: dict[str, Any] = {}
     for parameter, value in inputs.items():
         sizes.update(zip(modes(parameter), value.shape) if parameter.is_tensor else [(parameter.name, value)])
     like = next(value for parameter, value in inputs.items() if parameter.is_tensor)

@@ -131,6 +131,8 @@ class Jax(Framework):
     def describe(self, array: Any, written: bool) -> Description:
         if written:
             raise ValueError("JAX arrays are immutable; leave an out tensor out, and it is returned")
+        if "Tracer" in type(array).__name__:
+            raise ValueError("it is being traced; call the kernel outside jax.jit")
         if len(array.devices()) != 1:
             raise ValueError("it is spread over several devices")
         (device,) = array.devices()
@@ -150,7 +152,8 @@ class Jax(Framework):
         return jax.numpy.zeros(shape, numpy_dtype(type), device=device)
 
 
-BY_CLASS = {"numpy.ndarray": NumPy(), "cupy.ndarray": CuPy(), "torch.Tensor": Torch(), "jax.Array": Jax()}
+BY_CLASS = {"numpy.ndarray": NumPy(), "cupy.ndarray": CuPy(), "torch.Tensor": Torch()}
+BY_CLASS |= dict.fromkeys(("jaxlib.ArrayImpl", "jax.Array", "jax.Tracer"), Jax())
 
 
 class FrameworkTable(dict):

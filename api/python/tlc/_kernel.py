@@ -6,12 +6,13 @@ import sys
 import weakref
 
 from . import _core
+from ._drawing import Drawing
 from ._errors import ArgumentError
 from ._frameworks import FRAMEWORKS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, ClassVar
 
     from ._core import _Source
 
@@ -31,8 +32,8 @@ class Parameter:
 class Code:
     """Loaded PTX. Equal texts share one, so that the driver compiles each only once."""
 
-    loaded: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
-    ran_on_gpu: set[Code] = set()  # noqa: RUF012
+    loaded: ClassVar[weakref.WeakValueDictionary[str, Code]] = weakref.WeakValueDictionary()
+    ran_on_gpu: ClassVar[set[Code]] = set()
 
     def __init__(self, ptx: str) -> None:
         self.ptx = ptx
@@ -109,11 +110,17 @@ class Module:
     def __init__(self, ptx: str, source: _Source | None = None) -> None:
         code = Code.loaded.get(ptx) or Code(ptx)
         kernels = (Kernel(code, index, source) for index in range(code.kernel_count))
-        self.ptx = code.ptx
+        self.ptx, self._source = code.ptx, source
         self.kernels = {kernel.name: kernel for kernel in kernels}
         for name, kernel in self.kernels.items():
             if not hasattr(type(self), name):
                 vars(self).setdefault(name, kernel)
+
+    def show(
+        self, *expressions: str, banks: bool = False, type: str | None = None, memory: str | None = None
+    ) -> Drawing:
+        """Like `tlc.show`, with the file's names in scope. With no expression, it draws the file's constants."""
+        return Drawing(self._source, expressions, banks, type, memory)
 
     def __getitem__(self, name: str) -> Kernel:
         return self.kernels[name]
