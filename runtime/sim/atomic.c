@@ -93,7 +93,8 @@ static void observe(Machine *machine, ChainPrefix prefix) {
 
 void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool writes) {
     const Form *form = machine->form;
-    if (form->scope != SCOPE_DEVICE) return;
+    // Floats are sums, not flags, and a tile of them would make a chain for each element.
+    if (form->scope != SCOPE_DEVICE || form->types[0]->class == CLASS_FLOAT) return;
     WarpOrder *order = &machine->warp->order;
     uint32_t lane = 1U << machine->lane;
     Key key = {.number = address};
@@ -103,7 +104,7 @@ void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool wri
         for (uint32_t i = 0; i < chain->inherited_count; i++) observe(machine, chain->inherited[i]);
         if (form->order & ORDER_ACQUIRE) sim_acquire(machine, machine->warp, lane, &order->observed);
     }
-    if (!writes || !(form->order & ORDER_RELEASE || order->has_device_fence)) return;
+    if (!writes || !(form->order & ORDER_RELEASE || order->device_fenced_lanes & lane)) return;
     if (!chain) {
         chain = sim_allocate(&machine->launch_pool, 1, sizeof *chain);
         sim_insert(&machine->launch_pool, &machine->chains, key, chain);
@@ -128,7 +129,7 @@ void sim_fence(Machine *machine) {
     sim_release(machine, machine->lanes, &order->at_fence);
     if (form->scope != SCOPE_DEVICE) return;
     sim_release(machine, machine->lanes, &order->at_device_fence);
-    order->has_device_fence = true;
+    order->device_fenced_lanes |= machine->lanes;
 }
 
 static uint64_t updated(const Machine *machine, const Place *place, uint64_t old, uint64_t value) {

@@ -197,8 +197,8 @@ typedef struct Widening {
 } Widening;
 
 static inline Widening sim_widening(const PtxType *type) {
-    return (Widening){sim_low_bits(type->bits * type->count),
-                      type->class == CLASS_SIGNED ? 1ULL << (type->bits - 1) : 0};
+    uint64_t mask = sim_low_bits(type->bits * type->count);
+    return (Widening){mask, type->class == CLASS_SIGNED ? mask ^ mask >> 1 : 0};
 }
 
 static inline uint64_t sim_widen(Widening widening, uint64_t value) {

@@ -110,7 +110,7 @@ static void accumulate(Machine *machine, float products[PRODUCT_ROWS][PRODUCT_CO
 typedef float Quad __attribute__((vector_size(4 * sizeof(float))));
 
 void sim_multiply(Machine *machine, const Factors *factors, int rows, const Slot *d, const Slot *c) {
-    float products[PRODUCT_ROWS][PRODUCT_COLUMNS];
+    float products[PRODUCT_ROWS][PRODUCT_COLUMNS] = {0};
     int depth = machine->form->k;
     // Four rows at a time, so that the sums stay in the host's vector registers.
     for (int row = 0; row < rows; row += 4) {

@@ -280,7 +280,7 @@ static bool read_shape(Form *form, const char *word, size_t length) {
 
 static bool apply_word(Form *form, const char *word, size_t length) {
     if (!takes_word(form->opcode, word, length))
-        return takes_word(form->opcode, "SHAPE", strlen("SHAPE")) && !form->m && read_shape(form, word, length);
+        return strstr(form->opcode->words, "SHAPE ") && !form->m && read_shape(form, word, length);
     const PtxType *type = sim_find_type(word, length);
     if (type) {
         if (form->type_count == MAX_TYPES) return false;

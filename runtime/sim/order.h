@@ -66,7 +66,7 @@ typedef struct WarpOrder {
     uint32_t waited[WARP_STREAMS][WARP_LANES]; // how far each lane has waited for its own accesses
     Groups *groups[WARP_STREAMS];
     Clock at_fence, at_device_fence; // what a relaxed operation releases
-    bool has_device_fence;
+    uint32_t device_fenced_lanes;
     Clock observed, observed_nearby; // what the next fence acquires: from atomics, and from mbarriers
 } WarpOrder;
 

@@ -126,6 +126,72 @@ START_TEST(reports) {
 }
 END_TEST
 
+// One step of a straight-line kernel. Every write has a value of its own.
+typedef struct Step {
+    enum { LOAD, STORE, COPY, COPY_WAIT, WARP_BARRIER, BLOCK_BARRIER } kind;
+    int thread, start, bytes;
+} Step;
+
+static bool steps_race(const Step *first, const Step *second) {
+    if (first->kind > COPY || second->kind > COPY || (first->kind == LOAD && second->kind == LOAD)) return false;
+    if (first->start >= second->start + second->bytes || second->start >= first->start + first->bytes) return false;
+    bool is_complete = first->kind != COPY, is_known = first->thread == second->thread;
+    for (const Step *step = first + 1; step < second; step++) {
+        is_complete |= step->kind == COPY_WAIT && step->thread == first->thread;
+        is_known |= is_complete && (step->kind == BLOCK_BARRIER ||
+                                    (step->kind == WARP_BARRIER && first->thread / 32 == second->thread / 32));
+    }
+    return !is_complete || !is_known;
+}
+
+static void write_step(char *text, const Step *step, int value) {
+    const char *type = step->bytes == 16  ? "v2.b64"
+                       : step->bytes == 8 ? "b64"
+                       : step->bytes == 4 ? "b32"
+                       : step->bytes == 2 ? "b16"
+                                          : "b8";
+    const char *data = step->bytes == 16 ? "{%d0, %d1}" : "%d0";
+    text += sprintf(text, "setp.eq.u32 %%p0, %%t, %d; mul.lo.u64 %%d0, %d, 0x0101010101010101; mov.b64 %%d1, %%d0;",
+                    step->thread, value);
+    switch (step->kind) {
+    case LOAD: sprintf(text, "@%%p0 ld.shared.%s %s, [%%smem+%d];\n", type, data, step->start); break;
+    case STORE: sprintf(text, "@%%p0 st.shared.%s [%%smem+%d], %s;\n", type, step->start, data); break;
+    case COPY:
+        sprintf(text, "@%%p0 cp.async.ca.shared.global [%%smem+%d], [%%in+%d], %d;\n", step->start, 16 * value,
+                step->bytes);
+        break;
+    case COPY_WAIT: strcpy(text, "@%p0 cp.async.wait_all;\n"); break;
+    case WARP_BARRIER: strcpy(text, "bar.warp.sync -1;\n"); break;
+    case BLOCK_BARRIER: strcpy(text, "bar.sync 0;\n"); break;
+    }
+}
+
+// Each kernel grows until a step races with an earlier one: it must pass without that step, and fail with it.
+START_TEST(races_agree_with_a_search_of_all_pairs) {
+    enum { STEPS = 40 };
+    Trial trial;
+    start_pattern_trial(&trial, "// threads 64");
+    for (int value = 0; value <= STEPS; value++) memset(&trial.in[4 * value], value, 16);
+    for (uint64_t kernel = 0; kernel < 400; kernel++) {
+        char body[MAX_BODY] = "st.shared.v2.b64 [%my_smem], {0, 0}; bar.sync 0;\n";
+        Step steps[STEPS];
+        uint64_t seed = kernel;
+        bool races = false;
+        for (int i = 0; i < STEPS && !races; i++) {
+            Step *step = &steps[i];
+            step->kind = next_random(&seed) % 2 ? next_random(&seed) % 2 : next_random(&seed) % 6;
+            step->thread = (int)(next_random(&seed) & 33);
+            step->bytes = 16 >> next_random(&seed) % (step->kind == COPY ? 3 : 5);
+            step->start = (int)(next_random(&seed) % 48) / step->bytes * step->bytes;
+            for (int j = 0; j < i; j++) races |= steps_race(&steps[j], step);
+            if (races || i == STEPS - 1) pass_trial(&trial, "%s", body);
+            write_step(strchr(body, 0), step, i + 1);
+        }
+        if (races) expect_report(&trial, body, "race");
+    }
+}
+END_TEST
+
 START_TEST(blocks_are_unordered) {
     Trial trial;
     start_trial(&trial);
@@ -193,6 +259,7 @@ int main(void) {
     TCase *cases = tcase_create("faults");
     tcase_add_test(cases, patterns_need_each_marked_line);
     tcase_add_loop_test(cases, reports, 0, COUNT(kernels));
+    tcase_add_test(cases, races_agree_with_a_search_of_all_pairs);
     tcase_add_test(cases, blocks_are_unordered);
     tcase_add_test(cases, tma_store_overruns_a_ragged_row);
     tcase_add_test(cases, counts_bank_conflicts);

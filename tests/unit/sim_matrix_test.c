@@ -284,7 +284,7 @@ START_TEST(matrices_move) {
         "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%r0, %r1, %r2, %r3}, [%my_smem];",
         "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r0, %r1}, [%my_smem];"
         "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%r2}, [%my_smem+256];"
-        "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 %r3, [%my_smem+384];"
+        "ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%r3}, [%my_smem+384];"
         "movmatrix.sync.aligned.m8n8.trans.b16 %r2, %r2; movmatrix.sync.aligned.m8n8.trans.b16 %r3, %r3;",
         "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0, %r1, %r2, %r3}, [%my_smem]; bar.warp.sync -1;"
         "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%my_smem], {%r0, %r1, %r2, %r3}; bar.warp.sync -1;"
