@@ -1,8 +1,8 @@
 // tl_show: folds each expression, makes a figure of its value, and draws them all.
 #include "api/show.h"
+#include "api/program.h"
 #include "backend/draw/draw.h"
 #include "ir/fold/builtin.h"
-#include "ir/fold/fold.h"
 #include "lang/text.h"
 #include "parser/parser.h"
 #include "runtime/error.h"
@@ -97,13 +97,7 @@ static void draw(void *argument) {
     Show *show = argument;
     Context *ctx = show->ctx;
     const TlDrawing *drawing = show->drawing;
-    const TlSource *file = drawing->source;
-    if (file)
-        program_load(&show->program,
-                     file->text
-                         ? source_from_text(ctx, file->path ? file->path : "<source>", file->text, strlen(file->text))
-                         : source_from_file(ctx, file->path),
-                     file->defines, file->define_count);
+    if (drawing->source) program_open(&show->program, drawing->source);
     read_storage(show);
     if (!drawing->expression_count) add_constants(show);
     for (int i = 0; i < drawing->expression_count; i++)
@@ -121,10 +115,7 @@ TlError *tl_show(const TlDrawing *drawing, char **text) {
         return error_new(TL_ERROR_ARGUMENT, "there is nothing to draw");
     if (drawing->format > TL_DRAW_HTML) return error_new(TL_ERROR_ARGUMENT, "%u is no drawing format", drawing->format);
     Context ctx = {0};
-    Show show = {.drawing = drawing,
-                 .ctx = &ctx,
-                 .program = {.ctx = &ctx, .parser = {parse_file, parse_expression}},
-                 .storage = {.type = TYPE_NONE}};
+    Show show = {.drawing = drawing, .ctx = &ctx, .program = program_empty(&ctx), .storage = {.type = TYPE_NONE}};
     TlError *error = NULL;
     if (attempt(&ctx, draw, &show)) {
         *text = strdup(show.text);

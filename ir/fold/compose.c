@@ -1,7 +1,7 @@
 // Views that go through a tensor's colexicographic index: compose and reshape. Also layouts applied at run time.
 #include "ir/fold/folder.h"
 
-void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Expr **coords) {
+static void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Expr **coords) {
     for (int mode = 0; mode + 1 < rank; mode++) {
         // An empty mode masks everything, so any divisor serves.
         Expr *divisor = expr_binary(f->x, EXPR_MAX, extents[mode], expr_int(f->x, 1));
@@ -9,13 +9,6 @@ void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Expr **co
         index = expr_binary(f->x, EXPR_DIV, index, divisor);
     }
     coords[rank - 1] = index; // runs on past the edge, where it is masked
-}
-
-static Expr *flatten(Folder *f, int rank, Expr *const *extents, Expr *const *coords) {
-    Expr *index = coords[rank - 1];
-    for (int mode = rank - 2; mode >= 0; mode--)
-        index = expr_add(f->x, expr_binary(f->x, EXPR_MUL, index, extents[mode]), coords[mode]);
-    return index;
 }
 
 static Value product_of(Folder *f, Value shape) {
@@ -68,7 +61,10 @@ Value reshape_builtin(const Call *call) {
     }
     while (to < rank && expr_is(shape[to], 1)) to++;
     if (from == old_rank && to == rank) return remap_value(f, value, &remap);
-    return at_index(f, value, &remap, flatten(f, rank, shape, coords));
+    Expr *index = expr_int(f->x, 0);
+    for (int mode = 0; mode < rank; mode++)
+        index = expr_add(f->x, index, expr_binary(f->x, EXPR_MUL, coords[mode], size_of(f, mode, shape)));
+    return at_index(f, value, &remap, index);
 }
 
 static Expr *run_time_offset(Folder *f, Value shape, Value stride, Expr *index, bool *repeats) {
@@ -105,12 +101,13 @@ Value compose_view(Folder *f, Value value, Value layout) {
     if (layout.kind == VALUE_RUN_TIME_LAYOUT) {
         index = run_time_index(f, layout, &remap, &repeats);
     } else {
-        Expr *coords[MAX_RANK];
-        for (int mode = 0; mode < layout_rank(layout.layout); mode++) {
-            Expr *coord = add_mode(f, &remap, expr_int(f->x, layout_size(layout_mode(layout.layout, mode))));
-            coords[mode] = coord;
+        index = expr_int(f->x, 0);
+        for (int64_t mode = 0, place = 1; mode < layout_rank(layout.layout); mode++) {
+            int64_t extent = layout_size(layout_mode(layout.layout, (int)mode));
+            index = expr_add_scaled(f->x, index, add_mode(f, &remap, expr_int(f->x, extent)), place);
+            place *= extent;
         }
-        index = layout_expr(f->x, layout.layout, flatten(f, remap.rank, remap.extents, coords));
+        index = layout_expr(f->x, layout.layout, index);
         repeats = !layout_is_injective(f->ctx, layout.layout, NULL);
     }
     value = at_index(f, value, &remap, index);

@@ -241,12 +241,11 @@ Value compose_view(Folder *f, Value value, Value layout);
 int mode_argument(const Call *call, int index, int rank);
 Value apply_layout(const Call *call, Value callee);
 Expr *leaf_product(Folder *f, Value shape);
-void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Expr **coords); // colexicographically
 Value compose_builtin(const Call *call);
 Value reshape_builtin(const Call *call);
 int shape_argument(const Call *call, int index, Expr **extents); // gives the rank
 bool is_tensor_or_tile(Value value);
-Value fold_subscripts(Folder *f, Value base, AstExprList subscripts);
+Value fold_subscripts(Folder *f, Value base, AstExprList list);
 Value bitcast_builtin(const Call *call);
 extern const Builtin view_builtins[];
 

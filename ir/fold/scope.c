@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CALL_NOTE_LIMIT = 8 };
+enum { CALL_NOTE_LIMIT = 8, SUGGESTED_SCOPE_LIMIT = 4096 };
 
 Folder folder_for(Program *program, File *file) {
     if (!program->exprs) program->exprs = exprs_new(program->ctx);
@@ -27,7 +27,7 @@ Binding *scope_find(const Scope *scope, const char *name) {
     return NULL;
 }
 
-static Binding *bind(Folder *f, Binding binding) {
+static Binding *add_binding(Folder *f, Binding binding) {
     Binding *kept = NEW(f->ctx, Binding);
     *kept = binding;
     if (strcmp(binding.name.text, "_") != 0) map_put(f->ctx, &f->at.scope->names, binding.name.text, kept);
@@ -41,11 +41,11 @@ Binding *define(Folder *f, Name name, Value value, bool yields) {
         note(f->ctx, earlier->name.span, "it was defined here");
         unwind(f->ctx);
     }
-    return bind(f, (Binding){.name = name, .value = value, .yields = yields});
+    return add_binding(f, (Binding){.name = name, .value = value, .yields = yields});
 }
 
 void poison(Folder *f, Name name) {
-    bind(f, (Binding){.name = name, .state = BINDING_POISONED, .yields = true});
+    add_binding(f, (Binding){.name = name, .state = BINDING_POISONED, .yields = true});
 }
 
 static void fold_definition(Folder *f, const void *argument) {
@@ -71,10 +71,8 @@ void fail_unknown_name(Folder *f, Name name) {
     static const char *const fixed[] = {"true",  "false", "inf",     "nan",         "sm_count",
                                         "block", "grid",  "cluster", "cluster_rank"};
     Suggestion suggestion = {.wanted = name.text};
-    for (const Scope *scope = f->at.scope; scope; scope = scope->parent) {
-        take_steps(f, scope->names.count);
-        suggest_consider_keys(&suggestion, &scope->names);
-    }
+    for (const Scope *scope = f->at.scope; scope; scope = scope->parent)
+        if (scope->names.count <= SUGGESTED_SCOPE_LIMIT) suggest_consider_keys(&suggestion, &scope->names);
     for (const Builtin *const *table = builtin_tables; *table; table++)
         for (const Builtin *row = *table; row->name; row++) suggest_consider(&suggestion, row->name);
     for (int type = 0; type < TYPE_COUNT; type++) suggest_consider(&suggestion, type_name((Type)type));

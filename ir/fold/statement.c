@@ -143,7 +143,7 @@ static Expr *loop_index(Folder *f, Expr *begin, Expr *end, Expr *step) {
     if (expr_is_const(begin) && expr_is_const(step) && !__builtin_sub_overflow(high, begin->value, &span))
         high -= span % step->value;
     else
-        high -= remainder_floor(high, multiple);
+        high -= remainder_floor(high, larger(multiple, 1));
     return expr_index_var(f->x, begin->low, high, multiple, (begin->uses | end->uses | step->uses) & USES_CLUSTER_RANK);
 }
 
