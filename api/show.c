@@ -7,23 +7,21 @@
 #include "parser/parser.h"
 #include "runtime/error.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct Show {
     const TlDrawing *drawing;
     Context *ctx;
-    Program program;
+    Program *program;
     Storage storage;
     Figures figures;
     int64_t cells;
-    const char *text;
 } Show;
 
 // Leaves the expression as the place that a failure blames.
 static Value evaluate(Show *show, const char *name, const char *text) {
     const AstExpr *expr = parse_expression(show->ctx, source_from_text(show->ctx, name, text, strlen(text)));
-    Value value = program_fold(&show->program, expr);
+    Value value = program_fold(show->program, expr);
     show->ctx->at = expr->span;
     return value;
 }
@@ -47,12 +45,20 @@ static Figure figure_of_value(Context *ctx, Value value, Storage storage) {
     }
 }
 
+static bool differ_in_more_than_spaces(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (!*a || *a != *b) return *a != *b;
+    }
+}
+
 static void add_figure(Show *show, const char *title, Value value) {
     Context *ctx = show->ctx;
     Figure figure = figure_of_value(ctx, value, show->storage);
     const char *folded = value_text(ctx, value);
     figure.title = title;
-    figure.subtitle = strcmp(title, folded) != 0 ? format(ctx, "= %s", folded) : NULL;
+    figure.subtitle = differ_in_more_than_spaces(title, folded) ? format(ctx, "= %s", folded) : NULL;
     show->cells += figure_cell_count(&figure);
     require_drawable(ctx, show->cells);
     PUSH(ctx, show->figures, figure);
@@ -60,10 +66,10 @@ static void add_figure(Show *show, const char *title, Value value) {
 
 static void add_constants(Show *show) {
     Context *ctx = show->ctx;
-    FOR_EACH (declaration, show->program.tree->declarations) {
+    FOR_EACH (declaration, show->program->tree->declarations) {
         if ((*declaration)->kind != DECL_CONST) continue;
         Name name = (*declaration)->constant.name;
-        Value value = *program_constant(&show->program, name.text);
+        Value value = *program_constant(show->program, name.text);
         if (value.kind < VALUE_LAYOUT || value.kind > VALUE_TILED_COPY) continue;
         ctx->at = name.span;
         // The layout of a whole matrix should not keep the others from being drawn.
@@ -76,7 +82,7 @@ static void add_constants(Show *show) {
     }
     if (!show->figures.count)
         fail_at(ctx, (Span){0}, "%s has no const that is a layout, a swizzle, an atom or a tiled operation",
-                show->program.tree->source->path);
+                show->program->tree->source->path);
 }
 
 static void read_storage(Show *show) {
@@ -89,15 +95,14 @@ static void read_storage(Show *show) {
     show->storage.type = type.type;
 }
 
-static void draw(void *argument) {
+static const char *draw(Program *program, const void *argument) {
     static const char *(*const formats[])(Context *, Figures, DrawOptions) = {
         [TL_DRAW_TEXT] = draw_terminal, [TL_DRAW_ANSI] = draw_terminal, [TL_DRAW_SVG] = draw_svg,
         [TL_DRAW_TIKZ] = draw_tikz,     [TL_DRAW_HTML] = draw_html,
     };
-    Show *show = argument;
-    Context *ctx = show->ctx;
-    const TlDrawing *drawing = show->drawing;
-    if (drawing->source) program_open(&show->program, drawing->source);
+    Context *ctx = program->ctx;
+    const TlDrawing *drawing = argument;
+    Show *show = &(Show){.drawing = drawing, .ctx = ctx, .program = program, .storage = {.type = TYPE_NONE}};
     read_storage(show);
     if (!drawing->expression_count) add_constants(show);
     for (int i = 0; i < drawing->expression_count; i++)
@@ -106,7 +111,7 @@ static void draw(void *argument) {
                            .ansi = drawing->format == TL_DRAW_ANSI,
                            .width = drawing->width};
     ctx->at = (Span){0};
-    show->text = formats[drawing->format](ctx, show->figures, options);
+    return formats[drawing->format](ctx, show->figures, options);
 }
 
 TlError *tl_show(const TlDrawing *drawing, char **text) {
@@ -114,16 +119,5 @@ TlError *tl_show(const TlDrawing *drawing, char **text) {
     if (!drawing->source && drawing->expression_count < 1)
         return error_new(TL_ERROR_ARGUMENT, "there is nothing to draw");
     if (drawing->format > TL_DRAW_HTML) return error_new(TL_ERROR_ARGUMENT, "%u is no drawing format", drawing->format);
-    Context ctx = {0};
-    Show show = {.drawing = drawing, .ctx = &ctx, .program = program_empty(&ctx), .storage = {.type = TYPE_NONE}};
-    TlError *error = NULL;
-    if (attempt(&ctx, draw, &show)) {
-        *text = strdup(show.text);
-    } else {
-        char *diagnostics = diagnostics_render(&ctx);
-        if (diagnostics) error = error_new(TL_ERROR_COMPILE, "%s", diagnostics);
-        free(diagnostics);
-    }
-    context_free(&ctx);
-    return *text || error ? error : error_no_memory();
+    return program_run(drawing->source, draw, drawing, text);
 }

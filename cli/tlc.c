@@ -1,4 +1,5 @@
 // The tlc command: compiles a .tl file, or evaluates, explains or draws.
+#include "cli/tlc.h"
 #include "api/compile.h"
 #include "api/inspect.h"
 #include "cli/tlc_output.h"
@@ -8,8 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { KEEP_GOING = -1, EXIT_USAGE = 2 };
 
 static const char help[] =
     "Usage: tlc FILE.tl [-o OUT.ptx] [OPTION]...     compile to PTX\n"
@@ -39,9 +38,24 @@ typedef struct Options {
     bool dump, json;
 } Options;
 
-static int usage_error(const char *problem, const char *detail) {
+int usage_error(const char *problem, const char *detail) {
     fprintf(stderr, "tlc: %s%s\nTry 'tlc --help'.\n", problem, detail);
     return EXIT_USAGE;
+}
+
+int option_error(int option, char **words) {
+    if (option == ':') return usage_error("a value must follow ", words[optind - 1]);
+    return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
+}
+
+int conclude(TlError *error) {
+    if (!error) return EXIT_SUCCESS;
+    if (error->kind == TL_ERROR_COMPILE)
+        fputs(error->message, stderr);
+    else
+        fprintf(stderr, "tlc: error: %s\n", error->message);
+    tl_error_free(error);
+    return EXIT_FAILURE;
 }
 
 static int take_operands(Options *options, int count, const char **operands) {
@@ -103,8 +117,7 @@ static int read_options(int count, char **words, Options *options, const char **
             break;
         case 'h': fputs(help, stdout); return EXIT_SUCCESS;
         case 'V': puts("tlc " TL_VERSION); return EXIT_SUCCESS;
-        case ':': return usage_error("a value must follow ", words[optind - 1]);
-        default: return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
+        default: return option_error(option, words);
         }
     }
     while (optind < count) operands[operand_count++] = words[optind++]; // after `--`
@@ -141,6 +154,7 @@ static TlError *inspect(const Options *options) {
 
 int main(int count, char **words) {
     const char *first = count > 1 ? words[1] : "";
+    if (!strcmp(first, "show")) return show_command(count - 1, words + 1);
     Options options = {.command = !strcmp(first, "eval")      ? COMMAND_EVAL
                                   : !strcmp(first, "explain") ? COMMAND_EXPLAIN
                                                               : COMMAND_COMPILE};
@@ -149,11 +163,5 @@ int main(int count, char **words) {
     int status = read_options(count - skipped, words + skipped, &options, defines);
     if (status != KEEP_GOING) return status;
     TlError *error = options.command == COMMAND_EVAL || options.dump ? inspect(&options) : compile(&options);
-    if (!error) return EXIT_SUCCESS;
-    if (error->kind == TL_ERROR_COMPILE)
-        fputs(error->message, stderr);
-    else
-        fprintf(stderr, "tlc: error: %s\n", error->message);
-    tl_error_free(error);
-    return EXIT_FAILURE;
+    return conclude(error);
 }

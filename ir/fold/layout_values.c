@@ -129,6 +129,7 @@ typedef enum MemberKind {
     MEMBER_EXTENT,
     MEMBER_THREADS,
     MEMBER_LANES,
+    MEMBER_IS_XOR,
     MEMBER_ATOM,
     MEMBER_TV,
     MEMBER_TILE,
@@ -162,6 +163,7 @@ static const Member members[] = {
     {"tile", OF_MMA | OF_TILED_COPY, MEMBER_TILE, 0},
     {"threads", OF_MMA | OF_TILED_COPY, MEMBER_THREADS, 0},
     {"lanes", OF_MMA_ATOM, MEMBER_LANES, 0},
+    {"is_xor", OF_MMA_ATOM, MEMBER_IS_XOR, 0},
     {"atom", OF_TILED_MMA | OF_TILED_COPY, MEMBER_ATOM, 0},
 };
 
@@ -206,12 +208,15 @@ static Value mma_member(Context *ctx, Value base, const Member *member) {
     case MEMBER_EXTENT: return value_integer(mma->tile[member->which]);
     case MEMBER_TILE: return integers_value(ctx, AXIS_COUNT, mma->tile);
     case MEMBER_THREADS: return value_integer(is_atom ? mma->atom->threads : mma->threads);
+    case MEMBER_IS_XOR: return value_bool(mma->atom->op == MMA_XOR_POPC);
     case MEMBER_LANES: return value_layout(mma->atom->thr_id);
     default: return (Value){VALUE_MMA_ATOM, .mma_atom = mma->atom};
     }
 }
 
 Value layout_member(Context *ctx, Value base, const char *name) {
+    if (base.kind == VALUE_COPY_ATOM)
+        fail(ctx, "%s", atom_name_error(ctx, format(ctx, "%s.%s", base.copy_atom->name, name)));
     const Member *member = find_member(ctx, base, name);
     return base.kind == VALUE_TILED_COPY ? copy_member(ctx, base.tiled_copy, member) : mma_member(ctx, base, member);
 }
