@@ -83,8 +83,8 @@ static Panel transposed(Context *ctx, Panel panel) {
 
 // `busy` of the panel's threads take part.
 static const char *sharing_text(Context *ctx, const Panel *panel, int64_t busy) {
-    int shown = 0;
-    for (int thread = 0; thread < panel->threads; thread++) shown += panel->shown_as[thread] == thread;
+    int shown = 1;
+    for (int thread = 1; thread < panel->threads; thread++) shown += panel->shown_as[thread] == thread;
     return busy > shown ? format(ctx, ", lowest of %" PRId64 " threads", busy / shown) : "";
 }
 

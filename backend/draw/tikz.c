@@ -46,9 +46,9 @@ static void put_grid(Text *out, const Grid *grid) {
     text_put(out, ";\n");
 }
 
-// By trial, pdflatex runs out of memory at about 23,000 cells, and a node takes as much as several.
+// By trial, pdflatex has the memory for this many cells but not for 32,768, and a node takes as much as several.
 static void require_room_in_tex(Context *ctx, const Scene *scene, int shrinking) {
-    enum { MOST_CELLS = 20000, CELLS_PER_NODE = 6 };
+    enum { MOST_CELLS = 27000, CELLS_PER_NODE = 6 };
     int load = CELLS_PER_NODE * scene->labels.count;
     FOR_EACH (grid, scene->grids) load += grid->panel->rows * (grid->panel->columns + CELLS_PER_NODE);
     if (load > MOST_CELLS || shrinking > MOST_SHRINKING)

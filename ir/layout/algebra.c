@@ -122,7 +122,7 @@ const Layout *layout_complement(Context *ctx, const Layout *layout, int64_t size
         end = layout_multiply(ctx, digit->stride, digit->extent);
     }
     PUSH(ctx, gaps, (Leaf){(size - 1) / end + 1, end});
-    return layout_swizzled(ctx, layout->swizzle, layout_coalesce(ctx, from_leaves(ctx, gaps)));
+    return layout_coalesce(ctx, from_leaves(ctx, gaps));
 }
 
 // Completes the inverse of an inner layout: the swizzle is undone first, and the index's swizzle last.

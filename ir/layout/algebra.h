@@ -30,6 +30,7 @@ const Layout *layout_compose_tiler(Context *ctx, const Layout *a, const Tiler *t
 const Swizzle *swizzle_through(Context *ctx, const Swizzle *swizzle, const Layout *layout);
 
 // R increases, and its offsets start copies of the layout that do not overlap, as many as fit until `size` is reached.
+// It is that of the inner layout, and has no swizzle.
 const Layout *layout_complement(Context *ctx, const Layout *layout, int64_t size);
 // layout(R(i)) = i for each i in R, which may be small.
 const Layout *layout_right_inverse(Context *ctx, const Layout *layout);

@@ -17,8 +17,9 @@ static Leaves digits_of(Context *ctx, const Layout *a) {
     Leaves digits = layout_merged_leaves(ctx, a);
     while (a->rank) a = a->modes[a->rank - 1];
     // A last leaf of extent 1 still says how A runs on.
-    const Leaf *last = digits.count ? &digits.items[digits.count - 1] : NULL;
-    if (a->extent == 1 && !(last && last->extent * last->stride == a->stride)) PUSH(ctx, digits, (Leaf){1, a->stride});
+    Leaf last = digits.count ? digits.items[digits.count - 1] : (Leaf){0};
+    if (a->extent == 1 && (!digits.count || last.extent * last.stride != a->stride))
+        PUSH(ctx, digits, (Leaf){1, a->stride});
     return digits;
 }
 

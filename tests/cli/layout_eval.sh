@@ -30,6 +30,7 @@ compose(swizzle(1,0,-2), swizzle(2,1,3))|compose(swizzle(1,0,-2),swizzle(2,1,3))
 compose(swizzle(3,3,3), swizzle(3,3,3))|swizzle(0,0,0)
 coalesce(compose((4,4):(4,1), swizzle(2,0,2)))|compose(swizzle(2,0,-2),(4,4):(4,1))
 complement(4:2, 24)|(2,3):(1,8)
+complement(compose(swizzle(1,0,1), 4:2), 24)|(2,3):(1,8)
 right_inverse(compose(swizzle(3,3,3), (4,64):(64,1)))(72)|1
 left_inverse((4,2):(2,1))|(2,4):(4,1)
 zipped_divide((8,8), (2,4))|((2,4),(4,2)):((1,8),(2,32))
