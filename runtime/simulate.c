@@ -42,6 +42,8 @@ static TlError *simulate_bound(TlKernel *kernel, Binding *binding, const TlSimul
 
     void *pointers[MAX_PTX_PARAMETERS];
     point_at_parameters(header, parameters, pointers);
+    uint32_t sizes[MAX_PTX_PARAMETERS];
+    for (int i = 0; i < header->ptx_parameter_count; i++) sizes[i] = (uint32_t)header->ptx_parameters[i].size;
     SimBuffer buffers[TL_MAX_PARAMETERS];
     SimLaunch launch = {
         .entry = plan.entry->name,
@@ -49,6 +51,8 @@ static TlError *simulate_bound(TlKernel *kernel, Binding *binding, const TlSimul
         .threads = plan.entry->threads,
         .shared_bytes = plan.entry->shared_bytes,
         .arguments = pointers,
+        .argument_bytes = sizes,
+        .argument_count = (uint32_t)header->ptx_parameter_count,
         .buffers = buffers,
         .on_shared_traffic = simulation->on_shared_traffic,
         .on_print = simulation->on_print,

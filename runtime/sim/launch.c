@@ -135,6 +135,22 @@ static void start_cluster(Machine *machine, uint32_t number) {
     for (uint32_t index = 0; index < cluster->live_warps; index++) start_warp(machine, index);
 }
 
+static void pass_arguments(Machine *machine) {
+    const SimLaunch *launch = machine->launch;
+    const Entry *entry = machine->entry;
+    if (launch->argument_bytes && launch->argument_count != entry->parameter_count)
+        sim_fault(machine, "%s has %u parameters, but is given %u", entry->name, entry->parameter_count,
+                  launch->argument_count);
+    machine->parameters = sim_allocate(&machine->launch_pool, entry->parameter_bytes, 1);
+    for (uint32_t i = 0; i < entry->parameter_count; i++) {
+        Parameter parameter = entry->parameters[i];
+        if (launch->argument_bytes && launch->argument_bytes[i] != parameter.bytes)
+            sim_fault(machine, "parameter %u of %s has %u bytes, but is given %u", i + 1, entry->name, parameter.bytes,
+                      launch->argument_bytes[i]);
+        memcpy(machine->parameters + parameter.offset, launch->arguments[i], parameter.bytes);
+    }
+}
+
 static void run_grid(Machine *machine) {
     const SimLaunch *launch = machine->launch;
     Pool *pool = &machine->launch_pool;
@@ -144,9 +160,7 @@ static void run_grid(Machine *machine) {
     shape_blocks(machine);
     uint32_t clusters = shape_grid(machine);
 
-    machine->parameters = sim_allocate(pool, entry->parameter_bytes, 1);
-    for (uint32_t i = 0; i < entry->parameter_count; i++)
-        memcpy(machine->parameters + entry->parameters[i].offset, launch->arguments[i], entry->parameters[i].bytes);
+    pass_arguments(machine);
     // All ones is a NaN in every float type, so a register that nothing wrote shows in the result.
     size_t rows = (size_t)machine->cluster_blocks * machine->block_warps * entry->register_count;
     if (rows > MAX_ROWS) sim_fault(machine, "%s has too many registers for the simulator", entry->name);

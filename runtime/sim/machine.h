@@ -188,7 +188,7 @@ static inline void sim_set_result(const Machine *machine, const Row values) {
 }
 
 static inline uint64_t sim_low_bits(int count) {
-    return count >= 64 ? UINT64_MAX : (1ULL << count) - 1;
+    return (unsigned)count >= 64 ? UINT64_MAX : (1ULL << count) - 1;
 }
 
 // Widens an integer of some type to 64 bits, without a branch.

@@ -307,8 +307,9 @@ static bool apply_word(Form *form, const char *word, size_t length) {
 const char *sim_decode_form(Form *form) {
     const char *mnemonic = form->mnemonic, *furthest = mnemonic;
     for (const Opcode *opcode = opcodes; opcode < opcodes + COUNT_OF(opcodes); opcode++) {
-        size_t length = strlen(opcode->name);
-        if (strncmp(mnemonic, opcode->name, length) != 0 || (mnemonic[length] && mnemonic[length] != '.')) continue;
+        size_t length = 0;
+        while (opcode->name[length] && opcode->name[length] == mnemonic[length]) length++;
+        if (opcode->name[length] || (mnemonic[length] && mnemonic[length] != '.')) continue;
         *form = (Form){.mnemonic = mnemonic, .opcode = opcode};
         const char *at = mnemonic + length;
         for (; *at; at += 1 + length) {

@@ -20,6 +20,9 @@ typedef struct SimLaunch {
     const char *entry;
     uint32_t grid[3], threads, shared_bytes; // the cluster shape is the entry's .reqnctapercluster
     void **arguments;                        // as for cuLaunchKernel
+    // Optional: the size of each argument, which the entry's parameters must then match.
+    const uint32_t *argument_bytes;
+    uint32_t argument_count;
     const SimBuffer *buffers;
     int buffer_count;
     // Optional: called for each source line that touched shared memory, with the warp-wide requests it made and the

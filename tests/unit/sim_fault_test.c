@@ -200,6 +200,16 @@ START_TEST(blocks_are_unordered) {
 }
 END_TEST
 
+START_TEST(parameters_match_the_arguments) {
+    Trial trial;
+    start_trial(&trial);
+    ck_assert(!run_trial_module(&trial, ".entry trial(.param .b64 a) {}"));
+    ck_assert_str_eq(trial.message, "error: trial has 1 parameters, but is given 4");
+    ck_assert(!run_trial_module(&trial, ".entry trial(.param .b8 a[9], .param .b8 b, .param .b8 c, .param .b8 d) {}"));
+    ck_assert_str_eq(trial.message, "error: parameter 1 of trial has 9 bytes, but is given 8");
+}
+END_TEST
+
 START_TEST(tma_store_overruns_a_ragged_row) {
     Trial trial;
     start_pattern_trial(&trial, "");
@@ -261,6 +271,7 @@ int main(void) {
     tcase_add_loop_test(cases, reports, 0, COUNT(kernels));
     tcase_add_test(cases, races_agree_with_a_search_of_all_pairs);
     tcase_add_test(cases, blocks_are_unordered);
+    tcase_add_test(cases, parameters_match_the_arguments);
     tcase_add_test(cases, tma_store_overruns_a_ragged_row);
     tcase_add_test(cases, counts_bank_conflicts);
     tcase_add_test(cases, damaged_text_runs_or_is_explained);

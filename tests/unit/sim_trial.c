@@ -78,6 +78,8 @@ bool run_trial_module(Trial *trial, const char *ptx) {
                         .threads = trial->threads,
                         .shared_bytes = TRIAL_BYTES,
                         .arguments = (void *[]){&buffers[0].data, &buffers[1].data, maps[0], maps[1]},
+                        .argument_bytes = (uint32_t[]){8, 8, TENSOR_MAP_BYTES, TENSOR_MAP_BYTES},
+                        .argument_count = 4,
                         .buffers = buffers,
                         .buffer_count = 2,
                         .on_shared_traffic = note_traffic,
