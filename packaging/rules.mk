@@ -50,7 +50,7 @@ install: all
 	{ printf 'prefix=%s\nversion=%s\n' '$(PREFIX)' $(VERSION); cat packaging/tl.pc; } >$(ROOT)/lib/pkgconfig/tl.pc
 	install -D -m 644 -t $(ROOT)/share/man/man1 packaging/man/*.1
 	install -D -m 644 -t $(ROOT)/share/doc/tlc README.md LICENSE CHANGELOG.md docs/*.md
-	for file in $(EXAMPLES); do install -D -m 644 $$file $(ROOT)/share/tlc/$$file || exit; done
+	for file in $(EXAMPLES) examples/*.c; do install -D -m 644 $$file $(ROOT)/share/tlc/$$file || exit; done
 	for part in syntax ftdetect; do \
 	    install -D -m 644 -t $(ROOT)/share/vim/vimfiles/$$part packaging/vim/$$part/tl.vim || exit; done
 

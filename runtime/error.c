@@ -9,11 +9,11 @@
 
 static const TlError no_memory = {TL_ERROR_SYSTEM, "out of host memory"};
 
-TlError *error_no_memory(void) {
+TlError *(error_no_memory)(void) {
     return (TlError *)&no_memory;
 }
 
-TlError *error_new(TlErrorKind kind, const char *format, ...) {
+TlError *(error_new)(TlErrorKind kind, const char *format, ...) {
     va_list values;
     va_start(values, format);
     size_t size = (size_t)vsnprintf(NULL, 0, format, values) + 1;
@@ -28,7 +28,7 @@ TlError *error_new(TlErrorKind kind, const char *format, ...) {
     return error;
 }
 
-TlError *error_from_errno(const char *verb, const char *path) {
+TlError *(error_from_errno)(const char *verb, const char *path) {
     return error_new(TL_ERROR_SYSTEM, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 

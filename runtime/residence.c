@@ -61,10 +61,7 @@ static TlError *load_text(const Driver *driver, const char *name, const char *te
     char log[4096] = "";
     CudaEnum options[] = {DRIVER_JIT_LOG, DRIVER_JIT_LOG_BYTES, DRIVER_JIT_LINE_INFO};
     void *values[] = {log, (void *)sizeof log, (void *)1};
-    CudaEnum mode = DRIVER_CAPTURE_RELAXED; // a first launch may come during a capture
-    driver->ThreadExchangeStreamCaptureMode(&mode);
     CudaResult result = driver->ModuleLoadDataEx(module, text, 3, options, values);
-    driver->ThreadExchangeStreamCaptureMode(&mode);
     if (result) *module = NULL;
     if (result == DRIVER_UNSUPPORTED_PTX)
         return error_new(TL_ERROR_GPU,
@@ -75,11 +72,9 @@ static TlError *load_text(const Driver *driver, const char *name, const char *te
     return driver_check(driver, result, "load the kernel");
 }
 
-TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function) {
+static TlError *load_entry(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function) {
     const Driver *driver = residence->driver;
     ptrdiff_t index = entry - kernel->header->entries;
-    *function = residence->functions[index];
-    if (*function) return NULL;
     TRY(check_fit(&residence->gpu, kernel, entry));
     if (!residence->modules[index]) {
         char *text = module_text_of_entry(kernel->module, entry);
@@ -95,6 +90,16 @@ TlError *residence_function(Residence *residence, const TlKernel *kernel, const 
     TRY(driver_check(driver, result, "load the kernel"));
     residence->functions[index] = *function;
     return NULL;
+}
+
+TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function) {
+    *function = residence->functions[entry - kernel->header->entries];
+    if (*function) return NULL;
+    CudaEnum mode = DRIVER_CAPTURE_RELAXED; // a first launch may come during a capture
+    residence->driver->ThreadExchangeStreamCaptureMode(&mode);
+    TlError *error = load_entry(residence, kernel, entry, function);
+    residence->driver->ThreadExchangeStreamCaptureMode(&mode);
+    return error;
 }
 
 bool stream_is_capturing(const Driver *driver, CudaStream stream) {

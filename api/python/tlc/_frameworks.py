@@ -139,7 +139,8 @@ class Jax(Framework):
         if device.platform not in ("cpu", "gpu", "cuda"):
             raise ValueError(f"it is on the device '{device}'")
         strides, step = [0] * array.ndim, 1
-        for mode in reversed(array.format.layout.major_to_minor):
+        layout = array.format.layout  # None on a backend that has only row-major arrays
+        for mode in reversed(layout.major_to_minor if layout else range(array.ndim)):
             strides[mode], step = step, step * array.shape[mode]
         address = array.block_until_ready().unsafe_buffer_pointer()
         gpu = ON_HOST if device.platform == "cpu" else device.local_hardware_id

@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.tl setlocal filetype=tl commentstring=//\ %s

@@ -1,0 +1,29 @@
+# The C example, and a program that uses the header that `tlc --header` writes, as C and as C++.
+set -eu
+libraries=("$BUILD/libtl.a" -lm -ldl -pthread)
+"$TLC" examples/gemm.tl -D BM=128 -D BN=128 -D STAGES=2 -o "$SCRATCH/gemm.ptx"
+cc -Wall -Wextra -Werror -Iruntime examples/gemm_host.c "${libraries[@]}" -o "$SCRATCH/gemm_host"
+[ "$("$SCRATCH/gemm_host" "$SCRATCH/gemm.ptx")" = "0 of 19500 elements are wrong" ]
+
+# The names are awkward on purpose: keywords of C and C++, and a file name with a quote, a trigraph and non-ASCII.
+source=$SCRATCH/'a "b"??) é\.tl'
+cat >"$source" <<'END'
+kernel shift(new: f32[M,N], out I: f32[M,N], float: f32, count: u64) grid(M) threads(32) {
+    reg row: f32[32];
+    copy(tile(new[block.x,_], (32,), (0,)), row);
+    copy(row + float + f32(count >> 63), tile(I[block.x,_], (32,), (0,)));
+}
+END
+"$TLC" "$source" --header -o "$SCRATCH/shift.h"
+"$TLC" "$source" -o "$SCRATCH/shift.ptx"
+for compiler in "cc -std=c11" "c++ -x c++"; do
+    command -v "${compiler%% *}" >/dev/null || continue
+    $compiler -Wall -Wextra -Werror -I. -Iruntime -I"$SCRATCH" tests/gpu/c_program.c -x none "${libraries[@]}" \
+        -o "$SCRATCH/shift"
+    "$SCRATCH/shift" | cmp - "$SCRATCH/shift.ptx"
+done
+
+# A program that only loads PTX has none of the compiler or the simulator.
+symbols=$(nm "$SCRATCH/shift")
+grep -q tl_launch <<<"$symbols"
+! grep -E ' (compile_source|sim_launch|context_|arena_)' <<<"$symbols"
