@@ -1,0 +1,141 @@
+"""Works out what a case must compute, with none of the compiler's code: it drops the pins, which must not matter,
+rewrites each line as Python over the operations of tiles.py and views.py, and runs that for each block."""
+
+import itertools
+import re
+from collections import Counter
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import tiles
+import views
+from case import PIN
+from elements import S64, TYPES, Invalid
+from tiles import Tile, as_tile, index_of
+
+FIELD = r"(\w+): (\w+)\[([\d,]+)\];"
+LINES = [
+    (re.compile(pattern), python)
+    for pattern, python in [
+        (r"let (\w+) = (.*);", r"\1 = let(\2)"),
+        (r"reg (\w+): (\w+) = (.*);", r"\1 = variable('register', types['\2'], (), \3)"),
+        (r"reg (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('register', types['\2'], (\3,), \4)"),
+        (r"shared (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('shared', types['\2'], (\3,), \4)"),
+        (r"for (\w+) in (\S+)\.\.(\S+)(?: step\((.*)\))?(?: unroll)? \{", r"for \1 in turns(\2, \3, \4):"),
+        (r"if (.*) \{", r"if \1:"),
+        (r"\} else \{", "else:"),
+        (r"\}", ""),
+        (r"pipe (\w+)\[\d+\] \{(.*)\}", r"\1 = Pipe('\2')"),
+        (r"role (\w+) .*\{", r"with block.role('\1'):"),
+        (r"(put|take) (\w+) \{", r"with \2.\1(block, globals()):"),
+        (r"skip (\w+);", r"\1.skip(block)"),
+        (r"(.*?) ([-+*&|^])= (.*);", r"\1.store(\1 \2 (\3))"),
+        (r"(.*?) = (.*);", r"\1.store(\2)"),
+        (r"(.*);", r"\1"),
+    ]
+]
+
+
+def python_expressions(text):
+    """Ranges become slices, and a layout becomes two arguments. Every character keeps its place."""
+    return text.replace("):(", "),(").replace("..", ": ")
+
+
+def translate(body):
+    lines, depth = [], 0
+    for line in body:
+        line = PIN.sub("", line.strip())
+        depth -= line.startswith("}")
+        match, python = next((match, python) for pattern, python in LINES if (match := pattern.fullmatch(line)))
+        lines.append(" " * depth + python_expressions(match.expand(python)).replace(" / ", " // "))
+        if line.endswith("{"):
+            depth += 1
+            lines.append(" " * depth + "pass")
+    return compile("\n".join(lines), "<case>", "exec")
+
+
+def turns(begin, end, step=1):
+    return (Tile(S64, turn) for turn in range(index_of(begin), index_of(end), index_of(step)))
+
+
+class Block:
+    """Roles run one after the other, so a pipe must lead from an earlier role to a later one."""
+
+    def __init__(self, x, y):
+        self.x, self.y, self.current_role, self.pipes = Tile(S64, x), Tile(S64, y), None, []
+
+    @contextmanager
+    def role(self, name):
+        self.current_role = name
+        yield
+
+    def pipe(self, fields):
+        self.pipes.append(Pipe(fields))
+        return self.pipes[-1]
+
+
+class Pipe:
+    def __init__(self, fields):
+        self.fields, self.stages, self.taken = re.findall(FIELD, fields), [], Counter()
+
+    @contextmanager
+    def put(self, block, names):
+        shapes = {name: (TYPES[type], tuple(map(int, shape.split(",")))) for name, type, shape in self.fields}
+        self.stages.append({name: views.variable("shared", *shapes[name]) for name in shapes})
+        names.update(self.stages[-1])
+        yield
+
+    @contextmanager
+    def take(self, block, names):
+        names.update(self.stages[self.taken[block.current_role]])
+        self.skip(block)
+        yield
+
+    def skip(self, block):
+        self.taken[block.current_role] += 1
+
+    def is_drained(self):
+        return set(self.taken.values() or [0]) == {len(self.stages)}
+
+
+def bitcast(operand, cast):
+    return views.bitcast(operand, cast.args[0])
+
+
+NAMES = {
+    **tiles.FUNCTIONS,
+    **views.FUNCTIONS,
+    **{name: partial(tiles.cast, type) for name, type in TYPES.items()},
+    "bitcast": bitcast,
+    "let": views.let,
+    "variable": views.variable,
+    "turns": turns,
+    "types": TYPES,
+    "_": None,
+    "true": True,
+    "false": False,
+    "__builtins__": {"globals": globals},
+}
+
+
+def argument(parameter):
+    if not parameter.shape:
+        return as_tile(parameter.value, parameter.type)
+    space = "global" if parameter.is_output else "input"
+    view = views.variable(space, parameter.type, parameter.shape, Tile(parameter.type, parameter.elements()))
+    view.memory.has_computed_zero = False
+    return view
+
+
+def expected_outputs(case):
+    """A tile for each output, by name. Raises Invalid if the case has no single meaning."""
+    with np.errstate(all="ignore"):
+        arguments = {parameter.name: argument(parameter) for parameter in case.parameters}
+        program = translate(case.body)
+        for place in itertools.product(*map(range, case.grid)):
+            block = Block(*place)
+            exec(program, {**NAMES, **arguments, "block": block, "Pipe": block.pipe})
+            if not all(pipe.is_drained() for pipe in block.pipes):
+                raise Invalid("a stage is never taken")
+        return {each.name: arguments[each.name].load() for each in case.parameters if each.is_output}

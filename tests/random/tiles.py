@@ -1,0 +1,204 @@
+"""What the operators and functions on tiles mean, by logical coordinates.
+
+Results are exact. An element that a correct kernel may compute in more than one way (a fused product, a sum that
+rounds, a NaN's bits) is marked unsure, as is all that depends on it, and is left out of the comparison.
+"""
+
+import operator
+from functools import partial
+
+import numpy as np
+from elements import BOOL, S64, Invalid
+
+
+class Operand:
+    """A tile, a scalar or a view. The operators are added below."""
+
+    def load(self):
+        raise NotImplementedError
+
+    def __bool__(self):
+        return bool(index_of(self))
+
+
+class Tile(Operand):
+    """A scalar has the shape ()."""
+
+    def __init__(self, type, values, unsure=False):
+        self.type, self.values = type, np.asarray(values, type.dtype)
+        self.shape = self.values.shape
+        self.unsure = np.broadcast_to(unsure | np.isnan(self.values) if type.is_float else unsure, self.shape)
+
+    def load(self):
+        return self
+
+
+def as_tile(operand, type=None):
+    """A literal takes `type`; anything else must have it."""
+    if isinstance(operand, Operand):
+        tile = operand.load()
+        if type and tile.type != type:
+            raise Invalid(f"{tile.type} where {type} is wanted")
+        return tile
+    type = type or (BOOL if isinstance(operand, bool) else S64)
+    if type.is_float:
+        return Tile(type, type.rounded(np.float64(operand)))
+    if not isinstance(operand, int) or not type.lowest <= operand <= type.highest:
+        raise Invalid(f"{type} has no value {operand}")
+    return Tile(type, operand)
+
+
+def alike(*operands):
+    type = next((each.type for each in operands if isinstance(each, Operand)), None)
+    tiles = [as_tile(each, type) for each in operands]
+    if len({len(tile.shape) for tile in tiles} - {0}) > 1:
+        raise Invalid("ranks differ")
+    return tiles
+
+
+def index_of(operand):
+    tile = as_tile(operand)
+    if tile.shape or tile.type.is_float or tile.unsure:
+        raise Invalid("not a known integer")
+    return int(tile.values)
+
+
+def is_whole(tile):
+    return ~tile.unsure & np.isfinite(tile.values) & (tile.values == np.rint(tile.values))
+
+
+def arithmetic(function, left, right):
+    a, b = alike(left, right)
+    exact, unsure = np.asarray(function(a.values, b.values)), a.unsure | b.unsure
+    result = a.type.rounded(exact)
+    if a.type.is_float and function is operator.mul:  # unless it is exact, fusing it would show
+        unsure = unsure | (result != exact)
+        if a.type.bits == 64:
+            unsure = unsure | (a.values != a.values.astype(np.float32)) | (b.values != b.values.astype(np.float32))
+    return Tile(a.type, result, unsure)
+
+
+def division(function, left, right):
+    a, b = alike(left, right)
+    if a.type.is_float:
+        raise Invalid("a float quotient is approximate")
+    result = a.type.rounded(np.asarray(function(a.values, b.values)))
+    return Tile(a.type, result, a.unsure | b.unsure | (b.values == 0))
+
+
+def shift(function, left, right):
+    a, count = as_tile(left), as_tile(right)
+    within = (count.values >= 0) & (count.values < a.type.bits)
+    shifted = function(a.values, np.where(within, count.values, 0).astype(a.type.dtype))
+    emptied = np.where((a.values < 0) & (function is operator.rshift), -1, 0).astype(a.type.dtype)
+    return Tile(a.type, a.type.rounded(np.where(within, shifted, emptied)), a.unsure | count.unsure)
+
+
+def comparison(function, left, right):
+    a, b = alike(left, right)
+    return Tile(BOOL, function(a.values, b.values), a.unsure | b.unsure)
+
+
+def unary(function, operand):
+    a = as_tile(operand)
+    values = 1 - a.values if function is operator.invert and a.type == BOOL else function(a.values)
+    return Tile(a.type, a.type.rounded(np.asarray(values)), a.unsure)
+
+
+def add_operators():
+    for meaning, names in [
+        (arithmetic, "add sub mul and or xor"),
+        (division, "floordiv mod"),
+        (shift, "lshift rshift"),
+        (comparison, "lt le gt ge eq ne"),
+    ]:
+        for name in names.split():
+            apply = partial(meaning, getattr(operator, f"__{name}__"))
+            setattr(Operand, f"__{name}__", lambda a, b, apply=apply: apply(a, b))
+            setattr(Operand, f"__r{name}__", lambda a, b, apply=apply: apply(b, a))
+    Operand.__neg__ = lambda a: unary(operator.neg, a)
+    Operand.__invert__ = lambda a: unary(operator.invert, a)
+
+
+add_operators()
+
+
+def cast(type, operand):
+    a = as_tile(operand)
+    if type.is_float:
+        values = a.values.astype(np.float64)
+        return Tile(type, type.rounded(values), a.unsure | (a.type.is_integer & (np.abs(values) > 2**53)))
+    if type == BOOL or not a.type.is_float:
+        return Tile(type, type.rounded(a.values), a.unsure)
+    too_high = a.values >= float(type.highest)
+    values = np.where(too_high | a.unsure, 0, np.maximum(a.values, float(type.lowest))).astype(type.dtype)
+    return Tile(type, np.where(too_high, type.dtype(type.highest), values), a.unsure)
+
+
+def where(condition, first, second):
+    test, (a, b) = as_tile(condition, BOOL), alike(first, second)
+    unsure = test.unsure | np.where(test.values, a.unsure, b.unsure)
+    return Tile(a.type, np.where(test.values, a.values, b.values), unsure)
+
+
+def popcount(operand):
+    a = as_tile(operand)
+    bits = a.type.encode(a.values)
+    counts = sum((bits >> np.uint64(place)) & np.uint64(1) for place in range(a.type.bits))
+    return Tile(a.type, a.type.rounded(np.asarray(counts)), a.unsure)
+
+
+COMBINERS = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+
+
+def combine(function, is_scan, operand, mode=None):
+    def over(ufunc, values):
+        return ufunc.accumulate(values, mode) if is_scan else ufunc.reduce(values, mode, keepdims=mode is not None)
+
+    a = as_tile(operand)
+    unsure = over(np.logical_or, a.unsure)
+    if a.type.is_float and function is np.multiply:
+        raise Invalid("a product of floats rounds")
+    if a.type.is_float and function is np.add:
+        unsure = over(np.logical_or, ~is_whole(a)) | (over(np.add, np.abs(a.values)) > a.type.whole_limit)
+    return Tile(a.type, a.type.rounded(np.asarray(over(function, a.values))), unsure)
+
+
+def multiply_add(total, a, b):
+    if total.shape + a.shape[1:] != (a.shape[0], *b.shape):
+        raise Invalid("shapes of an mma")
+    if total.type.is_float:
+        x, y = (np.where(is_whole(each), each.values, 0) for each in (a, b))
+        limit = min(total.type.whole_limit, 2**13 if a.type.bits == 8 else np.inf)  # Hopper's fp8 sums are short
+        unsure = ~is_whole(total) | (np.abs(total.values) + np.abs(x) @ np.abs(y).T > limit)
+        rows, columns = ~is_whole(a), ~is_whole(b)
+    else:
+        x, y, unsure, rows, columns = a.values, b.values, total.unsure, a.unsure, b.unsure
+    unsure = unsure | rows.any(1)[:, None] | columns.any(1)[None, :]
+    return Tile(total.type, total.type.rounded(total.values + x @ y.T), unsure)
+
+
+FUNCTIONS = {
+    "where": where,
+    "popcount": popcount,
+    "fma": lambda a, b, c: as_tile(a) * b + c,
+    "min": partial(arithmetic, np.minimum),
+    "max": partial(arithmetic, np.maximum),
+    "abs": partial(unary, np.abs),
+    "floor": partial(unary, np.floor),
+    "ceil": partial(unary, np.ceil),
+    "round": partial(unary, np.rint),
+    "load": as_tile,
+    "coord": lambda shape, mode: Tile(S64, np.indices(shape)[mode]),
+    "arange": lambda count: Tile(S64, np.arange(count)),
+    **{f"reduce_{name}": partial(combine, function, False) for name, function in COMBINERS.items()},
+    **{f"scan_{name}": partial(combine, function, True) for name, function in COMBINERS.items()},
+}

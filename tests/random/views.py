@@ -1,0 +1,188 @@
+"""What views and the statements on them mean. A view is a table: for each coordinate, a place in a memory or none."""
+
+from functools import partial
+from math import prod
+
+import numpy as np
+from elements import Invalid, load_bits, store_bits
+from tiles import COMBINERS, Operand, Tile, as_tile, index_of, is_whole, multiply_add
+
+OUTSIDE = -1
+
+
+class Memory:
+    """A tensor's bits in row-major order, whatever layout the kernel gives it, and which of them are known."""
+
+    def __init__(self, space, size):
+        self.space = space  # input, global, shared or register
+        self.bits, self.unsure, self.written = (np.zeros(size, np.uint8) for _ in range(3))
+        self.has_computed_zero = False  # whose sign is not promised, and would show in a bitcast
+        self.atomic_weight = 0
+
+
+class View(Operand):
+    def __init__(self, memory, type, places, fill=0, is_bitcast=False):
+        self.memory, self.type, self.places = memory, type, np.asarray(places)
+        self.fill, self.is_bitcast, self.shape = fill, is_bitcast, self.places.shape
+        self.is_variable = False
+
+    def moved(self, places):
+        return View(self.memory, self.type, places, self.fill, self.is_bitcast)
+
+    def through(self, *coordinates):
+        coordinates = np.broadcast_arrays(*coordinates)
+        inside = np.all([(0 <= at) & (at < extent) for at, extent in zip(coordinates, self.shape, strict=True)], 0)
+        if not self.places.size:
+            return self.moved(np.full(inside.shape, OUTSIDE))
+        return self.moved(np.where(inside, self.places[tuple(at * inside for at in coordinates)], OUTSIDE))
+
+    def load(self):
+        memory, width = self.memory, self.type.bits
+        inside, places, fill = self.places != OUTSIDE, np.maximum(self.places, 0), as_tile(self.fill, self.type)
+        if (inside & (load_bits(memory.written, places, width) != self.type.ones)).any():
+            raise Invalid("reads what nothing wrote")
+        unsure = (load_bits(memory.unsure, places, width) != 0) | (self.is_bitcast and memory.has_computed_zero)
+        values = self.type.decode(load_bits(memory.bits, places, width))
+        return Tile(self.type, np.where(inside, values, fill.values), np.where(inside, unsure, fill.unsure))
+
+    def store(self, value, may_repeat=False):
+        memory, width, tile = self.memory, self.type.bits, as_tile(value, self.type)
+        if len(tile.shape) not in (0, len(self.shape)):
+            raise Invalid("ranks differ")
+        inside = self.places != OUTSIDE
+        places = self.places[inside]
+        values, unsure = (np.broadcast_to(each, self.shape)[inside] for each in (tile.values, tile.unsure))
+        if not (self.is_variable or may_repeat) and len(np.unique(places)) < len(places):
+            raise Invalid("writes an element twice")
+        store_bits(memory.bits, places, width, self.type.encode(values))
+        store_bits(memory.unsure, places, width, unsure * self.type.ones)
+        store_bits(memory.written, places, width, self.type.ones)
+        is_moved = isinstance(value, View) and value.memory.space == "input"
+        memory.has_computed_zero |= self.type.is_float and not is_moved and bool((values == 0).any())
+
+
+def variable(space, type, shape, value=None):
+    row_bits = -(-prod(shape[-1:]) * type.bits // 64) * 64
+    places = np.arange(prod(shape[:-1]))[:, None] * row_bits + np.arange(prod(shape[-1:])) * type.bits
+    view = View(Memory(space, prod(shape[:-1]) * row_bits // 8 + 8), type, places.reshape(shape))
+    view.is_variable = True
+    if value is not None:
+        view.store(value)
+    return view
+
+
+def as_view(operand):
+    if isinstance(operand, View):
+        return operand
+    tile = as_tile(operand)
+    return variable("register", tile.type, tile.shape, tile)
+
+
+def let(value):
+    """A view stays a view, but a register variable or one element is read at once."""
+    is_read = isinstance(value, View) and (not value.shape or (value.is_variable and value.memory.space == "register"))
+    return value.load() if is_read else value
+
+
+def subscript(operand, items):
+    view, items = as_view(operand), items if isinstance(items, tuple) else (items,)
+    axes = []
+    for item, extent in zip(items, view.shape, strict=True):
+        if item is None:
+            axes.append(np.arange(extent))
+        elif isinstance(item, slice):
+            axes.append(np.arange(index_of(item.start), index_of(item.stop)))
+        else:
+            tile = as_tile(item)
+            if tile.unsure.any() or not tile.type.is_integer:
+                raise Invalid("not a known index")
+            axes.append(tile.values.astype(np.int64))
+    if sum(isinstance(item, Operand) and bool(item.shape) for item in items) > 1:
+        raise Invalid("the reference takes one index tile")
+    ranks = [axis.ndim for axis in axes]
+    return view.through(*(axis.reshape(axis.shape + (1,) * sum(ranks[i + 1 :])) for i, axis in enumerate(axes)))
+
+
+Operand.__getitem__ = subscript
+
+
+def tile(operand, shape, place):
+    starts = [index_of(at) * extent for at, extent in zip(place, shape, strict=True)]
+    return as_view(operand).through(*np.ix_(*(start + np.arange(n) for start, n in zip(starts, shape))))
+
+
+def rearranged(function, operand, *arguments):
+    view = as_view(operand)
+    return view.moved(function(view.places, *arguments))
+
+
+def compose(operand, extents, strides):
+    """Each mode of the layout is a tuple of leaves."""
+    offsets = [np.tensordot(stride, np.indices(mode), 1).ravel("F") for mode, stride in zip(extents, strides)]
+    return rearranged(np.ravel, operand, "F").through(sum(np.ix_(*offsets)))
+
+
+def fill(view, value):
+    return View(view.memory, view.type, view.places, let(value), view.is_bitcast)
+
+
+def bitcast(operand, type):
+    if isinstance(operand, Tile) or operand.memory.space == "register":
+        a = operand.load()
+        operand = as_view(Tile(a.type, a.values, a.unsure | (a.type.is_float & (a.values == 0))))
+        operand.memory.has_computed_zero = False
+    old, places = operand.type.bits, operand.places
+    if not isinstance(operand.fill, int) or operand.fill:
+        raise Invalid("a bitcast after a fill")
+    if type.bits <= old:
+        parts = places[..., None] + np.arange(0, old, type.bits)
+        places = np.where(places[..., None] == OUTSIDE, OUTSIDE, parts).reshape(*places.shape[:-1], -1)
+    else:
+        parts = places.reshape(*places.shape[:-1], -1, type.bits // old)
+        places = np.where((parts == OUTSIDE).any(-1), OUTSIDE, parts[..., 0])
+        are_neighbours = (parts == places[..., None] + np.arange(0, type.bits, old)).all(-1) & (places % type.bits == 0)
+        if not (are_neighbours | (places == OUTSIDE)).all():
+            raise Invalid("joins elements that are not neighbours")
+    return View(operand.memory, type, places, is_bitcast=True)
+
+
+def copy(source, target):
+    if getattr(source, "shape", ()) not in ((), target.shape):
+        raise Invalid("shapes differ")
+    target.store(source)
+
+
+def atomic(function, target, value):
+    """Returns the old values, which mean something only if no two elements meet."""
+    old, given = fill(target, 0).load(), as_tile(value, target.type)
+    inside = target.places != OUTSIDE
+    _, first, group = np.unique(target.places[inside], return_index=True, return_inverse=True)
+    values, doubts = (np.broadcast_to(each, target.shape)[inside] for each in (given.values, given.unsure))
+    totals, unsure = old.values[inside][first], old.unsure[inside][first]
+    if target.type.is_float and function is np.add:  # in any order, among blocks too
+        doubts = np.broadcast_to(~is_whole(given), target.shape)[inside]
+        sizes = np.bincount(group, np.where(doubts, 0, np.abs(values)))
+        target.memory.atomic_weight += sizes.max(initial=0)
+        if target.memory.atomic_weight > target.type.whole_limit / 4:
+            raise Invalid("atomic sums that may round")
+        unsure = unsure | (totals != np.rint(totals)) | (np.abs(totals) > target.type.whole_limit / 2)
+    function.at(totals, group, values)
+    np.logical_or.at(unsure, group, doubts)
+    result = Tile(target.type, target.type.rounded(totals)[group], unsure[group])
+    target.moved(target.places[inside]).store(result, may_repeat=True)
+    return Tile(old.type, old.values, old.unsure | ~inside)
+
+
+FUNCTIONS = {
+    "tile": tile,
+    "compose": compose,
+    "fill": fill,
+    "transpose": partial(rearranged, np.transpose),
+    "permute": partial(rearranged, np.transpose),
+    "reshape": partial(rearranged, partial(np.reshape, order="F")),
+    "broadcast": partial(rearranged, np.broadcast_to),
+    "copy": copy,
+    "mma": lambda total, a, b: total.store(multiply_add(total.load(), as_tile(a), as_tile(b))),
+    "atomic_add": partial(atomic, np.add),
+    **{f"atomic_{name}": partial(atomic, COMBINERS[name]) for name in ("min", "max", "and", "or", "xor")},
+}
