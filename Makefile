@@ -21,7 +21,7 @@ LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(GENERATED:.c=.o)
 PROGRAMS := $(if $(TLC_SOURCES),$(BUILD)/tlc) $(if $(TLRUN_SOURCES),$(BUILD)/tlrun)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 
-.PHONY: all unit-tests deps deps-dev run test test-gpu test-sanitized bless lint lint-format lint-python format clean
+.PHONY: all unit-tests deps deps-dev run test test-gpu test-random test-sanitized bless lint lint-format lint-python format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
@@ -95,6 +95,10 @@ test: all unit-tests
 test-gpu: $(if $(shell command -v lemon),all) | $(filter deps,$(MAKECMDGOALS))
 	@$(RUN_TESTS) --gpu $(PATTERN)
 
+# `tests/random/run.py --help` lists the OPTIONS.
+test-random: all
+	@BUILD=$(BUILD) $(PYTHON) tests/random/run.py $(OPTIONS)
+
 bless: all
 	@$(RUN_TESTS) --bless $(PATTERN)
 
@@ -103,7 +107,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 BUILD=$(BUILD)/sanitized \
-	    tests/run $(or $(PATTERN),'^(unit|script|simulate|error) ')
+	    tests/run $(or $(PATTERN),'^(unit|replay|script|simulate|error) ')
 
 source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser runtime tests) $(1))
 C_FILES = $(call source_files,-name '*.[ch]')
@@ -129,5 +133,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-include packaging/rules.mk tests/mock/rules.mk
+include packaging/rules.mk tests/mock/rules.mk tests/fuzz/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -168,7 +168,7 @@ AstExpr *build_layout(Builder *b, AstExpr *shape, AstExpr *stride) {
 }
 
 AstExpr *build_range(Builder *b, AstExpr *low, AstExpr *high) {
-    return PAIR(b, low, high, AST_RANGE, .range = {low, high});
+    return PAIR(b, low, high, AST_RANGE, .range = {.low = low, .high = high});
 }
 
 Argument build_index_range(Builder *b, Name index, AstExpr *low, AstExpr *high) {

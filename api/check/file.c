@@ -2,9 +2,8 @@
 #include "api/check/file.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "ir/fold/fold.h"
+#include "api/program.h"
 #include "lang/text.h"
 #include "parser/parser.h"
 
@@ -56,10 +55,8 @@ static void define_top_level(Formulas *formulas, Program *program, const SyntaxT
 
 CheckList check_file_load(Formulas *formulas, const TlSource *source, Map *constant_names) {
     Context *ctx = formulas->ctx;
-    Program program = {.ctx = ctx, .parser = {parse_file, parse_expression}};
-    const Source *text = source->text ? source_from_text(ctx, source->path, source->text, strlen(source->text))
-                                      : source_from_file(ctx, source->path);
-    program_load(&program, text, source->defines, source->define_count);
+    Program program = program_empty(ctx);
+    program_open(&program, source);
     define_builtins(formulas);
     FOR_EACH (import, program.imports) define_top_level(formulas, &program, parse_file(ctx, *import), constant_names);
     define_top_level(formulas, &program, program.tree, constant_names);

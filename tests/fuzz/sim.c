@@ -1,8 +1,5 @@
-// A libFuzzer target for the simulator. An input is tried as a whole module, and as the body of a kernel.
-//
-//   clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I. -o build/fuzz_sim
-//       tests/fuzz/sim.c tests/unit/sim_trial.c runtime/sim/*.c runtime/number.c $(pkg-config --libs check)
-//   mkdir -p build/corpus && build/fuzz_sim build/corpus tests/sim
+// Fuzzes the simulator. An input is tried as a whole module, and as the body of a kernel.
+#include "tests/fuzz/fuzz.h"
 #include "tests/unit/sim_trial.h"
 
 #include <stdlib.h>
