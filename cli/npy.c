@@ -61,12 +61,13 @@ static TlError *parse_header(const char *header, const char *path, TlArgument *a
     const char *order = value_of(header, "fortran_order");
     bool fortran = !strncmp(order, "True", 4);
     if (!fortran && strncmp(order, "False", 5) != 0) return damaged(path, "its header has no fortran_order");
-    int64_t count = 1;
+    int64_t count = 1, reach = 1; // an extent of 0 does not excuse the others
     for (int step = 0; step < array->rank; step++) {
         int mode = fortran ? step : array->rank - 1 - step;
         array->strides[mode] = count;
-        if (__builtin_mul_overflow(count, array->shape[mode], &count) || count > INT64_MAX / 8)
+        if (__builtin_mul_overflow(reach, array->shape[mode] ? array->shape[mode] : 1, &reach) || reach > INT64_MAX / 8)
             return damaged(path, "its shape is too large");
+        count *= array->shape[mode];
     }
     *bytes = count * (tl_type_bits(array->type) / 8);
     return NULL;

@@ -372,7 +372,8 @@ static void read_entry(Reader *reader) {
 static void add_free_extents(Reader *reader) {
     KernelHeader *kernel = reader->kernel;
     bool bound[MAX_SYMBOLS] = {[SM_COUNT_SYMBOL] = true};
-    for (const Operand *operand = kernel->operands; operand != kernel->operands + kernel->operand_count; operand++) {
+    for (int i = 0; i < kernel->operand_count; i++) {
+        const Operand *operand = &kernel->operands[i];
         if (operand->symbol != NO_SYMBOL) bound[operand->symbol] = true;
         for (int mode = 0; mode < operand->parameter.rank; mode++) {
             if (operand->strides[mode]->kind == FORMULA_SYMBOL) bound[operand->strides[mode]->value] = true;

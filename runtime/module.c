@@ -42,7 +42,8 @@ TlError *tl_load_file(const char *path, TlModule **module) {
 
 void tl_free(TlModule *module) {
     if (!module) return;
-    for (TlKernel *kernel = module->kernels; kernel != module->kernels + module->header.kernel_count; kernel++) {
+    for (int index = 0; index < module->header.kernel_count; index++) {
+        TlKernel *kernel = &module->kernels[index];
         if (kernel->gpu) kernel->free_gpu(kernel->gpu);
         for (int i = 0; i < MAX_ENTRIES; i++)
             if (kernel->simulated[i]) kernel->free_simulated(kernel->simulated[i]);

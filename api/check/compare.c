@@ -7,7 +7,6 @@
 #include "api/check/check.h"
 #include "lang/text.h"
 #include "runtime/element.h"
-#include "runtime/error.h"
 
 // A sample is made of runs of elements from one row, since those share their intermediates.
 enum { STEP_BUDGET = 1 << 23, STEPS_PER_ELEMENT = 8, RUN_LENGTH = 64, FEWEST_RUNS = 48 };
@@ -30,7 +29,7 @@ static void add_sample(Check *check, Slot *slot, int64_t number) {
     if (slot->sample_count == slot->sample_capacity) {
         slot->sample_capacity = 2 * slot->sample_capacity + RUN_LENGTH;
         Sample *grown = realloc(slot->samples, (size_t)slot->sample_capacity * sizeof *grown);
-        if (!grown) require_success(check, error_no_memory());
+        if (!grown) fail(check->ctx, "out of memory");
         slot->samples = grown;
     }
     slot->samples[slot->sample_count] = sample_at(check, slot, number);

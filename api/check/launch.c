@@ -55,7 +55,7 @@ static void place(Check *check, Slot *slot, bool odd) {
     slot->buffer_bytes = (start + tl_tensor_bytes(placed) + GUARD_BYTES) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
     free(slot->buffer);
     slot->buffer = aligned_alloc(BUFFER_ALIGNMENT, slot->buffer_bytes);
-    if (!slot->buffer) require_success(check, error_no_memory());
+    if (!slot->buffer) fail(check->ctx, "out of host memory for a copy of %s", slot->array.name);
     fill_with_bits(placed->type, slot->buffer, slot->buffer_bytes, surroundings(check, slot));
     placed->data = slot->buffer + start;
     if (slot->array.role != TL_OUT) tensor_convert(placed, &slot->array.tensor);

@@ -74,7 +74,9 @@ def assemble(ptx, arch):
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/k.ptx", "wb") as file:
             file.write(ptx)
-        done = subprocess.run(["ptxas", "-arch", arch, "k.ptx"], cwd=folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            ["ptxas", "-arch", arch, "k.ptx"], cwd=folder, capture_output=True, text=True, check=False
+        )
     if done.returncode:
         raise Finding("ptxas", done.stderr)
 
@@ -153,6 +155,8 @@ class Device:
             answer = Finding("crash", f"the process ended with status {self.process.exitcode}")
         if not isinstance(answer, Finding):
             return answer
-        if answer.kind in ("crash", "hang") or (self.gpu and answer.kind == "fault"):  # a GPU's fault spoils its context
+        if answer.kind in ("crash", "hang") or (
+            self.gpu and answer.kind == "fault"
+        ):  # a GPU's fault spoils its context
             self.stop()
         raise answer

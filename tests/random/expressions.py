@@ -63,7 +63,11 @@ class Expressions:
     def with_extent(self, shape, mode):
         """With another extent in `mode`."""
         room = self.size_limit * shape[mode] // prod(shape)
-        return (*shape[:mode], self.random.choice([each for each in EXTENTS if each <= max(room, 1)]), *shape[mode + 1 :])
+        return (
+            *shape[:mode],
+            self.random.choice([each for each in EXTENTS if each <= max(room, 1)]),
+            *shape[mode + 1 :],
+        )
 
     def tensor(self, type, shape, role="", data=None, is_aligned=False):
         """A new parameter."""
@@ -171,12 +175,16 @@ class Expressions:
             return self.view(type, tuple(extents), depth - 1)
 
         def subscripted(source, item):
-            return source.seen(f"{source.text}[{listed(item if i == mode else '_' for i in range(len(source.shape)))}]", shape)
+            return source.seen(
+                f"{source.text}[{listed(item if i == mode else '_' for i in range(len(source.shape)))}]", shape
+            )
 
         if form == "permute":
             order = [1, 0] if rank == 2 else random.sample(range(rank), rank)
             source = inner(shape[order.index(i)] for i in range(rank))
-            return source.seen(f"transpose({source.text})" if rank == 2 else f"permute({source.text}, {group(order)})", shape)
+            return source.seen(
+                f"transpose({source.text})" if rank == 2 else f"permute({source.text}, {group(order)})", shape
+            )
         if form == "reshape":
             source = inner(split(random, prod(shape), random.randint(1, 3)))
             return source.seen(f"reshape({source.text}, {group(shape)})", shape)
@@ -206,7 +214,9 @@ class Expressions:
     def part(self, place):
         """A view of `place` that shows no element twice."""
         rank, random = len(place.shape), self.random
-        form = self.pick({"whole": 6, "transpose": rank == 2, "reshape": 0.5, "compose": 0.5, "window": 2, "scatter": 1})
+        form = self.pick(
+            {"whole": 6, "transpose": rank == 2, "reshape": 0.5, "compose": 0.5, "window": 2, "scatter": 1}
+        )
         if form == "transpose":
             return self.part(place.seen(f"transpose({place.text})", place.shape[::-1]))
         if form in ("reshape", "compose"):
@@ -217,9 +227,15 @@ class Expressions:
             return self.window(place, tuple(random.choice((n, random.randint(1, n), -(-n // 2))) for n in place.shape))
         if form == "scatter":
             count = place.shape[0]
-            rows = f"((arange({count})*{random.choice((1, -1, 101))}+{self.index(count)})%{count + random.choice((0, 1))})"
+            rows = (
+                f"((arange({count})*{random.choice((1, -1, 101))}+{self.index(count)})%{count + random.choice((0, 1))})"
+            )
             is_injective = count % 101 and (count + 1) % 101
-            return place.seen(f"{place.text}[{listed([rows] + ['_'] * (rank - 1))}]", place.shape) if is_injective else place
+            return (
+                place.seen(f"{place.text}[{listed([rows] + ['_'] * (rank - 1))}]", place.shape)
+                if is_injective
+                else place
+            )
         return place
 
     # ---- Values
@@ -236,7 +252,9 @@ class Expressions:
     def combiner(self, type):
         if type == BOOL:
             return self.random.choice(("and", "or", "xor"))
-        return self.random.choice(["sum", "sum", "min", "max"] + ["prod", "and", "or", "xor"] * (type.is_integer and type != S64))
+        return self.random.choice(
+            ["sum", "sum", "min", "max"] + ["prod", "and", "or", "xor"] * (type.is_integer and type != S64)
+        )
 
     def operand(self, type, shape, depth):
         """A value that broadcasts to `shape`."""
@@ -248,7 +266,13 @@ class Expressions:
         if form == "reduction":
             source = self.value(type, shape if self.chance(0.7) else self.with_extent(shape, mode), depth)
             return f"reduce_{self.combiner(type)}({source}, {mode})"
-        return self.literal(type) if form == "literal" else self.scalar(type) if form == "scalar" else self.value(type, shape, depth)
+        return (
+            self.literal(type)
+            if form == "literal"
+            else self.scalar(type)
+            if form == "scalar"
+            else self.value(type, shape, depth)
+        )
 
     def value(self, type, shape, depth=2):
         random, counts = self.random, type.has_arithmetic
@@ -275,9 +299,17 @@ class Expressions:
             return f"{type}(({coordinate} - {self.index(9)}) / {random.choice((1, 2, 3, 8, -4))})"
         if form == "arithmetic":
             pair = random.sample([full(), operand()], 2)
-            return random.choice(("({} + {})", "({} + {})", "({} - {})", "({} * {})", "min({}, {})", "max({}, {})")).format(*pair)
+            return random.choice(
+                ("({} + {})", "({} + {})", "({} - {})", "({} * {})", "min({}, {})", "max({}, {})")
+            ).format(*pair)
         if form == "unary":
-            return random.choice(["(-{})", "abs({})", *(("floor({})", "ceil({})", "round({})") if type.is_float else ("(~{})", "popcount({})"))]).format(full())
+            return random.choice(
+                [
+                    "(-{})",
+                    "abs({})",
+                    *(("floor({})", "ceil({})", "round({})") if type.is_float else ("(~{})", "popcount({})")),
+                ]
+            ).format(full())
         if form == "fma":
             return f"fma({full()}, {operand()}, {operand()})"
         if form == "bits":

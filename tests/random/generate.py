@@ -193,8 +193,12 @@ class Generator(Expressions):
         shape = shape[::-1] if is_transposed else shape
         mode = 0 if is_transposed else len(shape) - 1
         extents = list(self.near(shape))
-        extents[mode] = shape[mode] * self.random.randint(2, 5) - self.random.choice((0, self.random.randrange(shape[mode])))
-        coordinates = [turn if i == mode else self.index(-(-whole // n)) for i, (whole, n) in enumerate(zip(extents, shape))]
+        extents[mode] = shape[mode] * self.random.randint(2, 5) - self.random.choice(
+            (0, self.random.randrange(shape[mode]))
+        )
+        coordinates = [
+            turn if i == mode else self.index(-(-whole // n)) for i, (whole, n) in enumerate(zip(extents, shape))
+        ]
         tensor = self.tensor(type, extents, data=data)
         text = f"tile({tensor.text}, {group(shape)}, {group(coordinates)})"
         return tensor.seen(f"transpose({text})", shape[::-1]) if is_transposed else tensor.seen(text, shape)
@@ -231,7 +235,11 @@ class Generator(Expressions):
         while True:
             product = pins.product(self.random, self.threads, self.target)
             m, n, k = (least * self.random.randint(1, 3 if least > 4 else 8) for least in product.tile)
-            pin = self.random.choice((product.atom, product.tiled, product.tiled)) if self.chance(2 * self.pin_share) else None
+            pin = (
+                self.random.choice((product.atom, product.tiled, product.tiled))
+                if self.chance(2 * self.pin_share)
+                else None
+            )
             if not pin and self.chance(0.15):
                 m, n, k = (self.random.randint(1, extent) for extent in (m, n, k))
             if m * n <= 48 * self.threads and max(m, n) * k * product.types[0].bits <= 1024 * self.threads:
@@ -254,7 +262,11 @@ class Generator(Expressions):
                     kept = self.declare("shared", source.seen(f"transpose({source.text})", (k, rows)), stages)
                     operands.append(f"transpose({kept.text})")
                 elif form == "computed":
-                    operands.append(f"{type}({self.window(total, (rows, k)).text} > 0)" if self.chance(0.5) else self.value(type, (rows, k), 1))
+                    operands.append(
+                        f"{type}({self.window(total, (rows, k)).text} > 0)"
+                        if self.chance(0.5)
+                        else self.value(type, (rows, k), 1)
+                    )
                 else:
                     operands.append(source.text if form == "global" else self.declare(form, source, stages).text)
             self.say(f"mma({total.text}, {', '.join(operands)}){f' with {pin}' if pin else ''};")
@@ -279,7 +291,7 @@ class Generator(Expressions):
     def pipe(self, tiles):
         """Returns its name, its stages and its fields."""
         stages = self.random.randint(1, 4)
-        while not all([self.take_shared(*tile, stages) for tile in tiles]) and stages > 1:
+        if not all(self.take_shared(*tile, stages) for tile in tiles):
             stages = 1
         name, fields = self.name("p"), [Place(self.name("q"), *tile, "shared") for tile in tiles]
         declarations = (f"{f.text}: {f.type}[{listed(f.shape)}]{self.pin('shared', f.type, f.shape)};" for f in fields)
@@ -303,14 +315,20 @@ class Generator(Expressions):
         self.threads = 32 * role_warps[-1] if role_warps else self.threads
         product, (m, n, k), pin = self.choose_product()
         is_product = self.chance(0.5)
-        tiles = list(zip(product.types, [(m, k), (n, k)])) if is_product else [self.some_tile() for _ in range(self.random.randint(1, 2))]
+        tiles = (
+            list(zip(product.types, [(m, k), (n, k)]))
+            if is_product
+            else [self.some_tile() for _ in range(self.random.randint(1, 2))]
+        )
         pipe, stages, fields = self.pipe(tiles)
         count = self.random.choice(("1", "3", "6", f"({self.index(5)}%5+1)"))
 
         def consumer():
             if is_product:
                 total = self.sum_of(product, (m, n), pin)
-                return lambda: self.say(f"mma({total.text}, {fields[0].text}, {fields[1].text}){f' with {pin}' if pin else ''};")
+                return lambda: self.say(
+                    f"mma({total.text}, {fields[0].text}, {fields[1].text}){f' with {pin}' if pin else ''};"
+                )
             total = self.accumulator(*tiles[0])
             return lambda: self.absorb(total, fields[0])
 

@@ -137,7 +137,9 @@ def copy_pin(random, type, shape, spaces, threads, target):
     values = [1] * (len(shape) - 1) + [random.choice([each for each in divisors(shape[-1]) if each <= 16][-3:])]
     counts = []
     for extent, count in zip(shape[::-1], values[::-1]):
-        counts.insert(0, random.choice([each for each in divisors(extent // count) if each * prod(counts) <= threads][-2:]))
+        counts.insert(
+            0, random.choice([each for each in divisors(extent // count) if each * prod(counts) <= threads][-2:])
+        )
     return f"tiled_copy({atom}, {group(counts)}:{group(shuffled_strides(random, counts))}, {group(values)})"
 
 

@@ -135,7 +135,7 @@ def expected_outputs(case):
         program = translate(case.body)
         for place in itertools.product(*map(range, case.grid)):
             block = Block(*place)
-            exec(program, {**NAMES, **arguments, "block": block, "Pipe": block.pipe})
+            exec(program, {**NAMES, **arguments, "block": block, "Pipe": block.pipe})  # noqa: S102
             if not all(pipe.is_drained() for pipe in block.pipes):
                 raise Invalid("a stage is never taken")
         return {each.name: arguments[each.name].load() for each in case.parameters if each.is_output}

@@ -54,7 +54,9 @@ def with_simpler_expression(case, at):
         return
     start, text = whole.start(whole.lastindex), whole[whole.lastindex]
     for node in ast.walk(ast.parse(python_expressions(text), mode="eval")):
-        if not isinstance(node, (ast.Call, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.Compare, ast.Attribute, ast.Name)):
+        if not isinstance(
+            node, (ast.Call, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.Compare, ast.Attribute, ast.Name)
+        ):
             continue
         own = text[node.col_offset : node.end_col_offset]
         parts = [each for each in operands(node) if isinstance(each, ast.expr) and not isinstance(each, ast.Tuple)]
@@ -62,7 +64,9 @@ def with_simpler_expression(case, at):
         if not isinstance(node, ast.Attribute):
             choices += [bracketed(each, text[each.col_offset : each.end_col_offset]) for each in parts]
         for choice in choices:
-            yield with_lines(case, at, at + 1, [line[: start + node.col_offset] + choice + line[start + node.end_col_offset :]])
+            yield with_lines(
+                case, at, at + 1, [line[: start + node.col_offset] + choice + line[start + node.end_col_offset :]]
+            )
 
 
 def bracketed(node, text):
@@ -79,7 +83,10 @@ def with_simpler_head(case, at):
         if not re.search(rf"\b{parameter.name}\b", "\n".join(case.body)):
             yield case.changed(head=case.head[:at] + case.head[at + 1 :])
         strides = listed(padded_strides(parameter.type, parameter.shape, " @ " in line))
-        choices = [re.sub(r"strides=\S+ offset=\d+", f"strides={strides} offset=0", line), line.replace("=rich", "=whole")]
+        choices = [
+            re.sub(r"strides=\S+ offset=\d+", f"strides={strides} offset=0", line),
+            line.replace("=rich", "=whole"),
+        ]
     else:
         choices = [re.sub(r"sm_\w+", "sm_80", line)]
     for choice in choices:
