@@ -133,5 +133,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-include packaging/rules.mk tests/mock/rules.mk tests/fuzz/rules.mk
+include packaging/rules.mk bench/rules.mk tests/mock/rules.mk tests/fuzz/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

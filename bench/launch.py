@@ -16,8 +16,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
+from paths import BUILD, ROOT
+
 CANDIDATES = {"BM": (64, 128), "BN": (128, 256), "BK": (32, 64), "STAGES": (2, 3, 4, 5)}
 TUNED_SIZE = 4096
 CASE_SECONDS = 120
