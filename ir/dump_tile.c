@@ -24,8 +24,8 @@ static const char *const stmt_names[] = {
     [STMT_SKIP] = "skip",
     [STMT_SYNC] = "sync",
     [STMT_CLAIM] = "claim",
-    [STMT_SPLIT_SUM] = "split_sum",
-    [STMT_MERGE_SUM] = "merge_sum",
+    [STMT_YIELD] = "yield",
+    [STMT_AHEAD] = "ahead",
 };
 
 static void put_expr(Text *text, const char *before, Expr *expr) {

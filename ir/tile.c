@@ -31,7 +31,7 @@ Expr *tensor_address(Kernel *kernel, const Tensor *tensor) {
 }
 
 // Written digit by digit, so that the fields that it leaves alone stay plain terms of the sum.
-static Expr *swizzle_expr(Exprs *x, const Swizzle *swizzle, Expr *offset) {
+Expr *swizzle_expr(Exprs *x, const Swizzle *swizzle, Expr *offset) {
     for (; swizzle; swizzle = swizzle->then) {
         int64_t radix = INT64_C(1) << swizzle->bits, lower = INT64_C(1) << swizzle->base;
         int64_t upper = lower << (swizzle->shift < 0 ? -swizzle->shift : swizzle->shift);

@@ -37,7 +37,10 @@ typedef struct Tensor {
     // Passes
     int64_t base, stage_bytes; // shared: byte offset of stage 0, and between stages
     int stages;                // shared: 0 unless it is a ring
-    bool owners_only;          // register: of the threads that hold an element, only the first has its value
+    Expr *stage;               // of a ring: the stage that a statement means
+    VEC(struct Stmt *) copies; // shared: as of the last list_copies
+    const struct Team *team;   // register: who holds it
+    struct Share *share;       // register: its layout, taken apart
 } Tensor;
 
 // A tensor seen through a change of coordinates. `index`, `bit` and `mask` are in terms of the view's COORDs, and of
@@ -81,10 +84,10 @@ typedef enum StmtKind {
     STMT_SKIP,    // this role passes over `value` stages of `pipe`
 
     // Written by passes only
-    STMT_SYNC,         // `sync`
-    STMT_CLAIM,        // ring `tile` is about to be written by a loop that orders its own accesses
-    STMT_SPLIT_SUM,    // of the threads that `mma` splits K over, only the first keeps `tile`; the others hold 0
-    STMT_MERGE_SUM,    // tile = the sum of source over those threads, as far as shuffles reach
+    STMT_SYNC,  // only what its choices' `before` says
+    STMT_CLAIM, // a loop starts to fill ring `tile`, and orders its own accesses to it
+    STMT_YIELD, // that loop is over, with copies still in flight
+    STMT_AHEAD, // `body`, with `value` for the loop's `var`; its loads give their fill unless `value` is below `end`
 } StmtKind;
 
 typedef struct PrintItem {
@@ -167,6 +170,7 @@ int64_t view_size(const View *view);
 // the mask.
 View *view_through(Kernel *kernel, const View *view, int rank, Expr *const *extents, Expr *const *coords);
 Expr *layout_expr(Exprs *x, const Layout *layout, Expr *index); // layout(index), swizzle included; index < size
+Expr *swizzle_expr(Exprs *x, const Swizzle *swizzle, Expr *offset);
 // The block's index along an axis, and its cluster's index and its place in that cluster.
 Expr *kernel_block(Kernel *kernel, int axis);
 Expr *kernel_cluster(Kernel *kernel, int axis);

@@ -1,0 +1,249 @@
+#include "ir/passes/access.h"
+
+#include "ir/passes/spread.h"
+
+enum { UNIT_BITS = 16, LANES_IN_ROW = 4, BATCH_REGISTERS = 16, MAX_UNROLLED_ASYNC = 32, REMEMBERED_PLANS = 64 };
+
+int access_value(const Access *access, int first, int n) {
+    for (int i = 0; i < access->digit_count; i++) first += (n >> i & 1) * (int)access->digits[i].place;
+    return first;
+}
+
+bool access_starts_at(const Access *access, int value) {
+    for (int i = 0; i < access->digit_count; i++)
+        if (quotient_floor(value, access->digits[i].place) & 1) return false;
+    return true;
+}
+
+static bool takes_digit(const Access *access, Digit digit) {
+    for (int i = 0; i < access->digit_count; i++)
+        if (access->digits[i].place == digit.place) return true;
+    return false;
+}
+
+// A proof stands an unknown in for each digit of the value.
+typedef struct Prover {
+    Exprs *x;
+    const Share *share;
+    Expr *unknowns[MAX_DIGITS];
+} Prover;
+
+static Prover new_prover(const Share *share) {
+    Prover prover = {.x = share->build->x, .share = share};
+    for (int i = 0; i < share->values.count; i++)
+        prover.unknowns[i] = expr_index_var(prover.x, 0, share->values.items[i].radix - 1, 1, 0);
+    return prover;
+}
+
+// The offset of any value whose digits are 0 where the access has them, from its digit `from` on.
+static Expr *any_value(const Prover *p, const Access *access, int from) {
+    Access fixed = {0};
+    for (int i = from; i < access->digit_count; i++) fixed.digits[fixed.digit_count++] = access->digits[i];
+    Expr *offset = expr_int(p->x, 0);
+    for (int i = 0; i < p->share->values.count; i++)
+        if (!takes_digit(&fixed, p->share->values.items[i]))
+            offset = expr_add_scaled(p->x, offset, p->unknowns[i], p->share->values.items[i].stride);
+    return offset;
+}
+
+typedef struct Spot {
+    Expr *coords[MAX_RANK];
+    Expr *position; // in bits
+} Spot;
+
+static Spot spot_at(const Prover *p, const Access *access, Expr *index) {
+    Spot spot;
+    index_coords(p->share, index, spot.coords);
+    spot.position = expr_add_scaled(p->x, expr_at(p->x, access->at.bits, spot.coords), expr_at(p->x, access->at.bytes, spot.coords), 8);
+    return spot;
+}
+
+static bool share_their_indices(const Prover *p, const Access *access, const Spot *a, const Spot *b) {
+    if (!((access->at.bytes->uses | access->at.bits->uses | access->at.mask->uses) & USES_ELEMENT)) return true;
+    ExprList indices = view_leaves(p->share->build, access->at.view, USES_ELEMENT);
+    FOR_EACH (index, indices)
+        for (int mode = 0; mode < p->share->shape.rank; mode++)
+            if ((*index)->tensor->extents[mode]->value > 1 && a->coords[mode] != b->coords[mode]) return false;
+    return true;
+}
+
+// Whether the access's last digit doubles the vector that the others make.
+static Limit prove_doubling(const Prover *p, const Access *access) {
+    int last = access->digit_count - 1, bits = access_bits(access);
+    Expr *index = expr_add(p->x, p->share->first, any_value(p, access, last));
+    Spot low = spot_at(p, access, index), high = spot_at(p, access, expr_offset(p->x, index, access->digits[last].stride));
+    if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
+        return LIMIT_CONTIGUITY;
+    if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;
+    Spot start = last ? spot_at(p, access, expr_add(p->x, p->share->first, any_value(p, access, 0))) : low;
+    return expr_is_multiple(start.position, bits) ? LIMIT_NONE : LIMIT_ALIGNMENT;
+}
+
+// Widens both accesses alike, if there are two.
+static void widen(const Prover *p, Access *access, Access *partner, int max_bits) {
+    access->limit = LIMIT_NONE;
+    while (access_bits(access) < max_bits && access->limit == LIMIT_NONE) {
+        Limit best = LIMIT_VALUES;
+        for (int i = 0; i < p->share->values.count && best != LIMIT_NONE; i++) {
+            Digit digit = p->share->values.items[i];
+            if (digit.radix != 2 || takes_digit(access, digit)) continue;
+            access->digits[access->digit_count++] = digit;
+            if (partner) partner->digits[partner->digit_count++] = digit;
+            Limit limit = prove_doubling(p, access);
+            if (partner && limit == LIMIT_NONE) limit = prove_doubling(p, partner);
+            if (limit == LIMIT_NONE || limit > best) best = limit;
+            access->digit_count -= limit != LIMIT_NONE;
+            if (partner) partner->digit_count = access->digit_count;
+        }
+        access->limit = best;
+    }
+    if (partner) partner->limit = access->limit;
+}
+
+static bool add_any_digit(const Share *share, Access *access) {
+    FOR_EACH (digit, share->values) {
+        if (digit->radix != 2 || takes_digit(access, *digit)) continue;
+        access->digits[access->digit_count++] = *digit;
+        return true;
+    }
+    return false;
+}
+
+static Expr *first_in_lane(const Share *share, Expr *lane) {
+    return share_first(share, expr_add_scaled(share->build->x, lane, share->team->warp, WARP_THREADS));
+}
+
+// A matrix is 8 rows of 16 bytes. Four neighbouring lanes hold a row, a word each. Transposed, every fourth lane holds
+// one 16-bit unit of it, and the two halves of a word come from neighbouring rows.
+static bool try_matrices(const Prover *p, Access *access, bool trans, int most) {
+    Exprs *x = p->x;
+    const Share *share = p->share;
+    Expr *lane = share->build->lane;
+    int piece_bits = trans ? UNIT_BITS : WORD_BITS;
+    Access plan = {.at = access->at, .stores = access->stores, .trans = trans, .matrices = 1};
+    widen(p, &plan, NULL, piece_bits);
+    if (access_bits(&plan) != piece_bits) return false;
+    Expr *piece = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW), *rest = any_value(p, &plan, 0);
+    Expr *row_start = first_in_lane(share, trans ? expr_mod(x, lane, LANES_IN_ROW) : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW));
+    Spot start = spot_at(p, &plan, expr_add(x, row_start, rest)), own = spot_at(p, &plan, expr_add(x, share->first, rest));
+    if (own.position != expr_add_scaled(x, start.position, piece, piece_bits) || !expr_is_multiple(start.position, VECTOR_BITS))
+        return false;
+
+    Expr *first = first_in_lane(share, trans ? expr_digit(x, lane, 2, LANES_IN_ROW) : expr_scale(x, expr_mod(x, lane, MATRIX_ROWS), LANES_IN_ROW));
+    if (trans && !add_any_digit(share, &plan)) return false;
+    if (trans) first = expr_add_scaled(x, first, expr_mod(x, lane, 2), plan.digits[plan.digit_count - 1].stride);
+    for (; plan.matrices < most && add_any_digit(share, &plan); plan.matrices *= 2)
+        first = expr_add_scaled(x, first, expr_digit(x, lane, (int64_t)MATRIX_ROWS * plan.matrices, 2), plan.digits[plan.digit_count - 1].stride);
+    plan.rows = share_from(share, first);
+    plan.limit = access_bits(&plan) < VECTOR_BITS && plan.matrices < most ? LIMIT_VALUES : LIMIT_NONE;
+    *access = plan;
+    return true;
+}
+
+static bool may_use_matrices(const Share *share, const Access *access) {
+    const Addressing *at = &access->at;
+    if (at->view->tensor->space != SPACE_SHARED || !expr_is(at->mask, 1) || ((at->bytes->uses | at->bits->uses) & USES_ELEMENT))
+        return false;
+    return !access->stores || (share->build->target.sm >= 90 && expr_is(share_is_owner(share), 1));
+}
+
+static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool has_registers) {
+    bool matrices = has_registers && may_use_matrices(p->share, access);
+    if (pin && pin->matrices && matrices && try_matrices(p, access, pin->trans, pin->matrices)) return;
+    Access plain = *access;
+    widen(p, access, NULL, pin && pin->kind == COPY_VECTOR ? pin->bits : VECTOR_BITS);
+    if (pin || !matrices || access_bits(access) > WORD_BITS) return;
+    bool found = (access_bits(access) == WORD_BITS && try_matrices(p, &plain, false, 4)) || try_matrices(p, &plain, true, 4);
+    if (found && access_bits(&plain) > access_bits(access)) *access = plain;
+}
+
+static Access *new_access(Build *build, const View *view, bool stores, bool aligned) {
+    if (in_registers(view)) return NULL;
+    Access *access = NEW(build->ctx, Access);
+    *access = (Access){.at = addressing_of(build, view, aligned), .stores = stores};
+    return access;
+}
+
+static bool may_be_async(Build *build, const Stmt *copy, const CopyAtom *pin) {
+    Expr *fill = copy->source->fill;
+    bool fills_zero = fill == expr_const(build->x, fill->type, 0) || expr_is(copy->source->mask, 1);
+    return copy->source->tensor->space == SPACE_GLOBAL && copy->target->tensor->space == SPACE_SHARED &&
+           build->target.sm >= 80 && fills_zero && (!pin || pin->kind == COPY_ASYNC);
+}
+
+// A long copy between memories becomes a loop over the digits that neither side's instruction takes.
+static int values_in_a_turn(const CopyPlan *plan) {
+    const Share *share = plan->share;
+    if (!plan->load || !plan->store || view_leaves(share->build, plan->load->at.view, USES_ELEMENT).count ||
+        view_leaves(share->build, plan->store->at.view, USES_ELEMENT).count)
+        return share->value_count;
+    int registers = share->team->registers;
+    int64_t budget = plan->is_async ? MAX_UNROLLED_ASYNC : registers >= 96 && registers < 160 ? 64 : registers >= 64 && registers < 160 ? 32 : BATCH_REGISTERS;
+    int64_t values = share->value_count, words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS);
+    if (words > 1) budget *= 2;
+    for (int i = share->values.count - 1; i >= 0 && values / access_values(plan->load) * words > budget; i--) {
+        Digit digit = share->values.items[i];
+        if (takes_digit(plan->load, digit) || takes_digit(plan->store, digit)) break;
+        values = digit.place;
+    }
+    return (int)values;
+}
+
+static bool is_wide_in_global(const Access *access) {
+    return access && access->at.view->tensor->space == SPACE_GLOBAL && access->digit_count > 0;
+}
+
+CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin, bool aligned) {
+    CopyPlan *plan = NEW(build->ctx, CopyPlan);
+    *plan = (CopyPlan){.share = share,
+                       .load = new_access(build, copy->source, false, aligned),
+                       .store = new_access(build, copy->target, true, aligned),
+                       .pin = pin,
+                       .shared_layouts = {copy->source->tensor->layout, copy->target->tensor->layout}};
+    Prover prover = new_prover(share);
+    if (may_be_async(build, copy, pin)) {
+        widen(&prover, plan->load, plan->store, pin ? pin->bits : VECTOR_BITS);
+        plan->is_async = access_bits(plan->load) >= WORD_BITS;
+    }
+    for (int side = 0; side < 2 && !plan->is_async && !(pin && pin->kind == COPY_ASYNC); side++) {
+        Access *access = side ? plan->store : plan->load;
+        if (!access) continue;
+        access->digit_count = 0;
+        plan_side(&prover, access, pin, !plan->load || !plan->store);
+    }
+    plan->relies = aligned && (is_wide_in_global(plan->load) || is_wide_in_global(plan->store));
+    for (int side = 0; side < 2 && aligned; side++) {
+        Access *access = side ? plan->store : plan->load;
+        if (access && access->at.view->tensor->space == SPACE_GLOBAL && !is_wide_in_global(access))
+            access->at = addressing_of(build, access->at.view, false);
+    }
+    plan->unrolled = values_in_a_turn(plan);
+    return plan;
+}
+
+static const View *view_of_side(const Access *access, const View *in_registers) {
+    return access ? access->at.view : in_registers;
+}
+
+const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
+    const View *source = copy->source, *target = copy->target;
+    const Tensor *tile = in_registers(source) ? source->tensor : in_registers(target) ? target->tensor : NULL;
+    const CopyAtom *pin = copy->copy_atom && copy->copy_atom->kind != COPY_TMA ? copy->copy_atom : NULL;
+    for (int i = build->plans.count - 1; i >= 0 && i >= build->plans.count - REMEMBERED_PLANS; i--) {
+        const CopyPlan *plan = build->plans.items[i];
+        if (view_of_side(plan->load, source) == source && view_of_side(plan->store, target) == target &&
+            (!tile || plan->share == tile->share) && !plan->load == in_registers(source) &&
+            !plan->store == in_registers(target) && plan->pin == pin && plan->shared_layouts[0] == source->tensor->layout &&
+            plan->shared_layouts[1] == target->tensor->layout)
+            return plan;
+    }
+    const Share *share = tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
+    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, true));
+    return build->plans.items[build->plans.count - 1];
+}
+
+const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access) {
+    if (access->matrices)
+        return format(ctx, "%smatrix.x%d%s", access->stores ? "st" : "ld", access->matrices, access->trans ? ".trans" : "");
+    return format(ctx, "%s.b%d", plan->is_async ? "cp.async" : "vector", access_bits(access));
+}

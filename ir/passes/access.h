@@ -1,0 +1,65 @@
+// The copy planner. Given who holds which element and where each lies, it finds the widest instruction that moves them,
+// and proves that for every thread and every run-time value at once.
+#ifndef TL_IR_PASSES_ACCESS_H
+#define TL_IR_PASSES_ACCESS_H
+
+#include "ir/passes/address.h"
+#include "ir/passes/share.h"
+
+enum { MAX_ACCESS_DIGITS = 8, MATRIX_ROWS = 8 };
+
+// Why an access is no wider.
+typedef enum Limit { LIMIT_NONE, LIMIT_VALUES, LIMIT_CONTIGUITY, LIMIT_EDGE, LIMIT_ALIGNMENT } Limit;
+
+// One side of a copy. An instruction moves the values that differ in these binary digits, the first digit fastest.
+typedef struct Access {
+    Addressing at;
+    bool stores;
+    int digit_count;
+    Digit digits[MAX_ACCESS_DIGITS];
+    int matrices; // of an ldmatrix or stmatrix, or 0
+    bool trans;
+    const Share *rows; // for those: counted from the row whose address this lane gives
+    Limit limit;
+} Access;
+
+typedef struct CopyPlan {
+    Expr *when;                       // a uniform condition, or NULL
+    const struct CopyPlan *otherwise; // for when it fails
+    const struct TmaPlan *tma;        // if NULL, threads move the data:
+    const Share *share;
+    Access *load, *store; // NULL for a side in registers
+    bool is_async;        // cp.async, with the same digits on both sides
+    bool relies;          // on its global tensors being aligned
+    int unrolled;         // the values that one turn moves, if the copy is a loop; else all of them
+    const CopyAtom *pin;
+    const Layout *shared_layouts[2]; // those that it was made for
+} CopyPlan;
+
+// The best that threads can do, within the pinned atom if there is one. It may fall short of that atom.
+CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin, bool aligned);
+const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy); // with the statement's layout and pin
+void require_pinned_atom(Build *build, const Stmt *copy, const CopyPlan *plan);
+
+static inline int access_values(const Access *access) {
+    return 1 << access->digit_count;
+}
+static inline int access_bits(const Access *access) {
+    return access_values(access) * type_bits(access->at.view->type);
+}
+int access_value(const Access *access, int first, int n); // the nth value of the instruction that starts at `first`
+bool access_starts_at(const Access *access, int value);
+const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access);
+
+// What the requests of one execution cost. Index tiles and run-time values are taken as 0.
+typedef struct Traffic {
+    int64_t requests, wavefronts, conflicts; // shared
+    int64_t bytes, sectors;                  // global
+} Traffic;
+// A sample is the first instruction of the first warp, times the number of instructions.
+Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample);
+
+// The value of an expression in one thread of the block, with other leaves at plausible values.
+int64_t value_in_thread(Build *build, Expr *expr, int thread);
+
+#endif

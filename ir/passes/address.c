@@ -1,0 +1,171 @@
+#include "ir/passes/address.h"
+
+#include "ir/passes/spread.h"
+
+enum { MAX_FACTS = 2 * MAX_RANK + 1, SWIZZLE_ROWS = 8 };
+static const int64_t MAX_ALIGNED_EXTENT = INT64_C(1) << 30;
+
+typedef struct Fact {
+    Expr *symbol;
+    int64_t multiple, high;
+} Fact;
+
+typedef struct Facts {
+    Exprs *x;
+    int count;
+    Fact items[MAX_FACTS];
+} Facts;
+
+// Finds what one symbol must meet for `value` to be a multiple.
+static void add_fact(Facts *facts, Expr *value, int64_t multiple, int64_t high) {
+    if (value->op == EXPR_ASSUME || (value->op == EXPR_CAST && value->operands[0]->op == EXPR_SYMBOL))
+        add_fact(facts, value->operands[0], multiple, high);
+    else if (value->op == EXPR_DIV && expr_is_const(value->operands[1]) && value->operands[1]->value < MAX_ALIGNED_EXTENT / multiple && value->operands[1]->value > 0)
+        add_fact(facts, value->operands[0], multiple * value->operands[1]->value, INT64_MAX);
+    else if (value->op == EXPR_SUM && value->operand_count == 1 && value->value == 0)
+        add_fact(facts, value->operands[0], multiple / common_divisor(multiple, value->factors[0]), high);
+    else if (value->op == EXPR_SYMBOL && value->type == TYPE_S64)
+        facts->items[facts->count++] = (Fact){value, multiple, high};
+}
+
+static Facts facts_of(Build *build, const Tensor *tensor) {
+    Facts facts = {.x = build->x};
+    int64_t elements = larger(VECTOR_BITS / type_bits(tensor->type), 1);
+    add_fact(&facts, tensor_address(build->kernel, tensor), VECTOR_BITS / 8, INT64_MAX);
+    for (int mode = 0; mode < tensor->rank; mode++) {
+        add_fact(&facts, tensor->extents[mode], expr_is(tensor->strides[mode], 1) ? elements : 1,
+                 tensor->rank > 1 ? MAX_ALIGNED_EXTENT : INT64_MAX);
+        add_fact(&facts, tensor->strides[mode], elements, INT32_MAX);
+    }
+    return facts;
+}
+
+Expr *aligned_condition(Build *build, const Tensor *tensor) {
+    Exprs *x = build->x;
+    Facts facts = facts_of(build, tensor);
+    Expr *condition = expr_bool(x, true);
+    FOR_EACH (fact, facts) {
+        condition = expr_and(x, condition, expr_binary(x, EXPR_EQ, expr_mod(x, fact->symbol, fact->multiple), expr_int(x, 0)));
+        condition = expr_and(x, condition, expr_binary(x, EXPR_LE, fact->symbol, expr_int(x, fact->high)));
+    }
+    return condition;
+}
+
+static Expr *apply_facts(void *user, Expr *symbol) {
+    Facts *facts = user;
+    Expr *known = symbol;
+    FOR_EACH (fact, *facts)
+        if (fact->symbol == symbol) known = expr_assume(facts->x, known, INT64_MIN, fact->high, fact->multiple);
+    return known;
+}
+
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Expr *expr) {
+    Facts facts = facts_of(build, tensor);
+    return expr_substitute(build->x, expr, USES_SYMBOL, apply_facts, &facts);
+}
+
+static void add_offset(Exprs *x, Addressing *at, Expr *elements, int bits) {
+    if (bits >= 8)
+        at->bytes = expr_add_scaled(x, at->bytes, elements, bits / 8);
+    else
+        at->bits = expr_add_scaled(x, at->bits, elements, bits);
+}
+
+Addressing addressing_of(Build *build, const View *view, bool aligned) {
+    Exprs *x = build->x;
+    const Tensor *tensor = view->tensor;
+    int bits = type_bits(tensor->type);
+    Addressing at = {view, expr_int(x, 0), view->bit, view->mask};
+    if (tensor->space == SPACE_SHARED) {
+        add_offset(x, &at, tensor_offset(x, tensor, view->index), bits);
+        return at;
+    }
+    at.bytes = tensor_address(build->kernel, tensor);
+    for (int mode = 0; mode < tensor->rank; mode++) {
+        // Below 8 bits the loader sees to it that a run-time pitch is whole bytes.
+        bool in_bytes = bits < 8 && !expr_is_const(tensor->strides[mode]);
+        Expr *stride = in_bytes ? expr_div(x, tensor->strides[mode], 8 / bits) : tensor->strides[mode];
+        add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
+    }
+    if (!aligned) return at;
+    return (Addressing){view, assuming_aligned(build, tensor, at.bytes), assuming_aligned(build, tensor, at.bits),
+                        assuming_aligned(build, tensor, at.mask)};
+}
+
+int hardware_swizzle(const Tensor *tensor) {
+    const Swizzle *swizzle = tensor->layout->swizzle;
+    if (!swizzle) return VECTOR_BITS / 8;
+    bool is_standard = !swizzle->then && swizzle->bits <= 3 && swizzle->shift == 3 && swizzle->base < 8 &&
+                       type_bits(tensor->type) << swizzle->base == VECTOR_BITS;
+    return is_standard ? VECTOR_BITS / 8 << swizzle->bits : 0;
+}
+
+Expr *unswizzled_bits(Build *build, const View *view) {
+    Tensor plain = *view->tensor;
+    plain.layout = layout_unswizzled(build->ctx, plain.layout);
+    return expr_add_scaled(build->x, view->bit, tensor_offset(build->x, &plain, view->index), type_bits(plain.type));
+}
+
+const Layout *layout_in_rows(Context *ctx, const Tensor *tensor, int mode, int64_t row, int64_t pitch) {
+    const Layout *modes[MAX_RANK];
+    int64_t stride = pitch;
+    for (int other = tensor->rank - 1; other >= 0; other--) {
+        if (other == mode) continue;
+        modes[other] = layout_leaf(ctx, tensor->extents[other]->value, stride);
+        stride *= tensor->extents[other]->value;
+    }
+    Leaf along[] = {{row, 1}, {tensor->extents[mode]->value / row, stride}};
+    modes[mode] = layout_from_leaves(ctx, along[1].extent > 1 ? 2 : 1, along);
+    return layout_tuple(ctx, tensor->rank, modes);
+}
+
+const Layout *standard_layout(Context *ctx, const Tensor *tensor, int mode, bool for_descriptors) {
+    if (tensor->rank == 0) return layout_leaf(ctx, 1, 0);
+    int64_t bits = type_bits(tensor->type), extent = tensor->extents[mode]->value;
+    int64_t vectors = extent * bits % VECTOR_BITS ? 0 : common_divisor(extent * bits / VECTOR_BITS, SWIZZLE_ROWS);
+    if (vectors <= !for_descriptors || tensor_size(tensor) == extent) return layout_in_rows(ctx, tensor, mode, extent, extent);
+    int64_t row = vectors * VECTOR_BITS / bits;
+    const Swizzle *swizzle = swizzle_make(ctx, __builtin_ctzll((uint64_t)vectors), __builtin_ctzll((uint64_t)(VECTOR_BITS / bits)), 3);
+    return layout_swizzled(ctx, swizzle, layout_in_rows(ctx, tensor, mode, row, row));
+}
+
+int mode_contiguous_in_global(Build *build, const Tensor *tensor) {
+    FOR_EACH (each, tensor->copies) {
+        const Stmt *copy = *each;
+        const View *near = copy->source->tensor == tensor ? copy->source : copy->target;
+        const View *far = copy->source->tensor == tensor ? copy->target : copy->source;
+        int along = far->tensor->space == SPACE_GLOBAL ? view_contiguous_mode(build, far) : -1;
+        for (int mode = 0; mode < tensor->rank && along >= 0; mode++)
+            if (view_mode_along(build, near, mode) == along) return mode;
+    }
+    return -1;
+}
+
+typedef struct Earlier {
+    Exprs *x;
+    const Stmt *loop;
+} Earlier;
+
+// The value that a leaf had for the first view, as a new unknown wherever it may differ from the second's.
+static Expr *earlier_leaf(void *user, Expr *leaf) {
+    const Earlier *earlier = user;
+    Exprs *x = earlier->x;
+    const Stmt *loop = earlier->loop;
+    if (leaf->op == EXPR_VAR && (!loop || leaf->name || leaf->id < loop->var->id)) return NULL;
+    if (loop && leaf == loop->var && leaf->high < INT32_MAX && leaf->low > INT32_MIN) {
+        int64_t least = smaller(larger(loop->step->low, 1), INT32_MAX);
+        return expr_sub(x, leaf, expr_index_var(x, least, larger(leaf->high - leaf->low, least), 1, 0));
+    }
+    return leaf->type == TYPE_S64 ? expr_index_var(x, leaf->low, leaf->high, 1, 0) : expr_var(x, leaf->type, 0);
+}
+
+bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop) {
+    Exprs *x = build->x;
+    if (first->type != first->tensor->type || second->type != first->type) return false;
+    for (int mode = 0; mode < first->tensor->rank; mode++) {
+        Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf, &(Earlier){x, loop});
+        Expr *gap = expr_sub(x, earlier, second->index[mode]);
+        if (gap->low > 0 || gap->high < 0) return true;
+    }
+    return false;
+}

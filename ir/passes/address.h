@@ -1,0 +1,35 @@
+// Where a view's elements lie in memory, and what may be assumed about that.
+#ifndef TL_IR_PASSES_ADDRESS_H
+#define TL_IR_PASSES_ADDRESS_H
+
+#include "ir/passes/rewrite.h"
+
+// In the view's COORDs. An element starts `bits` past byte `bytes`, which for shared memory counts from its stage.
+typedef struct Addressing {
+    const View *view;
+    Expr *bytes, *bits, *mask;
+} Addressing;
+
+// With `aligned`, a global tensor is taken to meet aligned_condition.
+Addressing addressing_of(Build *build, const View *view, bool aligned);
+// Its address, pitches and rows are multiples of 16 bytes, and its extents and pitches are small enough for 32 bits.
+Expr *aligned_condition(Build *build, const Tensor *tensor);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Expr *expr);
+
+// The hardware swizzles addresses itself for TMA and wgmma. This is the row, in bytes, of the swizzle that a shared
+// tile has: 32, 64, 128, or 16 for none; 0 if the hardware lacks it.
+int hardware_swizzle(const Tensor *tensor);
+Expr *unswizzled_bits(Build *build, const View *view); // from the start of the stage
+
+// Rows of the widest swizzle that divides the extent of `mode`, which is contiguous.
+const Layout *standard_layout(Context *ctx, const Tensor *tensor, int mode, bool for_descriptors);
+// Rows of `row` elements of `mode`, `pitch` apart, each other mode row-major, and then the next part of `mode`.
+const Layout *layout_in_rows(Context *ctx, const Tensor *tensor, int mode, int64_t row, int64_t pitch);
+// The mode of a shared tile along which its copies to and from global memory are contiguous, or -1.
+int mode_contiguous_in_global(Build *build, const Tensor *tensor);
+
+// Whether two views of one tensor surely share no element. If `loop` is not NULL, the first was used in an earlier
+// turn of it.
+bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop);
+
+#endif

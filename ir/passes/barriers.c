@@ -1,0 +1,332 @@
+// Places waits, fences and barriers, so that statements take effect in order. Needs the copies planned and shared memory
+// placed. It follows the accesses that may be unfinished, and before a statement that conflicts with one it adds the
+// least that finishes it. cp.async, wgmma and TMA stores differ only in the channel that is waited on.
+#include "ir/passes/access.h"
+#include "ir/passes/tma.h"
+
+#include <string.h>
+
+enum { MAX_AGE = 7, MAX_PENDING = 48 };
+
+typedef struct Pending {
+    const Stmt *stmt;
+    Use use;
+    Channel channel;     // CHANNEL_NONE once it is complete
+    int age;             // how many groups of that channel came after it, at least
+    bool is_async_proxy; // by wgmma or TMA
+    bool is_unsynced;    // other threads may not know of it
+    bool is_unfenced;    // an ordinary write that the async proxy may not see
+    bool is_past;        // of a pipe's stage that has been handed on
+    bool is_held;        // and that this wgmma keeps from being released
+    const Stmt *loop;    // the outermost loop whose next turn it has reached
+} Pending;
+
+typedef struct Pendings {
+    Pending *items;
+    int count, capacity;
+} Pendings;
+
+typedef struct Placer {
+    Build *build;
+    bool has_async_proxy;
+} Placer;
+
+static bool is_self_ordered(const Tensor *tensor) {
+    return tensor->stages && !tensor->pipe;
+}
+
+static void add_access(Placer *p, Pendings *list, Pending access) {
+    const Tensor *tensor = access.use.tensor;
+    if (tensor->space == SPACE_GLOBAL && tensor->role == ROLE_IN) return;
+    access.is_unsynced = tensor->space != SPACE_REGISTER;
+    access.is_unfenced = p->has_async_proxy && access.is_unsynced && access.use.writes && !access.is_async_proxy;
+    PUSH(p->build->ctx, *list, access);
+}
+
+static void add_copy_accesses(Placer *p, Pendings *list, const Stmt *stmt, Use use) {
+    for (const CopyPlan *plan = stmt->chosen->plan; plan; plan = plan->otherwise) {
+        Pending access = {.stmt = stmt, .use = use, .channel = CHANNEL_NONE, .is_async_proxy = plan->tma};
+        if (plan->is_async) access.channel = CHANNEL_COPY;
+        if (plan->tma && plan->tma->stores) access.channel = CHANNEL_STORE;
+        add_access(p, list, access);
+    }
+}
+
+static void add_accesses(Placer *p, Pendings *list, const Stmt *stmt) {
+    Uses uses = uses_of(p->build, stmt);
+    bool claims = stmt->kind == STMT_CLAIM || stmt->kind == STMT_YIELD;
+    FOR_EACH (use, uses) {
+        if (is_self_ordered(use->tensor) && !claims) continue;
+        Pending access = {.stmt = stmt, .use = *use, .channel = CHANNEL_NONE, .is_async_proxy = is_wgmma(stmt)};
+        if (is_wgmma(stmt)) access.channel = CHANNEL_MMA;
+        if (stmt->kind == STMT_YIELD && p->build->target.sm >= 80) access.channel = CHANNEL_COPY;
+        if (stmt->chosen->plan && use->tensor->space != SPACE_REGISTER)
+            add_copy_accesses(p, list, stmt, *use);
+        else
+            add_access(p, list, access);
+    }
+}
+
+static int64_t end_of(const Tensor *tile) {
+    return tile->base + tile->stage_bytes * larger(tile->stages, 1);
+}
+
+static bool conflicts(Placer *p, const Pending *old, const Pending *new) {
+    const Tensor *a = old->use.tensor, *b = new->use.tensor;
+    if (!old->use.writes && !new->use.writes) return false;
+    if (a != b) return a->space == SPACE_SHARED && b->space == SPACE_SHARED && a->base < end_of(b) && b->base < end_of(a);
+    if (a->space == SPACE_REGISTER) // wgmmas of one shape queue on their accumulator
+        return !(is_wgmma(new->stmt) && old->use.writes && new->use.writes && !strcmp(old->stmt->mma->atom->name, new->stmt->mma->atom->name));
+    if (old->is_past) return false;
+    // Updates that give no result can be made in any order.
+    if (old->stmt->kind == STMT_ATOMIC && new->stmt->kind == STMT_ATOMIC && old->stmt->op == new->stmt->op &&
+        old->stmt->op != EXPR_SELECT && !old->stmt->tile && !new->stmt->tile)
+        return false;
+    return !old->use.view || !new->use.view || !views_are_disjoint(p->build, old->use.view, new->use.view, old->loop);
+}
+
+static void wait_for(Sync *sync, const Pending *old) {
+    if (old->channel == CHANNEL_NONE) return;
+    if (!sync->waits[old->channel] || old->age < sync->pending[old->channel]) sync->pending[old->channel] = old->age;
+    sync->waits[old->channel] = true;
+    sync->stores_land |= old->channel == CHANNEL_STORE && old->use.writes;
+}
+
+static void fence_for(Sync *sync, const Pending *old) {
+    sync->fence = true;
+    sync->global_fence |= old->use.tensor->space == SPACE_GLOBAL;
+}
+
+static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pendings *accesses) {
+    FOR_EACH (old, *state)
+        FOR_EACH (new, *accesses) {
+            if (!conflicts(p, old, new)) continue;
+            bool fences = old->is_unfenced && new->is_async_proxy && (new->use.reads || new->use.tensor->space == SPACE_GLOBAL);
+            wait_for(sync, old);
+            if (fences) fence_for(sync, old);
+            sync->barrier |= old->is_unsynced || fences;
+            if (!sync->reason && (old->is_unsynced || fences || old->channel != CHANNEL_NONE))
+                sync->reason = format(p->build->ctx, "line %d %s %s", span_position(old->stmt->span).line,
+                                      old->use.writes ? "writes" : "reads", tensor_label(old->use.tensor));
+        }
+}
+
+static void finish_all(Sync *sync, const Pendings *state, const char *reason) {
+    FOR_EACH (old, *state) {
+        wait_for(sync, old);
+        if (old->is_unfenced) fence_for(sync, old);
+        sync->barrier |= old->is_unsynced || old->is_unfenced;
+        sync->reason = reason;
+    }
+}
+
+static bool holds(const Pendings *state, const Pipe *pipe) {
+    FOR_EACH (old, *state)
+        if (old->is_held && old->use.tensor->pipe == pipe) return true;
+    return false;
+}
+
+static void advance(Pendings *state, Channel channel) {
+    FOR_EACH (old, *state)
+        if (old->channel == channel && old->age < MAX_AGE) old->age++;
+}
+
+static void apply(Placer *p, Sync *sync, Pendings *state) {
+    Pipes freed = {0};
+    int kept = 0;
+    if (sync->commit) advance(state, CHANNEL_COPY);
+    FOR_EACH (old, *state) {
+        bool lands = old->channel != CHANNEL_STORE || !old->use.writes || sync->stores_land;
+        if (old->channel != CHANNEL_NONE && sync->waits[old->channel] && old->age >= sync->pending[old->channel] && lands) {
+            if (old->is_held) PUSH(p->build->ctx, freed, old->use.tensor->pipe);
+            old->channel = CHANNEL_NONE;
+            old->age = 0;
+            old->is_held = false;
+        }
+        if (old->channel == CHANNEL_NONE) {
+            if (old->is_unfenced && sync->fence && (sync->global_fence || old->use.tensor->space != SPACE_GLOBAL)) {
+                old->is_unfenced = false;
+                old->is_unsynced = true;
+            }
+            old->is_unsynced &= !sync->barrier;
+        }
+        if (old->channel != CHANNEL_NONE || old->is_unsynced || old->is_unfenced) state->items[kept++] = *old;
+    }
+    state->count = kept;
+    // The last visit sees the most that can be pending, so its answer stands.
+    sync->releases.count = 0;
+    FOR_EACH (pipe, freed) {
+        bool is_listed = holds(state, *pipe);
+        FOR_EACH (listed, sync->releases) is_listed |= *listed == *pipe;
+        if (!is_listed) PUSH(p->build->ctx, sync->releases, *pipe);
+    }
+}
+
+// Adds an access, or keeps the worse of two of the same. Returns whether that changed anything.
+static bool merge_one(Placer *p, Pendings *state, Pending new) {
+    FOR_EACH (old, *state) {
+        if (old->stmt != new.stmt || old->use.tensor != new.use.tensor || old->use.view != new.use.view ||
+            old->channel != new.channel || old->is_async_proxy != new.is_async_proxy || old->is_past != new.is_past ||
+            old->is_held != new.is_held || old->loop != new.loop)
+            continue;
+        bool changes = new.age < old->age || new.is_unsynced > old->is_unsynced || new.is_unfenced > old->is_unfenced;
+        old->age = (int)smaller(old->age, new.age);
+        old->is_unsynced |= new.is_unsynced;
+        old->is_unfenced |= new.is_unfenced;
+        return changes;
+    }
+    PUSH(p->build->ctx, *state, new);
+    return true;
+}
+
+static bool merge(Placer *p, Pendings *state, const Pendings *more) {
+    bool changes = false;
+    FOR_EACH (new, *more) changes |= merge_one(p, state, *new);
+    return changes;
+}
+
+static Pendings copy_of(Placer *p, const Pendings *state) {
+    Pendings copy = {0};
+    FOR_EACH (old, *state) PUSH(p->build->ctx, copy, *old);
+    return copy;
+}
+
+static void place_in(Placer *p, const Block *block, Pendings *state);
+
+// What is pending from before is settled once, outside, and not in every turn.
+static void order_before_body(Placer *p, Stmt *stmt, Pendings *state) {
+    if (!state->count) return;
+    Pendings accesses = {0};
+    Block inside = statements_within(p->build, &stmt->body);
+    FOR_EACH (each, inside) add_accesses(p, &accesses, *each);
+    order_before(p, &stmt->chosen->before, state, &accesses);
+}
+
+static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
+    if (!loop->chosen->around) loop->chosen->around = NEW(p->build->ctx, Pendings);
+    Pendings *head = loop->chosen->around, end;
+    merge(p, head, state);
+    do {
+        end = copy_of(p, head);
+        place_in(p, &loop->body, &end);
+        FOR_EACH (old, end)
+            if (old->use.view && old->use.tensor->space != SPACE_REGISTER && (!old->loop || old->loop->var->id > loop->var->id)) old->loop = loop;
+    } while (merge(p, head, &end));
+    if (loop->begin->high < loop->end->low) state->count = 0;
+    merge(p, state, &end);
+}
+
+static bool is_in_stage(const Pending *old, const Pipe *pipe) {
+    return old->use.tensor->pipe == pipe && !old->is_past;
+}
+
+// A pipe of its own has memory of its own. One that `stages` implies may share it with later tiles.
+static void hand_on(Pendings *state, const Pipe *pipe, bool forgets) {
+    int kept = 0;
+    FOR_EACH (old, *state) {
+        bool in_stage = is_in_stage(old, pipe);
+        old->is_held |= in_stage && old->channel == CHANNEL_MMA;
+        old->is_past |= in_stage;
+        if (!in_stage || old->is_held || !(forgets || !pipe->plan->is_implied)) state->items[kept++] = *old;
+    }
+    state->count = kept;
+}
+
+static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
+    Choices *chosen = stmt->chosen;
+    Pipe *pipe = stmt->pipe;
+    bool puts = stmt->kind == STMT_PUT;
+    FOR_EACH (old, *state) {
+        bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->plan->is_implied : pipe->stages > 1);
+        chosen->may_starve |= old->is_held && !is_next_stage;
+    }
+    place_in(p, &stmt->body, state);
+    FOR_EACH (old, *state) {
+        bool in_stage = is_in_stage(old, pipe), is_older = old->is_held && old->use.tensor->pipe == pipe;
+        if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
+            wait_for(&chosen->closing, old);
+        // What a role wrote to global memory goes along with the stage.
+        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && !pipe->plan->is_implied && old->channel == CHANNEL_STORE)
+            wait_for(&chosen->closing, old);
+        if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
+        if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
+            if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;
+            if (old->channel != CHANNEL_COPY) fence_for(&chosen->closing, old);
+        }
+    }
+    apply(p, &chosen->closing, state);
+    FOR_EACH (old, *state) chosen->defers |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
+    hand_on(state, pipe, puts);
+}
+
+static void finish_team(Placer *p, Sync *closing, Pendings *state) {
+    FOR_EACH (old, *state)
+        if (old->channel != CHANNEL_STORE || !old->use.writes) wait_for(closing, old);
+    apply(p, closing, state);
+}
+
+static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
+    Sync *before = &stmt->chosen->before;
+    Pendings accesses = {0};
+    add_accesses(p, &accesses, stmt);
+    if (stmt->kind != STMT_YIELD) order_before(p, before, state, &accesses);
+    if (stmt->kind == STMT_FOR || stmt->kind == STMT_PUT) order_before_body(p, stmt, state);
+    if (stmt->kind == STMT_TAKE && stmt->pipe->stages == 1)
+        FOR_EACH (old, *state)
+            if (old->is_held && old->use.tensor->pipe == stmt->pipe) wait_for(before, old);
+    if (stmt->kind == STMT_ROLE) finish_all(before, state, "the roles start");
+    if (stmt->kind == STMT_ARRIVE) {
+        FOR_EACH (old, *state)
+            if (old->use.tensor->space == SPACE_GLOBAL) wait_for(before, old);
+        before->barrier = true;
+        before->reason = "this block's writes come before its arrival";
+    }
+    // A bound on the search: a long run of unrelated accesses is cut off by one barrier.
+    if (state->count > MAX_PENDING && !(stmt->chosen->plan && stmt->chosen->plan->tma)) finish_all(before, state, "many accesses are pending");
+    apply(p, before, state);
+
+    if (stmt->kind == STMT_FOR) {
+        place_in_loop(p, stmt, state);
+    } else if (stmt->kind == STMT_PUT || stmt->kind == STMT_TAKE) {
+        place_in_stage(p, stmt, state);
+    } else if (stmt->kind == STMT_ROLE) {
+        Pendings own = {0};
+        place_in(p, &stmt->body, &own);
+        finish_team(p, &stmt->chosen->closing, &own);
+    } else if (stmt->kind == STMT_IF) {
+        Pendings other = copy_of(p, state);
+        place_in(p, &stmt->body, state);
+        place_in(p, &stmt->otherwise, &other);
+        merge(p, state, &other);
+    } else {
+        place_in(p, &stmt->body, state);
+    }
+    if (stmt->kind == STMT_SKIP)
+        FOR_EACH (old, *state) stmt->chosen->may_starve |= old->is_held;
+    if (stmt->kind == STMT_CLAIM || stmt->kind == STMT_ARRIVE) return;
+    for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        if (commits_group(stmt, channel)) advance(state, channel);
+    FOR_EACH (access, accesses)
+        if (access->is_unsynced || access->channel != CHANNEL_NONE) merge_one(p, state, *access);
+}
+
+static void place_in(Placer *p, const Block *block, Pendings *state) {
+    FOR_EACH (stmt, *block) place_at(p, *stmt, state);
+}
+
+void place_barriers(Build *build) {
+    Placer p = {build, build->maps.count > 0};
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (stmt, all) p.has_async_proxy |= is_wgmma(*stmt);
+    Pendings state = {0};
+    place_in(&p, &build->kernel->body, &state);
+    finish_team(&p, &build->closing, &state);
+}
+
+bool commits_group(const Stmt *stmt, Channel channel) {
+    for (const CopyPlan *plan = stmt->chosen->plan; plan; plan = plan->otherwise) {
+        if (channel == CHANNEL_COPY && plan->is_async && !stmt->chosen->prefetches) return true;
+        if (channel == CHANNEL_STORE && plan->tma && plan->tma->stores) return true;
+    }
+    return channel == CHANNEL_MMA && is_wgmma(stmt);
+}

@@ -1,0 +1,221 @@
+// Chooses the instructions of every copy that touches memory. Needs every layout. A copy gets a chain of plans: TMA
+// where it can, then threads on aligned operands, and in the general entry threads on any operands. The aligned entry
+// gathers what its plans rely on into its launch condition.
+#include "ir/passes/access.h"
+#include "ir/passes/spread.h"
+#include "ir/passes/tma.h"
+
+enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12 };
+
+typedef struct Planning {
+    Build *build;
+    bool *is_read, *is_written;  // by tensor
+    bool *varies_across_cluster; // by pipe: whether blocks may put or take different stages
+} Planning;
+
+// Where a statement stands.
+typedef struct Place {
+    const Stmt *put; // if no loop lies between them
+} Place;
+
+static void survey_pipes(Planning *p, const Block *block, bool varies) {
+    FOR_EACH (each, *block) {
+        const Stmt *stmt = *each;
+        bool inside = varies;
+        Expr *const controls[] = {stmt->value, stmt->begin, stmt->end, stmt->step};
+        for (int i = 0; i < COUNT_OF(controls); i++) inside |= controls[i] && (controls[i]->uses & USES_CLUSTER_RANK);
+        if (stmt->pipe) p->varies_across_cluster[stmt->pipe->id] |= inside;
+        survey_pipes(p, &stmt->body, inside);
+        survey_pipes(p, &stmt->otherwise, inside);
+    }
+}
+
+static void survey(Planning *p) {
+    Build *build = p->build;
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (stmt, all) {
+        Uses uses = uses_of(build, *stmt);
+        FOR_EACH (use, uses) {
+            p->is_read[use->tensor->id] |= use->reads;
+            p->is_written[use->tensor->id] |= use->writes;
+            if (is_wgmma(*stmt) && use->tensor->pipe) use->tensor->pipe->plan->has_async_uses = true;
+        }
+    }
+    survey_pipes(p, &build->kernel->body, false);
+}
+
+// TMA completes only when the stage is taken, so nothing else in the put may touch what it writes.
+static bool is_alone_in_put(Build *build, const Stmt *copy, const Stmt *put) {
+    Uses uses = uses_within(build, &put->body);
+    int overlaps = 0;
+    FOR_EACH (use, uses)
+        overlaps += use->tensor == copy->target->tensor && !(use->view && views_are_disjoint(build, use->view, copy->target, NULL));
+    return overlaps == 1;
+}
+
+static bool fills_stage(const Stmt *copy, Place place) {
+    return place.put && copy->target->tensor->pipe == place.put->pipe;
+}
+
+static const char *tma_obstacle(const Planning *p, const Stmt *copy, Place place) {
+    const Tensor *source = copy->source->tensor, *target = copy->target->tensor;
+    if (p->build->maps.count >= MAX_MAPS) return "the kernel has no room for another tensor map";
+    if (source->space == SPACE_GLOBAL && p->is_written[source->id]) return "the kernel also writes this tensor";
+    if (target->space == SPACE_GLOBAL && p->is_read[target->id]) return "the kernel also reads this tensor";
+    if (target->space == SPACE_GLOBAL && source->stages && !source->pipe) return "its source is a ring of cp.async stages";
+    if (fills_stage(copy, place) && !is_alone_in_put(p->build, copy, place.put)) return "the put uses these elements again";
+    return NULL;
+}
+
+static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
+    Build *build = p->build;
+    bool is_pinned = copy->copy_atom && copy->copy_atom->kind == COPY_TMA;
+    bool stores = copy->source->tensor->space == SPACE_SHARED && copy->target->tensor->space == SPACE_GLOBAL;
+    bool loads = copy->source->tensor->space == SPACE_GLOBAL && fills_stage(copy, place);
+    if (!is_pinned && (build->target.sm < 90 || copy->copy_atom || copy->copy_layout || !(stores || loads))) return NULL;
+    const char *why = tma_obstacle(p, copy, place);
+    bool may_multicast = loads && !p->varies_across_cluster[place.put->pipe->id];
+    TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
+    if (is_pinned && !tma && !build->aligned) fail_at(build->ctx, copy->pin_span, "tma cannot do this copy: %s", why);
+    if (tma && !is_pinned && tma_box_count(tma) > MAX_UNPINNED_BOXES) why = "it would take too many boxes";
+    copy->chosen->why_not_tma = why;
+    if (!tma || why) return NULL;
+    CopyPlan *plan = NEW(build->ctx, CopyPlan);
+    plan->tma = tma;
+    return plan;
+}
+
+static const View *global_side(const Stmt *copy) {
+    return copy->source->tensor->space == SPACE_GLOBAL ? copy->source : copy->target;
+}
+
+// Neighbouring lanes take neighbouring elements, which needs no alignment and still coalesces.
+static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *copy, const Share *share) {
+    if (!in_registers(copy->source) && !in_registers(copy->target) && !view_leaves(build, copy->source, USES_ELEMENT).count &&
+        !view_leaves(build, copy->target, USES_ELEMENT).count) {
+        Grain grain = {view_contiguous_mode(build, global_side(copy)), larger(8 / type_bits(copy->source->type), 1)};
+        const Team *team = copy->chosen->team;
+        share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}), share->shape);
+    }
+    return plan_thread_copy(build, copy, share, NULL, false);
+}
+
+static Expr *rely_on(Build *build, const Tensor *tensor, Expr *condition) {
+    bool is_known = false;
+    FOR_EACH (known, build->relied_on) is_known |= *known == tensor;
+    if (!is_known) PUSH(build->ctx, build->relied_on, tensor);
+    if (build->aligned) return condition;
+    build->when = expr_and(build->x, build->when, condition);
+    return expr_bool(build->x, true);
+}
+
+static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
+    Expr *condition = expr_bool(build->x, true);
+    for (int side = 0; side < 2; side++) {
+        const Access *access = side ? plan->store : plan->load;
+        const Tensor *tensor = access ? access->at.view->tensor : NULL;
+        if (tensor && tensor->space == SPACE_GLOBAL && access->digit_count)
+            condition = expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor)));
+    }
+    return condition;
+}
+
+static const CopyPlan *chain(Build *build, const CopyPlan *first, Expr *when, const CopyPlan *otherwise) {
+    CopyPlan *plan = NEW(build->ctx, CopyPlan);
+    *plan = *first;
+    plan->when = when;
+    plan->otherwise = otherwise;
+    return plan;
+}
+
+// If the aligned entry relies on one tensor alone, the general entry knows which is odd.
+static bool is_known_odd(const Build *build) {
+    return build->aligned && build->aligned->relied_on.count == 1;
+}
+
+static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {
+    const CopyPlan *plan = plan_aligned_copy(build, copy);
+    if (!build->aligned) require_pinned_atom(build, copy, plan);
+    if (build->aligned && plan->pin && access_bits(plan->load) != plan->pin->bits) may_be_aligned = false;
+    Expr *when = rely_on_alignment(build, plan);
+    if (expr_is(when, 1) && may_be_aligned) return plan;
+    const CopyPlan *narrow = plan_for_any_operands(build, copy, plan->share);
+    return may_be_aligned && !is_known_odd(build) ? chain(build, plan, when, narrow) : narrow;
+}
+
+static void plan_copy(Planning *p, Stmt *copy, Place place) {
+    Build *build = p->build;
+    CopyPlan *plan = plan_by_tma(p, copy, place);
+    if (!plan || is_known_odd(build)) {
+        copy->chosen->plan = plan_by_threads(build, copy, true);
+        return;
+    }
+    TmaPlan *tma = (TmaPlan *)plan->tma;
+    request_map(build, tma);
+    Expr *when = expr_and(build->x, rely_on(build, tma->global->tensor, tma->launch_condition), tma->interior);
+    copy->chosen->plan = expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));
+    if (!tma->stores && !fills_stage(copy, place)) tma->own_mbarrier = ++build->mbarriers;
+    if (tma->sharers > 1) place.put->pipe->plan->multicasts = true;
+    if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
+}
+
+static bool is_only_tma(const Stmt *put) {
+    FOR_EACH (stmt, put->body) {
+        const CopyPlan *plan = (*stmt)->chosen->plan;
+        if (!plan || !plan->tma || plan->when || plan->tma->stores || plan->tma->own_mbarrier) return false;
+    }
+    return put->body.count > 0;
+}
+
+static void plan_block(Planning *p, const Block *block, Place place) {
+    FOR_EACH (each, *block) {
+        Stmt *stmt = *each;
+        p->build->ctx->at = stmt->span;
+        if (stmt->kind == STMT_COPY && !stmt->chosen->move) plan_copy(p, stmt, place);
+        Place inside = {stmt->kind == STMT_PUT ? stmt : stmt->kind == STMT_FOR ? NULL : place.put};
+        plan_block(p, &stmt->body, inside);
+        plan_block(p, &stmt->otherwise, inside);
+        if (stmt->kind == STMT_PUT && !is_only_tma(stmt)) stmt->pipe->plan->is_solo = false;
+    }
+}
+
+static void add_team(Build *build, const Stmt *stmt, const Stmt **by_barrier, int *warps) {
+    const Team *team = stmt->chosen->team;
+    if (by_barrier[team->barrier]) return;
+    if (*warps && by_barrier[0]) {
+        report(build->ctx, stmt->span, "a role cannot %s '%s' here, since the whole block does so before the roles",
+               stmt->kind == STMT_PUT ? "put" : "take", stmt->pipe->name);
+        note(build->ctx, by_barrier[0]->span, "move this into the role");
+        unwind(build->ctx);
+    }
+    by_barrier[team->barrier] = stmt;
+    *warps += team->threads / WARP_THREADS;
+}
+
+static void count_arrivals(Build *build) {
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (each, build->kernel->pipes) {
+        Pipe *pipe = *each;
+        if (build->target.sm < 80) fail_at(build->ctx, pipe->span, "a pipe needs sm_80 or later, and the target is sm_%d", build->target.sm);
+        if (!pipe->plan) pipe->plan = NEW(build->ctx, PipePlan);
+        const Stmt *putters[WARP_THREADS] = {0}, *takers[WARP_THREADS] = {0};
+        FOR_EACH (stmt, all) {
+            if ((*stmt)->pipe != pipe) continue;
+            bool puts = (*stmt)->kind == STMT_PUT;
+            add_team(build, *stmt, puts ? putters : takers, puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
+        }
+        for (int i = 0; i < WARP_THREADS; i++) pipe->plan->putting_teams += putters[i] != NULL;
+        pipe->plan->is_solo = true;
+        pipe->plan->first_mbarrier = build->mbarriers;
+        build->mbarriers += 2 * pipe->stages;
+    }
+}
+
+void plan_copies(Build *build) {
+    Context *ctx = build->ctx;
+    int tensors = build->kernel->tensors.count;
+    Planning p = {build, NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, build->kernel->pipes.count)};
+    count_arrivals(build);
+    survey(&p);
+    plan_block(&p, &build->kernel->body, (Place){0});
+}

@@ -1,0 +1,206 @@
+// Gives every register tile a layout. Layouts spread outward from pins and products along the statements that join
+// tiles, first between tiles of one size and then into reductions and broadcasts. Where nothing reaches, the largest
+// tile is spread evenly to suit the memory that it is copied from or to, and the spreading goes on from there.
+#include "ir/passes/spread.h"
+
+#include <stdlib.h>
+
+// `tile` wants the layout of `view`, a view of another register tile.
+typedef struct Link {
+    Tensor *tile;
+    const View *view;
+    bool is_one_way; // a broadcast says little of the tile that it fills
+} Link;
+
+typedef struct Node {
+    VEC(Link) links;
+    VEC(const View *) memories; // that it is copied from or to
+    int scan_mode;              // plus one
+} Node;
+
+typedef struct Inference {
+    Build *build;
+    Node *nodes;
+    Tensors settled; // in order
+    int followed[2]; // how many of them have passed their layout to tiles of their size, and to the others
+} Inference;
+
+static void link_tiles(Inference *in, Tensor *tile, const View *view, bool is_one_way) {
+    if (view->tensor == tile) return;
+    Link link = {tile, view, is_one_way};
+    PUSH(in->build->ctx, in->nodes[tile->id].links, link);
+    PUSH(in->build->ctx, in->nodes[view->tensor->id].links, link);
+}
+
+static void link_broadcast(Inference *in, Tensor *tile, Tensor *operand) {
+    link_tiles(in, tile, view_broadcast(in->build, operand, SHAPE(tile)), tensor_size(operand) != tensor_size(tile));
+}
+
+static void link_elements(Inference *in, Tensor *tile, ExprList elements) {
+    FOR_EACH (element, elements) link_broadcast(in, tile, (*element)->tensor);
+}
+
+static void link_memory(Inference *in, Tensor *tile, const View *memory) {
+    PUSH(in->build->ctx, in->nodes[tile->id].memories, memory);
+    link_elements(in, tile, view_leaves(in->build, memory, USES_ELEMENT));
+}
+
+static void link_statement(Inference *in, const Stmt *stmt) {
+    ExprList elements = {0};
+    if (stmt->kind == STMT_MAP) {
+        add_leaves_of(in->build, &elements, stmt->value, USES_ELEMENT);
+        link_elements(in, stmt->tile, elements);
+    } else if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN || stmt->kind == STMT_ATOMIC) {
+        if (stmt->tile) link_broadcast(in, stmt->source->tensor, stmt->tile);
+        if (stmt->target) link_memory(in, stmt->source->tensor, stmt->target);
+        if (stmt->kind == STMT_SCAN) in->nodes[stmt->source->tensor->id].scan_mode = stmt->mode + 1;
+    } else if (stmt->kind == STMT_COPY) {
+        const View *source = stmt->source, *target = stmt->target;
+        if (stmt->tile) {
+            link_memory(in, stmt->tile, source);
+            link_memory(in, stmt->tile, target);
+        } else if (in_registers(source) != in_registers(target)) {
+            link_memory(in, (in_registers(source) ? source : target)->tensor, in_registers(source) ? target : source);
+        } else {
+            bool fills_tile = view_is_whole(target);
+            link_tiles(in, (fills_tile ? target : source)->tensor, fills_tile ? source : target, false);
+        }
+    }
+}
+
+static void settle(Inference *in, Tensor *tile, const Layout *layout) {
+    tile->layout = layout;
+    PUSH(in->build->ctx, in->settled, tile);
+}
+
+static void follow_links(Inference *in, Tensor *from, bool same_size) {
+    FOR_EACH (link, in->nodes[from->id].links) {
+        bool outward = link->tile == from;
+        Tensor *to = outward ? link->view->tensor : link->tile;
+        if (to->layout || (!outward && link->is_one_way) || same_size != (tensor_size(to) == tensor_size(from))) continue;
+        const Layout *layout = (outward ? spread_to_tensor : spread_to_view)(share_of(in->build, from), link->view);
+        if (layout) settle(in, to, layout);
+    }
+}
+
+static void spread_out(Inference *in) {
+    while (in->followed[1] < in->settled.count) {
+        bool same_size = in->followed[0] < in->settled.count;
+        follow_links(in, in->settled.items[in->followed[!same_size]++], same_size);
+    }
+}
+
+// In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
+static Grain grain_of(Build *build, const View *memory) {
+    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL ? 8 : VECTOR_BITS;
+    int mode = view_contiguous_mode(build, memory);
+    return (Grain){mode, mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : larger(bits / type_bits(memory->type), 1)};
+}
+
+// The grain of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
+static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited, int mark) {
+    Tensors found = {0};
+    PUSH(in->build->ctx, found, tile);
+    visited[tile->id] = mark;
+    bool is_global = false;
+    for (int i = 0; i < found.count; i++) {
+        const Node *node = &in->nodes[found.items[i]->id];
+        FOR_EACH (memory, node->memories) {
+            bool global = (*memory)->tensor->space == SPACE_GLOBAL;
+            Grain grain = grain_of(in->build, *memory);
+            if (global != is_global ? global : grains[0].mode < 0 || (grain.mode == grains[0].mode && grain.width > grains[0].width))
+                grains[0] = grain;
+            else if (global && grain.mode >= 0 && grain.mode != grains[0].mode)
+                grains[1] = grain;
+            is_global |= global;
+        }
+        FOR_EACH (link, node->links) {
+            Tensor *other = link->tile == found.items[i] ? link->view->tensor : link->tile;
+            if (visited[other->id] == mark || other->layout || !view_is_whole(link->view)) continue;
+            visited[other->id] = mark;
+            PUSH(in->build->ctx, found, other);
+        }
+    }
+}
+
+static bool touches_global(const Node *node) {
+    FOR_EACH (memory, node->memories)
+        if ((*memory)->tensor->space == SPACE_GLOBAL) return true;
+    return false;
+}
+
+typedef struct Candidate {
+    Tensor *tile;
+    int64_t priority;
+} Candidate;
+
+static int by_priority(const void *first, const void *second) {
+    const Candidate *a = first, *b = second;
+    return a->priority != b->priority ? (a->priority < b->priority ? 1 : -1) : a->tile->id - b->tile->id;
+}
+
+static void settle_the_rest(Inference *in) {
+    Context *ctx = in->build->ctx;
+    VEC(Candidate) candidates = {0};
+    FOR_EACH (tile, in->build->kernel->tensors)
+        if ((*tile)->space == SPACE_REGISTER && (*tile)->team && !(*tile)->layout)
+            PUSH(ctx, candidates, (Candidate){*tile, tensor_size(*tile) * 2 + touches_global(&in->nodes[(*tile)->id])});
+    if (candidates.count) qsort(candidates.items, (size_t)candidates.count, sizeof(Candidate), by_priority);
+    int *visited = NEW_ARRAY(ctx, int, in->build->kernel->tensors.count);
+    FOR_EACH (candidate, candidates) {
+        Tensor *tile = candidate->tile;
+        if (tile->layout) continue;
+        Grain grains[2] = {{-1, larger(VECTOR_BITS / type_bits(tile->type), 1)}, {-1, 1}};
+        find_grains(in, tile, grains, visited, tile->id + 1);
+        const Node *node = &in->nodes[tile->id];
+        settle(in, tile,
+               node->scan_mode && !node->memories.count
+                   ? spread_within_warps(ctx, SHAPE(tile), tile->team->threads, node->scan_mode - 1)
+                   : spread_evenly(ctx, SHAPE(tile), tile->team->threads, grains[0], grains[1]));
+        spread_out(in);
+    }
+}
+
+// A copy between memories gets a stand-in tile, so that its index tiles can follow its layout.
+static void add_stand_in(Rewriter *r, Stmt *stmt) {
+    keep(r, stmt);
+    if (stmt->kind != STMT_COPY || in_registers(stmt->source) || in_registers(stmt->target)) return;
+    Build *build = r->build;
+    Grain grains[] = {grain_of(build, stmt->source), grain_of(build, stmt->target)};
+    bool target_leads = stmt->source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
+    // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general entry.
+    for (int side = 0; side < 2; side++) grains[side].width = grains[side].mode < 0 ? 1 : VECTOR_BITS / type_bits(stmt->source->type);
+    if (target_leads && grains[1].mode < 0) target_leads = false;
+    if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->source->tensor->space == SPACE_SHARED)
+        grains[0].width = VECTOR_BITS / type_bits(stmt->source->type);
+    const Layout *layout = stmt->copy_layout;
+    if (stmt->copy_atom && stmt->copy_atom->bits)
+        grains[target_leads].width = larger(stmt->copy_atom->bits / type_bits(stmt->source->type), 1);
+    if (!layout)
+        layout = spread_evenly(build->ctx, SHAPE(stmt->source), stmt->chosen->team->threads, grains[target_leads],
+                               grains[!target_leads]);
+    stmt->chosen->layout = layout;
+    stmt->tile = temporary(r, SPACE_REGISTER, stmt->source->type, SHAPE(stmt->source), layout);
+}
+
+void infer_register_layouts(Build *build) {
+    rewrite_kernel(build, add_stand_in, NULL);
+    Inference in = {.build = build, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (each, all) {
+        Stmt *stmt = *each;
+        link_statement(&in, stmt);
+        if (stmt->kind != STMT_COPY) continue;
+        stmt->tile = NULL;
+        Tensor *tile = (in_registers(stmt->target) ? stmt->target : stmt->source)->tensor;
+        if (stmt->copy_layout && tile->space == SPACE_REGISTER && !tile->layout && shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
+            tile->layout = stmt->copy_layout;
+    }
+    // Accumulators first: they are the costliest to convert.
+    FOR_EACH (stmt, all)
+        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->tile);
+    FOR_EACH (tile, build->kernel->tensors)
+        if ((*tile)->space == SPACE_REGISTER && (*tile)->team && (*tile)->layout) PUSH(build->ctx, in.settled, *tile);
+    spread_out(&in);
+    settle_the_rest(&in);
+}

@@ -1,0 +1,78 @@
+// Runs the passes on each kernel: once for aligned arguments, and again for any arguments if that relied on something.
+#include "ir/passes/passes.h"
+
+#include "ir/passes/target.h"
+
+static void (*const passes[])(Build *) = {
+    prepare,           choose_products, pipeline_loops, infer_register_layouts, insert_conversions, balance_registers,
+    stage_stores,      infer_shared_layouts,     plan_copies,    allocate_shared,        place_barriers,
+};
+
+typedef struct Job {
+    Program *program;
+    Module *module;
+    bool target_is_given;
+    Text *explanation;
+    int index;
+    Kernel *kernel;
+} Job;
+
+static Entry *compile_entry(Job *job, Build *build) {
+    Context *ctx = build->ctx;
+    Kernel *kernel = build->kernel;
+    build->x = kernel->exprs;
+    build->target = job->module->target;
+    build->when = expr_bool(build->x, true);
+    // Both entries lay shared memory out alike, so that `explain` has one layout to print.
+    for (int i = 0; i < kernel->tensors.count && build->aligned; i++)
+        if (kernel->tensors.items[i]->space == SPACE_SHARED) kernel->tensors.items[i]->layout = build->aligned->kernel->tensors.items[i]->layout;
+    for (int i = 0; i < COUNT_OF(passes); i++) {
+        ctx->at = kernel->span;
+        passes[i](build);
+    }
+    Entry *entry = NEW(ctx, Entry);
+    *entry = (Entry){.kernel = kernel,
+                     .name = build->aligned ? format(ctx, "%s$general", kernel->name) : kernel->name,
+                     .when = build->when,
+                     .shared_bytes = build->shared_bytes,
+                     .registers = build->registers,
+                     .maps = build->maps,
+                     .code = lower_entry(build)};
+    if (job->explanation) explain_entry(build, job->explanation);
+    return entry;
+}
+
+static void fold(void *argument) {
+    Job *job = argument;
+    Kernel *kernel = fold_kernel(job->program, job->index);
+    meet_needs(kernel, &job->module->target, job->target_is_given);
+    job->kernel = kernel;
+}
+
+static void compile(void *argument) {
+    Job *job = argument;
+    Context *ctx = job->program->ctx;
+    Build *aligned = NEW(ctx, Build), *general = NEW(ctx, Build);
+    *aligned = (Build){.ctx = ctx, .kernel = job->kernel};
+    CompiledKernel compiled = {{compile_entry(job, aligned)}, 1};
+    if (!expr_is(aligned->when, 1)) {
+        *general = (Build){.ctx = ctx, .kernel = fold_kernel(job->program, job->index), .aligned = aligned};
+        compiled.entries[compiled.entry_count++] = compile_entry(job, general);
+    }
+    PUSH(ctx, job->module->kernels, compiled);
+}
+
+Module *compile_kernels(Context *ctx, Program *program, const char *arch, Text *explanation) {
+    Module *module = NEW(ctx, Module);
+    module->target = arch ? target_named(ctx, arch) : (Target){80, false};
+    int count = program->kernels.count;
+    Job *jobs = NEW_ARRAY(ctx, Job, count);
+    for (int i = 0; i < count && !program->stopped; i++) {
+        jobs[i] = (Job){program, module, arch != NULL, explanation, i, NULL};
+        attempt(ctx, fold, &jobs[i]);
+    }
+    for (int i = 0; i < count && !program->stopped; i++)
+        if (jobs[i].kernel) attempt(ctx, compile, &jobs[i]);
+    if (ctx->error_count) unwind(ctx);
+    return module;
+}

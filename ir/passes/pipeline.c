@@ -1,0 +1,301 @@
+// Turns `stages(n)` into a ring. The copies from global memory that first fill the loop's own shared tiles run n - 1
+// turns ahead, with whatever they depend on. A loop that feeds wgmma or pins TMA gets a pipe. Any other gets cp.async
+// groups and one barrier a turn, with its copies spread among its mmas and the next turn's first fragments loaded
+// before this turn's last mma.
+#include "ir/passes/rewrite.h"
+
+typedef struct Pipeline {
+    Build *build;
+    Stmt *loop;
+    Tensors rings;
+    Block copies;  // that run ahead
+    Block support; // the statements that compute their indices
+    Block rest;    // the body, without the copies and the rings' declarations
+} Pipeline;
+
+static bool has_tensor(const Tensors *tensors, const Tensor *tensor) {
+    FOR_EACH (each, *tensors)
+        if (*each == tensor) return true;
+    return false;
+}
+
+static bool is_prefetch_into(const Stmt *stmt, const Tensor *tile) {
+    return stmt->kind == STMT_COPY && stmt->target->tensor == tile && stmt->source->tensor->space == SPACE_GLOBAL;
+}
+
+static Uses uses_at_any_depth(Build *build, Stmt **stmt) {
+    return uses_within(build, &(Block){stmt, 1, 1});
+}
+
+// Only copies from global memory write it, and they come before every read.
+static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *by_statement) {
+    bool is_filled = false, is_read = false;
+    for (int i = 0; i < p->loop->body.count; i++) {
+        bool fills = is_prefetch_into(p->loop->body.items[i], tile);
+        if (fills ? is_read : uses_have(&by_statement[i], tile, true)) return false;
+        is_filled |= fills;
+        is_read |= !fills && uses_have(&by_statement[i], tile, false);
+    }
+    return is_filled;
+}
+
+static _Noreturn void refuse(const Pipeline *p, const Stmt *copy, const char *what, Span where) {
+    Context *ctx = p->build->ctx;
+    report(ctx, copy->span, "stages(%d) would run this copy ahead, but it depends on %s", p->loop->stages, what);
+    if (where.source) note(ctx, where, "the loop writes it here");
+    note(ctx, p->loop->span, "remove stages, or compute that from the loop's index alone");
+    unwind(ctx);
+}
+
+static bool is_declared_in(const Block *block, const Tensor *tile) {
+    FOR_EACH (stmt, *block)
+        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->tile == tile) return true;
+    return false;
+}
+
+static ExprList variables_of(Build *build, const Stmt *stmt) {
+    ExprList vars = stmt->source ? view_leaves(build, stmt->source, USES_VAR) : (ExprList){0};
+    ExprList more = stmt->target ? view_leaves(build, stmt->target, USES_VAR) : (ExprList){0};
+    FOR_EACH (var, more) add_leaves_of(build, &vars, *var, USES_VAR);
+    add_leaves_of(build, &vars, stmt->value, USES_VAR);
+    return vars;
+}
+
+// Marks the statements before number `at` that it depends on.
+static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_statement, bool *is_needed) {
+    Build *build = p->build;
+    const Block *body = &p->loop->body;
+    ExprList vars = variables_of(build, body->items[at]);
+    for (int i = 0; i < body->count; i++) {
+        Stmt *stmt = body->items[i];
+        bool feeds = false;
+        FOR_EACH (var, vars) feeds |= stmt->var == *var;
+        FOR_EACH (use, by_statement[at]) {
+            Tensor *tensor = use->tensor;
+            if (!use->reads || !uses_have(&by_statement[i], tensor, true)) continue;
+            if (tensor->space != SPACE_REGISTER || !is_declared_in(body, tensor))
+                refuse(p, copy, format(build->ctx, "%s, which the loop writes", tensor_label(tensor)), stmt->span);
+            feeds |= i < at;
+        }
+        if (!feeds || is_needed[i]) continue;
+        if (stmt->kind != STMT_MAP && stmt->kind != STMT_COPY && stmt->kind != STMT_EXTRACT && stmt->kind != STMT_REDUCE && stmt->kind != STMT_SCAN)
+            refuse(p, copy, "a value that only this turn of the loop can compute", stmt->span);
+        is_needed[i] = true;
+        find_support(p, copy, i, by_statement, is_needed);
+    }
+}
+
+static void divide_body(Pipeline *p) {
+    Context *ctx = p->build->ctx;
+    const Block *body = &p->loop->body;
+    Uses *by_statement = NEW_ARRAY(ctx, Uses, body->count);
+    bool *is_needed = NEW_ARRAY(ctx, bool, body->count);
+    for (int i = 0; i < body->count; i++) by_statement[i] = uses_at_any_depth(p->build, &body->items[i]);
+    for (int i = 0; i < body->count; i++) {
+        Stmt *stmt = body->items[i];
+        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_SHARED && can_be_ring(p, stmt->tile, by_statement)) {
+            PUSH(ctx, p->rings, stmt->tile);
+        } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->target->tensor)) {
+            PUSH(ctx, p->copies, stmt);
+            find_support(p, stmt, i, by_statement, is_needed);
+        } else {
+            PUSH(ctx, p->rest, stmt);
+        }
+    }
+    for (int i = 0; i < body->count; i++)
+        if (is_needed[i]) PUSH(ctx, p->support, body->items[i]);
+}
+
+static Expr *turns_later(const Pipeline *p, Expr *from, Expr *turns) {
+    return expr_add(p->build->x, from, expr_binary(p->build->x, EXPR_MUL, p->loop->step, turns));
+}
+
+static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Expr *value) {
+    Stmt *ahead = emit(r, STMT_AHEAD);
+    ahead->var = p->loop->var;
+    ahead->value = value;
+    return ahead;
+}
+
+static void add_clones(Build *build, Block *out, const Block *block) {
+    FOR_EACH (stmt, *block) PUSH(build->ctx, *out, stmt_clone(build, *stmt));
+}
+
+// ---- With a pipe
+
+static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Expr *value) {
+    Rewriter inner = *r;
+    Stmt *guard = emit(r, STMT_IF);
+    guard->value = expr_binary(p->build->x, EXPR_LT, value, p->loop->end);
+    inner.out = &guard->body;
+    inner.out = &emit_ahead(&inner, p, value)->body;
+    add_clones(p->build, inner.out, &p->support);
+    Stmt *put = emit(&inner, STMT_PUT);
+    put->pipe = pipe;
+    add_clones(p->build, &put->body, &p->copies);
+}
+
+static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
+    Build *build = p->build;
+    Stmt *loop = p->loop;
+    Pipe *pipe = NEW(build->ctx, Pipe);
+    *pipe = (Pipe){"stages", loop->span, build->kernel->pipes.count, loop->stages, .plan = NEW(build->ctx, PipePlan)};
+    pipe->plan->is_implied = true;
+    PUSH(build->ctx, build->kernel->pipes, pipe);
+    FOR_EACH (ring, p->rings) {
+        (*ring)->pipe = pipe;
+        PUSH(build->ctx, pipe->fields, *ring);
+    }
+    Rewriter inner = *r;
+    Stmt *prologue = emit_loop(r, loop->stages - 1);
+    inner.out = &prologue->body;
+    emit_put(&inner, p, pipe, turns_later(p, loop->begin, prologue->var));
+    loop->body = (Block){0};
+    inner.out = &loop->body;
+    Stmt *take = emit(&inner, STMT_TAKE);
+    take->pipe = pipe;
+    take->body = p->rest;
+    emit_put(&inner, p, pipe, turns_later(p, loop->var, expr_int(build->x, loop->stages - 1)));
+    keep(r, loop);
+}
+
+// ---- With cp.async groups
+
+// Past the loop's end the copies fill with zeros, which costs less than a branch round them.
+static void emit_prefetch(Rewriter *r, const Pipeline *p, Expr *value, int part, int parts) {
+    Stmt *ahead = emit_ahead(r, p, value);
+    ahead->end = p->loop->end;
+    add_clones(p->build, &ahead->body, &p->support);
+    FOR_EACH (copy, p->copies) {
+        Stmt *piece = stmt_clone(p->build, *copy);
+        piece->chosen->prefetches = true;
+        piece->chosen->part = part;
+        piece->chosen->parts = parts;
+        PUSH(p->build->ctx, ahead->body, piece);
+    }
+    if (part == parts - 1) emit(r, STMT_SYNC)->chosen->before.commit = true;
+}
+
+static void emit_wait(Rewriter *r, const Pipeline *p) {
+    Sync *sync = &emit(r, STMT_SYNC)->chosen->before;
+    *sync = (Sync){.barrier = true, .reason = "the next stage has arrived, and the last one is free"};
+    sync->waits[CHANNEL_COPY] = true;
+    sync->pending[CHANNEL_COPY] = p->loop->stages - 2;
+}
+
+static bool reads_ring(const Pipeline *p, int at) {
+    Uses uses = uses_at_any_depth(p->build, &p->rest.items[at]);
+    FOR_EACH (ring, p->rings)
+        if (uses_have(&uses, *ring, false)) return true;
+    return false;
+}
+
+static bool can_run_a_turn_early(const Pipeline *p, const Stmt *load) {
+    if (load->kind != STMT_COPY || !load->chosen->opens_product || !has_tensor(&p->rings, load->source->tensor)) return false;
+    ExprList leaves = view_leaves(p->build, load->source, USES_VAR | USES_ELEMENT);
+    FOR_EACH (leaf, leaves)
+        if ((*leaf)->op == EXPR_ELEMENT || (!(*leaf)->name && (*leaf)->id >= p->loop->var->id)) return false;
+    return true;
+}
+
+// Finds the first loads of fragments, and returns where the next turn's can go: past the last read of the rings and
+// the last use of these fragments, and before the mma that ends that run. Returns -1 if there is no such place.
+static int find_rotation(const Pipeline *p, bool *is_early) {
+    int first = 0, last = p->rest.count - 1, early = 0;
+    while (first <= last && !reads_ring(p, first)) first++;
+    while (last > first && !reads_ring(p, last)) last--;
+    while (early < 2 && first + early < p->rest.count && can_run_a_turn_early(p, p->rest.items[first + early])) early++;
+    int at = last + 1;
+    while (at + 1 < p->rest.count && p->rest.items[at + 1]->kind == STMT_MMA) at++;
+    if (!early || at >= p->rest.count) return -1;
+    Uses later = uses_within(p->build, &(Block){p->rest.items + at, p->rest.count - at, 0});
+    for (int i = first; i < first + early; i++)
+        if (uses_have(&later, p->rest.items[i]->target->tensor, false)) return -1;
+    for (int i = first; i < first + early; i++) is_early[i] = true;
+    return at;
+}
+
+static void emit_early_loads(Rewriter *r, const Pipeline *p, const bool *is_early, Expr *value) {
+    Stmt *ahead = emit_ahead(r, p, value);
+    for (int i = 0; i < p->rest.count; i++)
+        if (is_early[i]) PUSH(p->build->ctx, ahead->body, stmt_clone(p->build, p->rest.items[i]));
+}
+
+static void emit_turn(Rewriter *r, const Pipeline *p, const bool *is_early, int rotation) {
+    Build *build = p->build;
+    Expr *var = p->loop->var, *ahead = turns_later(p, var, expr_int(build->x, p->loop->stages - 1));
+    int parts = 0, part = 0;
+    for (int i = 0; i < (rotation < 0 ? p->rest.count : rotation) && !p->support.count && !build->aligned; i++)
+        parts += p->rest.items[i]->kind == STMT_MMA;
+    if (rotation < 0) emit_wait(r, p);
+    if (parts == 0) emit_prefetch(r, p, ahead, 0, 1);
+    for (int i = 0; i < p->rest.count; i++) {
+        if (i == rotation) {
+            emit_wait(r, p);
+            emit_early_loads(r, p, is_early, expr_add(build->x, var, p->loop->step));
+        }
+        if (p->rest.items[i]->kind == STMT_MMA && part < parts) emit_prefetch(r, p, ahead, part++, parts);
+        if (!is_early[i]) keep(r, p->rest.items[i]);
+    }
+}
+
+static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
+    Build *build = p->build;
+    Exprs *x = build->x;
+    Stmt *loop = p->loop;
+    Expr *turn = expr_binary(x, EXPR_DIV, expr_sub(x, loop->var, loop->begin), loop->step);
+    FOR_EACH (ring, p->rings) {
+        (*ring)->stage = expr_mod(x, expr_assume(x, turn, 0, INT64_MAX, 1), loop->stages);
+        emit(r, STMT_CLAIM)->tile = *ring;
+    }
+    Rewriter inner = *r;
+    Stmt *prologue = emit_loop(r, loop->stages - 1);
+    inner.out = &prologue->body;
+    emit_prefetch(&inner, p, turns_later(p, loop->begin, prologue->var), 0, 1);
+
+    bool *is_early = NEW_ARRAY(build->ctx, bool, p->rest.count);
+    int rotation = find_rotation(p, is_early);
+    if (rotation >= 0) {
+        for (int i = 0; i < p->rest.count; i++)
+            if (is_early[i]) emit(r, STMT_DECLARE)->tile = p->rest.items[i]->target->tensor;
+        emit_wait(r, p);
+        emit_early_loads(r, p, is_early, loop->begin);
+    }
+    loop->body = (Block){0};
+    inner.out = &loop->body;
+    emit_turn(&inner, p, is_early, rotation);
+    keep(r, loop);
+    FOR_EACH (ring, p->rings) emit(r, STMT_YIELD)->tile = *ring;
+}
+
+static bool wants_pipe(const Pipeline *p) {
+    FOR_EACH (copy, p->copies)
+        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return true;
+    Block inside = statements_within(p->build, &p->rest);
+    FOR_EACH (stmt, inside)
+        if (is_wgmma(*stmt) && (has_tensor(&p->rings, (*stmt)->source->tensor) || has_tensor(&p->rings, (*stmt)->second->tensor)))
+            return true;
+    return false;
+}
+
+static void pipeline_loop(Rewriter *r, Stmt *loop) {
+    if (loop->kind != STMT_FOR || loop->stages <= 1) {
+        keep(r, loop);
+        return;
+    }
+    Pipeline p = {.build = r->build, .loop = loop};
+    divide_body(&p);
+    if (!p.rings.count) {
+        report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->stages);
+        note(r->build->ctx, (Span){0}, "it needs a shared tile, declared in the loop, that only copies from global memory write, outside any if and before any read");
+        unwind(r->build->ctx);
+    }
+    (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);
+    FOR_EACH (ring, p.rings) (*ring)->stages = loop->stages;
+}
+
+void pipeline_loops(Build *build) {
+    rewrite_kernel(build, pipeline_loop, NULL);
+    FOR_EACH (pipe, build->kernel->pipes)
+        FOR_EACH (field, (*pipe)->fields) (*field)->stages = (*pipe)->stages;
+}

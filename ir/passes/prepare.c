@@ -1,0 +1,149 @@
+// The first pass. It gives each statement its team, holds pins against the team, and simplifies copies: afterwards a
+// copy between registers and memory takes a whole tile, and no copy reads the tensor that it writes.
+#include "ir/layout/algebra.h"
+#include "ir/passes/rewrite.h"
+
+enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8, HARDWARE_BARRIERS = 16 };
+
+static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
+    Team *team = NEW(build->ctx, Team);
+    *team = (Team){.first_warp = first_warp, .threads = warps * WARP_THREADS, .barrier = barrier};
+    team->warp = expr_assume(build->x, expr_offset(build->x, warp, -first_warp), 0, warps - 1, 1);
+    team->thread = expr_add_scaled(build->x, build->lane, team->warp, WARP_THREADS);
+    return team;
+}
+
+static void check_thread_values(Build *build, const Layout *layout, const Team *team, Span span) {
+    Context *ctx = build->ctx;
+    int64_t threads = layout_size(layout->modes[0]);
+    if (threads > team->threads)
+        fail_at(ctx, span, "this layout takes %lld threads, but only %d run here", (long long)threads, team->threads);
+    if (layout_size(layout->modes[1]) > INT32_MAX || !layout_is_injective(ctx, layout->modes[1], NULL))
+        fail_at(ctx, span, "%s gives a thread the same element twice", layout_text(ctx, layout));
+    if (!layout_is_bijective(ctx, layout_filter(ctx, layout_unswizzled(ctx, layout))))
+        fail_at(ctx, span, "%s must give each element to one thread, or repeat it along strides of 0",
+                layout_text(ctx, layout));
+}
+
+// Pins govern the aligned entry. The general one keeps those that a product needs.
+static void drop_pins(Stmt *stmt) {
+    stmt->copy_layout = NULL;
+    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->kind != COPY_ASYNC) stmt->copy_atom = NULL;
+    if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && !stmt->tile->accumulates_for) {
+        stmt->tile->layout = NULL;
+        stmt->tile->pinned = false;
+    }
+}
+
+static void assign_teams(Build *build, const Block *block, const Team *team) {
+    int roles = 0;
+    FOR_EACH (each, *block) {
+        Stmt *stmt = *each;
+        stmt->chosen = NEW(build->ctx, Choices);
+        stmt->chosen->team = team;
+        if (stmt->kind == STMT_ROLE) {
+            if (++roles == HARDWARE_BARRIERS)
+                fail_at(build->ctx, stmt->span, "a kernel has at most %d roles", HARDWARE_BARRIERS - 1);
+            stmt->chosen->team = new_team(build, team->warp, stmt->first_warp, stmt->warps, roles);
+            ((Team *)stmt->chosen->team)->registers = stmt->registers;
+        }
+        if (build->aligned) drop_pins(stmt);
+        if (stmt->copy_layout) check_thread_values(build, stmt->copy_layout, team, stmt->pin_span);
+        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER) {
+            stmt->tile->team = team;
+            if (stmt->tile->layout) check_thread_values(build, stmt->tile->layout, team, stmt->tile->pin_span);
+        }
+        assign_teams(build, &stmt->body, stmt->chosen->team);
+        assign_teams(build, &stmt->otherwise, team);
+    }
+}
+
+// Roles trade registers within what the block is given at launch.
+static void check_registers(Build *build) {
+    Kernel *kernel = build->kernel;
+    int64_t at_launch = REGISTER_FILE / (kernel->threads * larger(kernel->blocks_per_sm, 1));
+    at_launch = smaller(at_launch / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);
+    int64_t wanted = 0;
+    const Stmt *last = NULL;
+    FOR_EACH (stmt, kernel->body) {
+        if ((*stmt)->kind != STMT_ROLE) continue;
+        wanted += (*stmt)->warps * WARP_THREADS * ((*stmt)->registers ? (*stmt)->registers : at_launch);
+        if ((*stmt)->registers) last = *stmt;
+    }
+    if (!last) return;
+    if (wanted > at_launch * kernel->threads)
+        fail_at(build->ctx, last->span, "the roles need %lld registers in all, but the block has %lld: %d threads of %lld",
+                (long long)wanted, (long long)at_launch * kernel->threads, kernel->threads, (long long)at_launch);
+    build->registers = (int)at_launch;
+}
+
+static void check_role_sharing(Build *build) {
+    const Stmt **user = NEW_ARRAY(build->ctx, const Stmt *, build->kernel->tensors.count);
+    bool *written = NEW_ARRAY(build->ctx, bool, build->kernel->tensors.count);
+    FOR_EACH (role, build->kernel->body) {
+        if ((*role)->kind != STMT_ROLE) continue;
+        Uses uses = uses_within(build, &(*role)->body);
+        FOR_EACH (use, uses) {
+            int id = use->tensor->id;
+            if (use->tensor->space != SPACE_SHARED || use->tensor->pipe) continue;
+            if (!user[id]) user[id] = *role;
+            written[id] |= use->writes;
+            if (user[id] == *role || !written[id]) continue;
+            report(build->ctx, (*role)->span, "roles '%s' and '%s' both use %s, and one of them writes it",
+                   user[id]->name, (*role)->name, tensor_label(use->tensor));
+            note(build->ctx, use->tensor->span, "roles meet only through pipes: make it a field of one");
+            unwind(build->ctx);
+        }
+    }
+}
+
+static bool reads_what_it_writes(Build *build, const Stmt *copy) {
+    ExprList indices = view_leaves(build, copy->source, USES_ELEMENT);
+    FOR_EACH (index, indices)
+        if ((*index)->tensor == copy->target->tensor) return true;
+    return copy->source->tensor == copy->target->tensor;
+}
+
+static bool is_part_of_tile(const View *view) {
+    return in_registers(view) && !view_is_whole(view);
+}
+
+static void simplify_copy(Rewriter *r, Stmt *stmt) {
+    if (stmt->kind != STMT_COPY) {
+        keep(r, stmt);
+        return;
+    }
+    View *source = stmt->source, *target = stmt->target;
+    bool loads = !in_registers(source), stores = !in_registers(target);
+    if (!loads && !stores && stmt->copy_atom)
+        fail_at(r->build->ctx, stmt->pin_span, "%s moves data to or from memory, but both of these tiles are in registers",
+                stmt->copy_atom->name);
+    if (!reads_what_it_writes(r->build, stmt) && !is_part_of_tile(target) && !(is_part_of_tile(source) && stores)) {
+        keep(r, stmt);
+        return;
+    }
+    Tensor *between = temporary(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
+    if (loads) {
+        stmt->target = whole(r, between);
+        keep(r, stmt);
+        emit_copy(r, stmt->target, target);
+    } else {
+        stmt->source = emit_copy(r, source, whole(r, between))->target;
+        keep(r, stmt);
+    }
+}
+
+void prepare(Build *build) {
+    Exprs *x = build->x;
+    int warps = build->kernel->threads / WARP_THREADS;
+    Expr *thread = expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD);
+    build->lane = expr_mod(x, thread, WARP_THREADS);
+    // On Hopper the warp's number comes from a shuffle, which tells ptxas that it is the same in every lane.
+    bool by_shuffle = build->target.sm >= 90 && warps > 1;
+    Expr *warp = by_shuffle ? expr_index_var(x, 0, warps - 1, 1, USES_THREAD) : expr_div(x, thread, WARP_THREADS);
+    build->block = new_team(build, warp, 0, warps, 0);
+    assign_teams(build, &build->kernel->body, build->block);
+    check_registers(build);
+    check_role_sharing(build);
+    rewrite_kernel(build, simplify_copy, NULL);
+}

@@ -1,0 +1,90 @@
+// Gives each shared tile without a layout the one that its copies find cheapest. The standard swizzle is tried first,
+// and kept if it has no bank conflict or if TMA may fill it. Otherwise other contiguous modes, swizzles and paddings
+// are weighed by the wavefronts that they take.
+#include "ir/passes/access.h"
+
+enum { WEIGHED_COPIES = 4 };
+
+typedef struct Weighing {
+    Build *build;
+    Tensor *tile;
+    Block copies;
+    const Layout *best;
+    int64_t least_cost;
+    bool is_ideal; // no conflict, and no access narrower than it could be
+} Weighing;
+
+static void weigh(Weighing *w, const Layout *layout) {
+    if (w->is_ideal) return;
+    w->tile->layout = layout;
+    int64_t cost = 0;
+    bool is_ideal = true;
+    FOR_EACH (copy, w->copies) {
+        const CopyPlan *plan = plan_aligned_copy(w->build, *copy);
+        const Access *access = (*copy)->source->tensor == w->tile ? plan->load : plan->store;
+        Traffic traffic = access_traffic(plan, access, true);
+        cost += (traffic.requests + traffic.wavefronts) * (plan->pin && plan->pin->bits != access_bits(access) ? 1000 : 1);
+        is_ideal &= traffic.conflicts == 0 && (access_bits(access) >= WORD_BITS || access->limit == LIMIT_VALUES) &&
+                    (!plan->pin || plan->pin->bits == access_bits(access));
+    }
+    if (w->best && cost >= w->least_cost) return;
+    w->best = layout;
+    w->least_cost = cost;
+    w->is_ideal = is_ideal;
+}
+
+static void weigh_alternatives(Weighing *w, int mode) {
+    Context *ctx = w->build->ctx;
+    int64_t bits = type_bits(w->tile->type), extent = w->tile->extents[mode]->value;
+    const Layout *rows = layout_in_rows(ctx, w->tile, mode, extent, extent);
+    int row_shift = __builtin_ctzll((uint64_t)(extent * bits));
+    for (int unit = VECTOR_BITS * 2; unit >= larger(WORD_BITS, bits) && !w->is_ideal; unit /= 2) {
+        int base = __builtin_ctzll((uint64_t)(unit / bits)), field = __builtin_ctz(BANK_ROW_BYTES * 8 / (unsigned)unit);
+        // The key is the row's number, or that of a group of rows that one thread holds.
+        int least = (int)larger(field, row_shift - __builtin_ctz((unsigned)unit));
+        for (int shift = least; shift < least + 4 && INT64_C(1) << (base + shift) < tensor_size(w->tile); shift++)
+            weigh(w, layout_swizzled(ctx, swizzle_make(ctx, field, base, shift), rows));
+    }
+    for (int padding = VECTOR_BITS; padding >= larger(WORD_BITS, bits) && w->tile->rank > 1 && tensor_size(w->tile) < 16384; padding /= 2)
+        weigh(w, layout_in_rows(ctx, w->tile, mode, extent, extent + padding / bits));
+}
+
+static bool is_like(const Stmt *a, const Stmt *b) {
+    return a->span.start == b->span.start && a->source->tensor->layout == b->source->tensor->layout &&
+           a->target->tensor->layout == b->target->tensor->layout;
+}
+
+static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
+    Weighing w = {.build = build, .tile = tile};
+    FOR_EACH (copy, tile->copies) {
+        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return;
+        bool is_new = w.copies.count < WEIGHED_COPIES;
+        FOR_EACH (known, w.copies) is_new &= !is_like(*known, *copy);
+        if (is_new) PUSH(build->ctx, w.copies, *copy);
+    }
+    weigh(&w, tile->layout);
+    for (int mode = 0; mode < tile->rank && !is_tied; mode++)
+        if (mode != first_mode && tile->extents[mode]->value > 1) weigh(&w, standard_layout(build->ctx, tile, mode, false));
+    if (tile->rank && !w.is_ideal) weigh_alternatives(&w, first_mode);
+    tile->layout = w.best;
+}
+
+static int first_contiguous_mode(Build *build, const Tensor *tile) {
+    int mode = mode_contiguous_in_global(build, tile);
+    if (mode >= 0) return mode;
+    for (mode = tile->rank - 1; mode > 0 && tile->extents[mode]->value == 1;) mode--;
+    return mode;
+}
+
+void infer_shared_layouts(Build *build) {
+    list_copies(build);
+    Tensors open = {0};
+    FOR_EACH (each, build->kernel->tensors) {
+        Tensor *tile = *each;
+        if (tile->space != SPACE_SHARED || tile->layout) continue;
+        tile->layout = standard_layout(build->ctx, tile, first_contiguous_mode(build, tile), false);
+        if (!(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0)) PUSH(build->ctx, open, tile);
+    }
+    FOR_EACH (tile, open)
+        improve(build, *tile, first_contiguous_mode(build, *tile), mode_contiguous_in_global(build, *tile) >= 0);
+}

@@ -1,0 +1,66 @@
+// Sends a store from registers through shared memory if it would write only parts of its sectors, as a narrowed
+// accumulator does, and if the kernel has the room to spare at that point. Needs the register layouts.
+#include "ir/passes/access.h"
+#include "ir/passes/lifetime.h"
+#include "ir/passes/spread.h"
+
+enum { LEAST_STAGED_BYTES = 2048, FREE_BYTES = 32 * 1024 };
+
+typedef struct Room {
+    Lifetimes lifetimes;
+    int64_t peak; // -1 until it is needed
+} Room;
+
+static int64_t bytes_live_with(const Lifetimes *lifetimes, const Lifetime *moment) {
+    int64_t bytes = 0;
+    FOR_EACH (life, *lifetimes)
+        if (lifetimes_overlap(life, moment)) bytes += smaller(shared_stage_bytes(life->tile), INT32_MAX) * larger(life->tile->stages, 1);
+    return bytes;
+}
+
+static bool has_room(Build *build, Room *room, const Stmt *store, int64_t bytes) {
+    if (room->peak < 0) {
+        room->peak = FREE_BYTES;
+        FOR_EACH (life, room->lifetimes)
+            room->peak = larger(room->peak, bytes_live_with(&room->lifetimes, &(Lifetime){NULL, life->first, life->first, life->role}));
+    }
+    const Team *team = store->chosen->team;
+    Lifetime moment = {NULL, store->chosen->time, store->chosen->time, team == build->block ? NULL : team};
+    if (bytes_live_with(&room->lifetimes, &moment) + bytes > room->peak) return false;
+    // Other roles run at the same time, so they cannot have this room too.
+    if (moment.role) {
+        moment.tile = tensor_new(build->kernel, SPACE_SHARED, TYPE_U8, 1, &bytes, store->span);
+        moment.first = moment.last = 0;
+        PUSH(build->ctx, room->lifetimes, moment);
+    }
+    return true;
+}
+
+static void stage_store(Rewriter *r, Stmt *stmt) {
+    Build *build = r->build;
+    if (stmt->kind != STMT_COPY || !in_registers(stmt->source) || stmt->target->tensor->space != SPACE_GLOBAL || stmt->copy_atom ||
+        stmt->copy_layout || view_leaves(build, stmt->target, USES_ELEMENT).count) {
+        keep(r, stmt);
+        return;
+    }
+    int bits = type_bits(stmt->source->type), mode = view_contiguous_mode(build, stmt->target);
+    int64_t bytes = view_size(stmt->source) * bits / 8;
+    bool is_worth_it = bytes >= LEAST_STAGED_BYTES && mode >= 0 && stmt->target->extents[mode]->value * bits >= SECTOR_BYTES * 8;
+    if (is_worth_it) {
+        const CopyPlan *plan = plan_aligned_copy(build, stmt);
+        Traffic traffic = access_traffic(plan, plan->store, true);
+        is_worth_it = access_bits(plan->store) < VECTOR_BITS && traffic.bytes * 4 <= traffic.sectors * SECTOR_BYTES * 3;
+    }
+    if (!is_worth_it || !has_room(build, r->user, stmt, bytes)) {
+        keep(r, stmt);
+        return;
+    }
+    r->purpose = "whole sectors, by way of shared memory";
+    Tensor *buffer = emit_copy_of(r, stmt->source, SPACE_SHARED, NULL);
+    emit_copy(r, whole(r, buffer), stmt->target)->chosen->layout =
+        spread_evenly(build->ctx, SHAPE(buffer), stmt->chosen->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});
+}
+
+void stage_stores(Build *build) {
+    rewrite_kernel(build, stage_store, &(Room){shared_lifetimes(build), -1});
+}
