@@ -8,7 +8,6 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 LDLIBS := -lm -ldl -pthread
 
 LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime runtime/sim api api/check))
-LIBRARY_SOURCES := $(if $(wildcard ir/passes/passes.h),$(LIBRARY_SOURCES),$(filter-out api/compile.c,$(LIBRARY_SOURCES)) api/pending/compile.c)
 GENERATED := $(BUILD)/parser/grammar.c $(BUILD)/parser/lexer.c
 TLC_SOURCES := $(wildcard cli/tlc*.c)
 TLRUN_SOURCES := $(wildcard cli/tlrun*.c)

@@ -6,26 +6,11 @@ static const char *const space_names[] = {
 static const char *const role_names[] = {
     [ROLE_IN] = "in", [ROLE_OUT] = "out", [ROLE_INOUT] = "inout", [ROLE_SCRATCH] = "scratch", [ROLE_ZEROED] = "zeroed"};
 static const char *const stmt_names[] = {
-    [STMT_DECLARE] = "declare",
-    [STMT_MAP] = "map",
-    [STMT_COPY] = "copy",
-    [STMT_ATOMIC] = "atomic",
-    [STMT_MMA] = "mma",
-    [STMT_REDUCE] = "reduce",
-    [STMT_SCAN] = "scan",
-    [STMT_EXTRACT] = "extract",
-    [STMT_ARRIVE] = "arrive",
-    [STMT_PRINT] = "print",
-    [STMT_IF] = "if",
-    [STMT_FOR] = "for",
-    [STMT_ROLE] = "role",
-    [STMT_PUT] = "put",
-    [STMT_TAKE] = "take",
-    [STMT_SKIP] = "skip",
-    [STMT_SYNC] = "sync",
-    [STMT_CLAIM] = "claim",
-    [STMT_YIELD] = "yield",
-    [STMT_AHEAD] = "ahead",
+    [STMT_DECLARE] = "declare", [STMT_MAP] = "map",       [STMT_COPY] = "copy",   [STMT_ATOMIC] = "atomic",
+    [STMT_MMA] = "mma",         [STMT_REDUCE] = "reduce", [STMT_SCAN] = "scan",   [STMT_EXTRACT] = "extract",
+    [STMT_ARRIVE] = "arrive",   [STMT_PRINT] = "print",   [STMT_IF] = "if",       [STMT_FOR] = "for",
+    [STMT_ROLE] = "role",       [STMT_PUT] = "put",       [STMT_TAKE] = "take",   [STMT_SKIP] = "skip",
+    [STMT_SYNC] = "sync",       [STMT_CLAIM] = "claim",   [STMT_YIELD] = "yield", [STMT_AHEAD] = "ahead",
 };
 
 static void put_expr(Text *text, const char *before, Expr *expr) {

@@ -1,6 +1,6 @@
-// The tile IR: a kernel after folding. Statements act on whole tiles by logical coordinates, and every scalar is the same
-// in all threads. The folder writes what the source says; the passes fill in the fields marked "passes" and rewrite
-// statements until each has a direct lowering.
+// The tile IR: a kernel after folding. Statements act on whole tiles by logical coordinates, and every scalar is the
+// same in all threads. The folder writes what the source says; the passes fill in the fields marked "passes" and
+// rewrite statements until each has a direct lowering.
 #ifndef TL_IR_TILE_H
 #define TL_IR_TILE_H
 
@@ -151,8 +151,8 @@ typedef struct Kernel {
     VEC(Pipe *) pipes;
     Expr *grid[3]; // in symbols alone
     int cluster[3];
-    int threads;           // a multiple of 32
-    int blocks_per_sm;     // 0 if not given
+    int threads;       // a multiple of 32
+    int blocks_per_sm; // 0 if not given
     Block body;
 } Kernel;
 

@@ -54,7 +54,8 @@ typedef struct Spot {
 static Spot spot_at(const Prover *p, const Access *access, Expr *index) {
     Spot spot;
     index_coords(p->share, index, spot.coords);
-    spot.position = expr_add_scaled(p->x, expr_at(p->x, access->at.bits, spot.coords), expr_at(p->x, access->at.bytes, spot.coords), 8);
+    spot.position = expr_add_scaled(p->x, expr_at(p->x, access->at.bits, spot.coords),
+                                    expr_at(p->x, access->at.bytes, spot.coords), 8);
     return spot;
 }
 
@@ -71,7 +72,8 @@ static bool share_their_indices(const Prover *p, const Access *access, const Spo
 static Limit prove_doubling(const Prover *p, const Access *access) {
     int last = access->digit_count - 1, bits = access_bits(access);
     Expr *index = expr_add(p->x, p->share->first, any_value(p, access, last));
-    Spot low = spot_at(p, access, index), high = spot_at(p, access, expr_offset(p->x, index, access->digits[last].stride));
+    Spot low = spot_at(p, access, index),
+         high = spot_at(p, access, expr_offset(p->x, index, access->digits[last].stride));
     if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
         return LIMIT_CONTIGUITY;
     if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;
@@ -123,17 +125,23 @@ static bool try_matrices(const Prover *p, Access *access, bool trans, int most) 
     Access plan = {.at = access->at, .stores = access->stores, .trans = trans, .matrices = 1};
     widen(p, &plan, NULL, piece_bits);
     if (access_bits(&plan) != piece_bits) return false;
-    Expr *piece = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW), *rest = any_value(p, &plan, 0);
-    Expr *row_start = first_in_lane(share, trans ? expr_mod(x, lane, LANES_IN_ROW) : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW));
-    Spot start = spot_at(p, &plan, expr_add(x, row_start, rest)), own = spot_at(p, &plan, expr_add(x, share->first, rest));
-    if (own.position != expr_add_scaled(x, start.position, piece, piece_bits) || !expr_is_multiple(start.position, VECTOR_BITS))
+    Expr *piece = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW),
+         *rest = any_value(p, &plan, 0);
+    Expr *row_start = first_in_lane(share, trans ? expr_mod(x, lane, LANES_IN_ROW)
+                                                 : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW));
+    Spot start = spot_at(p, &plan, expr_add(x, row_start, rest)),
+         own = spot_at(p, &plan, expr_add(x, share->first, rest));
+    if (own.position != expr_add_scaled(x, start.position, piece, piece_bits) ||
+        !expr_is_multiple(start.position, VECTOR_BITS))
         return false;
 
-    Expr *first = first_in_lane(share, trans ? expr_digit(x, lane, 2, LANES_IN_ROW) : expr_scale(x, expr_mod(x, lane, MATRIX_ROWS), LANES_IN_ROW));
+    Expr *first = first_in_lane(share, trans ? expr_digit(x, lane, 2, LANES_IN_ROW)
+                                             : expr_scale(x, expr_mod(x, lane, MATRIX_ROWS), LANES_IN_ROW));
     if (trans && !add_any_digit(share, &plan)) return false;
     if (trans) first = expr_add_scaled(x, first, expr_mod(x, lane, 2), plan.digits[plan.digit_count - 1].stride);
     for (; plan.matrices < most && add_any_digit(share, &plan); plan.matrices *= 2)
-        first = expr_add_scaled(x, first, expr_digit(x, lane, (int64_t)MATRIX_ROWS * plan.matrices, 2), plan.digits[plan.digit_count - 1].stride);
+        first = expr_add_scaled(x, first, expr_digit(x, lane, (int64_t)MATRIX_ROWS * plan.matrices, 2),
+                                plan.digits[plan.digit_count - 1].stride);
     plan.rows = share_from(share, first);
     plan.limit = access_bits(&plan) < VECTOR_BITS && plan.matrices < most ? LIMIT_VALUES : LIMIT_NONE;
     *access = plan;
@@ -142,7 +150,8 @@ static bool try_matrices(const Prover *p, Access *access, bool trans, int most) 
 
 static bool may_use_matrices(const Share *share, const Access *access) {
     const Addressing *at = &access->at;
-    if (at->view->tensor->space != SPACE_SHARED || !expr_is(at->mask, 1) || ((at->bytes->uses | at->bits->uses) & USES_ELEMENT))
+    if (at->view->tensor->space != SPACE_SHARED || !expr_is(at->mask, 1) ||
+        ((at->bytes->uses | at->bits->uses) & USES_ELEMENT))
         return false;
     return !access->stores || (share->build->target.sm >= 90 && expr_is(share_is_owner(share), 1));
 }
@@ -153,7 +162,8 @@ static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool
     Access plain = *access;
     widen(p, access, NULL, pin && pin->kind == COPY_VECTOR ? pin->bits : VECTOR_BITS);
     if (pin || !matrices || access_bits(access) > WORD_BITS) return;
-    bool found = (access_bits(access) == WORD_BITS && try_matrices(p, &plain, false, 4)) || try_matrices(p, &plain, true, 4);
+    bool found =
+        (access_bits(access) == WORD_BITS && try_matrices(p, &plain, false, 4)) || try_matrices(p, &plain, true, 4);
     if (found && access_bits(&plain) > access_bits(access)) *access = plain;
 }
 
@@ -178,8 +188,12 @@ static int values_in_a_turn(const CopyPlan *plan) {
         view_leaves(share->build, plan->store->at.view, USES_ELEMENT).count)
         return share->value_count;
     int registers = share->team->registers;
-    int64_t budget = plan->is_async ? MAX_UNROLLED_ASYNC : registers >= 96 && registers < 160 ? 64 : registers >= 64 && registers < 160 ? 32 : BATCH_REGISTERS;
-    int64_t values = share->value_count, words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS);
+    int64_t budget = plan->is_async                       ? MAX_UNROLLED_ASYNC
+                     : registers >= 96 && registers < 160 ? 64
+                     : registers >= 64 && registers < 160 ? 32
+                                                          : BATCH_REGISTERS;
+    int64_t values = share->value_count,
+            words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS);
     if (words > 1) budget *= 2;
     for (int i = share->values.count - 1; i >= 0 && values / access_values(plan->load) * words > budget; i--) {
         Digit digit = share->values.items[i];
@@ -233,17 +247,19 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
         const CopyPlan *plan = build->plans.items[i];
         if (view_of_side(plan->load, source) == source && view_of_side(plan->store, target) == target &&
             (!tile || plan->share == tile->share) && !plan->load == in_registers(source) &&
-            !plan->store == in_registers(target) && plan->pin == pin && plan->shared_layouts[0] == source->tensor->layout &&
-            plan->shared_layouts[1] == target->tensor->layout)
+            !plan->store == in_registers(target) && plan->pin == pin &&
+            plan->shared_layouts[0] == source->tensor->layout && plan->shared_layouts[1] == target->tensor->layout)
             return plan;
     }
-    const Share *share = tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
+    const Share *share =
+        tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
     PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, true));
     return build->plans.items[build->plans.count - 1];
 }
 
 const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access) {
     if (access->matrices)
-        return format(ctx, "%smatrix.x%d%s", access->stores ? "st" : "ld", access->matrices, access->trans ? ".trans" : "");
+        return format(ctx, "%smatrix.x%d%s", access->stores ? "st" : "ld", access->matrices,
+                      access->trans ? ".trans" : "");
     return format(ctx, "%s.b%d", plan->is_async ? "cp.async" : "vector", access_bits(access));
 }

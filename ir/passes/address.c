@@ -20,7 +20,8 @@ typedef struct Facts {
 static void add_fact(Facts *facts, Expr *value, int64_t multiple, int64_t high) {
     if (value->op == EXPR_ASSUME || (value->op == EXPR_CAST && value->operands[0]->op == EXPR_SYMBOL))
         add_fact(facts, value->operands[0], multiple, high);
-    else if (value->op == EXPR_DIV && expr_is_const(value->operands[1]) && value->operands[1]->value < MAX_ALIGNED_EXTENT / multiple && value->operands[1]->value > 0)
+    else if (value->op == EXPR_DIV && expr_is_const(value->operands[1]) &&
+             value->operands[1]->value < MAX_ALIGNED_EXTENT / multiple && value->operands[1]->value > 0)
         add_fact(facts, value->operands[0], multiple * value->operands[1]->value, INT64_MAX);
     else if (value->op == EXPR_SUM && value->operand_count == 1 && value->value == 0)
         add_fact(facts, value->operands[0], multiple / common_divisor(multiple, value->factors[0]), high);
@@ -45,7 +46,8 @@ Expr *aligned_condition(Build *build, const Tensor *tensor) {
     Facts facts = facts_of(build, tensor);
     Expr *condition = expr_bool(x, true);
     FOR_EACH (fact, facts) {
-        condition = expr_and(x, condition, expr_binary(x, EXPR_EQ, expr_mod(x, fact->symbol, fact->multiple), expr_int(x, 0)));
+        condition =
+            expr_and(x, condition, expr_binary(x, EXPR_EQ, expr_mod(x, fact->symbol, fact->multiple), expr_int(x, 0)));
         condition = expr_and(x, condition, expr_binary(x, EXPR_LE, fact->symbol, expr_int(x, fact->high)));
     }
     return condition;
@@ -123,9 +125,11 @@ const Layout *standard_layout(Context *ctx, const Tensor *tensor, int mode, bool
     if (tensor->rank == 0) return layout_leaf(ctx, 1, 0);
     int64_t bits = type_bits(tensor->type), extent = tensor->extents[mode]->value;
     int64_t vectors = extent * bits % VECTOR_BITS ? 0 : common_divisor(extent * bits / VECTOR_BITS, SWIZZLE_ROWS);
-    if (vectors <= !for_descriptors || tensor_size(tensor) == extent) return layout_in_rows(ctx, tensor, mode, extent, extent);
+    if (vectors <= !for_descriptors || tensor_size(tensor) == extent)
+        return layout_in_rows(ctx, tensor, mode, extent, extent);
     int64_t row = vectors * VECTOR_BITS / bits;
-    const Swizzle *swizzle = swizzle_make(ctx, __builtin_ctzll((uint64_t)vectors), __builtin_ctzll((uint64_t)(VECTOR_BITS / bits)), 3);
+    const Swizzle *swizzle =
+        swizzle_make(ctx, __builtin_ctzll((uint64_t)vectors), __builtin_ctzll((uint64_t)(VECTOR_BITS / bits)), 3);
     return layout_swizzled(ctx, swizzle, layout_in_rows(ctx, tensor, mode, row, row));
 }
 
@@ -163,7 +167,8 @@ bool views_are_disjoint(Build *build, const View *first, const View *second, con
     Exprs *x = build->x;
     if (first->type != first->tensor->type || second->type != first->type) return false;
     for (int mode = 0; mode < first->tensor->rank; mode++) {
-        Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf, &(Earlier){x, loop});
+        Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf,
+                                        &(Earlier){x, loop});
         Expr *gap = expr_sub(x, earlier, second->index[mode]);
         if (gap->low > 0 || gap->high < 0) return true;
     }

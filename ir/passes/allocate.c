@@ -27,7 +27,7 @@ static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lif
     FOR_EACH (life, *lifetimes) {
         const Tensor *tile = life->tile;
         if (!lifetimes_overlap(life, last) || listed++ >= LISTED_TILES) continue;
-        note(ctx, tile->span, "%s takes %lld bytes%s", tensor_label(tile), (long long)total_bytes(tile),
+        note(ctx, tile->span, "%s takes %lld bytes%s", name_of(tile), (long long)total_bytes(tile),
              tile->stages > 1 ? format(ctx, ", in %d stages of %lld", tile->stages, (long long)tile->stage_bytes) : "");
     }
     unwind(ctx);
@@ -40,13 +40,15 @@ void allocate_shared(Build *build) {
     FOR_EACH (life, lifetimes) {
         Tensor *tile = life->tile;
         int64_t alignment = alignment_of(tile);
-        tile->stage_bytes = round_up_to(smaller(shared_stage_bytes(tile), INT64_C(1) << 50), tile->stages > 1 ? alignment : VECTOR_BITS / 8);
+        tile->stage_bytes = round_up_to(smaller(shared_stage_bytes(tile), INT64_C(1) << 50),
+                                        tile->stages > 1 ? alignment : VECTOR_BITS / 8);
         live.count = 0;
         for (const Lifetime *other = lifetimes.items; other < life; other++)
             if (lifetimes_overlap(life, other)) PUSH(build->ctx, live, other);
         for (int i = 0; i < live.count && tile->base <= shared_limit(build->target); i++) {
             const Tensor *other = live.items[i]->tile;
-            if (other->base >= tile->base + total_bytes(tile) || tile->base >= other->base + total_bytes(other)) continue;
+            if (other->base >= tile->base + total_bytes(tile) || tile->base >= other->base + total_bytes(other))
+                continue;
             tile->base = round_up_to(other->base + total_bytes(other), alignment);
             i = -1;
         }

@@ -19,7 +19,8 @@ bool mma_fits(const Stmt *product, const TiledMma *mma) {
     for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
         if (extent_along(product, axis) % mma->tile[axis]) return false;
     const Team *team = product->chosen->team;
-    return has_types(product, mma->atom) && mma->threads <= team->threads && (mma->atom->kind != MMA_WGMMA || has_warpgroups(team));
+    return has_types(product, mma->atom) && mma->threads <= team->threads &&
+           (mma->atom->kind != MMA_WGMMA || has_warpgroups(team));
 }
 
 // As many atoms as there are threads for, placed so that each loads the least.
@@ -31,7 +32,8 @@ static void divide_among(const Stmt *product, const MmaAtom *atom, int64_t colum
         for (int64_t n = 1; m * n <= most && rows % (m * atom->m) == 0; n++) {
             bool fills_warps = atom->threads == 1 || m * n * atom->threads % WARP_THREADS == 0 || m * n == 2;
             if (columns % (n * columns_unit) || !fills_warps || m * n < best[0] * best[1]) continue;
-            if (m * n == best[0] * best[1] && !by_rows && rows / m + columns / n >= rows / best[0] + columns / best[1]) continue;
+            if (m * n == best[0] * best[1] && !by_rows && rows / m + columns / n >= rows / best[0] + columns / best[1])
+                continue;
             best[0] = m;
             best[1] = n;
         }
@@ -41,14 +43,17 @@ static void divide_among(const Stmt *product, const MmaAtom *atom, int64_t colum
 static const TiledMma *arrange_scalars(Build *build, const Stmt *product, const MmaAtom *atom, const int64_t *atoms) {
     Context *ctx = build->ctx;
     int64_t run = common_divisor(extent_along(product, AXIS_N) / atoms[1], THREAD_RUN);
-    int64_t depth = common_divisor(extent_along(product, AXIS_K) / atom->k, VECTOR_BITS / (type_bits(atom->types[OPERAND_A]) * atom->k));
-    const Layout *permutations[] = {NULL, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[1], run}, {run, 1}}), layout_leaf(ctx, depth * atom->k, 1)};
-    return tiled_mma_make(ctx, atom, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[0], atoms[1]}, {atoms[1], 1}}), permutations);
+    int64_t depth = common_divisor(extent_along(product, AXIS_K) / atom->k,
+                                   VECTOR_BITS / (type_bits(atom->types[OPERAND_A]) * atom->k));
+    const Layout *permutations[] = {NULL, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[1], run}, {run, 1}}),
+                                    layout_leaf(ctx, depth * atom->k, 1)};
+    return tiled_mma_make(ctx, atom, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[0], atoms[1]}, {atoms[1], 1}}),
+                          permutations);
 }
 
 const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *atom, bool by_rows) {
-    if (extent_along(product, AXIS_M) % atom->m || extent_along(product, AXIS_N) % atom->n || extent_along(product, AXIS_K) % atom->k ||
-        (atom->kind == MMA_WGMMA && !has_warpgroups(product->chosen->team)))
+    if (extent_along(product, AXIS_M) % atom->m || extent_along(product, AXIS_N) % atom->n ||
+        extent_along(product, AXIS_K) % atom->k || (atom->kind == MMA_WGMMA && !has_warpgroups(product->chosen->team)))
         return NULL;
     int64_t atoms[2];
     divide_among(product, atom, atom->n, atom->threads > 1 && (by_rows || atom->kind == MMA_WGMMA), atoms);
@@ -63,19 +68,22 @@ const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
     int64_t n = smaller(columns / atoms[1], WGMMA_MAX_COLUMNS);
     while (columns / atoms[1] % n) n -= unit;
     const MmaAtom *atom = mma_atom_named(
-        build->ctx, format(build->ctx, "wgmma.m64n%dk%d.%s.%s.%s", (int)n, WGMMA_K_BITS / type_bits(product->source->type),
-                           type_name(product->tile->type), type_name(product->source->type), type_name(product->second->type)));
+        build->ctx,
+        format(build->ctx, "wgmma.m64n%dk%d.%s.%s.%s", (int)n, WGMMA_K_BITS / type_bits(product->source->type),
+               type_name(product->tile->type), type_name(product->source->type), type_name(product->second->type)));
     return atom ? arrange_atom(build, product, atom, true) : NULL;
 }
 
 const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows) {
-    const MmaAtom *best = mma_atom_for(build->ctx, product->source->type, product->second->type, product->tile->type, build->target.sm);
+    const MmaAtom *best =
+        mma_atom_for(build->ctx, product->source->type, product->second->type, product->tile->type, build->target.sm);
     const TiledMma *mma = best ? arrange_atom(build, product, best, by_rows) : NULL;
     if (mma || !best) return mma;
     MmaAtoms atoms = mma_atoms_all(build->ctx);
     FOR_EACH (each, atoms) {
         const MmaAtom *atom = *each;
-        if (has_types(product, atom) && atom->kind != MMA_WGMMA && atom->op == best->op && atom->target <= build->target.sm)
+        if (has_types(product, atom) && atom->kind != MMA_WGMMA && atom->op == best->op &&
+            atom->target <= build->target.sm)
             mma = arrange_atom(build, product, atom, by_rows);
         if (mma) break;
     }

@@ -1,6 +1,6 @@
-// Places waits, fences and barriers, so that statements take effect in order. Needs the copies planned and shared memory
-// placed. It follows the accesses that may be unfinished, and before a statement that conflicts with one it adds the
-// least that finishes it. cp.async, wgmma and TMA stores differ only in the channel that is waited on.
+// Places waits, fences and barriers, so that statements take effect in order. Needs the copies planned and shared
+// memory placed. It follows the accesses that may be unfinished, and before a statement that conflicts with one it adds
+// the least that finishes it. cp.async, wgmma and TMA stores differ only in the channel that is waited on.
 #include "ir/passes/access.h"
 #include "ir/passes/tma.h"
 
@@ -74,9 +74,11 @@ static int64_t end_of(const Tensor *tile) {
 static bool conflicts(Placer *p, const Pending *old, const Pending *new) {
     const Tensor *a = old->use.tensor, *b = new->use.tensor;
     if (!old->use.writes && !new->use.writes) return false;
-    if (a != b) return a->space == SPACE_SHARED && b->space == SPACE_SHARED && a->base < end_of(b) && b->base < end_of(a);
+    if (a != b)
+        return a->space == SPACE_SHARED && b->space == SPACE_SHARED && a->base < end_of(b) && b->base < end_of(a);
     if (a->space == SPACE_REGISTER) // wgmmas of one shape queue on their accumulator
-        return !(is_wgmma(new->stmt) && old->use.writes && new->use.writes && !strcmp(old->stmt->mma->atom->name, new->stmt->mma->atom->name));
+        return !(is_wgmma(new->stmt) && old->use.writes && new->use.writes &&
+                 !strcmp(old->stmt->mma->atom->name, new->stmt->mma->atom->name));
     if (old->is_past) return false;
     // Updates that give no result can be made in any order.
     if (old->stmt->kind == STMT_ATOMIC && new->stmt->kind == STMT_ATOMIC && old->stmt->op == new->stmt->op &&
@@ -101,13 +103,14 @@ static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pen
     FOR_EACH (old, *state)
         FOR_EACH (new, *accesses) {
             if (!conflicts(p, old, new)) continue;
-            bool fences = old->is_unfenced && new->is_async_proxy && (new->use.reads || new->use.tensor->space == SPACE_GLOBAL);
+            bool fences =
+                old->is_unfenced && new->is_async_proxy && (new->use.reads || new->use.tensor->space == SPACE_GLOBAL);
             wait_for(sync, old);
             if (fences) fence_for(sync, old);
             sync->barrier |= old->is_unsynced || fences;
             if (!sync->reason && (old->is_unsynced || fences || old->channel != CHANNEL_NONE))
                 sync->reason = format(p->build->ctx, "line %d %s %s", span_position(old->stmt->span).line,
-                                      old->use.writes ? "writes" : "reads", tensor_label(old->use.tensor));
+                                      old->use.writes ? "writes" : "reads", name_of(old->use.tensor));
         }
 }
 
@@ -126,6 +129,12 @@ static bool holds(const Pendings *state, const Pipe *pipe) {
     return false;
 }
 
+static void add_pipe(Placer *p, Pipes *pipes, Pipe *pipe) {
+    FOR_EACH (listed, *pipes)
+        if (*listed == pipe) return;
+    PUSH(p->build->ctx, *pipes, pipe);
+}
+
 static void advance(Pendings *state, Channel channel) {
     FOR_EACH (old, *state)
         if (old->channel == channel && old->age < MAX_AGE) old->age++;
@@ -137,7 +146,8 @@ static void apply(Placer *p, Sync *sync, Pendings *state) {
     if (sync->commit) advance(state, CHANNEL_COPY);
     FOR_EACH (old, *state) {
         bool lands = old->channel != CHANNEL_STORE || !old->use.writes || sync->stores_land;
-        if (old->channel != CHANNEL_NONE && sync->waits[old->channel] && old->age >= sync->pending[old->channel] && lands) {
+        if (old->channel != CHANNEL_NONE && sync->waits[old->channel] && old->age >= sync->pending[old->channel] &&
+            lands) {
             if (old->is_held) PUSH(p->build->ctx, freed, old->use.tensor->pipe);
             old->channel = CHANNEL_NONE;
             old->age = 0;
@@ -155,11 +165,8 @@ static void apply(Placer *p, Sync *sync, Pendings *state) {
     state->count = kept;
     // The last visit sees the most that can be pending, so its answer stands.
     sync->releases.count = 0;
-    FOR_EACH (pipe, freed) {
-        bool is_listed = holds(state, *pipe);
-        FOR_EACH (listed, sync->releases) is_listed |= *listed == *pipe;
-        if (!is_listed) PUSH(p->build->ctx, sync->releases, *pipe);
-    }
+    FOR_EACH (pipe, freed)
+        if (!holds(state, *pipe)) add_pipe(p, &sync->releases, *pipe);
 }
 
 // Adds an access, or keeps the worse of two of the same. Returns whether that changed anything.
@@ -210,7 +217,9 @@ static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
         end = copy_of(p, head);
         place_in(p, &loop->body, &end);
         FOR_EACH (old, end)
-            if (old->use.view && old->use.tensor->space != SPACE_REGISTER && (!old->loop || old->loop->var->id > loop->var->id)) old->loop = loop;
+            if (old->use.view && old->use.tensor->space != SPACE_REGISTER &&
+                (!old->loop || old->loop->var->id > loop->var->id))
+                old->loop = loop;
     } while (merge(p, head, &end));
     if (loop->begin->high < loop->end->low) state->count = 0;
     merge(p, state, &end);
@@ -238,7 +247,7 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
     bool puts = stmt->kind == STMT_PUT;
     FOR_EACH (old, *state) {
         bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->plan->is_implied : pipe->stages > 1);
-        chosen->may_starve |= old->is_held && !is_next_stage;
+        if (old->is_held && !is_next_stage) add_pipe(p, &chosen->starving, old->use.tensor->pipe);
     }
     place_in(p, &stmt->body, state);
     FOR_EACH (old, *state) {
@@ -246,7 +255,8 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
             wait_for(&chosen->closing, old);
         // What a role wrote to global memory goes along with the stage.
-        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && !pipe->plan->is_implied && old->channel == CHANNEL_STORE)
+        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && !pipe->plan->is_implied &&
+            old->channel == CHANNEL_STORE)
             wait_for(&chosen->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
         if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
@@ -255,6 +265,7 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         }
     }
     apply(p, &chosen->closing, state);
+    chosen->defers = false;
     FOR_EACH (old, *state) chosen->defers |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
     hand_on(state, pipe, puts);
 }
@@ -282,7 +293,8 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
         before->reason = "this block's writes come before its arrival";
     }
     // A bound on the search: a long run of unrelated accesses is cut off by one barrier.
-    if (state->count > MAX_PENDING && !(stmt->chosen->plan && stmt->chosen->plan->tma)) finish_all(before, state, "many accesses are pending");
+    if (state->count > MAX_PENDING && !(stmt->chosen->plan && stmt->chosen->plan->tma))
+        finish_all(before, state, "many accesses are pending");
     apply(p, before, state);
 
     if (stmt->kind == STMT_FOR) {
@@ -302,7 +314,8 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
         place_in(p, &stmt->body, state);
     }
     if (stmt->kind == STMT_SKIP)
-        FOR_EACH (old, *state) stmt->chosen->may_starve |= old->is_held;
+        FOR_EACH (old, *state)
+            if (old->is_held) add_pipe(p, &stmt->chosen->starving, old->use.tensor->pipe);
     if (stmt->kind == STMT_CLAIM || stmt->kind == STMT_ARRIVE) return;
     for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
         if (commits_group(stmt, channel)) advance(state, channel);

@@ -38,22 +38,22 @@ typedef struct Choices {
     Sync before;
     int time; // its place in source order, as of the last shared_lifetimes
 
-    const Layout *layout;    // COPY between memories: who moves what
-    const struct CopyPlan *plan;   // COPY with a side in memory
-    struct Move *move;       // COPY between registers
-    bool prefetches;         // COPY into a loop's ring
-    int part, parts;         // which share of its instructions this statement issues; parts is 0 for all
-    bool opens_product;      // COPY of the first fragments of an mma
-    const char *purpose;     // why a pass added it, for `explain`
+    const Layout *layout;        // COPY between memories: who moves what
+    const struct CopyPlan *plan; // COPY with a side in memory
+    struct Move *move;           // COPY between registers
+    bool prefetches;             // COPY into a loop's ring
+    int part, parts;             // which share of its instructions this statement issues; parts is 0 for all
+    bool opens_product;          // COPY of the first fragments of an mma
+    const char *purpose;         // why a pass added it, for `explain`
     const char *why_not_tma;
 
     const struct Descriptors *descriptors[2]; // MMA by wgmma: of A, unless it is in registers, and of B
-    bool is_pinned; // MMA
+    bool is_pinned;                           // MMA
 
     Sync closing;            // PUT, TAKE and ROLE: after the body
     bool awaits_copies;      // PUT: cp.async is still filling the stage at the end
     bool defers;             // TAKE: a wgmma still reads the stage at the end
-    bool may_starve;         // PUT and TAKE: what it waits for may need a stage that this role holds
+    Pipes starving;          // PUT, TAKE and SKIP: what it waits for may need the stages of these that this role holds
     struct Pendings *around; // FOR: what may be unfinished at its head
 } Choices;
 
@@ -64,7 +64,7 @@ typedef struct PipePlan {
     bool multicasts;     // so a stage is free only when it is in the whole cluster
     bool has_async_uses; // wgmma or TMA reads it
     bool takers_fence;   // since cp.async fills it after its putters have moved on
-    int first_mbarrier; // the full ones, then the empty ones
+    int first_mbarrier;  // the full ones, then the empty ones
 } PipePlan;
 
 typedef struct Build {

@@ -6,13 +6,14 @@
 #include "ir/passes/spread.h"
 
 bool is_lane_bit(const Share *share, Digit digit) {
-    return digit.radix == 2 && digit.place < WARP_THREADS && is_power_of_two(digit.place) && !share->layout->index_swizzle;
+    return digit.radix == 2 && digit.place < WARP_THREADS && is_power_of_two(digit.place) &&
+           !share->layout->index_swizzle;
 }
 
 void require_pinned_layout(Build *build, Tensor *tile, const Layout *layout, Span pin_span) {
     Context *ctx = build->ctx;
     if (match_values(share_new(build, tile->team, layout, SHAPE(tile)), view_whole(build->kernel, tile))) return;
-    report(ctx, pin_span, "this needs %s in the layout %s", tensor_label(tile), layout_text(ctx, layout));
+    report(ctx, pin_span, "this needs %s in the layout %s", name_of(tile), layout_text(ctx, layout));
     note(ctx, tile->pin_span, "but it is pinned to %s here, which gives its elements to other threads",
          layout_text(ctx, tile->layout));
     note(ctx, (Span){0}, "remove one of the two pins, or copy the tile to one that has none");
@@ -45,7 +46,8 @@ static bool list_choices(const Share *share, Fetch *fetch) {
 static Expr *number_at(Exprs *x, const Digits *digits, Expr *index, Expr *own) {
     Expr *number = expr_int(x, 0);
     FOR_EACH (digit, *digits) {
-        Expr *count = expr_digit(x, digit->stride ? index : own, digit->stride ? digit->stride : digit->place, digit->radix);
+        Expr *count =
+            expr_digit(x, digit->stride ? index : own, digit->stride ? digit->stride : digit->place, digit->radix);
         number = expr_add_scaled(x, number, count, digit->place);
     }
     return number;
@@ -67,7 +69,8 @@ static const Fetch *plan_shuffles(const Share *share, const View *view) {
         bool in_warp = WARP_THREADS % threads == 0 ||
                        (threads % WARP_THREADS == 0 &&
                         expr_div(x, holder, WARP_THREADS) == expr_div(x, held->thread, WARP_THREADS));
-        fetches[value] = (Fetch){.lane = expr_mod(x, holder, WARP_THREADS), .which = number_at(x, &held->values, index, NULL)};
+        fetches[value] =
+            (Fetch){.lane = expr_mod(x, holder, WARP_THREADS), .which = number_at(x, &held->values, index, NULL)};
         if (!in_warp || !list_choices(share, &fetches[value])) return NULL;
     }
     return fetches;
@@ -90,7 +93,7 @@ static void emit_converting_copy(Rewriter *r, const View *source, const View *ta
 }
 
 static Tensor *converted(Rewriter *r, const View *source, const Layout *layout) {
-    Tensor *tile = temporary(r, SPACE_REGISTER, source->type, SHAPE(source), layout);
+    Tensor *tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), layout);
     emit_converting_copy(r, source, whole(r, tile));
     return tile;
 }
@@ -110,7 +113,7 @@ static void convert_between_registers(Rewriter *r, Stmt *stmt) {
     Rewriter via = *r;
     via.purpose = "a change of layout";
     Tensor *tile = (fills_tile ? stmt->source : stmt->target)->tensor;
-    Tensor *buffer = emit_copy_of(&via, whole(r, tile), SPACE_SHARED, NULL);
+    Tensor *buffer = add_copy_of(&via, whole(r, tile), SPACE_SHARED, NULL);
     if (!fills_tile) emit_converting_copy(&via, stmt->source, same_view_of(build, stmt->target, buffer));
     emit_converting_copy(&via, fills_tile ? same_view_of(build, stmt->source, buffer) : whole(r, buffer),
                          whole(r, stmt->target->tensor));
@@ -131,7 +134,7 @@ static Expr *fit_element(void *user, Expr *element) {
     View *view = view_broadcast(build, element->tensor, f->share->shape);
     if (match_values(f->share, view)) return NULL;
     const Layout *layout = spread_to_tensor(f->share, view);
-    Tensor *tile = layout ? temporary(f->r, SPACE_REGISTER, view->type, SHAPE(element->tensor), layout) : NULL;
+    Tensor *tile = layout ? new_tile(f->r, SPACE_REGISTER, view->type, SHAPE(element->tensor), layout) : NULL;
     if (tile && match_values(f->share, view_broadcast(build, tile, f->share->shape)))
         emit_converting_copy(f->r, whole(f->r, element->tensor), whole(f->r, tile));
     else
@@ -158,11 +161,12 @@ static void convert_copy(Rewriter *r, Stmt *stmt) {
     if (tile && stmt->copy_layout && stmt->copy_layout != tile->layout) {
         if (tile->pinned) require_pinned_layout(build, tile, stmt->copy_layout, stmt->pin_span);
         if (loads) result = stmt->target;
-        tile = loads ? temporary(r, SPACE_REGISTER, tile->type, SHAPE(tile), stmt->copy_layout)
+        tile = loads ? new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), stmt->copy_layout)
                      : converted(r, stmt->source, stmt->copy_layout);
         *(loads ? &stmt->target : &stmt->source) = whole(r, tile);
     }
-    const Share *share = tile ? share_of(build, tile) : share_new(build, stmt->chosen->team, stmt->chosen->layout, SHAPE(stmt->source));
+    const Share *share =
+        tile ? share_of(build, tile) : share_new(build, stmt->chosen->team, stmt->chosen->layout, SHAPE(stmt->source));
     stmt->source = fit_indices(r, share, stmt->source);
     stmt->target = fit_indices(r, share, stmt->target);
     keep(r, stmt);
@@ -206,7 +210,7 @@ static const Layout *partial_layout(const Share *share, int mode, int64_t parts,
 static Tensor *emit_like(Rewriter *r, const Stmt *stmt, Tensor *source, Shape shape, const Layout *layout) {
     Stmt *step = stmt_clone(r->build, stmt);
     step->source = whole(r, source);
-    step->tile = temporary(r, SPACE_REGISTER, stmt->tile->type, shape, layout);
+    step->tile = new_tile(r, SPACE_REGISTER, stmt->tile->type, shape, layout);
     keep(r, step);
     return step->tile;
 }
@@ -217,18 +221,21 @@ static void convert_reduction(Rewriter *r, Stmt *stmt) {
     const Share *share = share_of(build, source);
     bool scans = stmt->kind == STMT_SCAN;
     if (!share_is_separable(share) || (scans && far_threads(share, stmt->mode) > 1)) {
-        source = converted(r, stmt->source, spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->mode));
+        source =
+            converted(r, stmt->source, spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->mode));
         share = share_of(build, source);
     }
     Shape shape = share->shape;
     int64_t parts = far_threads(share, stmt->mode);
     if (!scans) shape.extents[stmt->mode] = parts;
-    Tensor *result = emit_like(r, stmt, source, shape, scans ? source->layout : partial_layout(share, stmt->mode, parts, false));
+    Tensor *result =
+        emit_like(r, stmt, source, shape, scans ? source->layout : partial_layout(share, stmt->mode, parts, false));
     if (parts > 1) {
         Rewriter via = *r;
         via.purpose = "a reduction across warps";
-        Tensor *buffer = emit_copy_of(&via, whole(r, result), SPACE_SHARED, NULL);
-        Tensor *all = emit_copy_of(&via, whole(r, buffer), SPACE_REGISTER, partial_layout(share, stmt->mode, parts, true));
+        Tensor *buffer = add_copy_of(&via, whole(r, result), SPACE_SHARED, NULL);
+        Tensor *all =
+            add_copy_of(&via, whole(r, buffer), SPACE_REGISTER, partial_layout(share, stmt->mode, parts, true));
         result = emit_like(r, stmt, all, SHAPE(stmt->tile), partial_layout(share, stmt->mode, 1, true));
     }
     emit_converting_copy(r, whole(r, result), whole(r, stmt->tile));
@@ -241,8 +248,8 @@ static void convert_atomic(Rewriter *r, Stmt *stmt) {
     stmt->target = fit_indices(r, share, stmt->target);
     keep(r, stmt);
     if (!result) return;
-    Tensor *old = stmt->tile = temporary(r, SPACE_REGISTER, result->type, share->shape, share->layout);
-    if (!expr_is(share_is_owner(share), 1)) old = emit_copy_of(r, whole(r, old), SPACE_SHARED, NULL);
+    Tensor *old = stmt->tile = new_tile(r, SPACE_REGISTER, result->type, share->shape, share->layout);
+    if (!expr_is(share_is_owner(share), 1)) old = add_copy_of(r, whole(r, old), SPACE_SHARED, NULL);
     emit_converting_copy(r, whole(r, old), whole(r, result));
 }
 
@@ -258,7 +265,7 @@ static void convert(Rewriter *r, Stmt *stmt) {
         break;
     case STMT_PRINT:
         FOR_EACH (item, stmt->items)
-            if (item->tile) item->tile = emit_copy_of(r, whole(r, item->tile), SPACE_SHARED, NULL);
+            if (item->tile) item->tile = add_copy_of(r, whole(r, item->tile), SPACE_SHARED, NULL);
         break;
     default: break;
     }
@@ -272,7 +279,7 @@ static void check_sizes(Build *build) {
         if (tile->space != SPACE_REGISTER || layout_size(tile->layout->modes[1]) <= MAX_THREAD_VALUES) continue;
         fail_at(build->ctx, tile->span,
                 "a %s tile over %lld threads puts %lld values in each, and the limit is %d; loop over smaller tiles",
-                shape_text(build->ctx, SHAPE(tile), "×"), (long long)layout_size(tile->layout->modes[0]),
+                extents_text(build->ctx, SHAPE(tile), "×"), (long long)layout_size(tile->layout->modes[0]),
                 (long long)layout_size(tile->layout->modes[1]), MAX_THREAD_VALUES);
     }
 }

@@ -49,7 +49,8 @@ static bool is_alone_in_put(Build *build, const Stmt *copy, const Stmt *put) {
     Uses uses = uses_within(build, &put->body);
     int overlaps = 0;
     FOR_EACH (use, uses)
-        overlaps += use->tensor == copy->target->tensor && !(use->view && views_are_disjoint(build, use->view, copy->target, NULL));
+        overlaps += use->tensor == copy->target->tensor &&
+                    !(use->view && views_are_disjoint(build, use->view, copy->target, NULL));
     return overlaps == 1;
 }
 
@@ -62,8 +63,10 @@ static const char *tma_obstacle(const Planning *p, const Stmt *copy, Place place
     if (p->build->maps.count >= MAX_MAPS) return "the kernel has no room for another tensor map";
     if (source->space == SPACE_GLOBAL && p->is_written[source->id]) return "the kernel also writes this tensor";
     if (target->space == SPACE_GLOBAL && p->is_read[target->id]) return "the kernel also reads this tensor";
-    if (target->space == SPACE_GLOBAL && source->stages && !source->pipe) return "its source is a ring of cp.async stages";
-    if (fills_stage(copy, place) && !is_alone_in_put(p->build, copy, place.put)) return "the put uses these elements again";
+    if (target->space == SPACE_GLOBAL && source->stages && !source->pipe)
+        return "its source is a ring of cp.async stages";
+    if (fills_stage(copy, place) && !is_alone_in_put(p->build, copy, place.put))
+        return "the put uses these elements again";
     return NULL;
 }
 
@@ -72,7 +75,8 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
     bool is_pinned = copy->copy_atom && copy->copy_atom->kind == COPY_TMA;
     bool stores = copy->source->tensor->space == SPACE_SHARED && copy->target->tensor->space == SPACE_GLOBAL;
     bool loads = copy->source->tensor->space == SPACE_GLOBAL && fills_stage(copy, place);
-    if (!is_pinned && (build->target.sm < 90 || copy->copy_atom || copy->copy_layout || !(stores || loads))) return NULL;
+    if (!is_pinned && (build->target.sm < 90 || copy->copy_atom || copy->copy_layout || !(stores || loads)))
+        return NULL;
     const char *why = tma_obstacle(p, copy, place);
     bool may_multicast = loads && !p->varies_across_cluster[place.put->pipe->id];
     TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
@@ -91,11 +95,13 @@ static const View *global_side(const Stmt *copy) {
 
 // Neighbouring lanes take neighbouring elements, which needs no alignment and still coalesces.
 static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *copy, const Share *share) {
-    if (!in_registers(copy->source) && !in_registers(copy->target) && !view_leaves(build, copy->source, USES_ELEMENT).count &&
+    if (!in_registers(copy->source) && !in_registers(copy->target) &&
+        !view_leaves(build, copy->source, USES_ELEMENT).count &&
         !view_leaves(build, copy->target, USES_ELEMENT).count) {
         Grain grain = {view_contiguous_mode(build, global_side(copy)), larger(8 / type_bits(copy->source->type), 1)};
         const Team *team = copy->chosen->team;
-        share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}), share->shape);
+        share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}),
+                          share->shape);
     }
     return plan_thread_copy(build, copy, share, NULL, false);
 }
@@ -153,7 +159,8 @@ static void plan_copy(Planning *p, Stmt *copy, Place place) {
     TmaPlan *tma = (TmaPlan *)plan->tma;
     request_map(build, tma);
     Expr *when = expr_and(build->x, rely_on(build, tma->global->tensor, tma->launch_condition), tma->interior);
-    copy->chosen->plan = expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));
+    copy->chosen->plan =
+        expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));
     if (!tma->stores && !fills_stage(copy, place)) tma->own_mbarrier = ++build->mbarriers;
     if (tma->sharers > 1) place.put->pipe->plan->multicasts = true;
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
@@ -196,13 +203,15 @@ static void count_arrivals(Build *build) {
     Block all = statements_within(build, &build->kernel->body);
     FOR_EACH (each, build->kernel->pipes) {
         Pipe *pipe = *each;
-        if (build->target.sm < 80) fail_at(build->ctx, pipe->span, "a pipe needs sm_80 or later, and the target is sm_%d", build->target.sm);
+        if (build->target.sm < 80)
+            fail_at(build->ctx, pipe->span, "a pipe needs sm_80 or later, and the target is sm_%d", build->target.sm);
         if (!pipe->plan) pipe->plan = NEW(build->ctx, PipePlan);
         const Stmt *putters[WARP_THREADS] = {0}, *takers[WARP_THREADS] = {0};
         FOR_EACH (stmt, all) {
             if ((*stmt)->pipe != pipe) continue;
             bool puts = (*stmt)->kind == STMT_PUT;
-            add_team(build, *stmt, puts ? putters : takers, puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
+            add_team(build, *stmt, puts ? putters : takers,
+                     puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }
         for (int i = 0; i < WARP_THREADS; i++) pipe->plan->putting_teams += putters[i] != NULL;
         pipe->plan->is_solo = true;
@@ -214,7 +223,8 @@ static void count_arrivals(Build *build) {
 void plan_copies(Build *build) {
     Context *ctx = build->ctx;
     int tensors = build->kernel->tensors.count;
-    Planning p = {build, NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, build->kernel->pipes.count)};
+    Planning p = {build, NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, tensors),
+                  NEW_ARRAY(ctx, bool, build->kernel->pipes.count)};
     count_arrivals(build);
     survey(&p);
     plan_block(&p, &build->kernel->body, (Place){0});

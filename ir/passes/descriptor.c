@@ -24,7 +24,8 @@ static Expr *position_at(const Matrix *m, Expr *row, Expr *k) {
         int64_t step = m->extents[i] * atoms, tile = m->mma->tile[axis];
         Expr *at = expr_add_scaled(x, within[i], expr_digit(x, m->role, place, atoms), m->extents[i]);
         at = expr_add_scaled(x, at, expr_coord(x, i, m->view->extents[i]->value / step), step);
-        coords[i] = expr_add_scaled(x, layout_expr(x, m->mma->permutations[axis], expr_mod(x, at, tile)), expr_div(x, at, tile), tile);
+        coords[i] = expr_add_scaled(x, layout_expr(x, m->mma->permutations[axis], expr_mod(x, at, tile)),
+                                    expr_div(x, at, tile), tile);
     }
     return expr_at(x, m->position, coords);
 }
@@ -59,27 +60,39 @@ static bool try_major(const Matrix *m, Descriptors *d, Expr *start) {
     if (!is_swizzled) return expr_is_multiple(d->offset, CORE_BYTES);
     // The operand must start in the first row of the swizzle's pattern, and its runs must stay within their rows.
     int64_t period = (int64_t)d->row_bytes * CORE_ROWS, run_bytes = smaller(along->high + 1, run) * bits / 8;
-    return expr_is_multiple(d->offset, CORE_BYTES) && expr_mod(x, d->offset, period)->high + run_bytes <= d->row_bytes &&
-           next_run % period == 0 && next_rows % period == 0;
+    return expr_is_multiple(d->offset, CORE_BYTES) &&
+           expr_mod(x, d->offset, period)->high + run_bytes <= d->row_bytes && next_run % period == 0 &&
+           next_rows % period == 0;
 }
 
-const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view, const char **why) {
+const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view,
+                                    const char **why) {
     Exprs *x = build->x;
     const TiledMma *mma = product->mma;
     Descriptors *d = NEW(build->ctx, Descriptors);
     d->row_bytes = hardware_swizzle(view->tensor);
     *why = "its swizzle is none of the 32, 64 and 128-byte ones";
     if (!d->row_bytes) return NULL;
-    Matrix m = {build, mma, view, {operand_row_axis(operand), AXIS_K}, {operand == OPERAND_A ? mma->atom->m : mma->atom->n, mma->atom->k},
-                layout_expr(x, mma->thread_roles, expr_mod(x, product->chosen->team->thread, mma->threads)), unswizzled_bits(build, view)};
+    Matrix m = {build,
+                mma,
+                view,
+                {operand_row_axis(operand), AXIS_K},
+                {operand == OPERAND_A ? mma->atom->m : mma->atom->n, mma->atom->k},
+                layout_expr(x, mma->thread_roles, expr_mod(x, product->chosen->team->thread, mma->threads)),
+                unswizzled_bits(build, view)};
     Expr *start = position_at(&m, expr_int(x, 0), expr_int(x, 0));
     d->offset = expr_div(x, start, 8);
     if (try_major(&m, d, start)) return d;
     d->is_mn_major = true;
     bool is_mn_major = try_major(&m, d, start);
     if (is_mn_major && type_bits(view->type) == 16) return d;
-    *why = bytes_to(&m, start, 8 / smaller(type_bits(view->type), 8), 0) * 8 == type_bits(view->type) && type_bits(view->type) != 16
-               ? format(build->ctx, "it is contiguous along %c, and %s must be contiguous along K", operand == OPERAND_A ? 'M' : 'N', type_name(view->type))
-               : format(build->ctx, "it needs groups of 8 rows of %d bytes, with no gap between the rows and equal steps between the groups", d->row_bytes);
+    *why = bytes_to(&m, start, 8 / smaller(type_bits(view->type), 8), 0) * 8 == type_bits(view->type) &&
+                   type_bits(view->type) != 16
+               ? format(build->ctx, "it is contiguous along %c, and %s must be contiguous along K",
+                        operand == OPERAND_A ? 'M' : 'N', type_name(view->type))
+               : format(build->ctx,
+                        "it needs groups of 8 rows of %d bytes, with no gap between the rows and equal steps between "
+                        "the groups",
+                        d->row_bytes);
     return NULL;
 }

@@ -12,6 +12,7 @@ typedef struct Descriptors {
 } Descriptors;
 
 // NULL, with the reason in *why, if no descriptor expresses the view.
-const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view, const char **why);
+const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view,
+                                    const char **why);
 
 #endif

@@ -77,7 +77,8 @@ static void follow_links(Inference *in, Tensor *from, bool same_size) {
     FOR_EACH (link, in->nodes[from->id].links) {
         bool outward = link->tile == from;
         Tensor *to = outward ? link->view->tensor : link->tile;
-        if (to->layout || (!outward && link->is_one_way) || same_size != (tensor_size(to) == tensor_size(from))) continue;
+        if (to->layout || (!outward && link->is_one_way) || same_size != (tensor_size(to) == tensor_size(from)))
+            continue;
         const Layout *layout = (outward ? spread_to_tensor : spread_to_view)(share_of(in->build, from), link->view);
         if (layout) settle(in, to, layout);
     }
@@ -94,7 +95,8 @@ static void spread_out(Inference *in) {
 static Grain grain_of(Build *build, const View *memory) {
     int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL ? 8 : VECTOR_BITS;
     int mode = view_contiguous_mode(build, memory);
-    return (Grain){mode, mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : larger(bits / type_bits(memory->type), 1)};
+    return (Grain){mode,
+                   mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : larger(bits / type_bits(memory->type), 1)};
 }
 
 // The grain of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
@@ -108,7 +110,9 @@ static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited
         FOR_EACH (memory, node->memories) {
             bool global = (*memory)->tensor->space == SPACE_GLOBAL;
             Grain grain = grain_of(in->build, *memory);
-            if (global != is_global ? global : grains[0].mode < 0 || (grain.mode == grains[0].mode && grain.width > grains[0].width))
+            if (global != is_global
+                    ? global
+                    : grains[0].mode < 0 || (grain.mode == grains[0].mode && grain.width > grains[0].width))
                 grains[0] = grain;
             else if (global && grain.mode >= 0 && grain.mode != grains[0].mode)
                 grains[1] = grain;
@@ -168,8 +172,10 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
     Grain grains[] = {grain_of(build, stmt->source), grain_of(build, stmt->target)};
     bool target_leads = stmt->source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
-    // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general entry.
-    for (int side = 0; side < 2; side++) grains[side].width = grains[side].mode < 0 ? 1 : VECTOR_BITS / type_bits(stmt->source->type);
+    // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general
+    // entry.
+    for (int side = 0; side < 2; side++)
+        grains[side].width = grains[side].mode < 0 ? 1 : VECTOR_BITS / type_bits(stmt->source->type);
     if (target_leads && grains[1].mode < 0) target_leads = false;
     if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->source->tensor->space == SPACE_SHARED)
         grains[0].width = VECTOR_BITS / type_bits(stmt->source->type);
@@ -180,7 +186,7 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
         layout = spread_evenly(build->ctx, SHAPE(stmt->source), stmt->chosen->team->threads, grains[target_leads],
                                grains[!target_leads]);
     stmt->chosen->layout = layout;
-    stmt->tile = temporary(r, SPACE_REGISTER, stmt->source->type, SHAPE(stmt->source), layout);
+    stmt->tile = new_tile(r, SPACE_REGISTER, stmt->source->type, SHAPE(stmt->source), layout);
 }
 
 void infer_register_layouts(Build *build) {
@@ -193,7 +199,8 @@ void infer_register_layouts(Build *build) {
         if (stmt->kind != STMT_COPY) continue;
         stmt->tile = NULL;
         Tensor *tile = (in_registers(stmt->target) ? stmt->target : stmt->source)->tensor;
-        if (stmt->copy_layout && tile->space == SPACE_REGISTER && !tile->layout && shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
+        if (stmt->copy_layout && tile->space == SPACE_REGISTER && !tile->layout &&
+            shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
             tile->layout = stmt->copy_layout;
     }
     // Accumulators first: they are the costliest to convert.

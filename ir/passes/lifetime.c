@@ -44,7 +44,8 @@ static void time_block(Timing *t, const Block *block) {
 
 Lifetimes shared_lifetimes(Build *build) {
     int count = build->kernel->tensors.count;
-    Timing t = {.build = build, .slot = NEW_ARRAY(build->ctx, int, count), .declared = NEW_ARRAY(build->ctx, int, count)};
+    Timing t = {
+        .build = build, .slot = NEW_ARRAY(build->ctx, int, count), .declared = NEW_ARRAY(build->ctx, int, count)};
     time_block(&t, &build->kernel->body);
     return t.lifetimes;
 }
@@ -55,5 +56,6 @@ bool lifetimes_overlap(const Lifetime *a, const Lifetime *b) {
 }
 
 int64_t shared_stage_bytes(const Tensor *tile) {
-    return quotient_ceiling((tile->layout ? layout_cosize(tile->layout) : tensor_size(tile)) * type_bits(tile->type), 8);
+    return quotient_ceiling((tile->layout ? layout_cosize(tile->layout) : tensor_size(tile)) * type_bits(tile->type),
+                            8);
 }

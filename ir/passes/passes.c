@@ -4,8 +4,8 @@
 #include "ir/passes/target.h"
 
 static void (*const passes[])(Build *) = {
-    prepare,           choose_products, pipeline_loops, infer_register_layouts, insert_conversions, balance_registers,
-    stage_stores,      infer_shared_layouts,     plan_copies,    allocate_shared,        place_barriers,
+    prepare,      choose_products,      pipeline_loops, infer_register_layouts, insert_conversions, balance_registers,
+    stage_stores, infer_shared_layouts, plan_copies,    allocate_shared,        place_barriers,
 };
 
 typedef struct Job {
@@ -25,7 +25,8 @@ static Entry *compile_entry(Job *job, Build *build) {
     build->when = expr_bool(build->x, true);
     // Both entries lay shared memory out alike, so that `explain` has one layout to print.
     for (int i = 0; i < kernel->tensors.count && build->aligned; i++)
-        if (kernel->tensors.items[i]->space == SPACE_SHARED) kernel->tensors.items[i]->layout = build->aligned->kernel->tensors.items[i]->layout;
+        if (kernel->tensors.items[i]->space == SPACE_SHARED)
+            kernel->tensors.items[i]->layout = build->aligned->kernel->tensors.items[i]->layout;
     for (int i = 0; i < COUNT_OF(passes); i++) {
         ctx->at = kernel->span;
         passes[i](build);

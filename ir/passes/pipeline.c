@@ -74,11 +74,12 @@ static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_s
             Tensor *tensor = use->tensor;
             if (!use->reads || !uses_have(&by_statement[i], tensor, true)) continue;
             if (tensor->space != SPACE_REGISTER || !is_declared_in(body, tensor))
-                refuse(p, copy, format(build->ctx, "%s, which the loop writes", tensor_label(tensor)), stmt->span);
+                refuse(p, copy, format(build->ctx, "%s, which the loop writes", name_of(tensor)), stmt->span);
             feeds |= i < at;
         }
         if (!feeds || is_needed[i]) continue;
-        if (stmt->kind != STMT_MAP && stmt->kind != STMT_COPY && stmt->kind != STMT_EXTRACT && stmt->kind != STMT_REDUCE && stmt->kind != STMT_SCAN)
+        if (stmt->kind != STMT_MAP && stmt->kind != STMT_COPY && stmt->kind != STMT_EXTRACT &&
+            stmt->kind != STMT_REDUCE && stmt->kind != STMT_SCAN)
             refuse(p, copy, "a value that only this turn of the loop can compute", stmt->span);
         is_needed[i] = true;
         find_support(p, copy, i, by_statement, is_needed);
@@ -93,7 +94,8 @@ static void divide_body(Pipeline *p) {
     for (int i = 0; i < body->count; i++) by_statement[i] = uses_at_any_depth(p->build, &body->items[i]);
     for (int i = 0; i < body->count; i++) {
         Stmt *stmt = body->items[i];
-        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_SHARED && can_be_ring(p, stmt->tile, by_statement)) {
+        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_SHARED &&
+            can_be_ring(p, stmt->tile, by_statement)) {
             PUSH(ctx, p->rings, stmt->tile);
         } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->target->tensor)) {
             PUSH(ctx, p->copies, stmt);
@@ -111,7 +113,7 @@ static Expr *turns_later(const Pipeline *p, Expr *from, Expr *turns) {
 }
 
 static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Expr *value) {
-    Stmt *ahead = emit(r, STMT_AHEAD);
+    Stmt *ahead = add_stmt(r, STMT_AHEAD);
     ahead->var = p->loop->var;
     ahead->value = value;
     return ahead;
@@ -125,12 +127,12 @@ static void add_clones(Build *build, Block *out, const Block *block) {
 
 static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Expr *value) {
     Rewriter inner = *r;
-    Stmt *guard = emit(r, STMT_IF);
+    Stmt *guard = add_stmt(r, STMT_IF);
     guard->value = expr_binary(p->build->x, EXPR_LT, value, p->loop->end);
     inner.out = &guard->body;
     inner.out = &emit_ahead(&inner, p, value)->body;
     add_clones(p->build, inner.out, &p->support);
-    Stmt *put = emit(&inner, STMT_PUT);
+    Stmt *put = add_stmt(&inner, STMT_PUT);
     put->pipe = pipe;
     add_clones(p->build, &put->body, &p->copies);
 }
@@ -147,12 +149,12 @@ static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
         PUSH(build->ctx, pipe->fields, *ring);
     }
     Rewriter inner = *r;
-    Stmt *prologue = emit_loop(r, loop->stages - 1);
+    Stmt *prologue = add_loop(r, loop->stages - 1);
     inner.out = &prologue->body;
     emit_put(&inner, p, pipe, turns_later(p, loop->begin, prologue->var));
     loop->body = (Block){0};
     inner.out = &loop->body;
-    Stmt *take = emit(&inner, STMT_TAKE);
+    Stmt *take = add_stmt(&inner, STMT_TAKE);
     take->pipe = pipe;
     take->body = p->rest;
     emit_put(&inner, p, pipe, turns_later(p, loop->var, expr_int(build->x, loop->stages - 1)));
@@ -173,11 +175,11 @@ static void emit_prefetch(Rewriter *r, const Pipeline *p, Expr *value, int part,
         piece->chosen->parts = parts;
         PUSH(p->build->ctx, ahead->body, piece);
     }
-    if (part == parts - 1) emit(r, STMT_SYNC)->chosen->before.commit = true;
+    if (part == parts - 1) add_stmt(r, STMT_SYNC)->chosen->before.commit = true;
 }
 
 static void emit_wait(Rewriter *r, const Pipeline *p) {
-    Sync *sync = &emit(r, STMT_SYNC)->chosen->before;
+    Sync *sync = &add_stmt(r, STMT_SYNC)->chosen->before;
     *sync = (Sync){.barrier = true, .reason = "the next stage has arrived, and the last one is free"};
     sync->waits[CHANNEL_COPY] = true;
     sync->pending[CHANNEL_COPY] = p->loop->stages - 2;
@@ -191,7 +193,8 @@ static bool reads_ring(const Pipeline *p, int at) {
 }
 
 static bool can_run_a_turn_early(const Pipeline *p, const Stmt *load) {
-    if (load->kind != STMT_COPY || !load->chosen->opens_product || !has_tensor(&p->rings, load->source->tensor)) return false;
+    if (load->kind != STMT_COPY || !load->chosen->opens_product || !has_tensor(&p->rings, load->source->tensor))
+        return false;
     ExprList leaves = view_leaves(p->build, load->source, USES_VAR | USES_ELEMENT);
     FOR_EACH (leaf, leaves)
         if ((*leaf)->op == EXPR_ELEMENT || (!(*leaf)->name && (*leaf)->id >= p->loop->var->id)) return false;
@@ -246,10 +249,10 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     Expr *turn = expr_binary(x, EXPR_DIV, expr_sub(x, loop->var, loop->begin), loop->step);
     FOR_EACH (ring, p->rings) {
         (*ring)->stage = expr_mod(x, expr_assume(x, turn, 0, INT64_MAX, 1), loop->stages);
-        emit(r, STMT_CLAIM)->tile = *ring;
+        add_stmt(r, STMT_CLAIM)->tile = *ring;
     }
     Rewriter inner = *r;
-    Stmt *prologue = emit_loop(r, loop->stages - 1);
+    Stmt *prologue = add_loop(r, loop->stages - 1);
     inner.out = &prologue->body;
     emit_prefetch(&inner, p, turns_later(p, loop->begin, prologue->var), 0, 1);
 
@@ -257,7 +260,7 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     int rotation = find_rotation(p, is_early);
     if (rotation >= 0) {
         for (int i = 0; i < p->rest.count; i++)
-            if (is_early[i]) emit(r, STMT_DECLARE)->tile = p->rest.items[i]->target->tensor;
+            if (is_early[i]) add_stmt(r, STMT_DECLARE)->tile = p->rest.items[i]->target->tensor;
         emit_wait(r, p);
         emit_early_loads(r, p, is_early, loop->begin);
     }
@@ -265,7 +268,7 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     inner.out = &loop->body;
     emit_turn(&inner, p, is_early, rotation);
     keep(r, loop);
-    FOR_EACH (ring, p->rings) emit(r, STMT_YIELD)->tile = *ring;
+    FOR_EACH (ring, p->rings) add_stmt(r, STMT_YIELD)->tile = *ring;
 }
 
 static bool wants_pipe(const Pipeline *p) {
@@ -273,7 +276,8 @@ static bool wants_pipe(const Pipeline *p) {
         if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return true;
     Block inside = statements_within(p->build, &p->rest);
     FOR_EACH (stmt, inside)
-        if (is_wgmma(*stmt) && (has_tensor(&p->rings, (*stmt)->source->tensor) || has_tensor(&p->rings, (*stmt)->second->tensor)))
+        if (is_wgmma(*stmt) &&
+            (has_tensor(&p->rings, (*stmt)->source->tensor) || has_tensor(&p->rings, (*stmt)->second->tensor)))
             return true;
     return false;
 }
@@ -287,7 +291,9 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
     divide_body(&p);
     if (!p.rings.count) {
         report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->stages);
-        note(r->build->ctx, (Span){0}, "it needs a shared tile, declared in the loop, that only copies from global memory write, outside any if and before any read");
+        note(r->build->ctx, (Span){0},
+             "it needs a shared tile, declared in the loop, that only copies from global memory write, outside any if "
+             "and before any read");
         unwind(r->build->ctx);
     }
     (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);

@@ -28,7 +28,8 @@ static void check_thread_values(Build *build, const Layout *layout, const Team *
 // Pins govern the aligned entry. The general one keeps those that a product needs.
 static void drop_pins(Stmt *stmt) {
     stmt->copy_layout = NULL;
-    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->kind != COPY_ASYNC) stmt->copy_atom = NULL;
+    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->kind != COPY_ASYNC)
+        stmt->copy_atom = NULL;
     if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && !stmt->tile->accumulates_for) {
         stmt->tile->layout = NULL;
         stmt->tile->pinned = false;
@@ -72,8 +73,9 @@ static void check_registers(Build *build) {
     }
     if (!last) return;
     if (wanted > at_launch * kernel->threads)
-        fail_at(build->ctx, last->span, "the roles need %lld registers in all, but the block has %lld: %d threads of %lld",
-                (long long)wanted, (long long)at_launch * kernel->threads, kernel->threads, (long long)at_launch);
+        fail_at(build->ctx, last->span,
+                "the roles need %lld registers in all, but the block has %lld: %d threads of %lld", (long long)wanted,
+                (long long)at_launch * kernel->threads, kernel->threads, (long long)at_launch);
     build->registers = (int)at_launch;
 }
 
@@ -90,7 +92,7 @@ static void check_role_sharing(Build *build) {
             written[id] |= use->writes;
             if (user[id] == *role || !written[id]) continue;
             report(build->ctx, (*role)->span, "roles '%s' and '%s' both use %s, and one of them writes it",
-                   user[id]->name, (*role)->name, tensor_label(use->tensor));
+                   user[id]->name, (*role)->name, name_of(use->tensor));
             note(build->ctx, use->tensor->span, "roles meet only through pipes: make it a field of one");
             unwind(build->ctx);
         }
@@ -116,19 +118,19 @@ static void simplify_copy(Rewriter *r, Stmt *stmt) {
     View *source = stmt->source, *target = stmt->target;
     bool loads = !in_registers(source), stores = !in_registers(target);
     if (!loads && !stores && stmt->copy_atom)
-        fail_at(r->build->ctx, stmt->pin_span, "%s moves data to or from memory, but both of these tiles are in registers",
-                stmt->copy_atom->name);
+        fail_at(r->build->ctx, stmt->pin_span,
+                "%s moves data to or from memory, but both of these tiles are in registers", stmt->copy_atom->name);
     if (!reads_what_it_writes(r->build, stmt) && !is_part_of_tile(target) && !(is_part_of_tile(source) && stores)) {
         keep(r, stmt);
         return;
     }
-    Tensor *between = temporary(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
+    Tensor *between = new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
     if (loads) {
         stmt->target = whole(r, between);
         keep(r, stmt);
-        emit_copy(r, stmt->target, target);
+        add_copy(r, stmt->target, target);
     } else {
-        stmt->source = emit_copy(r, source, whole(r, between))->target;
+        stmt->source = add_copy(r, source, whole(r, between))->target;
         keep(r, stmt);
     }
 }

@@ -53,23 +53,25 @@ static void keep_partial_sums(Rewriter *r, const Block *inside, const Stmt *prod
     Build *build = r->build;
     Tensor *total = product->tile;
     Shape shape = SHAPE(total), with_parts = {3, {shape.extents[0], shape.extents[1], k_splits(product->mma)}};
-    Tensor *parts = temporary(r, SPACE_REGISTER, total->type, with_parts, partial_sums_layout(build, product->mma, shape));
-    emit(r, STMT_DECLARE)->tile = parts;
-    emit_map(r, parts, expr_const(build->x, total->type, 0));
+    Tensor *parts =
+        new_tile(r, SPACE_REGISTER, total->type, with_parts, partial_sums_layout(build, product->mma, shape));
+    add_stmt(r, STMT_DECLARE)->tile = parts;
+    add_map(r, parts, expr_const(build->x, total->type, 0));
     FOR_EACH (stmt, *inside)
         if ((*stmt)->kind == STMT_MMA && (*stmt)->tile == total) (*stmt)->tile = parts;
 
     Rewriter end = *r;
     end.out = after;
     with_parts.extents[2] = 1;
-    Stmt *sum = emit(&end, STMT_REDUCE);
-    sum->tile = temporary(r, SPACE_REGISTER, total->type, with_parts, NULL);
+    Stmt *sum = add_stmt(&end, STMT_REDUCE);
+    sum->tile = new_tile(r, SPACE_REGISTER, total->type, with_parts, NULL);
     sum->source = whole(r, parts);
     sum->op = EXPR_ADD;
     sum->mode = 2;
-    Expr *coords[] = {expr_coord(build->x, 0, shape.extents[0]), expr_coord(build->x, 1, shape.extents[1]), expr_int(build->x, 0)};
-    Tensor *added = emit_copy_of(&end, view_at(build, whole(r, sum->tile), shape, coords), SPACE_REGISTER, NULL);
-    emit_map(&end, total, expr_binary(build->x, EXPR_ADD, element_of(build, total), element_of(build, added)));
+    Expr *coords[] = {expr_coord(build->x, 0, shape.extents[0]), expr_coord(build->x, 1, shape.extents[1]),
+                      expr_int(build->x, 0)};
+    Tensor *added = add_copy_of(&end, view_at(build, whole(r, sum->tile), shape, coords), SPACE_REGISTER, NULL);
+    add_map(&end, total, expr_binary(build->x, EXPR_ADD, element_of(build, total), element_of(build, added)));
 }
 
 // The sums stay apart throughout the outermost statement that does nothing else with the accumulator.
@@ -80,7 +82,8 @@ static void split_sums(Build *build, Block *block) {
         FOR_EACH (product, inside) {
             if ((*product)->kind != STMT_MMA || k_splits((*product)->mma) == 1 || (*product)->tile->rank != 2) continue;
             if (*product == *stmt || only_accumulates(build, &inside, *product))
-                keep_partial_sums(&(Rewriter){build, &out, *product, "a sum over the threads that divide K", NULL}, &inside, *product, &after);
+                keep_partial_sums(&(Rewriter){build, &out, *product, "a sum over the threads that divide K", NULL},
+                                  &inside, *product, &after);
         }
         split_sums(build, &(*stmt)->body);
         split_sums(build, &(*stmt)->otherwise);
@@ -131,17 +134,20 @@ static void emit_wgmma(Rewriter *r, Stmt *product, bool is_pinned) {
         if (is_pinned && tensor->pinned && tensor->space == SPACE_SHARED && expr_is((*view)->mask, 1)) {
             report(build->ctx, product->pin_span, "no wgmma descriptor expresses operand %c: %s", "AB"[operand], why);
             note(build->ctx, tensor->pin_span, "%s has the layout %s; without this pin it gets one that works",
-                 tensor_label(tensor), layout_text(build->ctx, tensor->layout));
+                 name_of(tensor), layout_text(build->ctx, tensor->layout));
             unwind(build->ctx);
         }
         if (operand == OPERAND_A) {
-            *view = whole(r, emit_copy_of(r, *view, SPACE_REGISTER, fragment_layout(build, product->mma, operand, *view)));
+            *view =
+                whole(r, add_copy_of(r, *view, SPACE_REGISTER, fragment_layout(build, product->mma, operand, *view)));
             continue;
         }
-        *view = whole(r, emit_copy_of(r, *view, SPACE_SHARED, NULL));
+        *view = whole(r, add_copy_of(r, *view, SPACE_SHARED, NULL));
         (*view)->tensor->layout = standard_layout(build->ctx, (*view)->tensor, 1, true);
         why = describe_operand(build, product, operand);
-        if (why) fail_at(build->ctx, product->pin_span, "no wgmma descriptor expresses operand B in this tiled mma's order: %s", why);
+        if (why)
+            fail_at(build->ctx, product->pin_span,
+                    "no wgmma descriptor expresses operand B in this tiled mma's order: %s", why);
     }
     keep(r, product);
 }
@@ -158,8 +164,8 @@ static Stmt *emit_fragments(Rewriter *r, Steps *steps, Expr *step) {
         View **view = operand_of(product, operand);
         View *slice = view_slice(r->build, *view, 1, expr_scale(r->build->x, step, steps->depth), steps->depth);
         if (!steps->layouts[operand]) steps->layouts[operand] = fragment_layout(r->build, product->mma, operand, slice);
-        *view = whole(r, temporary(r, SPACE_REGISTER, slice->type, SHAPE(slice), steps->layouts[operand]));
-        emit_copy(r, slice, *view)->chosen->opens_product = expr_is(step, 0);
+        *view = whole(r, new_tile(r, SPACE_REGISTER, slice->type, SHAPE(slice), steps->layouts[operand]));
+        add_copy(r, slice, *view)->chosen->opens_product = expr_is(step, 0);
     }
     return product;
 }
@@ -169,18 +175,20 @@ static void emit_steps(Rewriter *r, Stmt *product) {
     const TiledMma *mma = product->mma;
     Steps steps = {product, mma->tile[AXIS_K], {NULL, NULL}};
     int64_t depth = product->source->extents[1]->value, count = depth / steps.depth;
-    int64_t atoms = tensor_size(product->tile) / (mma->atom->m * mma->atom->n) * (depth / mma->atom->k) / layout_size(mma->arrangement);
+    int64_t atoms = tensor_size(product->tile) / (mma->atom->m * mma->atom->n) * (depth / mma->atom->k) /
+                    layout_size(mma->arrangement);
     bool rolls = atoms > MAX_UNROLLED_ATOMS && count > 1;
     for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
         View **view = operand_of(product, operand);
         if (in_registers(*view))
-            *view = whole(r, rolls ? emit_copy_of(r, *view, SPACE_SHARED, NULL)
-                                   : emit_copy_of(r, *view, SPACE_REGISTER, fragment_layout(build, mma, operand, *view)));
+            *view =
+                whole(r, rolls ? add_copy_of(r, *view, SPACE_SHARED, NULL)
+                               : add_copy_of(r, *view, SPACE_REGISTER, fragment_layout(build, mma, operand, *view)));
     }
     Rewriter inner = *r;
     inner.purpose = "fragments";
     if (rolls) {
-        Stmt *loop = emit_loop(r, count);
+        Stmt *loop = add_loop(r, count);
         inner.out = &loop->body;
         keep(&inner, emit_fragments(&inner, &steps, loop->var));
         return;
@@ -205,22 +213,24 @@ static void emit_outer_products(Rewriter *r, Stmt *product) {
     for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
         operands[operand] = *operand_of(product, operand);
         if (in_registers(operands[operand]))
-            operands[operand] = whole(r, emit_copy_of(&inner, whole(r, emit_copy_of(&inner, operands[operand], SPACE_REGISTER, NULL)), SPACE_SHARED, NULL));
+            operands[operand] =
+                whole(r, add_copy_of(&inner, whole(r, add_copy_of(&inner, operands[operand], SPACE_REGISTER, NULL)),
+                                     SPACE_SHARED, NULL));
     }
-    Tensor *sums = temporary(r, SPACE_REGISTER, type, SHAPE(total), NULL);
-    emit(r, STMT_DECLARE)->tile = sums;
-    emit_map(r, sums, expr_cast(x, type, element_of(build, total)));
-    Stmt *loop = emit_loop(&inner, product->source->extents[1]->value);
+    Tensor *sums = new_tile(r, SPACE_REGISTER, type, SHAPE(total), NULL);
+    add_stmt(r, STMT_DECLARE)->tile = sums;
+    add_map(r, sums, expr_cast(x, type, element_of(build, total)));
+    Stmt *loop = add_loop(&inner, product->source->extents[1]->value);
     inner.out = &loop->body;
     Expr *factors[2];
     for (int i = 0; i < 2; i++) {
         Shape line = {2, {1, 1}};
         line.extents[i] = total->extents[i]->value;
         View *column = view_at(build, operands[i], line, (Expr *[]){expr_coord(x, i, line.extents[i]), loop->var});
-        factors[i] = expr_cast(x, type, element_of(build, emit_copy_of(&inner, column, SPACE_REGISTER, NULL)));
+        factors[i] = expr_cast(x, type, element_of(build, add_copy_of(&inner, column, SPACE_REGISTER, NULL)));
     }
-    emit_map(&inner, sums, expr_fma(x, factors[0], factors[1], element_of(build, sums)));
-    emit_map(r, total, expr_cast(x, total->type, element_of(build, sums)));
+    add_map(&inner, sums, expr_fma(x, factors[0], factors[1], element_of(build, sums)));
+    add_map(r, total, expr_cast(x, total->type, element_of(build, sums)));
 }
 
 // ---- The choice
@@ -230,19 +240,26 @@ static void settle_pin(Build *build, Stmt *product, bool by_rows) {
     const TiledMma *suggested = product->tile->accumulates_for;
     const MmaAtom *atom = product->mma ? product->mma->atom : product->mma_atom;
     const Team *team = product->chosen->team;
-    if (!product->mma && suggested && mma_fits(product, suggested) && (!atom || !strcmp(atom->name, suggested->atom->name))) product->mma = suggested;
+    if (!product->mma && suggested && mma_fits(product, suggested) &&
+        (!atom || !strcmp(atom->name, suggested->atom->name)))
+        product->mma = suggested;
     if (!atom) return;
     if (atom->kind == MMA_WGMMA && (team->threads % WARPGROUP_THREADS || team->first_warp % 4))
-        fail_at(ctx, product->pin_span, "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
+        fail_at(ctx, product->pin_span,
+                "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
                 team->first_warp, team->first_warp + team->threads / WARP_THREADS - 1);
     if (!product->mma) product->mma = arrange_atom(build, product, atom, by_rows);
     if (!product->mma)
         fail_at(ctx, product->pin_span, "this product is %s×%lld (M×N×K), which is no multiple of the %d×%d×%d of %s",
-                shape_text(ctx, SHAPE(product->tile), "×"), (long long)product->source->extents[1]->value, atom->m, atom->n, atom->k, atom->name);
+                extents_text(ctx, SHAPE(product->tile), "×"), (long long)product->source->extents[1]->value, atom->m,
+                atom->n, atom->k, atom->name);
     if (product->mma->threads > team->threads)
-        fail_at(ctx, product->pin_span, "this tiled mma takes %d threads, but only %d run here", product->mma->threads, team->threads);
-    const Layout *layout = tiled_mma_operand(ctx, product->mma, OPERAND_C, product->tile->extents[0]->value, product->tile->extents[1]->value);
-    if (product->tile->pinned && suggested != product->mma) require_pinned_layout(build, product->tile, layout, product->pin_span);
+        fail_at(ctx, product->pin_span, "this tiled mma takes %d threads, but only %d run here", product->mma->threads,
+                team->threads);
+    const Layout *layout = tiled_mma_operand(ctx, product->mma, OPERAND_C, product->tile->extents[0]->value,
+                                             product->tile->extents[1]->value);
+    if (product->tile->pinned && suggested != product->mma)
+        require_pinned_layout(build, product->tile, layout, product->pin_span);
     product->chosen->is_pinned = true;
 }
 
@@ -253,7 +270,8 @@ static void choose_atom(Build *build, Stmt *product, bool by_rows) {
         return;
     }
     product->mma = build->target.hopper_only ? arrange_wgmma(build, product) : NULL;
-    if (!product->mma || describe_operand(build, product, OPERAND_B)) product->mma = arrange_best_atom(build, product, by_rows);
+    if (!product->mma || describe_operand(build, product, OPERAND_B))
+        product->mma = arrange_best_atom(build, product, by_rows);
 }
 
 static void rewrite_product(Rewriter *r, Stmt *product) {
@@ -269,17 +287,18 @@ static void rewrite_product(Rewriter *r, Stmt *product) {
         if (!total->layout) {
             total->layout = layout;
             total->accumulates_for = product->mma;
-        } else if (layout_size(total->layout->modes[0]) != layout_size(layout->modes[0]) || !layout_equal(build->ctx, total->layout, layout)) {
-            product->tile = temporary(r, SPACE_REGISTER, total->type, SHAPE(total), layout);
-            emit(r, STMT_DECLARE)->tile = product->tile;
-            emit_copy(r, whole(r, total), whole(r, product->tile));
+        } else if (layout_size(total->layout->modes[0]) != layout_size(layout->modes[0]) ||
+                   !layout_equal(build->ctx, total->layout, layout)) {
+            product->tile = new_tile(r, SPACE_REGISTER, total->type, SHAPE(total), layout);
+            add_stmt(r, STMT_DECLARE)->tile = product->tile;
+            add_copy(r, whole(r, total), whole(r, product->tile));
         }
     }
     if (is_wgmma(product))
         emit_wgmma(r, product, product->chosen->is_pinned);
     else
         emit_steps(r, product);
-    if (product->tile != total) emit_copy(r, whole(r, product->tile), whole(r, total));
+    if (product->tile != total) add_copy(r, whole(r, product->tile), whole(r, total));
 }
 
 void choose_products(Build *build) {

@@ -117,7 +117,7 @@ bool shapes_equal(Shape a, Shape b) {
     return a.rank == b.rank;
 }
 
-const char *shape_text(Context *ctx, Shape shape, const char *separator) {
+const char *extents_text(Context *ctx, Shape shape, const char *separator) {
     Text text = {.ctx = ctx};
     for (int mode = 0; mode < shape.rank; mode++) {
         if (mode) text_put(&text, separator);
@@ -126,7 +126,7 @@ const char *shape_text(Context *ctx, Shape shape, const char *separator) {
     return text_string(&text);
 }
 
-const char *tensor_label(const Tensor *tensor) {
+const char *name_of(const Tensor *tensor) {
     return tensor->name ? tensor->name : "a temporary";
 }
 
@@ -179,29 +179,29 @@ Stmt *make(Rewriter *r, StmtKind kind) {
     return stmt;
 }
 
-Stmt *emit(Rewriter *r, StmtKind kind) {
+Stmt *add_stmt(Rewriter *r, StmtKind kind) {
     Stmt *stmt = make(r, kind);
     keep(r, stmt);
     return stmt;
 }
 
-Stmt *emit_copy(Rewriter *r, const View *source, const View *target) {
-    Stmt *copy = emit(r, STMT_COPY);
+Stmt *add_copy(Rewriter *r, const View *source, const View *target) {
+    Stmt *copy = add_stmt(r, STMT_COPY);
     copy->source = (View *)source;
     copy->target = (View *)target;
     return copy;
 }
 
-Stmt *emit_map(Rewriter *r, Tensor *tile, Expr *value) {
-    Stmt *map = emit(r, STMT_MAP);
+Stmt *add_map(Rewriter *r, Tensor *tile, Expr *value) {
+    Stmt *map = add_stmt(r, STMT_MAP);
     map->tile = tile;
     map->value = value;
     return map;
 }
 
-Stmt *emit_loop(Rewriter *r, int64_t count) {
+Stmt *add_loop(Rewriter *r, int64_t count) {
     Exprs *x = r->build->x;
-    Stmt *loop = emit(r, STMT_FOR);
+    Stmt *loop = add_stmt(r, STMT_FOR);
     loop->var = expr_index_var(x, 0, count - 1, 1, 0);
     loop->begin = expr_int(x, 0);
     loop->end = expr_int(x, count);
@@ -217,16 +217,16 @@ Stmt *stmt_clone(Build *build, const Stmt *stmt) {
     return clone;
 }
 
-Tensor *temporary(Rewriter *r, Space space, Type type, Shape shape, const Layout *layout) {
+Tensor *new_tile(Rewriter *r, Space space, Type type, Shape shape, const Layout *layout) {
     Tensor *tensor = tensor_new(r->build->kernel, space, type, shape.rank, shape.extents, r->origin->span);
     tensor->layout = layout;
     tensor->team = r->origin->chosen->team;
     return tensor;
 }
 
-Tensor *emit_copy_of(Rewriter *r, const View *source, Space space, const Layout *layout) {
-    Tensor *copy = temporary(r, space, source->type, SHAPE(source), layout);
-    emit_copy(r, source, whole(r, copy));
+Tensor *add_copy_of(Rewriter *r, const View *source, Space space, const Layout *layout) {
+    Tensor *copy = new_tile(r, space, source->type, SHAPE(source), layout);
+    add_copy(r, source, whole(r, copy));
     return copy;
 }
 

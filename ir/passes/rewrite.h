@@ -33,8 +33,8 @@ Shape shape_of(int rank, Expr *const *extents);
 int64_t shape_size(const Shape *shape);
 int64_t shape_stride(const Shape *shape, int mode); // of the column-major index
 bool shapes_equal(Shape a, Shape b);
-const char *shape_text(Context *ctx, Shape shape, const char *separator);
-const char *tensor_label(const Tensor *tensor); // its name, or a phrase
+const char *extents_text(Context *ctx, Shape shape, const char *separator);
+const char *name_of(const Tensor *tensor); // its name, or a phrase
 
 View *view_at(Build *build, const View *view, Shape shape, Expr *const *coords);
 View *view_broadcast(Build *build, Tensor *tile, Shape shape);
@@ -52,14 +52,14 @@ void rewrite_kernel(Build *build, void (*rewrite)(Rewriter *, Stmt *), void *use
 
 void keep(Rewriter *r, Stmt *stmt);
 Stmt *make(Rewriter *r, StmtKind kind); // not yet emitted
-Stmt *emit(Rewriter *r, StmtKind kind);
-Stmt *emit_copy(Rewriter *r, const View *source, const View *target);
-Stmt *emit_map(Rewriter *r, Tensor *tile, Expr *value);
-Stmt *emit_loop(Rewriter *r, int64_t count);
+Stmt *add_stmt(Rewriter *r, StmtKind kind);
+Stmt *add_copy(Rewriter *r, const View *source, const View *target);
+Stmt *add_map(Rewriter *r, Tensor *tile, Expr *value);
+Stmt *add_loop(Rewriter *r, int64_t count);
 Stmt *stmt_clone(Build *build, const Stmt *stmt);
 // A temporary needs no DECLARE unless it carries a value round a loop.
-Tensor *temporary(Rewriter *r, Space space, Type type, Shape shape, const Layout *layout);
-Tensor *emit_copy_of(Rewriter *r, const View *source, Space space, const Layout *layout);
+Tensor *new_tile(Rewriter *r, Space space, Type type, Shape shape, const Layout *layout);
+Tensor *add_copy_of(Rewriter *r, const View *source, Space space, const Layout *layout);
 
 static inline View *whole(Rewriter *r, Tensor *tensor) {
     return view_whole(r->build->kernel, tensor);

@@ -168,8 +168,7 @@ Expr *register_index(Build *build, const View *view, Expr *const *coords) {
     return expr_at(build->x, flat_index(build, view), coords);
 }
 
-// The value that lies `offset` past value 0, or -1.
-static int value_at_offset(const Share *share, int64_t offset) {
+int share_value_at(const Share *share, int64_t offset) {
     int64_t value = 0, rest = offset;
     FOR_EACH (digit, share->values) {
         int64_t count = remainder_floor(quotient_floor(offset, digit->stride), digit->radix);
@@ -225,7 +224,7 @@ int *match_values(const Share *share, const View *view) {
             if (!expr_is_const(offset)) return NULL;
             start = offset->value;
         }
-        values[value] = value_at_offset(held, start + offsets[value]);
+        values[value] = share_value_at(held, start + offsets[value]);
         if (values[value] < 0) return NULL;
     }
     return values;

@@ -40,6 +40,7 @@ Share *share_from(const Share *share, Expr *first); // the same values, counted 
 Expr *share_first(const Share *share, Expr *thread);
 void share_coords(const Share *share, int64_t value, Expr **coords);
 void index_coords(const Share *share, Expr *index, Expr **coords); // `index` is before any swizzle
+int share_value_at(const Share *share, int64_t offset);            // the value that lies that far past value 0, or -1
 // Whether this is the first of the threads that hold the same elements. Only that one stores them.
 Expr *share_is_owner(const Share *share);
 

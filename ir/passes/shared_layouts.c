@@ -23,7 +23,8 @@ static void weigh(Weighing *w, const Layout *layout) {
         const CopyPlan *plan = plan_aligned_copy(w->build, *copy);
         const Access *access = (*copy)->source->tensor == w->tile ? plan->load : plan->store;
         Traffic traffic = access_traffic(plan, access, true);
-        cost += (traffic.requests + traffic.wavefronts) * (plan->pin && plan->pin->bits != access_bits(access) ? 1000 : 1);
+        cost +=
+            (traffic.requests + traffic.wavefronts) * (plan->pin && plan->pin->bits != access_bits(access) ? 1000 : 1);
         is_ideal &= traffic.conflicts == 0 && (access_bits(access) >= WORD_BITS || access->limit == LIMIT_VALUES) &&
                     (!plan->pin || plan->pin->bits == access_bits(access));
     }
@@ -45,7 +46,8 @@ static void weigh_alternatives(Weighing *w, int mode) {
         for (int shift = least; shift < least + 4 && INT64_C(1) << (base + shift) < tensor_size(w->tile); shift++)
             weigh(w, layout_swizzled(ctx, swizzle_make(ctx, field, base, shift), rows));
     }
-    for (int padding = VECTOR_BITS; padding >= larger(WORD_BITS, bits) && w->tile->rank > 1 && tensor_size(w->tile) < 16384; padding /= 2)
+    for (int padding = VECTOR_BITS;
+         padding >= larger(WORD_BITS, bits) && w->tile->rank > 1 && tensor_size(w->tile) < 16384; padding /= 2)
         weigh(w, layout_in_rows(ctx, w->tile, mode, extent, extent + padding / bits));
 }
 
@@ -64,7 +66,8 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
     }
     weigh(&w, tile->layout);
     for (int mode = 0; mode < tile->rank && !is_tied; mode++)
-        if (mode != first_mode && tile->extents[mode]->value > 1) weigh(&w, standard_layout(build->ctx, tile, mode, false));
+        if (mode != first_mode && tile->extents[mode]->value > 1)
+            weigh(&w, standard_layout(build->ctx, tile, mode, false));
     if (tile->rank && !w.is_ideal) weigh_alternatives(&w, first_mode);
     tile->layout = w.best;
 }
@@ -83,7 +86,8 @@ void infer_shared_layouts(Build *build) {
         Tensor *tile = *each;
         if (tile->space != SPACE_SHARED || tile->layout) continue;
         tile->layout = standard_layout(build->ctx, tile, first_contiguous_mode(build, tile), false);
-        if (!(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0)) PUSH(build->ctx, open, tile);
+        if (!(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0))
+            PUSH(build->ctx, open, tile);
     }
     FOR_EACH (tile, open)
         improve(build, *tile, first_contiguous_mode(build, *tile), mode_contiguous_in_global(build, *tile) >= 0);

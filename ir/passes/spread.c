@@ -98,9 +98,11 @@ static int64_t distance(Build *build, const View *view, int64_t index) {
     for (int mode = 0; mode < view->rank; index /= view->extents[mode++]->value)
         coords[mode] = index % view->extents[mode]->value;
     for (int mode = view->tensor->rank - 1; mode >= 0; mode--)
-        moved = wrapping_add(wrapping_multiply(moved, view->tensor->extents[mode]->value),
-                             wrapping_add(expr_evaluate(build->x, view->index[mode], coordinate_or_zero, coords),
-                                          wrapping_multiply(expr_evaluate(build->x, view->index[mode], coordinate_or_zero, origin), -1)));
+        moved =
+            wrapping_add(wrapping_multiply(moved, view->tensor->extents[mode]->value),
+                         wrapping_add(expr_evaluate(build->x, view->index[mode], coordinate_or_zero, coords),
+                                      wrapping_multiply(
+                                          expr_evaluate(build->x, view->index[mode], coordinate_or_zero, origin), -1)));
     return moved > 0 && moved < tensor_size(view->tensor) ? moved : 0;
 }
 

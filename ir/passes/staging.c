@@ -14,7 +14,8 @@ typedef struct Room {
 static int64_t bytes_live_with(const Lifetimes *lifetimes, const Lifetime *moment) {
     int64_t bytes = 0;
     FOR_EACH (life, *lifetimes)
-        if (lifetimes_overlap(life, moment)) bytes += smaller(shared_stage_bytes(life->tile), INT32_MAX) * larger(life->tile->stages, 1);
+        if (lifetimes_overlap(life, moment))
+            bytes += smaller(shared_stage_bytes(life->tile), INT32_MAX) * larger(life->tile->stages, 1);
     return bytes;
 }
 
@@ -22,7 +23,8 @@ static bool has_room(Build *build, Room *room, const Stmt *store, int64_t bytes)
     if (room->peak < 0) {
         room->peak = FREE_BYTES;
         FOR_EACH (life, room->lifetimes)
-            room->peak = larger(room->peak, bytes_live_with(&room->lifetimes, &(Lifetime){NULL, life->first, life->first, life->role}));
+            room->peak = larger(
+                room->peak, bytes_live_with(&room->lifetimes, &(Lifetime){NULL, life->first, life->first, life->role}));
     }
     const Team *team = store->chosen->team;
     Lifetime moment = {NULL, store->chosen->time, store->chosen->time, team == build->block ? NULL : team};
@@ -38,14 +40,15 @@ static bool has_room(Build *build, Room *room, const Stmt *store, int64_t bytes)
 
 static void stage_store(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
-    if (stmt->kind != STMT_COPY || !in_registers(stmt->source) || stmt->target->tensor->space != SPACE_GLOBAL || stmt->copy_atom ||
-        stmt->copy_layout || view_leaves(build, stmt->target, USES_ELEMENT).count) {
+    if (stmt->kind != STMT_COPY || !in_registers(stmt->source) || stmt->target->tensor->space != SPACE_GLOBAL ||
+        stmt->copy_atom || stmt->copy_layout || view_leaves(build, stmt->target, USES_ELEMENT).count) {
         keep(r, stmt);
         return;
     }
     int bits = type_bits(stmt->source->type), mode = view_contiguous_mode(build, stmt->target);
     int64_t bytes = view_size(stmt->source) * bits / 8;
-    bool is_worth_it = bytes >= LEAST_STAGED_BYTES && mode >= 0 && stmt->target->extents[mode]->value * bits >= SECTOR_BYTES * 8;
+    bool is_worth_it =
+        bytes >= LEAST_STAGED_BYTES && mode >= 0 && stmt->target->extents[mode]->value * bits >= SECTOR_BYTES * 8;
     if (is_worth_it) {
         const CopyPlan *plan = plan_aligned_copy(build, stmt);
         Traffic traffic = access_traffic(plan, plan->store, true);
@@ -56,9 +59,9 @@ static void stage_store(Rewriter *r, Stmt *stmt) {
         return;
     }
     r->purpose = "whole sectors, by way of shared memory";
-    Tensor *buffer = emit_copy_of(r, stmt->source, SPACE_SHARED, NULL);
-    emit_copy(r, whole(r, buffer), stmt->target)->chosen->layout =
-        spread_evenly(build->ctx, SHAPE(buffer), stmt->chosen->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});
+    Tensor *buffer = add_copy_of(r, stmt->source, SPACE_SHARED, NULL);
+    add_copy(r, whole(r, buffer), stmt->target)->chosen->layout = spread_evenly(
+        build->ctx, SHAPE(buffer), stmt->chosen->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});
 }
 
 void stage_stores(Build *build) {

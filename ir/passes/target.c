@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const Target targets[] = {{75, false}, {80, false}, {86, false}, {87, false}, {89, false},
+static const Target targets[] = {{75, false}, {80, false}, {86, false},  {87, false}, {89, false},
                                  {90, false}, {90, true},  {100, false}, {120, false}};
 
 const char *target_name(Context *ctx, Target target) {
@@ -43,7 +43,8 @@ static void meet_block(const Needs *needs, const Block *block) {
         need_atom(needs, stmt->mma ? stmt->mma->atom : stmt->mma_atom, stmt->pin_span);
         if (stmt->kind == STMT_MMA && !stmt->mma && !stmt->mma_atom && stmt->tile->accumulates_for)
             need_atom(needs, stmt->tile->accumulates_for->atom, stmt->tile->pin_span);
-        if (stmt->copy_atom) need(needs, (Target){stmt->copy_atom->target, false}, stmt->copy_atom->name, stmt->pin_span);
+        if (stmt->copy_atom)
+            need(needs, (Target){stmt->copy_atom->target, false}, stmt->copy_atom->name, stmt->pin_span);
         if (stmt->registers) need(needs, (Target){90, true}, "regs", stmt->span);
         meet_block(needs, &stmt->body);
         meet_block(needs, &stmt->otherwise);

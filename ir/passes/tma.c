@@ -37,17 +37,21 @@ static bool match_modes(Planner *p) {
 
 static bool is_linear_bound(Expr *condition) {
     if (!(condition->uses & USES_COORD)) return true;
-    if (condition->op != EXPR_LT || condition->operands[0]->type != TYPE_S64 || !expr_is_const(condition->operands[1])) return false;
+    if (condition->op != EXPR_LT || condition->operands[0]->type != TYPE_S64 || !expr_is_const(condition->operands[1]))
+        return false;
     Expr *sum = condition->operands[0];
     for (int i = 0; i < sum->operand_count; i++)
-        if (sum->op != EXPR_SUM || (sum->operands[i]->op != EXPR_COORD && (sum->operands[i]->uses & USES_COORD))) return false;
+        if (sum->op != EXPR_SUM || (sum->operands[i]->op != EXPR_COORD && (sum->operands[i]->uses & USES_COORD)))
+            return false;
     return true;
 }
 
-static bool is_edge_of_tensor(Exprs *x, const View *view, Expr *condition) {
+// A store may not start before the tensor does.
+static bool is_edge_of_tensor(Exprs *x, const TmaPlan *plan, Expr *condition) {
+    const View *view = plan->global;
     for (int mode = 0; mode < view->tensor->rank; mode++)
         if (condition == expr_binary(x, EXPR_LT, view->index[mode], view->tensor->extents[mode]) ||
-            condition == expr_binary(x, EXPR_LE, expr_int(x, 0), view->index[mode]))
+            (!plan->stores && condition == expr_binary(x, EXPR_LE, expr_int(x, 0), view->index[mode])))
             return true;
     return false;
 }
@@ -57,7 +61,7 @@ static bool add_interior(Planner *p, Expr *mask) {
     Exprs *x = p->build->x;
     const View *view = p->plan->global;
     if (mask->op == EXPR_AND) return add_interior(p, mask->operands[0]) && add_interior(p, mask->operands[1]);
-    if (is_edge_of_tensor(x, view, mask)) return true;
+    if (is_edge_of_tensor(x, p->plan, mask)) return true;
     if ((mask->uses & USES_ELEMENT) || !is_linear_bound(mask)) return false;
     Expr *corner[MAX_RANK], *sum = mask->op == EXPR_LT ? mask->operands[0] : mask;
     for (int mode = 0; mode < view->rank; mode++) corner[mode] = expr_int(x, view->extents[mode]->value - 1);
@@ -74,7 +78,8 @@ static bool boxes_are_dense(const Planner *p, bool aligned) {
     Expr *corner[MAX_RANK], *inside[MAX_RANK], *dense = expr_int(x, 0);
     for (int mode = 0; mode < box->rank; mode++) {
         int64_t boxes = p->plan->shared->extents[mode]->value / box->extents[mode];
-        inside[mode] = corner[mode] = boxes > 1 ? expr_scale(x, expr_index_var(x, 0, boxes - 1, 1, 0), box->extents[mode]) : expr_int(x, 0);
+        inside[mode] = corner[mode] =
+            boxes > 1 ? expr_scale(x, expr_index_var(x, 0, boxes - 1, 1, 0), box->extents[mode]) : expr_int(x, 0);
     }
     int64_t stride = p->bits;
     for (int i = 0; i < p->ordered; stride *= box->extents[p->order[i++]]) {
@@ -107,13 +112,17 @@ static const char *choose_box(Planner *p, int contiguous) {
     int64_t row = p->row_bytes * 8 / p->bits;
     bool is_swizzled = p->row_bytes > VECTOR_BITS / 8;
     if (!extend_box(p, contiguous, row, is_swizzled ? row : MAX_BOX_EXTENT * larger(8 / p->bits, 1)))
-        return format(p->build->ctx, "the shared tile does not have %d contiguous bytes along the mode that is contiguous in %s",
+        return format(p->build->ctx,
+                      "the shared tile does not have %d contiguous bytes along the mode that is contiguous in %s",
                       p->row_bytes, plan->global->tensor->name);
     for (int mode = 0; mode < plan->box.rank; mode++)
         if (plan->box.extents[mode] == 1 && extend_box(p, mode, 1, MAX_BOX_EXTENT)) mode = -1;
     if (boxes_are_dense(p, true)) return NULL;
-    return format(p->build->ctx, "the shared tile's dense parts, of %s, do not each start at a multiple of %d bytes; padded rows are the usual cause",
-                  shape_text(p->build->ctx, plan->box, "×"), (int)larger(BOX_ALIGNMENT, (int64_t)p->row_bytes * SWIZZLE_ROWS));
+    return format(p->build->ctx,
+                  "the shared tile's dense parts, of %s, do not each start at a multiple of %d bytes; padded rows are "
+                  "the usual cause",
+                  extents_text(p->build->ctx, plan->box, "×"),
+                  (int)larger(BOX_ALIGNMENT, (int64_t)p->row_bytes * SWIZZLE_ROWS));
 }
 
 // The blocks that differ only along axes whose rank the view does not use all want the same tile.
@@ -174,7 +183,8 @@ static const char *add_dimension(Planner *p, int mode, int64_t box) {
     } else {
         if (!is_whole_vectors(p, stride)) return "a pitch of the tensor is no multiple of 16 bytes";
         fits = expr_and(x, fits, expr_within(x, expr_offset(x, stride, -1), expr_int(x, INT32_MAX)));
-        plan->request.stride_bytes[plan->rank - 1] = expr_scale(x, expr_div(x, stride, larger(8 / p->bits, 1)), larger(p->bits / 8, 1));
+        plan->request.stride_bytes[plan->rank - 1] =
+            expr_scale(x, expr_div(x, stride, larger(8 / p->bits, 1)), larger(p->bits / 8, 1));
     }
     plan->launch_condition = expr_and(x, plan->launch_condition, fits);
     plan->request.extents[plan->rank] = expr_div(x, extent, per_byte);
@@ -247,7 +257,8 @@ int64_t tma_box_count(const TmaPlan *plan) {
 
 static bool same_map(const MapRequest *a, const MapRequest *b) {
     for (int i = 0; i < a->rank; i++)
-        if (a->extents[i] != b->extents[i] || a->box[i] != b->box[i] || (i && a->stride_bytes[i - 1] != b->stride_bytes[i - 1]))
+        if (a->extents[i] != b->extents[i] || a->box[i] != b->box[i] ||
+            (i && a->stride_bytes[i - 1] != b->stride_bytes[i - 1]))
             return false;
     return a->tensor == b->tensor && a->swizzle_bytes == b->swizzle_bytes;
 }

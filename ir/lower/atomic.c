@@ -1,0 +1,74 @@
+// Atomic updates, and the arrival of a block at a counter.
+#include "ir/lower/lowering.h"
+
+static const char *operation_name(ExprOp op) {
+    static const char *const names[EXPR_OP_COUNT] = {
+        [EXPR_ADD] = "add", [EXPR_MIN] = "min", [EXPR_MAX] = "max",    [EXPR_AND] = "and",
+        [EXPR_OR] = "or",   [EXPR_XOR] = "xor", [EXPR_SELECT] = "exch"};
+    return names[op];
+}
+
+static const char *type_suffix(Lowering *l, ExprOp op, Type type) {
+    int bits = type_bits(type);
+    if (op != EXPR_ADD && op != EXPR_MIN && op != EXPR_MAX) return format(l->ctx, "b%d", bits);
+    if (type_is_float(type)) return format(l->ctx, bits == 16 ? "noftz.%s" : "%s", type_name(type));
+    return format(l->ctx, "%c%d", op != EXPR_ADD && type_is_signed(type) ? 's' : 'u', bits);
+}
+
+// In each text $0 is the old value, $1 the address and $2 the operand.
+static const char *retrying_text(Lowering *l, const Side *side, ExprOp op) {
+    // A bf16 is the upper half of an f32. The minimum keeps a NaN from carrying into the sign as it is rounded.
+    static const char *const add_bf16 =
+        ".reg .b32 sum, term; cvt.u32.u16 sum, $0; shl.b32 sum, sum, 16; cvt.u32.u16 term, $2; shl.b32 term, term, 16; "
+        "add.f32 sum, sum, term; min.s32 sum, sum, 0x7fc00000; bfe.u32 term, sum, 16, 1; add.u32 sum, sum, term; "
+        "add.u32 sum, sum, 0x7fff; shr.u32 sum, sum, 16; cvt.u16.u32 wanted, sum";
+    int bits = type_bits(side->type);
+    const char *update = op == EXPR_ADD ? add_bf16 : format(l->ctx, "%s.f%d wanted, $0, $2", operation_name(op), bits);
+    return format(l->ctx,
+                  "{ .reg .b%d wanted, seen; .reg .pred missed; retry$$: %s; atom.%s.cas.b%d seen, $%c1, $0, wanted; "
+                  "setp.ne.b%d missed, seen, $0; mov.b%d $0, seen; @missed bra retry$$; }",
+                  bits, update, side_space(side), bits, side_letter(side), bits, bits);
+}
+
+static const char *direct_text(Lowering *l, const Side *side, ExprOp op, bool has_result) {
+    return format(l->ctx, "%s.%s.%s.%s %s$%c1, $%s2", has_result ? "atom" : "red", side_space(side), operation_name(op),
+                  type_suffix(l, op, side->type), has_result ? "$0, " : "", side_letter(side),
+                  side->type == TYPE_S64 ? "l" : "");
+}
+
+void lower_atomic(Lowering *l, const Stmt *atomic) {
+    const Share *share = share_of(l->build, atomic->source->tensor);
+    Addressing at = addressing_of(l->build, atomic->target, false);
+    Side side = side_of(l, &at, share);
+    ExprOp op = atomic->op;
+    bool retries = op == EXPR_ADD ? side.type == TYPE_BF16 && l->build->target.sm < 90
+                                  : type_is_float(side.type) && (op == EXPR_MIN || op == EXPR_MAX);
+    bool has_result = atomic->tile || retries || op == EXPR_SELECT;
+    const char *text = retries ? retrying_text(l, &side, op) : direct_text(l, &side, op, has_result);
+    Expr **values = read_tile(l, atomic->source->tensor), **olds = NEW_ARRAY(l->ctx, Expr *, share->value_count);
+    for (int value = 0; value < share->value_count; value++) {
+        Expr *guard = expr_and(l->x, share_is_owner(share), evaluate_at(&side.evaluator, side.mask, value));
+        olds[value] = expr_var(l->x, side.type, USES_THREAD);
+        if (has_result) put_move(l, olds[value], side.fill);
+        Code *outer = retries ? open_if(l, guard, false) : l->out;
+        put_ptx(l, text, has_result,
+                OPERANDS(olds[value], evaluate_at(&side.evaluator, side.address, value), values[value]))
+            ->guard = retries ? NULL : guard;
+        l->out = outer;
+    }
+    if (atomic->tile) write_tile(l, atomic->tile, olds);
+}
+
+// The counter wraps to 0 at the last arrival, and so can be used again.
+void lower_arrival(Lowering *l, const Stmt *arrival) {
+    Exprs *x = l->x;
+    Addressing at = addressing_of(l->build, arrival->target, false);
+    Expr *last = expr_cast(x, TYPE_U32, expr_offset(x, bound(l, arrival->value), -1));
+    Expr *before = expr_var(x, TYPE_U32, USES_THREAD), *is_last = expr_var(x, TYPE_BOOL, 0);
+    put_move(l, before, expr_unary(x, EXPR_NOT, last));
+    put_ptx(l, "atom.acq_rel.gpu.global.inc.u32 $0, $g1, $2", 1, OPERANDS(before, bound(l, at.bytes), last))->guard =
+        expr_and(x, is_zero(l, l->team->thread), bound(l, at.mask));
+    put_ptx(l, format(l->ctx, "bar.red.or.pred $0, %d, %d, $1", l->team->barrier, l->team->threads), 1,
+            OPERANDS(is_last, expr_binary(x, EXPR_EQ, before, last)));
+    bind_var(l, arrival->var, is_last);
+}

@@ -1,0 +1,114 @@
+// Adds instructions to the thread IR, and keeps what the tile IR's variables stand for.
+#include "ir/lower/lowering.h"
+
+#include <string.h>
+
+Instr *put_instr(Lowering *l, InstrKind kind, int count, Expr *const *operands) {
+    Instr *instr = allocate(l->ctx, 1, sizeof *instr + (size_t)count * sizeof(Expr *));
+    *instr = (Instr){.kind = kind, .span = l->span, .operands = (Expr **)(instr + 1), .operand_count = count};
+    if (count) memcpy((void *)instr->operands, (const void *)operands, (size_t)count * sizeof(Expr *));
+    PUSH(l->ctx, *l->out, instr);
+    return instr;
+}
+
+Instr *put_ptx(Lowering *l, const char *text, int results, int count, Expr *const *operands) {
+    Instr *instr = put_instr(l, INSTR_PTX, count, operands);
+    instr->text = text;
+    instr->result_count = results;
+    return instr;
+}
+
+void put_plain(Lowering *l, const char *text) {
+    put_ptx(l, text, 0, 0, NULL);
+}
+
+void put_move(Lowering *l, Expr *var, Expr *value) {
+    put_instr(l, INSTR_MOVE, OPERANDS(var, value));
+}
+
+Expr *var_like(Lowering *l, Expr *value) {
+    unsigned uses = value->uses & USES_THREAD;
+    return value->type == TYPE_S64 ? expr_index_var(l->x, value->low, value->high, value->multiple, uses)
+                                   : expr_var(l->x, value->type, uses);
+}
+
+Expr *put_snapshot(Lowering *l, Expr *value) {
+    Expr *var = var_like(l, value);
+    put_move(l, var, value);
+    return var;
+}
+
+static Code *enter(Lowering *l, Instr *instr) {
+    Code *outer = l->out;
+    l->out = &instr->body;
+    return outer;
+}
+
+Code *open_if(Lowering *l, Expr *condition, bool uniform) {
+    Instr *branch = put_instr(l, INSTR_IF, 0, NULL);
+    branch->guard = condition;
+    branch->uniform = uniform;
+    return enter(l, branch);
+}
+
+void open_else(Lowering *l, Code *outer) {
+    l->out = &outer->items[outer->count - 1]->otherwise;
+}
+
+Code *open_for(Lowering *l, Expr *var, Expr *begin, Expr *end, Expr *step) {
+    return enter(l, put_instr(l, INSTR_FOR, OPERANDS(var, begin, end, step)));
+}
+
+Code *open_count(Lowering *l, Expr *count, Expr **var) {
+    *var = expr_index_var(l->x, 0, count->high - 1, 1, 0);
+    return open_for(l, *var, expr_int(l->x, 0), count, expr_int(l->x, 1));
+}
+
+Expr *is_zero(Lowering *l, Expr *index) {
+    return expr_binary(l->x, EXPR_EQ, index, expr_int(l->x, 0));
+}
+
+// An election tells ptxas that one lane runs, so that it can use uniform registers there.
+Code *open_leader(Lowering *l) {
+    Code *outer = open_if(l, is_zero(l, l->team->warp), true);
+    Expr *elected = expr_var(l->x, TYPE_BOOL, USES_THREAD);
+    put_ptx(l, "elect.sync _|$0, -1", 1, OPERANDS(elected));
+    open_if(l, elected, false);
+    return outer;
+}
+
+void put_barrier(Lowering *l) {
+    const Team *team = l->team;
+    put_plain(l, team->threads == WARP_THREADS ? "bar.warp.sync -1"
+                 : team->barrier               ? format(l->ctx, "bar.sync %d, %d", team->barrier, team->threads)
+                                               : "bar.sync 0");
+}
+
+void add_placeholders(Text *text, const char *letter, int first, int count, bool in_braces) {
+    for (int i = 0; i < count; i++) {
+        text_put(text, i ? ", $" : in_braces ? "{$" : "$");
+        text_put(text, letter);
+        text_int(text, first + i);
+    }
+    if (in_braces) text_put(text, "}");
+}
+
+void bind_var(Lowering *l, Expr *var, Expr *value) {
+    l->bindings[var->value] = value;
+}
+
+static Expr *binding_of(void *user, Expr *var) {
+    const Lowering *l = user;
+    return var->value < l->binding_count ? l->bindings[var->value] : NULL;
+}
+
+Expr *bound(Lowering *l, Expr *expr) {
+    return expr_substitute(l->x, expr, USES_VAR, binding_of, l);
+}
+
+Expr *stage_start(Lowering *l, const Tensor *tile) {
+    Expr *base = expr_int(l->x, tile->base);
+    if (!tile->stages) return base;
+    Expr *stage = tile->pipe ? l->cursors[tile->pipe->id].stage : bound(l, tile->stage);
+    return expr_add_scaled(l->x, base, stage, tile->stage_bytes);
+}

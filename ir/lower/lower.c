@@ -1,0 +1,168 @@
+// Walks a kernel's statements: control flow, roles, and the waits and barriers between them.
+#include "ir/lower/lowering.h"
+
+#include "ir/passes/tma.h"
+
+enum { DESCRIPTOR_ADDRESSES = 1 << 18, DESCRIPTOR_UNIT = 16 };
+
+void lower_sync(Lowering *l, const Sync *sync) {
+    const char *const waits[] = {[CHANNEL_COPY] = "cp.async.wait_group",
+                                 [CHANNEL_MMA] = "wgmma.wait_group.sync.aligned",
+                                 [CHANNEL_STORE] =
+                                     sync->stores_land ? "cp.async.bulk.wait_group" : "cp.async.bulk.wait_group.read"};
+    bool has_groups = l->build->target.sm >= 80;
+    if (sync->commit && has_groups) put_plain(l, "cp.async.commit_group");
+    for (Channel channel = 0; channel < CHANNEL_COUNT && has_groups; channel++)
+        if (sync->waits[channel]) put_plain(l, format(l->ctx, "%s %d", waits[channel], sync->pending[channel]));
+    FOR_EACH (pipe, sync->releases) release_held(l, *pipe);
+    if (sync->fence) put_plain(l, sync->global_fence ? "fence.proxy.async" : "fence.proxy.async.shared::cta");
+    if (sync->barrier) put_barrier(l);
+}
+
+static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const Tensors *carried) {
+    int touched = l->touched.count;
+    lower_block(l, block);
+    l->span = stmt->span;
+    send_home(l, carried);
+    forget_since(l, touched);
+}
+
+static void lower_control(Lowering *l, const Stmt *stmt) {
+    Tensors carried = carried_by(l, stmt);
+    send_home(l, &carried);
+    Code *outer = stmt->kind == STMT_IF
+                      ? open_if(l, bound(l, stmt->value), true)
+                      : open_for(l, stmt->var, bound(l, stmt->begin), bound(l, stmt->end), bound(l, stmt->step));
+    lower_scope(l, stmt, &stmt->body, &carried);
+    if (stmt->otherwise.count) {
+        open_else(l, outer);
+        lower_scope(l, stmt, &stmt->otherwise, &carried);
+    }
+    l->out = outer;
+}
+
+static void lower_ahead(Lowering *l, const Stmt *ahead) {
+    bind_var(l, ahead->var, bound(l, ahead->value));
+    l->ahead = ahead->end ? ahead : NULL;
+    lower_block(l, &ahead->body);
+    l->ahead = NULL;
+    bind_var(l, ahead->var, NULL);
+}
+
+// Whether a role only computes scalars and issues TMA loads, which its first warp can do alone.
+static bool needs_one_warp(Lowering *l, const Stmt *role) {
+    Block inside = statements_within(l->build, &role->body);
+    FOR_EACH (each, inside) {
+        const Stmt *stmt = *each;
+        const CopyPlan *plan = stmt->chosen->plan;
+        bool is_idle = stmt->kind == STMT_FOR || stmt->kind == STMT_IF || stmt->kind == STMT_DECLARE ||
+                       stmt->kind == STMT_MAP || stmt->kind == STMT_EXTRACT ||
+                       (stmt->kind == STMT_COPY && in_registers(stmt->target));
+        bool is_solo = stmt->kind == STMT_PUT
+                           ? stmt->pipe->plan->is_solo
+                           : plan && plan->tma && !plan->when && !plan->tma->own_mbarrier && !plan->tma->stores;
+        if (!(is_idle || is_solo) || stmt->chosen->before.barrier) return false;
+    }
+    return true;
+}
+
+// The roles are the arms of one branch, as setmaxnreg needs, so what follows a role goes in its `else`.
+static void lower_role(Lowering *l, const Stmt *role) {
+    const Team *team = l->team = role->chosen->team;
+    Expr *end = expr_int(l->x, role->first_warp + role->warps);
+    Code *outer = open_if(l, expr_binary(l->x, EXPR_LT, l->build->block->warp, end), true);
+    if (team->registers && team->registers != l->build->registers)
+        put_plain(l, format(l->ctx, "setmaxnreg.%s.sync.aligned.u32 %d",
+                            team->registers > l->build->registers ? "inc" : "dec", team->registers));
+    if (needs_one_warp(l, role)) open_if(l, is_zero(l, team->warp), true);
+    lower_scope(l, role, &role->body, &(Tensors){0});
+    lower_sync(l, &role->chosen->closing);
+    open_else(l, outer);
+    l->team = l->build->block;
+}
+
+static void lower_statement(Lowering *l, const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_DECLARE:
+        if (stmt->tile->space == SPACE_REGISTER) l->held[stmt->tile->id] = (Held){.is_declared = true};
+        break;
+    case STMT_MAP: lower_map(l, stmt); break;
+    case STMT_COPY: (stmt->chosen->move ? lower_move : lower_copy)(l, stmt); break;
+    case STMT_ATOMIC: lower_atomic(l, stmt); break;
+    case STMT_MMA: lower_product(l, stmt); break;
+    case STMT_REDUCE: lower_reduction(l, stmt); break;
+    case STMT_SCAN: lower_scan(l, stmt); break;
+    case STMT_EXTRACT: bind_var(l, stmt->var, read_tile(l, stmt->tile)[0]); break;
+    case STMT_ARRIVE: lower_arrival(l, stmt); break;
+    case STMT_PRINT: lower_print(l, stmt); break;
+    case STMT_IF:
+    case STMT_FOR: lower_control(l, stmt); break;
+    case STMT_ROLE: lower_role(l, stmt); break;
+    case STMT_PUT: lower_put(l, stmt); break;
+    case STMT_TAKE: lower_take(l, stmt); break;
+    case STMT_SKIP: lower_skip(l, stmt); break;
+    case STMT_AHEAD: lower_ahead(l, stmt); break;
+    case STMT_SYNC:
+    case STMT_CLAIM:
+    case STMT_YIELD: break;
+    }
+}
+
+void lower_block(Lowering *l, const Block *block) {
+    static const char *const commits[] = {[CHANNEL_COPY] = "cp.async.commit_group",
+                                          [CHANNEL_MMA] = "wgmma.commit_group.sync.aligned",
+                                          [CHANNEL_STORE] = "cp.async.bulk.commit_group"};
+    FOR_EACH (each, *block) {
+        const Stmt *stmt = *each;
+        l->ctx->at = l->span = stmt->span;
+        l->shuffles.count = 0;
+        lower_sync(l, &stmt->chosen->before);
+        lower_statement(l, stmt);
+        for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
+            if (commits_group(stmt, channel)) put_plain(l, commits[channel]);
+    }
+    FOR_EACH (stmt, *block)
+        if ((*stmt)->kind == STMT_DECLARE) l->held[(*stmt)->tile->id].is_declared = false;
+}
+
+static void start_entry(Lowering *l) {
+    Exprs *x = l->x;
+    Build *build = l->build;
+    Expr *warp = build->block->warp;
+    if (warp->op == EXPR_VAR)
+        put_ptx(l, "shfl.sync.idx.b32 $0, $1, 0, 31, -1", 1,
+                OPERANDS(warp, expr_div(x, expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD),
+                                        WARP_THREADS)));
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (stmt, all) l->keeps_order |= is_wgmma(*stmt);
+    if (l->keeps_order) {
+        Expr *base = expr_index_var(x, 0, INT32_MAX, 1, 0);
+        put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));
+        l->descriptor_base = expr_div(x, expr_mod(x, base, DESCRIPTOR_ADDRESSES), DESCRIPTOR_UNIT);
+    }
+    start_mbarriers(l);
+}
+
+Code lower_entry(Build *build) {
+    Context *ctx = build->ctx;
+    const Kernel *kernel = build->kernel;
+    Code code = {0};
+    Lowering l = {.build = build,
+                  .ctx = ctx,
+                  .x = build->x,
+                  .out = &code,
+                  .span = kernel->span,
+                  .team = build->block,
+                  .bindings = NEW_ARRAY(ctx, Expr *, build->x->var_count),
+                  .binding_count = build->x->var_count,
+                  .held = NEW_ARRAY(ctx, Held, kernel->tensors.count),
+                  .cursors = NEW_ARRAY(ctx, Cursor, kernel->pipes.count),
+                  .phases = NEW_ARRAY(ctx, Expr *, build->mbarriers)};
+    start_entry(&l);
+    lower_block(&l, &kernel->body);
+    l.out = &code;
+    l.span = kernel->span;
+    lower_sync(&l, &build->closing);
+    finish_mbarriers(&l);
+    return code;
+}

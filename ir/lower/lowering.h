@@ -1,0 +1,134 @@
+// Lowering: from tile statements, with every choice made, to what one thread does.
+#ifndef TL_IR_LOWER_LOWERING_H
+#define TL_IR_LOWER_LOWERING_H
+
+#include "ir/passes/access.h"
+
+// A register tile in one thread. Its values are expressions, which cost nothing to pass on. It also needs homes,
+// variables that are overwritten, once a loop or a branch writes it or a product adds to it.
+typedef struct Held {
+    Expr **values; // NULL if only the homes have them
+    Expr **homes;  // one for each word
+    bool is_home;  // the homes are up to date
+    bool is_declared;
+} Held;
+
+// A thread's place in a pipe. The counters run to twice the number of stages, and so hold the phase too.
+typedef struct Cursor {
+    Expr *puts, *takes;
+    Expr *held;  // the stage that a wgmma keeps from being released, or -1
+    Expr *stage; // the one that is open
+} Cursor;
+
+typedef struct Shuffle {
+    Expr *word, *lane, *result;
+} Shuffle;
+
+typedef struct Lowering {
+    Build *build;
+    Context *ctx;
+    Exprs *x;
+    Code *out;
+    Span span;
+    const Team *team;
+    Expr **bindings; // by the number of a tile IR's VAR
+    int binding_count;
+    const Stmt *ahead; // the open STMT_AHEAD, if it has an end
+    Held *held;        // by tensor
+    Tensors touched;   // whose values were set, in order
+    Cursor *cursors;   // by pipe
+    Expr **phases;     // by mbarrier, for those that a TMA load has to itself
+    const Stmt *put;   // the innermost that is open
+    Expr *descriptor_base;
+    bool keeps_order;      // arithmetic is computed where it is written, to overlap a wgmma
+    VEC(Shuffle) shuffles; // of the statement at hand
+} Lowering;
+
+#define OPERANDS(...) COUNT_OF(((Expr *[]){__VA_ARGS__})), ((Expr *[]){__VA_ARGS__})
+
+// ---- emit.c
+Instr *put_instr(Lowering *l, InstrKind kind, int count, Expr *const *operands);
+Instr *put_ptx(Lowering *l, const char *text, int results, int count, Expr *const *operands);
+void put_plain(Lowering *l, const char *text);
+void put_move(Lowering *l, Expr *var, Expr *value);
+Expr *put_snapshot(Lowering *l, Expr *value); // a new VAR with its value now
+Expr *var_like(Lowering *l, Expr *value);
+// These direct what follows into the new instruction's body, and return where it went before.
+Code *open_if(Lowering *l, Expr *condition, bool uniform);
+Code *open_for(Lowering *l, Expr *var, Expr *begin, Expr *end, Expr *step);
+Code *open_count(Lowering *l, Expr *count, Expr **var);
+Code *open_leader(Lowering *l); // one thread of the team's first warp, always the same one
+void open_else(Lowering *l, Code *outer);
+void put_barrier(Lowering *l);
+void add_placeholders(Text *text, const char *letter, int first, int count, bool in_braces);
+Expr *is_zero(Lowering *l, Expr *index);
+void bind_var(Lowering *l, Expr *var, Expr *value);
+Expr *bound(Lowering *l, Expr *expr);
+Expr *stage_start(Lowering *l, const Tensor *tile); // the address of the stage that a statement means
+
+// ---- registers.c
+// A word is a register: a u32 that packs a narrow type, or else one value.
+int values_per_word(Type type);
+Type word_type(Type type);
+Expr *word_of(Lowering *l, Expr *const *values, int count); // from the first of `count` values
+Expr *value_in_word(Lowering *l, Type type, Expr *word, int field);
+Expr **words_of(Lowering *l, const Tensor *tile);
+Expr **read_tile(Lowering *l, const Tensor *tile);
+void write_tile(Lowering *l, Tensor *tile, Expr **values);
+Expr **homes_to_update(Lowering *l, Tensor *tile, bool keeps_values);
+Tensors carried_by(Lowering *l, const Stmt *stmt);
+void send_home(Lowering *l, const Tensors *tiles);
+void forget_since(Lowering *l, int touched); // the values that a closed scope set
+// Evaluates expressions over a tile's COORDs and ELEMENTs at the values of a share.
+typedef struct Evaluator {
+    Lowering *l;
+    const Share *share;
+    ExprList elements;
+    VEC(Expr **) columns; // for each element, by value
+    int value;
+    bool has_coords;
+    Expr *coords[MAX_RANK];
+} Evaluator;
+Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements);
+Expr *evaluate_at(Evaluator *e, Expr *expr, int value);
+void lower_map(Lowering *l, const Stmt *map);
+
+// ---- memory.c
+// A view's addressing, with the statement's variables and stage filled in.
+typedef struct Side {
+    Evaluator evaluator;
+    const Tensor *tensor;
+    Type type;
+    Expr *address, *bit, *mask, *fill;
+} Side;
+Side side_of(Lowering *l, const Addressing *at, const Share *share);
+const char *side_space(const Side *side);
+char side_letter(const Side *side);
+void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values);
+void lower_copy(Lowering *l, const Stmt *copy);
+
+// ---- The other statements, each in a file of its own
+void lower_bulk_copy(Lowering *l, const struct TmaPlan *plan);
+void lower_move(Lowering *l, const Stmt *copy);
+void lower_reduction(Lowering *l, const Stmt *reduction);
+void lower_scan(Lowering *l, const Stmt *scan);
+void lower_product(Lowering *l, const Stmt *product);
+void lower_atomic(Lowering *l, const Stmt *atomic);
+void lower_arrival(Lowering *l, const Stmt *arrival);
+void lower_print(Lowering *l, const Stmt *print);
+
+// ---- pipe.c
+void start_mbarriers(Lowering *l);
+void finish_mbarriers(Lowering *l);
+Expr *mbarrier_address(Lowering *l, int first, Expr *number);
+void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity);
+void release_held(Lowering *l, const Pipe *pipe);
+void lower_put(Lowering *l, const Stmt *put);
+void lower_take(Lowering *l, const Stmt *take);
+void lower_skip(Lowering *l, const Stmt *skip);
+
+// ---- lower.c
+void lower_block(Lowering *l, const Block *block);
+void lower_sync(Lowering *l, const Sync *sync);
+
+#endif

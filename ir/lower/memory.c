@@ -1,0 +1,215 @@
+// Copies that threads do: loads, stores, ldmatrix, stmatrix and cp.async.
+#include "ir/lower/lowering.h"
+
+enum { MAX_ACCESS_WORDS = VECTOR_BITS / WORD_BITS };
+
+Side side_of(Lowering *l, const Addressing *at, const Share *share) {
+    Exprs *x = l->x;
+    const View *view = at->view;
+    Expr *bits = bound(l, at->bits), *address = expr_add(x, bound(l, at->bytes), expr_div(x, bits, 8));
+    if (view->tensor->space == SPACE_SHARED) address = expr_add(x, address, stage_start(l, view->tensor));
+    ExprList elements = {0};
+    if ((address->uses | at->mask->uses) & USES_ELEMENT) elements = view_leaves(l->build, view, USES_ELEMENT);
+    return (Side){evaluator_for(l, share, elements),
+                  view->tensor,
+                  view->type,
+                  address,
+                  expr_mod(x, bits, 8),
+                  bound(l, at->mask),
+                  bound(l, view->fill)};
+}
+
+const char *side_space(const Side *side) {
+    return side->tensor->space == SPACE_GLOBAL ? "global" : "shared";
+}
+
+char side_letter(const Side *side) {
+    return side->tensor->space == SPACE_GLOBAL ? 'g' : 's';
+}
+
+// The registers of one instruction. A lone value needs no packing, but for a bool or a part of a byte.
+typedef struct Packing {
+    Type type;
+    int words, per_word;
+} Packing;
+
+static Packing packing_of(const Access *access) {
+    Type type = access->at.view->type;
+    int bits = type_bits(type), values = access_values(access);
+    if (bits >= WORD_BITS || (values == 1 && bits >= 8 && type != TYPE_BOOL)) return (Packing){type, values, 1};
+    int per_word = (int)smaller(WORD_BITS / bits, values);
+    return (Packing){TYPE_U32, values / per_word, per_word};
+}
+
+static Expr *packed(Lowering *l, Packing packing, Expr *const *fields, int count) {
+    return fields[0]->type == packing.type ? fields[0] : expr_pack(l->x, count, fields);
+}
+
+// The address is the last operand.
+static const char *access_text(Lowering *l, const Side *side, const Access *access, Packing packing) {
+    Text text = {.ctx = l->ctx}, registers = {.ctx = l->ctx};
+    int bits = (int)larger(access_bits(access) / packing.words, 8);
+    bool is_constant = side->tensor->space == SPACE_GLOBAL && side->tensor->role == ROLE_IN;
+    text_put(&text, access->stores ? "st" : "ld");
+    if (access->matrices) {
+        text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->matrices,
+                    access->trans ? ".trans" : "");
+    } else {
+        text_printf(&text, ".%s%s", side_space(side), is_constant ? ".nc" : "");
+        if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
+        text_printf(&text, ".%c%d",
+                    bits < WORD_BITS && type_is_signed(packing.type) ? 's'
+                    : bits < WORD_BITS                               ? 'u'
+                                                                     : 'b',
+                    bits);
+    }
+    add_placeholders(&registers, packing.type == TYPE_S64 ? "l" : "", 0, packing.words,
+                     access->matrices || packing.words > 1);
+    if (access->stores) text_printf(&text, " $%c%d, %s", side_letter(side), packing.words, registers.data);
+    if (!access->stores) text_printf(&text, " %s, $%c%d", registers.data, side_letter(side), packing.words);
+    return text.data;
+}
+
+void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values) {
+    Exprs *x = l->x;
+    Packing packing = packing_of(access);
+    const char *text = access_text(l, side, access, packing);
+    Expr *fills[WORD_BITS], *operands[MAX_ACCESS_WORDS + 1];
+    int filled = (int)larger(packing.per_word, 8 / type_bits(side->type));
+    for (int i = 0; i < filled; i++) fills[i] = side->fill;
+    Expr *fill = packed(l, packing, fills, filled);
+    for (int first = 0; first < count; first++) {
+        if (!access_starts_at(access, first)) continue;
+        Expr *mask = evaluate_at(&side->evaluator, side->mask, first);
+        Expr *address = operands[packing.words] = evaluate_at(&side->evaluator, side->address, first);
+        for (int word = 0; word < packing.words; word++) {
+            operands[word] = expr_var(x, packing.type, (address->uses | mask->uses) & USES_THREAD);
+            if (!expr_is(mask, 1)) put_move(l, operands[word], fill);
+        }
+        put_ptx(l, text, packing.words, packing.words + 1, operands)->guard = mask;
+        if (access_bits(access) < 8)
+            operands[0] = expr_binary(x, EXPR_SHR, operands[0],
+                                      expr_cast(x, TYPE_U32, evaluate_at(&side->evaluator, side->bit, first)));
+        for (int n = 0; n < access_values(access); n++)
+            values[access_value(access, first, n)] =
+                value_in_word(l, side->type, operands[n / packing.per_word], n % packing.per_word);
+    }
+}
+
+// Other threads may be writing the rest of the byte, so the bits are cleared and set in their word by atomics.
+static void store_bits(Lowering *l, Side *side, int first, int bits, Expr *field, Expr *guard) {
+    Exprs *x = l->x;
+    Expr *address = evaluate_at(&side->evaluator, side->address, first), *byte = expr_mod(x, address, WORD_BITS / 8);
+    Expr *shift = expr_cast(x, TYPE_U32, expr_add_scaled(x, evaluate_at(&side->evaluator, side->bit, first), byte, 8));
+    Expr *others = expr_unary(x, EXPR_NOT, expr_binary(x, EXPR_SHL, expr_const(x, TYPE_U32, (1 << bits) - 1), shift));
+    Expr *words[] = {others, expr_binary(x, EXPR_SHL, field, shift)};
+    for (int sets = 0; sets < 2; sets++) {
+        const char *text =
+            format(l->ctx, "red.%s.%s.b32 $%c0, $1", side_space(side), sets ? "or" : "and", side_letter(side));
+        put_ptx(l, text, 0, OPERANDS(expr_sub(x, address, byte), words[sets]))->guard = guard;
+    }
+}
+
+static void store_values(Lowering *l, Side *side, const Access *access, int count, Expr *const *values) {
+    Packing packing = packing_of(access);
+    const char *text = access_text(l, side, access, packing);
+    Expr *fields[VECTOR_BITS], *operands[MAX_ACCESS_WORDS + 1];
+    for (int first = 0; first < count; first++) {
+        if (!access_starts_at(access, first)) continue;
+        for (int n = 0; n < access_values(access); n++) fields[n] = values[access_value(access, first, n)];
+        for (int word = 0, n = 0; word < packing.words; word++, n += packing.per_word)
+            operands[word] = packed(l, packing, fields + n, packing.per_word);
+        Expr *guard = evaluate_at(&side->evaluator, side->mask, first);
+        if (access_bits(access) < 8) {
+            store_bits(l, side, first, access_bits(access), operands[0], guard);
+            continue;
+        }
+        operands[packing.words] = evaluate_at(&side->evaluator, side->address, first);
+        put_ptx(l, text, 0, packing.words + 1, operands)->guard = guard;
+    }
+}
+
+static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
+    int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
+    bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
+    const char *text = format(l->ctx, "cp.async.%s.shared.global.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca", bytes);
+    const char *masked = format(l->ctx, "%s, $2", text);
+    for (int first = 0; first < plan->unrolled; first++) {
+        if (!access_starts_at(plan->load, first) || number++ * parts / count != part) continue;
+        Expr *ignores = expr_unary(l->x, EXPR_NOT, evaluate_at(&from->evaluator, from->mask, first));
+        Expr *target = evaluate_at(&to->evaluator, to->address, first);
+        Expr *source = evaluate_at(&from->evaluator, from->address, first);
+        put_ptx(l, expr_is(ignores, 0) ? text : masked, 0, OPERANDS(target, source, ignores))->guard =
+            evaluate_at(&to->evaluator, to->mask, first);
+    }
+}
+
+// Masks were simplified for the turns of the loop, so they say nothing of a turn past its end.
+static Side planned_side(Lowering *l, const Access *access, const Share *share) {
+    Side side = side_of(l, &access->at, access->rows ? access->rows : share);
+    const Stmt *ahead = l->ahead;
+    if (ahead &&
+        (!access->stores || expr_mentions(l->x, expr_add(l->x, access->at.bytes, access->at.bits), ahead->var)))
+        side.mask = expr_and(l->x, expr_binary(l->x, EXPR_LT, bound(l, ahead->var), bound(l, ahead->end)), side.mask);
+    if (access->stores) side.mask = expr_and(l->x, share_is_owner(share), side.mask);
+    return side;
+}
+
+static void copy_between_memories(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
+    const Share *share = plan->share;
+    int turns = share->value_count / plan->unrolled, part = copy->chosen->part;
+    int parts = plan->is_async && turns == 1 ? (int)larger(copy->chosen->parts, 1) : 1;
+    if (part >= parts) return;
+    Code *outer = l->out;
+    if (turns > 1) {
+        Expr *turn;
+        open_count(l, expr_int(l->x, turns), &turn);
+        Expr *offset = digits_expr(l->x, &share->values, expr_scale(l->x, turn, plan->unrolled));
+        share = share_from(share, expr_add(l->x, share->first, offset));
+    }
+    Side from = planned_side(l, plan->load, share), to = planned_side(l, plan->store, share);
+    if (plan->is_async) {
+        copy_asynchronously(l, plan, &from, &to, part, parts);
+    } else {
+        Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->unrolled);
+        load_values(l, &from, plan->load, plan->unrolled, values);
+        store_values(l, &to, plan->store, plan->unrolled, values);
+    }
+    l->out = outer;
+}
+
+static void lower_plan(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
+    if (plan->tma) {
+        lower_bulk_copy(l, plan->tma);
+    } else if (plan->load && plan->store) {
+        copy_between_memories(l, copy, plan);
+    } else if (plan->store) {
+        Side to = planned_side(l, plan->store, plan->share);
+        store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, copy->source->tensor));
+    } else {
+        Side from = planned_side(l, plan->load, plan->share);
+        Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->share->value_count);
+        load_values(l, &from, plan->load, plan->share->value_count, values);
+        write_tile(l, copy->target->tensor, values);
+    }
+}
+
+void lower_copy(Lowering *l, const Stmt *copy) {
+    const CopyPlan *plan = copy->chosen->plan;
+    if (!plan->when) {
+        lower_plan(l, copy, plan);
+        return;
+    }
+    // Whatever the arms read is brought to hand before they part.
+    Uses uses = uses_of(l->build, copy);
+    FOR_EACH (use, uses)
+        if (use->reads && use->tensor->space == SPACE_REGISTER) read_tile(l, use->tensor);
+    Code *outer = l->out;
+    for (; plan; plan = plan->otherwise) {
+        Code *branch = plan->when ? open_if(l, bound(l, plan->when), true) : NULL;
+        lower_plan(l, copy, plan);
+        if (in_registers(copy->target)) homes_to_update(l, copy->target->tensor, true);
+        if (branch) open_else(l, branch);
+    }
+    l->out = outer;
+}

@@ -1,0 +1,203 @@
+// Pipes. Each stage has two mbarriers: putters arrive at its full one, and takers at its empty one.
+#include "ir/lower/lowering.h"
+
+#include "ir/passes/tma.h"
+
+Expr *mbarrier_address(Lowering *l, int first, Expr *number) {
+    return expr_offset(l->x, expr_scale(l->x, number, MBARRIER_BYTES),
+                       l->build->mbarrier_base + (int64_t)first * MBARRIER_BYTES);
+}
+
+static Expr *full_of(Lowering *l, const Pipe *pipe, Expr *stage) {
+    return mbarrier_address(l, pipe->plan->first_mbarrier, stage);
+}
+
+static Expr *empty_of(Lowering *l, const Pipe *pipe, Expr *stage) {
+    return mbarrier_address(l, pipe->plan->first_mbarrier + pipe->stages, stage);
+}
+
+static bool multicasts(const Kernel *kernel) {
+    FOR_EACH (pipe, kernel->pipes)
+        if ((*pipe)->plan->multicasts) return true;
+    return false;
+}
+
+static Expr *new_counter(Lowering *l, int start, int last) {
+    Expr *counter = expr_index_var(l->x, start, last, 1, 0);
+    put_move(l, counter, expr_int(l->x, start));
+    return counter;
+}
+
+static void initialise(Lowering *l, Expr *mbarrier, int arrivals) {
+    put_ptx(l, "mbarrier.init.shared.b64 $s0, $i1", 0, OPERANDS(mbarrier, expr_int(l->x, arrivals)));
+}
+
+void start_mbarriers(Lowering *l) {
+    Build *build = l->build;
+    if (!build->mbarriers) return;
+    int number = 0;
+    FOR_EACH (pipe, build->kernel->pipes) {
+        Cursor *cursor = &l->cursors[(*pipe)->id];
+        cursor->puts = new_counter(l, 0, 2 * (*pipe)->stages - 1);
+        cursor->takes = new_counter(l, 0, 2 * (*pipe)->stages - 1);
+        cursor->held = new_counter(l, -1, (*pipe)->stages - 1);
+        number += 2 * (*pipe)->stages;
+    }
+    for (int own = number; own < build->mbarriers; own++) l->phases[own] = new_counter(l, 0, 1);
+    Code *outer = open_if(l, is_zero(l, l->team->thread), false);
+    for (int map = 0; map < build->maps.count && !build->aligned; map++)
+        put_plain(l, format(l->ctx, "prefetch.tensormap [$m%d]", map));
+    FOR_EACH (pipe, build->kernel->pipes) {
+        const PipePlan *plan = (*pipe)->plan;
+        for (int stage = 0; stage < (*pipe)->stages; stage++) {
+            initialise(l, full_of(l, *pipe, expr_int(l->x, stage)),
+                       plan->is_solo ? plan->putting_teams : plan->putting_warps);
+            initialise(l, empty_of(l, *pipe, expr_int(l->x, stage)),
+                       plan->taking_warps * (plan->multicasts ? cluster_size(build->kernel) : 1));
+        }
+    }
+    for (; number < build->mbarriers; number++) initialise(l, mbarrier_address(l, number, expr_int(l->x, 0)), 1);
+    if (build->maps.count) put_plain(l, "fence.mbarrier_init.release.cluster");
+    l->out = outer;
+    if (multicasts(build->kernel))
+        finish_mbarriers(l);
+    else
+        put_barrier(l);
+}
+
+// A block must outlast the others' arrivals at its mbarriers.
+void finish_mbarriers(Lowering *l) {
+    if (!multicasts(l->build->kernel)) return;
+    put_plain(l, "barrier.cluster.arrive.relaxed");
+    put_plain(l, "barrier.cluster.wait");
+}
+
+static const char *test_name(const Lowering *l) {
+    return l->build->target.sm >= 90 ? "mbarrier.try_wait.parity.shared.b64" : "mbarrier.test_wait.parity.shared.b64";
+}
+
+void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {
+    put_ptx(l, format(l->ctx, "{ .reg .pred done; wait$$: %s done, $s0, $r1; @!done bra wait$$; }", test_name(l)), 0,
+            OPERANDS(mbarrier, parity));
+}
+
+// One lane arrives for its warp, in each block that the mbarrier's stage is filled from.
+static void arrive(Lowering *l, Expr *mbarrier, int blocks, Expr *condition) {
+    Expr *lane = l->build->lane;
+    Expr *guard = expr_and(l->x, condition, expr_binary(l->x, EXPR_LT, lane, expr_int(l->x, blocks)));
+    if (blocks == 1) {
+        put_ptx(l, "mbarrier.arrive.shared.b64 _, $s0", 0, OPERANDS(mbarrier))->guard = guard;
+        return;
+    }
+    Expr *remote = expr_asm(l->x, TYPE_U32, "mapa.shared::cluster.u32 $0, $S1, $r2",
+                            OPERANDS(mbarrier, expr_mod(l->x, lane, blocks)));
+    put_ptx(l, "mbarrier.arrive.shared::cluster.b64 _, [$0]", 0, OPERANDS(remote))->guard = guard;
+}
+
+static void release(Lowering *l, const Pipe *pipe, Expr *stage) {
+    Expr *is_a_stage = expr_binary(l->x, EXPR_LE, expr_int(l->x, 0), stage);
+    arrive(l, empty_of(l, pipe, stage), pipe->plan->multicasts ? cluster_size(l->build->kernel) : 1, is_a_stage);
+}
+
+void release_held(Lowering *l, const Pipe *pipe) {
+    Expr *held = l->cursors[pipe->id].held;
+    release(l, pipe, put_snapshot(l, held));
+    put_move(l, held, expr_int(l->x, -1));
+}
+
+// A role that would wait while it holds other stages first lets go of them, since they may be what the putter lacks.
+static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *parity) {
+    Code *outer = l->out;
+    if (stmt->chosen->starving.count) {
+        Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
+        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2; vote.sync.all.pred $0, $0, -1", test_name(l)), 1,
+                OPERANDS(done, mbarrier, parity));
+        open_if(l, expr_unary(l->x, EXPR_NOT, done), true);
+        lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->chosen->starving});
+    }
+    wait_for_phase(l, mbarrier, parity);
+    l->out = outer;
+}
+
+// Opens the counter's stage and moves the counter on. Returns the parity of this round of the ring.
+static Expr *next_stage(Lowering *l, const Pipe *pipe, Expr *counter) {
+    Exprs *x = l->x;
+    int64_t stages = pipe->stages;
+    Expr *now = put_snapshot(l, counter), *next = expr_offset(x, now, 1);
+    if (is_power_of_two(stages)) {
+        put_move(l, counter, expr_mod(x, next, 2 * stages));
+        l->cursors[pipe->id].stage = expr_mod(x, now, stages);
+        return expr_div(x, now, stages);
+    }
+    put_move(l, counter, expr_select(x, expr_binary(x, EXPR_LT, next, expr_int(x, 2 * stages)), next, expr_int(x, 0)));
+    Expr *parity = expr_select(x, expr_binary(x, EXPR_LT, now, expr_int(x, stages)), expr_int(x, 0), expr_int(x, 1));
+    l->cursors[pipe->id].stage = expr_assume(x, expr_add_scaled(x, now, parity, -stages), 0, stages - 1, 1);
+    return parity;
+}
+
+static void put_alone(Lowering *l, const Stmt *put, Expr *full) {
+    int64_t bytes = 0;
+    FOR_EACH (copy, put->body) bytes += (*copy)->chosen->plan->tma->bytes;
+    open_leader(l);
+    put_ptx(l, "mbarrier.arrive.expect_tx.shared.b64 _, $s0, $i1", 0, OPERANDS(full, expr_int(l->x, bytes)));
+    FOR_EACH (copy, put->body) {
+        l->span = (*copy)->span;
+        lower_copy(l, *copy);
+    }
+}
+
+void lower_put(Lowering *l, const Stmt *put) {
+    const Pipe *pipe = put->pipe;
+    const Stmt *outer_put = l->put;
+    l->put = put;
+    // The first round waits for the phase before the first, which counts as complete.
+    Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
+    Expr *stage = l->cursors[pipe->id].stage, *full = full_of(l, pipe, stage);
+    Code *outer = pipe->plan->is_solo ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
+    wait_in_pipe(l, put, empty_of(l, pipe, stage), parity);
+    if (pipe->plan->is_solo) {
+        put_alone(l, put, full);
+    } else {
+        lower_block(l, &put->body);
+        l->span = put->span;
+        lower_sync(l, &put->chosen->closing);
+        if (put->chosen->awaits_copies) put_ptx(l, "cp.async.mbarrier.arrive.shared.b64 $s0", 0, OPERANDS(full));
+        put_plain(l, "bar.warp.sync -1");
+        arrive(l, full, 1, expr_bool(l->x, true));
+    }
+    l->out = outer;
+    l->put = outer_put;
+}
+
+static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
+    Block inside = statements_within(l->build, &take->body);
+    FOR_EACH (stmt, inside) {
+        Uses uses = uses_of(l->build, *stmt);
+        FOR_EACH (use, uses)
+            if (use->tensor->pipe == take->pipe && !is_wgmma(*stmt)) return false;
+    }
+    return take->pipe->plan->has_async_uses && inside.count;
+}
+
+void lower_take(Lowering *l, const Stmt *take) {
+    const Pipe *pipe = take->pipe;
+    Cursor *cursor = &l->cursors[pipe->id];
+    Expr *parity = next_stage(l, pipe, cursor->takes), *stage = cursor->stage;
+    wait_in_pipe(l, take, full_of(l, pipe, stage), parity);
+    if (pipe->plan->takers_fence && take->body.count) lower_sync(l, &(Sync){.fence = true});
+    lower_block(l, &take->body);
+    l->span = take->span;
+    lower_sync(l, &take->chosen->closing);
+    if (!only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
+    if (take->chosen->defers)
+        put_move(l, cursor->held, stage);
+    else
+        release(l, pipe, stage);
+}
+
+void lower_skip(Lowering *l, const Stmt *skip) {
+    Expr *turn, *count = bound(l, skip->value);
+    Code *outer = expr_is(count, 1) ? l->out : open_count(l, count, &turn);
+    lower_take(l, skip);
+    l->out = outer;
+}

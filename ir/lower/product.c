@@ -1,0 +1,119 @@
+// Products: one instruction for each repeat of the atom, adding to the accumulator in place.
+#include "ir/lower/lowering.h"
+
+#include "ir/passes/descriptor.h"
+
+enum { DESCRIPTOR_UNIT = 16, LEADING_SHIFT = 16, SWIZZLE_SHIFT = 30 };
+
+typedef struct Product {
+    const Stmt *stmt;
+    const MmaAtom *atom;
+    int repeats[AXIS_COUNT];
+    int words[OPERAND_COUNT];        // that one instruction takes; 1 for a descriptor
+    Expr **registers[OPERAND_COUNT]; // NULL for a descriptor
+    Expr *starts[2];                 // of the descriptors, in their units
+} Product;
+
+// The operands are C's words, then A's, then B's.
+static const char *sync_text(Lowering *l, const Product *p) {
+    const int *words = p->words;
+    bool in_braces = p->atom->kind == MMA_SYNC;
+    Text text = {.ctx = l->ctx};
+    text_put(&text, p->atom->ptx);
+    const int firsts[] = {0, words[OPERAND_C], words[OPERAND_C] + words[OPERAND_A], 0};
+    const int counts[] = {words[OPERAND_C], words[OPERAND_A], words[OPERAND_B], words[OPERAND_C]};
+    for (int i = 0; i < COUNT_OF(firsts); i++) {
+        text_put(&text, i ? ", " : " ");
+        add_placeholders(&text, "", firsts[i], counts[i], in_braces);
+    }
+    return text.data;
+}
+
+static unsigned descriptor_high_word(const Descriptors *d) {
+    unsigned swizzle = d->row_bytes == DESCRIPTOR_UNIT ? 0 : 8 - (unsigned)__builtin_ctz((unsigned)d->row_bytes);
+    return (unsigned)(d->stride_bytes / DESCRIPTOR_UNIT) | swizzle << SWIZZLE_SHIFT;
+}
+
+static const char *wgmma_text(Lowering *l, const Product *p, bool adds) {
+    const Descriptors *const *descriptors = p->stmt->chosen->descriptors;
+    Type type = p->atom->types[OPERAND_A];
+    Text text = {.ctx = l->ctx};
+    text_put(&text, "{ .reg .b64 a, b; ");
+    for (int i = 0, at = p->words[OPERAND_C]; i < 2; at += p->words[i++])
+        if (descriptors[i])
+            text_printf(&text, "mov.b64 %c, {$r%d, 0x%x}; ", "ab"[i], at, descriptor_high_word(descriptors[i]));
+    text_printf(&text, "%s ", p->atom->ptx);
+    add_placeholders(&text, "", 0, p->words[OPERAND_C], true);
+    text_put(&text, descriptors[OPERAND_A] ? ", a" : ", ");
+    if (!descriptors[OPERAND_A]) add_placeholders(&text, "", p->words[OPERAND_C], p->words[OPERAND_A], true);
+    text_printf(&text, ", b, %d%s", adds, type_is_float(type) ? ", 1, 1" : "");
+    for (int i = 0; i < 2 && type_bits(type) == 16; i++)
+        if (descriptors[i]) text_printf(&text, ", %d", descriptors[i]->is_mn_major);
+    text_put(&text, "; }");
+    return text.data;
+}
+
+static void issue(Lowering *l, const Product *p, const char *text, const int *at) {
+    Expr *operands[WARPGROUP_THREADS + 2 * VECTOR_BITS / 8];
+    int count = 0;
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        Operand operand = (OPERAND_C + i) % OPERAND_COUNT;
+        Axis rows = operand_row_axis(operand);
+        int row = at[rows], column = at[operand_column_axis(operand)];
+        int first = (row + p->repeats[rows] * column) * p->words[operand];
+        if (!p->registers[operand])
+            operands[count++] =
+                expr_at(l->x, p->starts[operand], (Expr *[]){expr_int(l->x, row), expr_int(l->x, column)});
+        for (int word = 0; word < p->words[operand] && p->registers[operand]; word++)
+            operands[count++] = p->registers[operand][first + word];
+    }
+    put_ptx(l, text, p->words[OPERAND_C], count, operands);
+}
+
+// Back and forth along M, so that neighbouring instructions always share an operand.
+static void issue_all(Lowering *l, const Product *p, const char *first_text, const char *text) {
+    for (int k = 0; k < p->repeats[AXIS_K]; k++)
+        for (int n = 0; n < p->repeats[AXIS_N]; n++)
+            for (int m = 0; m < p->repeats[AXIS_M]; m++)
+                issue(l, p, k ? text : first_text, (int[]){n % 2 ? p->repeats[AXIS_M] - 1 - m : m, n, k});
+}
+
+static void take_operand(Lowering *l, Product *p, Operand operand, const View *view) {
+    const Descriptors *d = p->stmt->chosen->descriptors[operand];
+    if (d) {
+        Expr *bytes = expr_add(l->x, stage_start(l, view->tensor), bound(l, d->offset));
+        Expr *start = expr_add(l->x, l->descriptor_base, expr_div(l->x, bytes, DESCRIPTOR_UNIT));
+        p->starts[operand] = expr_offset(l->x, start, d->leading_bytes / DESCRIPTOR_UNIT << LEADING_SHIFT);
+        p->words[operand] = 1;
+        return;
+    }
+    Expr **words = p->registers[operand] = words_of(l, view->tensor);
+    // A wgmma's registers must be written before its fence, and left alone after it.
+    int count = p->repeats[operand_row_axis(operand)] * p->repeats[AXIS_K] * p->words[operand];
+    for (int word = 0; word < count && p->atom->kind == MMA_WGMMA; word++) words[word] = put_snapshot(l, words[word]);
+}
+
+static bool is_all_zero(Lowering *l, const Tensor *tile) {
+    Expr **values = l->held[tile->id].values, *zero = expr_const(l->x, tile->type, 0);
+    for (int value = 0; values && value < share_of(l->build, tile)->value_count; value++)
+        if (values[value] != zero) return false;
+    return values;
+}
+
+void lower_product(Lowering *l, const Stmt *stmt) {
+    const MmaAtom *atom = stmt->mma->atom;
+    Product p = {.stmt = stmt, .atom = atom};
+    const int64_t atoms[] = {stmt->source->extents[0]->value / atom->m, stmt->second->extents[0]->value / atom->n,
+                             stmt->source->extents[1]->value / atom->k};
+    for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
+        p.repeats[axis] = (int)(atoms[axis] / layout_size(stmt->mma->arrangement->modes[axis]));
+    for (Operand operand = OPERAND_A; operand < OPERAND_COUNT; operand++)
+        p.words[operand] = (int)layout_size(atom->tv[operand]->modes[1]) / values_per_word(atom->types[operand]);
+    take_operand(l, &p, OPERAND_A, stmt->source);
+    take_operand(l, &p, OPERAND_B, stmt->second);
+    bool adds = atom->kind != MMA_WGMMA || !is_all_zero(l, stmt->tile);
+    p.registers[OPERAND_C] = homes_to_update(l, stmt->tile, adds);
+    if (atom->kind == MMA_WGMMA) put_plain(l, "wgmma.fence.sync.aligned");
+    const char *text = atom->kind == MMA_WGMMA ? wgmma_text(l, &p, true) : sync_text(l, &p);
+    issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
+}
