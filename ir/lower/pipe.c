@@ -60,16 +60,14 @@ void start_mbarriers(Lowering *l) {
     if (build->maps.count) put_plain(l, "fence.mbarrier_init.release.cluster");
     l->out = outer;
     if (multicasts(build->kernel))
-        finish_mbarriers(l);
+        put_plain(l, "barrier.cluster.arrive.relaxed; barrier.cluster.wait");
     else
         put_barrier(l);
 }
 
 // A block must outlast the others' arrivals at its mbarriers.
 void finish_mbarriers(Lowering *l) {
-    if (!multicasts(l->build->kernel)) return;
-    put_plain(l, "barrier.cluster.arrive.relaxed");
-    put_plain(l, "barrier.cluster.wait");
+    if (multicasts(l->build->kernel)) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
 }
 
 static const char *test_name(const Lowering *l) {

@@ -1,0 +1,49 @@
+// C = A × Bᵀ for few rows or a long K. SPLITS blocks each take a stretch of K, and the last to finish adds up their
+// parts in a fixed order, so that every run gives the same bits.
+// test: -D SPLITS=3 -D CM=2 -D CN=2
+// test: -D BM=128 -D BN=128 -D STAGES=4
+const T = bf16;
+const BM = 64 tune(64, 128);
+const BN = 64 tune(64, 128);
+const BK = 64;
+const STAGES = 8;
+const SPLITS = 8 tune(2, 4, 8, 16);
+const CM = 1;  // blocks of a cluster along M, which share each tile of B
+const CN = 1;  // and along N, which share A
+
+fn blocks(extent, size, cluster_size) = ceil_div(extent, size * cluster_size) * cluster_size;
+
+kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
+            scratch parts: f32[SPLITS,M,ceil_div(N,4) * 4], scratch zeroed arrivals: u32[ceil_div(M,BM),ceil_div(N,BN)])
+    grid(blocks(M,BM,CM), blocks(N,BN,CN), SPLITS) cluster(CM, CN)
+{
+    let steps = ceil_div(K,BK);
+    let (first, end) = (steps * block.z / SPLITS, steps * (block.z + 1) / SPLITS);
+    let here = (block.x, block.y);
+    pipe ab[STAGES] { a: T[BM,BK]; b: T[BN,BK]; }
+
+    role load warps(4) regs(40) {
+        for k in first..end {
+            put ab {
+                copy(tile(A, (BM,BK), (block.x,k)), a);
+                copy(tile(B, (BN,BK), (block.y,k)), b);
+            }
+        }
+    }
+    role math warps(BM / 16) regs(232) {
+        reg acc: f32[BM,BN] = 0;
+        for k in first..end {
+            take ab { mma(acc, a, b); }
+        }
+        copy(acc, tile(parts[block.z,_,_], (BM,BN), here));
+        if last_arrival(arrivals[block.x,block.y], SPLITS) {
+            reg total: f32[BM,BN] = 0;
+            for s in 0..SPLITS unroll { total += tile(parts[s,_,_], (BM,BN), here); }
+            copy(T(total), tile(C, (BM,BN), here));
+        }
+    }
+}
+
+check gemm(M=72, N=136, K=1288) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=1, N=1, K=1) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=17, N=67, K=777) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
