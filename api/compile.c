@@ -3,6 +3,7 @@
 
 #include "api/program.h"
 #include "backend/ptx.h"
+#include "ir/passes/explain.h"
 #include "ir/passes/passes.h"
 
 #include <stdlib.h>
@@ -11,8 +12,8 @@
 typedef struct Job {
     const TlSource *source;
     Program program;
-    Text *explanation; // or NULL
-    const char *ptx;
+    Explanation *explanation; // or NULL
+    const char *ptx, *pinned;
 } Job;
 
 static void run_stages(void *argument) {
@@ -20,7 +21,9 @@ static void run_stages(void *argument) {
     Context *ctx = job->program.ctx;
     program_open(&job->program, job->source);
     program_require_kernel(&job->program);
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->explanation));
+    Text *report = job->explanation ? &job->explanation->report : NULL;
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, report));
+    if (report) job->pinned = pinned_source(job->explanation, job->program.tree->source);
 }
 
 // These give false when memory runs out, and leave what compilation_free can take.
@@ -59,14 +62,15 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
 
 static bool compile(const TlSource *source, bool explains, Compilation *result) {
     Context ctx = {0};
-    Text explanation = {.ctx = &ctx};
-    Job job = {source, program_empty(&ctx), explains ? &explanation : NULL, NULL};
+    Explanation explanation = {.report.ctx = &ctx};
+    Job job = {source, program_empty(&ctx), explains ? &explanation : NULL, NULL, NULL};
     *result = (Compilation){0};
     bool compiled = attempt(&ctx, run_stages, &job) && !ctx.error_count;
     bool listed = list_files(&job, result) && (!job.program.tree || list_tunables(job.program.tree, result));
     if (!compiled) result->diagnostics = diagnostics_render(&ctx);
-    if (compiled && explains) result->explanation = strdup(text_string(&explanation));
-    if (compiled && listed && (!explains || result->explanation)) result->ptx = strdup(job.ptx);
+    if (compiled && explains) result->explanation = strdup(text_string(&explanation.report));
+    if (result->explanation) result->pinned = strdup(job.pinned);
+    if (compiled && listed && (!explains || result->pinned)) result->ptx = strdup(job.ptx);
     context_free(&ctx);
     return result->ptx;
 }
@@ -91,6 +95,7 @@ void compilation_free(Compilation *compilation) {
     free(compilation->tunables);
     free(compilation->ptx);
     free(compilation->explanation);
+    free(compilation->pinned);
     free(compilation->diagnostics);
     *compilation = (Compilation){0};
 }

@@ -16,6 +16,7 @@ typedef struct Compilation {
     char *ptx;         // NULL on failure
     char *diagnostics; // NULL on success
     char *explanation; // from compile_explained, on success
+    char *pinned;      // likewise: the main file, with every choice pinned
     char **files;      // every file read from disk, the main one first
     int file_count;
     Tunable *tunables; // in source order, overridden or not; filled in whenever the source parses

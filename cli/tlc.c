@@ -23,6 +23,7 @@ static const char help[] =
     "  --arch TARGET  such as sm_90a; the default is sm_80, or the lowest that has every atom named\n"
     "  -D NAME=EXPR   override a const\n"
     "  --dump         print the tile IR instead of PTX\n"
+    "  --pinned       make explain print the source, with its choices pinned\n"
     "  --json         print eval's value as JSON\n"
     "  --help, --version\n"
     "\n"
@@ -35,7 +36,7 @@ typedef struct Options {
     TlSource source;
     Output output;
     const char *expression;
-    bool dump, json;
+    bool dump, json, pinned;
 } Options;
 
 int usage_error(const char *problem, const char *detail) {
@@ -66,6 +67,7 @@ static int take_operands(Options *options, int count, const char **operands) {
     if (count) options->source.path = operands[0];
     if (!count && options->source.define_count) return usage_error("-D needs a .tl file", "");
     if (options->json && !is_eval) return usage_error("--json goes with eval", "");
+    if (options->pinned && options->command != COMMAND_EXPLAIN) return usage_error("--pinned goes with explain", "");
     if (options->dump && options->command != COMMAND_COMPILE)
         return usage_error("--dump goes with neither eval nor explain", "");
     if ((options->output.header || options->output.rule) && (options->dump || options->command != COMMAND_COMPILE))
@@ -82,13 +84,10 @@ static bool is_negative_expression(const char *word) {
 static int read_options(int count, char **words, Options *options, const char **defines) {
     enum { OPERAND = 1 };
     static const struct option long_options[] = {
-        {"arch", required_argument, NULL, 'a'},
-        {"dump", no_argument, NULL, 'd'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {"header", no_argument, NULL, 'H'},
-        {0},
+        {"arch", required_argument, NULL, 'a'}, {"dump", no_argument, NULL, 'd'},
+        {"json", no_argument, NULL, 'j'},       {"pinned", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},       {"version", no_argument, NULL, 'V'},
+        {"header", no_argument, NULL, 'H'},     {0},
     };
     const char *operands[count];
     int operand_count = 0;
@@ -111,6 +110,7 @@ static int read_options(int count, char **words, Options *options, const char **
         case 'a': options->source.arch = optarg; break;
         case 'd': options->dump = true; break;
         case 'j': options->json = true; break;
+        case 'p': options->pinned = true; break;
         case 'D':
             if (optarg[0] == '=' || !strchr(optarg, '=')) return usage_error("-D takes NAME=EXPR, not ", optarg);
             defines[options->source.define_count++] = optarg;
@@ -133,7 +133,8 @@ static TlError *compile(const Options *options) {
             compilation.diagnostics ? error_new(TL_ERROR_COMPILE, "%s", compilation.diagnostics) : error_no_memory();
     for (int i = 0; !error && explains && i < compilation.file_count; i++)
         error = spare_source(options->output.path, compilation.files[i]);
-    if (!error && explains) error = write_text(options->output.path, compilation.explanation);
+    if (!error && explains)
+        error = write_text(options->output.path, options->pinned ? compilation.pinned : compilation.explanation);
     if (!error && !explains) error = write_compilation(&compilation, &options->output);
     compilation_free(&compilation);
     return error;

@@ -1,5 +1,5 @@
 // Counts bank conflicts and sectors by working out each lane's address.
-#include "ir/passes/access.h"
+#include "ir/passes/traffic.h"
 
 enum { BANKS = 32, BANK_BYTES = 4 };
 
@@ -51,6 +51,14 @@ static void add_request(Traffic *traffic, const Access *access, const int64_t *a
     }
 }
 
+void traffic_add(Traffic *sum, Traffic more, int64_t times) {
+    sum->requests += more.requests * times;
+    sum->wavefronts += more.wavefronts * times;
+    sum->conflicts += more.conflicts * times;
+    sum->bytes += more.bytes * times;
+    sum->sectors += more.sectors * times;
+}
+
 Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample) {
     const Share *share = access->rows ? access->rows : plan->share;
     Build *build = share->build;
@@ -75,7 +83,7 @@ Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample) 
             if (any) add_request(&traffic, access, addresses, active);
         }
     }
-    int64_t times = sample ? share->value_count / access_values(access) : 1;
-    return (Traffic){traffic.requests * times, traffic.wavefronts * times, traffic.conflicts * times,
-                     traffic.bytes * times, traffic.sectors * times};
+    Traffic total = {0};
+    traffic_add(&total, traffic, sample ? share->value_count / access_values(access) : 1);
+    return total;
 }

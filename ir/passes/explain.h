@@ -1,0 +1,19 @@
+// What `tlc explain` prints: a report on each entry, or the source with the report's pins written into it.
+#ifndef TL_IR_PASSES_EXPLAIN_H
+#define TL_IR_PASSES_EXPLAIN_H
+
+#include "lang/map.h"
+#include "lang/text.h"
+
+// Start one as `Explanation explanation = {.report.ctx = ctx}`, and give compile_kernels its report.
+typedef struct Explanation {
+    Text report;       // first, so that explain_entry can find the rest
+    Map aligned_lines; // what it says under each source line for the last aligned entry
+    VEC(struct Pin *) pins;
+    Map pins_by_place;
+} Explanation;
+
+// `source` with a pin in each place that has none, and where every statement folded from it made the same choice.
+const char *pinned_source(Explanation *explanation, const Source *source);
+
+#endif

@@ -1,0 +1,14 @@
+// Choices in source syntax.
+#ifndef TL_IR_PASSES_EXPLAIN_PINS_H
+#define TL_IR_PASSES_EXPLAIN_PINS_H
+
+#include "ir/passes/build.h"
+#include "ir/passes/explain.h"
+
+const char *tile_pin(Context *ctx, const Tensor *tile);    // `@ ...`
+const char *statement_pin(Build *build, const Stmt *stmt); // `with ...`, or NULL if no pin says what it does
+
+// Offers a pin, or NULL for none, for a pin_span.
+void offer_pin(Explanation *explanation, Span place, const char *text);
+
+#endif
