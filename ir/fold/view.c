@@ -1,6 +1,8 @@
 // Views: changes of coordinates over a tensor or a tile. Each builtin here fills in a Remap.
 #include "ir/fold/folder.h"
 
+#include "ir/scalar/integer.h"
+
 bool is_tensor_or_tile(Value value) {
     return value.kind == VALUE_VIEW || value.kind == VALUE_TILE;
 }
@@ -58,8 +60,10 @@ static Expr *move_index_tile(void *user, Expr *leaf) {
         if (expr_is(leaf->tensor->extents[mode], 1)) remap.coords[mode] = expr_int(f->x, 0);
         expr_substitute(f->x, remap.coords[mode], USES_COORD | USES_ELEMENT, mark_varying_modes, varies);
     }
+    // A run-time extent stands as its bound, until a later view cuts it.
     for (int mode = 0; mode < remap.rank; mode++)
-        if (!varies[mode]) remap.extents[mode] = expr_int(f->x, 1);
+        if (!varies[mode] || remap.extents[mode]->high <= UINT16_MAX)
+            remap.extents[mode] = expr_int(f->x, varies[mode] ? larger(remap.extents[mode]->high, 1) : 1);
     Expr *to = as_tile(f, as_number(f, remap_value(f, variable_value(f, leaf->tensor), &remap))).expr;
     PUSH(f->ctx, moving->done, (Moved){leaf, to});
     return to;

@@ -26,7 +26,7 @@ void put_move(Lowering *l, Expr *var, Expr *value) {
     put_instr(l, INSTR_MOVE, OPERANDS(var, value));
 }
 
-Expr *var_like(Lowering *l, Expr *value) {
+static Expr *var_like(Lowering *l, Expr *value) {
     unsigned uses = value->uses & USES_THREAD;
     return value->type == TYPE_S64 ? expr_index_var(l->x, value->low, value->high, value->multiple, uses)
                                    : expr_var(l->x, value->type, uses);
@@ -36,6 +36,12 @@ Expr *put_snapshot(Lowering *l, Expr *value) {
     Expr *var = var_like(l, value);
     put_move(l, var, value);
     return var;
+}
+
+Expr *new_counter(Lowering *l, int first, int last) {
+    Expr *counter = expr_index_var(l->x, first, last, 1, 0);
+    put_move(l, counter, expr_int(l->x, first));
+    return counter;
 }
 
 static Code *enter(Lowering *l, Instr *instr) {

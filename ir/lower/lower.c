@@ -27,26 +27,36 @@ static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const
     forget_since(l, touched);
 }
 
-static void lower_control(Lowering *l, const Stmt *stmt) {
-    Tensors carried = carried_by(l, stmt);
+static void lower_if(Lowering *l, const Stmt *branch) {
+    Tensors carried = carried_by(l, branch);
     send_home(l, &carried);
-    Code *outer = stmt->kind == STMT_IF
-                      ? open_if(l, bound(l, stmt->value), true)
-                      : open_for(l, stmt->var, bound(l, stmt->begin), bound(l, stmt->end), bound(l, stmt->step));
-    lower_scope(l, stmt, &stmt->body, &carried);
-    if (stmt->otherwise.count) {
-        open_else(l, outer);
-        lower_scope(l, stmt, &stmt->otherwise, &carried);
-    }
+    Code *outer = open_if(l, bound(l, branch->value), true);
+    lower_scope(l, branch, &branch->body, &carried);
+    open_else(l, outer);
+    lower_scope(l, branch, &branch->otherwise, &carried);
+    l->out = outer;
+}
+
+static void lower_for(Lowering *l, const Stmt *loop) {
+    Tensors carried = carried_by(l, loop);
+    send_home(l, &carried);
+    Expr *stage = loop->chosen->stage, *counter = stage ? new_counter(l, 0, loop->stages - 1) : NULL;
+    Code *outer = open_for(l, loop->var, bound(l, loop->begin), bound(l, loop->end), bound(l, loop->step));
+    if (stage) put_move(l, stage, counter);
+    lower_scope(l, loop, &loop->body, &carried);
+    if (stage) put_move(l, counter, expr_wrap(l->x, expr_offset(l->x, stage, 1), loop->stages));
     l->out = outer;
 }
 
 static void lower_ahead(Lowering *l, const Stmt *ahead) {
+    Expr *stage = ahead->chosen->stage;
     bind_var(l, ahead->var, bound(l, ahead->value));
+    if (stage) bind_var(l, stage, ahead->chosen->later_stage);
     l->ahead = ahead->end ? ahead : NULL;
     lower_block(l, &ahead->body);
     l->ahead = NULL;
     bind_var(l, ahead->var, NULL);
+    if (stage) bind_var(l, stage, NULL);
 }
 
 // Whether a role only computes scalars and issues TMA loads, which its first warp can do alone.
@@ -95,8 +105,8 @@ static void lower_statement(Lowering *l, const Stmt *stmt) {
     case STMT_EXTRACT: bind_var(l, stmt->var, read_tile(l, stmt->tile)[0]); break;
     case STMT_ARRIVE: lower_arrival(l, stmt); break;
     case STMT_PRINT: lower_print(l, stmt); break;
-    case STMT_IF:
-    case STMT_FOR: lower_control(l, stmt); break;
+    case STMT_IF: lower_if(l, stmt); break;
+    case STMT_FOR: lower_for(l, stmt); break;
     case STMT_ROLE: lower_role(l, stmt); break;
     case STMT_PUT: lower_put(l, stmt); break;
     case STMT_TAKE: lower_take(l, stmt); break;

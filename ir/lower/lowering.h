@@ -51,8 +51,8 @@ Instr *put_instr(Lowering *l, InstrKind kind, int count, Expr *const *operands);
 Instr *put_ptx(Lowering *l, const char *text, int results, int count, Expr *const *operands);
 void put_plain(Lowering *l, const char *text);
 void put_move(Lowering *l, Expr *var, Expr *value);
-Expr *put_snapshot(Lowering *l, Expr *value); // a new VAR with its value now
-Expr *var_like(Lowering *l, Expr *value);
+Expr *put_snapshot(Lowering *l, Expr *value);        // a new VAR with its value now
+Expr *new_counter(Lowering *l, int first, int last); // a VAR to overwrite, set to `first`
 // These direct what follows into the new instruction's body, and return where it went before.
 Code *open_if(Lowering *l, Expr *condition, bool uniform);
 Code *open_for(Lowering *l, Expr *var, Expr *begin, Expr *end, Expr *step);

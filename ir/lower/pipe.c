@@ -22,12 +22,6 @@ static bool multicasts(const Kernel *kernel) {
     return false;
 }
 
-static Expr *new_counter(Lowering *l, int start, int last) {
-    Expr *counter = expr_index_var(l->x, start, last, 1, 0);
-    put_move(l, counter, expr_int(l->x, start));
-    return counter;
-}
-
 static void initialise(Lowering *l, Expr *mbarrier, int arrivals) {
     put_ptx(l, "mbarrier.init.shared.b64 $s0, $i1", 0, OPERANDS(mbarrier, expr_int(l->x, arrivals)));
 }
@@ -120,17 +114,11 @@ static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *pa
 // Opens the counter's stage and moves the counter on. Returns the parity of this round of the ring.
 static Expr *next_stage(Lowering *l, const Pipe *pipe, Expr *counter) {
     Exprs *x = l->x;
-    int64_t stages = pipe->stages;
-    Expr *now = put_snapshot(l, counter), *next = expr_offset(x, now, 1);
-    if (is_power_of_two(stages)) {
-        put_move(l, counter, expr_mod(x, next, 2 * stages));
-        l->cursors[pipe->id].stage = expr_mod(x, now, stages);
-        return expr_div(x, now, stages);
-    }
-    put_move(l, counter, expr_select(x, expr_binary(x, EXPR_LT, next, expr_int(x, 2 * stages)), next, expr_int(x, 0)));
-    Expr *parity = expr_select(x, expr_binary(x, EXPR_LT, now, expr_int(x, stages)), expr_int(x, 0), expr_int(x, 1));
-    l->cursors[pipe->id].stage = expr_assume(x, expr_add_scaled(x, now, parity, -stages), 0, stages - 1, 1);
-    return parity;
+    Expr *now = put_snapshot(l, counter), *stages = expr_int(x, pipe->stages);
+    put_move(l, counter, expr_wrap(x, expr_offset(x, now, 1), 2 * stages->value));
+    l->cursors[pipe->id].stage = expr_wrap(x, now, pipe->stages);
+    if (is_power_of_two(pipe->stages)) return expr_div(x, now, pipe->stages);
+    return expr_select(x, expr_binary(x, EXPR_LT, now, stages), expr_int(x, 0), expr_int(x, 1));
 }
 
 static void put_alone(Lowering *l, const Stmt *put, Expr *full) {

@@ -35,13 +35,11 @@ static Prover new_prover(const Share *share) {
     return prover;
 }
 
-// The offset of any value whose digits are 0 where the access has them, from its digit `from` on.
-static Expr *any_value(const Prover *p, const Access *access, int from) {
-    Access fixed = {0};
-    for (int i = from; i < access->digit_count; i++) fixed.digits[fixed.digit_count++] = access->digits[i];
+// The offset of any value at which an instruction starts.
+static Expr *any_value(const Prover *p, const Access *access) {
     Expr *offset = expr_int(p->x, 0);
     for (int i = 0; i < p->share->values.count; i++)
-        if (!takes_digit(&fixed, p->share->values.items[i]))
+        if (!takes_digit(access, p->share->values.items[i]))
             offset = expr_add_scaled(p->x, offset, p->unknowns[i], p->share->values.items[i].stride);
     return offset;
 }
@@ -68,17 +66,17 @@ static bool share_their_indices(const Prover *p, const Access *access, const Spo
     return true;
 }
 
-// Whether the access's last digit doubles the vector that the others make.
+// Whether the access's last digit doubles the vector that the others make. Those are already proved for either value of
+// it, so the halves' first elements stand for all.
 static Limit prove_doubling(const Prover *p, const Access *access) {
-    int last = access->digit_count - 1, bits = access_bits(access);
-    Expr *index = expr_add(p->x, p->share->first, any_value(p, access, last));
-    Spot low = spot_at(p, access, index),
-         high = spot_at(p, access, expr_offset(p->x, index, access->digits[last].stride));
+    int bits = access_bits(access);
+    Expr *index = expr_add(p->x, p->share->first, any_value(p, access));
+    Spot low = spot_at(p, access, index);
+    Spot high = spot_at(p, access, expr_offset(p->x, index, access->digits[access->digit_count - 1].stride));
     if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
         return LIMIT_CONTIGUITY;
     if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;
-    Spot start = last ? spot_at(p, access, expr_add(p->x, p->share->first, any_value(p, access, 0))) : low;
-    return expr_is_multiple(start.position, bits) ? LIMIT_NONE : LIMIT_ALIGNMENT;
+    return expr_is_multiple(low.position, bits) ? LIMIT_NONE : LIMIT_ALIGNMENT;
 }
 
 // Widens both accesses alike, if there are two.
@@ -126,7 +124,7 @@ static bool try_matrices(const Prover *p, Access *access, bool trans, int most) 
     widen(p, &plan, NULL, piece_bits);
     if (access_bits(&plan) != piece_bits) return false;
     Expr *piece = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW),
-         *rest = any_value(p, &plan, 0);
+         *rest = any_value(p, &plan);
     Expr *row_start = first_in_lane(share, trans ? expr_mod(x, lane, LANES_IN_ROW)
                                                  : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW));
     Spot start = spot_at(p, &plan, expr_add(x, row_start, rest)),

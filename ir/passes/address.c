@@ -165,7 +165,7 @@ static Expr *earlier_leaf(void *user, Expr *leaf) {
 
 bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop) {
     Exprs *x = build->x;
-    if (first->type != first->tensor->type || second->type != first->type) return false;
+    if (first->type != first->tensor->type || second->type != first->type || type_bits(first->type) < 8) return false;
     for (int mode = 0; mode < first->tensor->rank; mode++) {
         Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf,
                                         &(Earlier){x, loop});

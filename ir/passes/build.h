@@ -50,11 +50,12 @@ typedef struct Choices {
     const struct Descriptors *descriptors[2]; // MMA by wgmma: of A, unless it is in registers, and of B
     bool is_pinned;                           // MMA
 
-    Sync closing;            // PUT, TAKE and ROLE: after the body
-    bool awaits_copies;      // PUT: cp.async is still filling the stage at the end
-    bool defers;             // TAKE: a wgmma still reads the stage at the end
-    Pipes starving;          // PUT, TAKE and SKIP: what it waits for may need the stages of these that this role holds
-    struct Pendings *around; // FOR: what may be unfinished at its head
+    Sync closing;       // PUT, TAKE and ROLE: after the body
+    bool awaits_copies; // PUT: cp.async is still filling the stage at the end
+    bool defers;        // TAKE: a wgmma still reads the stage at the end
+    Pipes starving;     // PUT, TAKE and SKIP: what it waits for may need the stages of these that this role holds
+    Expr *stage, *later_stage; // FOR with rings, and its AHEADs: the VAR that counts the stage; AHEAD: its value there
+    struct Pendings *around;   // FOR: what may be unfinished at its head
 } Choices;
 
 typedef struct PipePlan {

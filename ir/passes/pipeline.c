@@ -108,14 +108,30 @@ static void divide_body(Pipeline *p) {
         if (is_needed[i]) PUSH(ctx, p->support, body->items[i]);
 }
 
-static Expr *turns_later(const Pipeline *p, Expr *from, Expr *turns) {
-    return expr_add(p->build->x, from, expr_binary(p->build->x, EXPR_MUL, p->loop->step, turns));
+// A turn of the loop: the value of its variable, and the stage of its rings.
+typedef struct Turn {
+    Expr *value, *stage;
+} Turn;
+
+static Turn turn_number(const Pipeline *p, Expr *number) {
+    Exprs *x = p->build->x;
+    return (Turn){expr_add(x, p->loop->begin, expr_binary(x, EXPR_MUL, p->loop->step, number)), number};
 }
 
-static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Expr *value) {
+static Turn turns_later(const Pipeline *p, int turns) {
+    Exprs *x = p->build->x;
+    Expr *stage = p->loop->chosen->stage;
+    return (Turn){expr_add_scaled(x, p->loop->var, p->loop->step, turns),
+                  stage ? expr_wrap(x, expr_offset(x, stage, turns), p->loop->stages) : NULL};
+}
+
+static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Turn turn) {
     Stmt *ahead = add_stmt(r, STMT_AHEAD);
     ahead->var = p->loop->var;
-    ahead->value = value;
+    ahead->value = turn.value;
+
+    ahead->chosen->stage = p->loop->chosen->stage;
+    ahead->chosen->later_stage = turn.stage;
     return ahead;
 }
 
@@ -125,12 +141,12 @@ static void add_clones(Build *build, Block *out, const Block *block) {
 
 // ---- With a pipe
 
-static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Expr *value) {
+static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Turn turn) {
     Rewriter inner = *r;
     Stmt *guard = add_stmt(r, STMT_IF);
-    guard->value = expr_binary(p->build->x, EXPR_LT, value, p->loop->end);
+    guard->value = expr_binary(p->build->x, EXPR_LT, turn.value, p->loop->end);
     inner.out = &guard->body;
-    inner.out = &emit_ahead(&inner, p, value)->body;
+    inner.out = &emit_ahead(&inner, p, turn)->body;
     add_clones(p->build, inner.out, &p->support);
     Stmt *put = add_stmt(&inner, STMT_PUT);
     put->pipe = pipe;
@@ -151,21 +167,21 @@ static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
     Rewriter inner = *r;
     Stmt *prologue = add_loop(r, loop->stages - 1);
     inner.out = &prologue->body;
-    emit_put(&inner, p, pipe, turns_later(p, loop->begin, prologue->var));
+    emit_put(&inner, p, pipe, turn_number(p, prologue->var));
     loop->body = (Block){0};
     inner.out = &loop->body;
     Stmt *take = add_stmt(&inner, STMT_TAKE);
     take->pipe = pipe;
     take->body = p->rest;
-    emit_put(&inner, p, pipe, turns_later(p, loop->var, expr_int(build->x, loop->stages - 1)));
+    emit_put(&inner, p, pipe, turns_later(p, loop->stages - 1));
     keep(r, loop);
 }
 
 // ---- With cp.async groups
 
 // Past the loop's end the copies fill with zeros, which costs less than a branch round them.
-static void emit_prefetch(Rewriter *r, const Pipeline *p, Expr *value, int part, int parts) {
-    Stmt *ahead = emit_ahead(r, p, value);
+static void emit_prefetch(Rewriter *r, const Pipeline *p, Turn turn, int part, int parts) {
+    Stmt *ahead = emit_ahead(r, p, turn);
     ahead->end = p->loop->end;
     add_clones(p->build, &ahead->body, &p->support);
     FOR_EACH (copy, p->copies) {
@@ -218,15 +234,15 @@ static int find_rotation(const Pipeline *p, bool *is_early) {
     return at;
 }
 
-static void emit_early_loads(Rewriter *r, const Pipeline *p, const bool *is_early, Expr *value) {
-    Stmt *ahead = emit_ahead(r, p, value);
+static void emit_early_loads(Rewriter *r, const Pipeline *p, const bool *is_early, Turn turn) {
+    Stmt *ahead = emit_ahead(r, p, turn);
     for (int i = 0; i < p->rest.count; i++)
         if (is_early[i]) PUSH(p->build->ctx, ahead->body, stmt_clone(p->build, p->rest.items[i]));
 }
 
 static void emit_turn(Rewriter *r, const Pipeline *p, const bool *is_early, int rotation) {
     Build *build = p->build;
-    Expr *var = p->loop->var, *ahead = turns_later(p, var, expr_int(build->x, p->loop->stages - 1));
+    Turn ahead = turns_later(p, p->loop->stages - 1);
     int parts = 0, part = 0;
     for (int i = 0; i < (rotation < 0 ? p->rest.count : rotation) && !p->support.count && !build->aligned; i++)
         parts += p->rest.items[i]->kind == STMT_MMA;
@@ -235,7 +251,7 @@ static void emit_turn(Rewriter *r, const Pipeline *p, const bool *is_early, int 
     for (int i = 0; i < p->rest.count; i++) {
         if (i == rotation) {
             emit_wait(r, p);
-            emit_early_loads(r, p, is_early, expr_add(build->x, var, p->loop->step));
+            emit_early_loads(r, p, is_early, turns_later(p, 1));
         }
         if (p->rest.items[i]->kind == STMT_MMA && part < parts) emit_prefetch(r, p, ahead, part++, parts);
         if (!is_early[i]) keep(r, p->rest.items[i]);
@@ -246,15 +262,15 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     Build *build = p->build;
     Exprs *x = build->x;
     Stmt *loop = p->loop;
-    Expr *turn = expr_binary(x, EXPR_DIV, expr_sub(x, loop->var, loop->begin), loop->step);
+    loop->chosen->stage = expr_index_var(x, 0, loop->stages - 1, 1, 0);
     FOR_EACH (ring, p->rings) {
-        (*ring)->stage = expr_mod(x, expr_assume(x, turn, 0, INT64_MAX, 1), loop->stages);
+        (*ring)->stage = loop->chosen->stage;
         add_stmt(r, STMT_CLAIM)->tile = *ring;
     }
     Rewriter inner = *r;
     Stmt *prologue = add_loop(r, loop->stages - 1);
     inner.out = &prologue->body;
-    emit_prefetch(&inner, p, turns_later(p, loop->begin, prologue->var), 0, 1);
+    emit_prefetch(&inner, p, turn_number(p, prologue->var), 0, 1);
 
     bool *is_early = NEW_ARRAY(build->ctx, bool, p->rest.count);
     int rotation = find_rotation(p, is_early);
@@ -262,7 +278,7 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
         for (int i = 0; i < p->rest.count; i++)
             if (is_early[i]) add_stmt(r, STMT_DECLARE)->tile = p->rest.items[i]->target->tensor;
         emit_wait(r, p);
-        emit_early_loads(r, p, is_early, loop->begin);
+        emit_early_loads(r, p, is_early, turn_number(p, expr_int(x, 0)));
     }
     loop->body = (Block){0};
     inner.out = &loop->body;

@@ -148,9 +148,10 @@ Expr *expr_add_scaled(Exprs *x, Expr *a, Expr *b, int64_t factor); // a + b * fa
 Expr *expr_div(Exprs *x, Expr *a, int64_t divisor);
 Expr *expr_mod(Exprs *x, Expr *a, int64_t divisor);
 Expr *expr_digit(Exprs *x, Expr *a, int64_t place, int64_t radix); // a / place % radix
-Expr *expr_and(Exprs *x, Expr *a, Expr *b);                        // on bool
-Expr *expr_within(Exprs *x, Expr *index, Expr *extent);            // 0 <= index < extent
-Expr *expr_variable_part(Exprs *x, Expr *a);                       // a, less expr_constant_part(a)
+Expr *expr_wrap(Exprs *x, Expr *a, int64_t period);     // a % period, for a in 0..2 * period, with no division
+Expr *expr_and(Exprs *x, Expr *a, Expr *b);             // on bool
+Expr *expr_within(Exprs *x, Expr *index, Expr *extent); // 0 <= index < extent
+Expr *expr_variable_part(Exprs *x, Expr *a);            // a, less expr_constant_part(a)
 
 static inline int64_t expr_constant_part(Expr *a) {
     return a->op == EXPR_CONST || a->op == EXPR_SUM ? a->value : 0;

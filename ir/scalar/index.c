@@ -116,6 +116,12 @@ Expr *expr_within(Exprs *x, Expr *index, Expr *extent) {
     return expr_and(x, less_than(x, expr_int(x, 0), index, true), less_than(x, index, extent, false));
 }
 
+Expr *expr_wrap(Exprs *x, Expr *a, int64_t period) {
+    if (is_power_of_two(period)) return expr_mod(x, a, period);
+    Expr *wrapped = expr_select(x, less_than(x, a, expr_int(x, period), false), a, expr_offset(x, a, -period));
+    return expr_assume(x, wrapped, 0, period - 1, 1);
+}
+
 Expr *expr_assume(Exprs *x, Expr *a, int64_t low, int64_t high, int64_t multiple) {
     if (expr_is_const(a) || (a->low >= low && a->high <= high && expr_is_multiple(a, multiple))) return a;
     int64_t both;

@@ -141,6 +141,26 @@ static uint64_t updated(const Machine *machine, const Place *place, uint64_t old
     return sim_combine_floats(operation, type, type->bits == 32 && place->buffer, old, value);
 }
 
+// A `red.and` or `red.or` that changes bits of just one byte is how part of a byte is stored. It counts as an update of
+// that byte alone, which need not have been written. Gives false for any other.
+static bool updates_one_byte(Machine *machine, uint64_t value, uint32_t size) {
+    const Form *form = machine->form;
+    bool clears = form->combine == OP_AND;
+    if (form->opcode->operation == OP_LOAD || size != 4 || !(clears || form->combine == OP_OR)) return false;
+    uint32_t changed = clears ? ~(uint32_t)value : (uint32_t)value;
+    int byte = changed ? __builtin_ctz(changed) / 8 : 0;
+    uint64_t address = sim_address(machine, 0);
+    if (changed >> 8 * byte >= UINT8_MAX || address % size) return false;
+    if (!changed) return true;
+    Place place = sim_locate(machine, form->spaces[0], address + (uint64_t)byte, 1, 1, true);
+    Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
+
+    sim_touch(machine, &place, &access, NULL);
+    uint8_t operand = (uint8_t)(value >> 8 * byte);
+    *place.bytes = clears ? *place.bytes & operand : *place.bytes | operand;
+    return true;
+}
+
 void sim_atomic(Machine *machine) {
     const Form *form = machine->form;
     int returns = form->opcode->operation == OP_LOAD;
@@ -152,6 +172,7 @@ void sim_atomic(Machine *machine) {
     uint32_t offsets[WARP_LANES], shared_lanes = 0;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         int lane = machine->lane;
+        if (updates_one_byte(machine, sim_row(machine, values[0])[lane], size)) continue;
         Place place = sim_locate(machine, form->spaces[0], sim_address(machine, returns), size, size, true);
         Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
         sim_touch(machine, &place, &access, NULL);

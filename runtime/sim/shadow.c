@@ -131,7 +131,9 @@ static _Noreturn void report_fence(const Visit *visit, const Access *write) {
 // Of several writes of one value, a reader needs to see only one.
 static void require_written(const Visit *visit, const Cell *cell) {
     if (!cell->write.time) {
-        if (visit->place->block)
+        // Part of a byte is stored by clearing its bits and then setting some.
+        bool clears = visit->access->kind == ACCESS_UPDATE && visit->machine->form->combine == OP_AND;
+        if (visit->place->block && !clears && !cell->updates)
             sim_defer_fault(visit->machine, "read of byte %u of shared memory, which nothing has written",
                             visit->place->offset + visit->start);
         return;

@@ -21,7 +21,7 @@ from generate import generate
 from reference import expected_outputs
 from shrink import shrink
 
-DOES_NOT_FIT = re.compile(r"bytes of shared memory|and the limit is")
+DOES_NOT_FIT = re.compile(r"bytes of shared memory|and the limit is|a pipe needs sm_80")
 BATCH = 50
 
 
