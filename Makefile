@@ -17,10 +17,10 @@ UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(GENERATED:.c=.o)
-PROGRAMS := $(if $(TLC_SOURCES),$(BUILD)/tlc) $(if $(TLRUN_SOURCES),$(BUILD)/tlrun)
+PROGRAMS := $(BUILD)/tlc $(BUILD)/tlrun
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 
-.PHONY: all unit-tests deps deps-dev run test test-gpu test-random test-sanitized bless lint lint-format lint-python format clean
+.PHONY: all unit-tests deps deps-dev run test test-random test-sanitized bless lint lint-format lint-python format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules
@@ -65,8 +65,11 @@ $(BUILD)/tlc: $(call objects,$(TLC_SOURCES)) $(BUILD)/libcli.a $(BUILD)/libtl.a
 $(BUILD)/tlrun: $(call objects,$(TLRUN_SOURCES)) $(BUILD)/libcli.a $(BUILD)/libtl.a
 	$(LINK) $^ $(LDLIBS) -o $@
 
+# Check's own dependency is linked statically where it can be, so that the tests run on a machine without it.
+CHECK_LIBS = $(patsubst -lsubunit,$(or $(wildcard $(shell $(CC) -print-file-name=libsubunit.a)),-lsubunit), \
+    $(shell pkg-config --libs check))
 $(BUILD)/tests/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/libunit.a $(BUILD)/libcli.a $(BUILD)/libtl.a
-	$(LINK) $^ $$(pkg-config --libs check) $(LDLIBS) -o $@
+	$(LINK) $^ $(CHECK_LIBS) $(LDLIBS) -o $@
 
 deps:
 	@.ci/install gcc libc6-dev re2c lemon pkg-config check
@@ -89,10 +92,6 @@ RUN_TESTS = BUILD=$(BUILD) tests/run
 PATTERN = $(if $(ONLY),'$(ONLY)')
 test: all unit-tests
 	@$(RUN_TESTS) $(PATTERN)
-
-# Where Lemon is missing, the programs are taken to have been built elsewhere.
-test-gpu: $(if $(shell command -v lemon),all) | $(filter deps,$(MAKECMDGOALS))
-	@$(RUN_TESTS) --gpu $(PATTERN)
 
 # `tests/random/run.py --help` lists the OPTIONS.
 test-random: all
@@ -132,5 +131,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-include packaging/rules.mk bench/rules.mk tests/mock/rules.mk tests/fuzz/rules.mk
+include packaging/rules.mk bench/rules.mk tests/mock/rules.mk tests/gpu/rules.mk tests/fuzz/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -139,7 +139,7 @@ static const char *summarise(const Check *check, const char *settings) {
                 tl_kernel_name(check->kernel), settings);
     if (compared < count) text_printf(&text, "%" PRId64 " of ", compared);
     text_printf(&text, "%" PRId64 " elements", count);
-    if (check->worst > 0) text_printf(&text, ", within %.0f%% of the tolerance", 100 * check->worst);
+    if (check->percent_used) text_printf(&text, ", within %d%% of the tolerance", check->percent_used);
     text_put(&text, "\n");
     return text_string(&text);
 }

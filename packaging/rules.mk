@@ -1,4 +1,4 @@
-# What is handed to users: the shared library, the Python package, `make install` and `make dist`.
+# What is handed to users: the libraries, the Python package, `make install` and `make dist`.
 VERSION := $(shell sed -n 's/^.define TL_VERSION "\(.*\)"/\1/p' runtime/tl.h)
 SONAME := libtl.so.$(basename $(VERSION))
 EXAMPLES := $(wildcard examples/*.tl examples/*/*.tl)
@@ -20,8 +20,8 @@ PYTHON_INCLUDE = $(shell $(PYTHON) -c \
     'import sys, sysconfig; sys.version_info >= (3, 10) and print(sysconfig.get_path("include"))' 2>/dev/null)
 
 python: $(PACKAGE)/_core.abi3.so $(addprefix $(PACKAGE)/,$(EXAMPLES) $(notdir $(wildcard api/python/tlc/*.py*)))
-ifneq ($(filter test test-gpu,$(MAKECMDGOALS)),)
-test $(if $(shell command -v lemon),test-gpu): $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),python)
+ifneq ($(filter test test-gpu gpu-tests gpu-kit,$(MAKECMDGOALS)),)
+test gpu-tests: $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),python)
 endif
 
 $(PYTHON_OBJECTS) $(PYTHON_OBJECTS:.o=.tidy): private LANGUAGE += -isystem $(PYTHON_INCLUDE)
@@ -39,17 +39,27 @@ $(PACKAGE)/%: api/python/tlc/%
 
 # ---- Installing
 
+# Internal names gain the prefix tl__, so that none can meet a user's. The objects stay apart, so that a program links
+# only those that it needs.
+NM ?= nm
+OBJCOPY ?= objcopy
+$(BUILD)/public/libtl.a: $(BUILD)/libtl.a
+	@mkdir -p $(@D)
+	$(NM) -g --defined-only $< | awk 'NF == 3 && $$3 !~ /^(tl_|_)/ { print $$3, "tl__" $$3 }' | sort -u >$@.names
+	$(OBJCOPY) --redefine-syms=$@.names $< $@
+
 ROOT = '$(DESTDIR)$(PREFIX)'
-install: all
+install: all $(BUILD)/public/libtl.a
 	install -D -t $(ROOT)/bin $(PROGRAMS)
 	install -D -m 644 -t $(ROOT)/include runtime/tl.h
-	install -D -m 644 -t $(ROOT)/lib $(BUILD)/libtl.a
+	install -D -m 644 -t $(ROOT)/lib $(BUILD)/public/libtl.a
 	install -m 644 $(BUILD)/libtl.so $(ROOT)/lib/$(SONAME)
 	ln -sf $(SONAME) $(ROOT)/lib/libtl.so
 	install -d $(ROOT)/lib/pkgconfig
 	{ printf 'prefix=%s\nversion=%s\n' '$(PREFIX)' $(VERSION); cat packaging/tl.pc; } >$(ROOT)/lib/pkgconfig/tl.pc
 	install -D -m 644 -t $(ROOT)/share/man/man1 packaging/man/*.1
-	install -D -m 644 -t $(ROOT)/share/doc/tlc README.md LICENSE CHANGELOG.md docs/*.md
+	install -D -m 644 -t $(ROOT)/share/doc/tlc $(wildcard *.md) LICENSE
+	cp -R docs $(ROOT)/share/doc/tlc
 	for file in $(EXAMPLES) examples/*.c; do install -D -m 644 $$file $(ROOT)/share/tlc/$$file || exit; done
 	for part in syntax ftdetect; do \
 	    install -D -m 644 -t $(ROOT)/share/vim/vimfiles/$$part packaging/vim/$$part/tl.vim || exit; done

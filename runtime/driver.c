@@ -8,6 +8,12 @@
 
 enum { OLDEST_DRIVER = 12000 }; // the first with context ids and tensor maps
 
+static const char *describe_result(const Driver *driver, CudaResult result) {
+    const char *text = NULL;
+    if (driver->GetErrorString) driver->GetErrorString(result, &text);
+    return text ? text : "unknown error";
+}
+
 TlError *driver_open(Driver *driver) {
     static const struct {
         const char *symbol;
@@ -28,7 +34,9 @@ TlError *driver_open(Driver *driver) {
     }
     if (driver->DriverGetVersion) driver->DriverGetVersion(&driver->version);
     CudaResult result = driver->Init ? driver->Init(0) : 0;
-    if (result) return error_new(TL_ERROR_NO_GPU, "the NVIDIA driver finds no GPU to use (CUDA error %u)", result);
+    if (result)
+        return error_new(TL_ERROR_NO_GPU, "the NVIDIA driver finds no GPU to use: %s (CUDA error %u)",
+                         describe_result(driver, result), result);
     if (complete && driver->version >= OLDEST_DRIVER) return NULL;
     return error_new(TL_ERROR_GPU,
                      "the NVIDIA driver supports CUDA %d.%d, and tlc needs 12.0; install driver 525 or later",
@@ -39,9 +47,9 @@ TlError *driver_check(const Driver *driver, CudaResult result, const char *actio
     if (!result) return NULL;
     if (result == DRIVER_OUT_OF_MEMORY)
         return error_new(TL_ERROR_GPU, "cannot %s: the GPU is out of memory; free some, or use smaller sizes", action);
-    const char *text = NULL;
-    driver->GetErrorString(result, &text);
-    return error_new(TL_ERROR_GPU, "cannot %s: %s (CUDA error %u)", action, text ? text : "unknown error", result);
+    bool faulted = result == DRIVER_ILLEGAL_ADDRESS || (result >= DRIVER_FIRST_FAULT && result <= DRIVER_LAST_FAULT);
+    return error_new(TL_ERROR_GPU, "cannot %s: %s (CUDA error %u)%s", action, describe_result(driver, result), result,
+                     faulted ? "; a kernel faulted, and the simulator or compute-sanitizer can say where" : "");
 }
 
 int driver_locate(const Driver *driver, const void *pointer) {
@@ -52,10 +60,16 @@ int driver_locate(const Driver *driver, const void *pointer) {
     return type == DRIVER_DEVICE_MEMORY && !managed ? ordinal : ON_EVERY_GPU;
 }
 
+CudaContext driver_current(const Driver *driver) {
+    CudaContext context;
+    return driver->CtxGetCurrent(&context) ? NULL : context;
+}
+
 TlError *driver_enter(Driver *driver, int device, const TlArgument *arguments, int count, bool *pushed) {
     *pushed = false;
     int ordinal;
-    if (!driver->CtxGetDevice(&ordinal) && (!device || device == TL_GPU(ordinal))) return NULL;
+    if (driver_current(driver) && !driver->CtxGetDevice(&ordinal) && (!device || device == TL_GPU(ordinal)))
+        return NULL;
     if (device < 0 || device > MAX_GPUS) return error_new(TL_ERROR_NO_GPU, "TlLaunch.device is not 0 or a TL_GPU");
     ordinal = device - 1;
     for (int i = 0; i < count && ordinal < 0; i++)
@@ -114,6 +128,6 @@ TlError *tl_describe_gpu(int device, TlGpu *gpu) {
     Driver driver;
     TRY(driver_open(&driver));
     int ordinal = device - 1;
-    if (!device && driver.CtxGetDevice(&ordinal)) ordinal = 0;
+    if (!device && (!driver_current(&driver) || driver.CtxGetDevice(&ordinal))) ordinal = 0;
     return describe(&driver, ordinal, gpu) ? error_new(TL_ERROR_NO_GPU, "there is no GPU %d", ordinal) : NULL;
 }

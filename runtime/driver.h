@@ -60,6 +60,9 @@ typedef unsigned CudaResult, CudaEnum;
 #define DRIVER_CONSTANTS(X)                                                                                            \
     X(OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                      \
     X(UNSUPPORTED_PTX, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                                                        \
+    X(ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                \
+    X(FIRST_FAULT, CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                               \
+    X(LAST_FAULT, CUDA_ERROR_LAUNCH_FAILED, 719)                                                                       \
     X(MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                   \
     X(CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                              \
     X(CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                              \
@@ -107,6 +110,9 @@ TlError *driver_open(Driver *driver);
 
 // NULL for success; otherwise an error that starts with "cannot " and `action`.
 TlError *driver_check(const Driver *driver, CudaResult result, const char *action);
+
+// NULL if there is none. Ask this first: compute-sanitizer reports every driver call that fails.
+CudaContext driver_current(const Driver *driver);
 
 // Makes current the context that `device` asks for (see TlLaunch). Pass `pushed` to driver_leave afterwards.
 TlError *driver_enter(Driver *driver, int device, const TlArgument *arguments, int count, bool *pushed);

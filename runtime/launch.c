@@ -66,7 +66,7 @@ static TlError *open_gpu(TlKernel *kernel) {
 
 static Residence *current_residence(const GpuKernel *gpu) {
     CudaId id;
-    if (gpu->driver.CtxGetId(NULL, &id)) return NULL;
+    if (!driver_current(&gpu->driver) || gpu->driver.CtxGetId(NULL, &id)) return NULL;
     Residence *residence = gpu->residences;
     while (residence && residence->id != id) residence = residence->next;
     return residence;

@@ -9,8 +9,7 @@
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };
 
 TlError *residence_new(const Driver *driver, Residence **residence) {
-    Residence made = {.driver = driver};
-    TRY(driver_check(driver, driver->CtxGetCurrent(&made.context), "use the current context"));
+    Residence made = {.driver = driver, .context = driver_current(driver)};
     TRY(driver_check(driver, driver->CtxGetId(made.context, &made.id), "use the current context"));
     TRY(driver_describe(driver, &made.ordinal, &made.gpu));
     *residence = malloc(sizeof made);

@@ -48,7 +48,7 @@ typedef struct Check {
     bool aligned_only;
     const char *run; // how the tensors lie in the current run, for messages
     uint64_t integer_poison;
-    double worst;          // the largest error so far, as a share of its tolerance
+    int percent_used;      // of its tolerance, by the worst element so far
     TlError *kernel_error; // from the compiler or the simulator, whose messages give their own places
 } Check;
 

@@ -98,6 +98,10 @@ static void judge_integer(const Slot *slot, Verdict *verdict) {
         (verdict->tolerance > 0 && fabs(real_of_number(type, verdict->got) - value) <= verdict->tolerance);
 }
 
+static bool is_rounded_from(Type type, double got, double value, double error) {
+    return round_to_type(type, value - error) <= got && got <= round_to_type(type, value + error);
+}
+
 // The kernel rounds some value within the tolerance, so its result lies between the roundings of the two ends.
 static void judge_real(Check *check, const Slot *slot, Verdict *verdict) {
     Type type = slot->array.type;
@@ -108,8 +112,11 @@ static void judge_real(Check *check, const Slot *slot, Verdict *verdict) {
     if (!isfinite(value)) error = 0;
     double low = round_to_type(type, value - error), high = round_to_type(type, value + error);
     verdict->tolerance = isfinite(value) ? fmax(value - low, high - value) : 0;
-    verdict->is_right = isnan(value) ? isnan(got) && !verdict->is_poison : low <= got && got <= high;
-    if (error > 0) check->worst = fmax(check->worst, fabs(got - value) / verdict->tolerance);
+    verdict->is_right = isnan(value) ? isnan(got) && !verdict->is_poison : is_rounded_from(type, got, value, error);
+    // The final rounding is no error of the kernel's, so it does not count.
+    while (error > 0 && check->percent_used < 100 &&
+           !is_rounded_from(type, got, value, error * check->percent_used / 100))
+        check->percent_used++;
 }
 
 static Verdict judge(Check *check, const Slot *slot, Sample sample) {

@@ -7,7 +7,7 @@
 #include "api/check/formula.h"
 #include "runtime/element.h"
 
-enum { STEP_LIMIT_BITS = 28 };
+enum { STEP_LIMIT_BITS = 28, PRODUCTS_IN_A_GROUP = 8 };
 static const double LONG_SUM = 0x1p-9; // a sum's length times its unit
 
 _Static_assert(TYPE_F64 + 1 == (int)TL_F64 && TYPE_BOOL + 1 == (int)TL_BOOL, "the two lists of types are in one order");
@@ -213,12 +213,15 @@ static Number compare(const Node *node, Number a, Number b) {
 static Number sum_reals(Formulas *formulas, const Node *node, int64_t *frame, int64_t low, int64_t high) {
     Precision precision = node->precision;
     double total = 0, peak = 0, size = 0, squares = 0, errors = 0, error_squares = 0, aligned_errors = 0;
+    double signs = 0, imbalance = 0; // how far the terms of one sign have outnumbered those of the other
     bool is_whole = true;
     for (int64_t index = low; index < high; index++) {
         frame[node->slot] = index;
         Number term = evaluate(formulas, node->operands[0], frame);
         total += term.real;
         if (fabs(total) > peak) peak = fabs(total);
+        signs += (term.real > 0) - (term.real < 0);
+        if (fabs(signs) > imbalance) imbalance = fabs(signs);
         size += fabs(term.real);
         squares += term.real * term.real;
         errors += term.error;
@@ -230,7 +233,10 @@ static Number sum_reals(Formulas *formulas, const Node *node, int64_t *frame, in
     if (count * precision.unit > LONG_SUM) formulas->has_long_sum = true;
     if (is_whole && 4 * partial * precision.unit < 1) return (Number){.real = total};
     double carried = fmin(errors, 4 * sqrt(error_squares) + fabs(aligned_errors));
-    return bounded(total, carried + precision.unit * (size + (2 * sqrt(count) + node->drift * count) * partial));
+    // A tensor core cuts each product off at the last bit of the sum, which cancels only between opposite signs, and
+    // cuts the sum off after each group of products.
+    double drift = node->has_products ? imbalance + count / PRODUCTS_IN_A_GROUP : 0;
+    return bounded(total, carried + precision.unit * (size + (2 * sqrt(count) + drift) * partial));
 }
 
 static Number identity_of(const Node *node) {

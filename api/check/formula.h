@@ -106,7 +106,7 @@ typedef struct Node {
             Remembered *entries;
             uint64_t mask;
         } memo;
-        double drift; // of a sum: the units of error that each term may add in one direction
+        bool has_products; // of a sum, which tensor cores may then compute
     };
 } Node;
 

@@ -72,7 +72,7 @@ static TlError *launch_with_copies(Check *check, const Driver *driver, TlArgumen
         arguments[i].data = (void *)(uintptr_t)(copies[i] + (size_t)((uint8_t *)slot->placed.data - slot->buffer));
     }
     TRY(tl_launch(check->kernel, arguments, check->slot_count, NULL));
-    TRY(driver_check(driver, driver->StreamSynchronize(NULL), "finish the kernel"));
+    TRY(driver_wait(driver, NULL));
     for (int i = 0; i < check->slot_count; i++) {
         const Slot *slot = &check->slots[i];
         if (slot_is_output(slot))

@@ -7,8 +7,8 @@
 
 enum { NODE_LIMIT = 100000, HEIGHT_LIMIT = 1000, MEMO_ENTRIES = 1 << 16 };
 
-// Tensor cores truncate after every eight terms or more, and Hopper's keep only about 14 bits of an fp8 product's sum.
-static const double PRODUCT_DRIFT = 1.0 / 8, FP8_SUM_UNIT = 0x1p-13;
+// Hopper's tensor cores keep only about 14 bits of a sum of fp8 products.
+static const double FP8_SUM_UNIT = 0x1p-13;
 
 Precision precision_of(Type type) {
     if (type == TYPE_F64) return (Precision){0x1p-51, 0x1p-1022}; // the reference has errors of this size too
@@ -164,7 +164,7 @@ Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body,
     node->slot = slot;
     node->free_slots &= ~(1U << slot);
     Type product = narrowest_product(body, 8);
-    if (product != TYPE_NONE) node->drift = PRODUCT_DRIFT;
+    node->has_products = product != TYPE_NONE;
     if (product != TYPE_NONE && type_bits(product) == 8) node->precision.unit = FP8_SUM_UNIT;
     return formula_memo(formulas, node, true);
 }

@@ -2,7 +2,8 @@
 set -eu
 toolkit=$(dirname "$(realpath "$(command -v ptxas || echo /)")")/..
 [ -f "$toolkit/include/cuda.h" ] || { echo "needs cuda.h, from the CUDA Toolkit"; exit 77; }
-cc -I"$toolkit/include" tests/gpu/bare_driver.c -L"$toolkit/lib64/stubs" -lcuda -o "$SCRATCH/bare_driver"
+# The mock only lends its symbols: the program finds libcuda.so.1 when it starts.
+cc -I"$toolkit/include" tests/gpu/bare_driver.c "$BUILD/mock/libcuda.so.1" -o "$SCRATCH/bare_driver"
 
 N=12344
 "$TLC" examples/vector_add.tl -o "$SCRATCH/add.ptx"

@@ -22,8 +22,3 @@ for compiler in "cc -std=c11" "c++ -x c++"; do
         -o "$SCRATCH/shift"
     "$SCRATCH/shift" | cmp - "$SCRATCH/shift.ptx"
 done
-
-# A program that only loads PTX has none of the compiler or the simulator.
-symbols=$(nm "$SCRATCH/shift")
-grep -q tl_launch <<<"$symbols"
-! grep -E ' (compile_source|sim_launch|context_|arena_)' <<<"$symbols"

@@ -101,13 +101,13 @@ CudaResult cuCtxGetCurrent(CudaContext *context) {
 }
 
 CudaResult cuCtxGetId(CudaContext context, CudaId *id) {
-    if (!context && !depth) return INVALID_CONTEXT;
+    REQUIRE(context || depth, INVALID_CONTEXT);
     *id = (CudaId)((context ? context : CURRENT) - contexts) + 1;
     return 0;
 }
 
 CudaResult cuCtxGetDevice(int *device) {
-    if (!depth) return INVALID_CONTEXT;
+    REQUIRE(depth, INVALID_CONTEXT);
     *device = CURRENT->device;
     return 0;
 }

@@ -1,36 +1,12 @@
-"""The Python package with PyTorch, CuPy and JAX. A test is skipped where its framework is absent.
+"""The Python package with PyTorch's tensors, streams and graphs."""
 
-With no GPU, those that do not need one run on the simulator.
-"""
-
-import os
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 import tlc
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the frameworks share the GPU here
-PLAIN = Path(__file__).parents[1] / "mock/kernels.ptx"
-plain = tlc.load(PLAIN)
-
-
-@pytest.fixture
-def torch():
-    torch = pytest.importorskip("torch")
-    torch.manual_seed(0)
-    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-        yield torch
-
-
-@pytest.fixture
-def cuda(torch):
-    if not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    return torch.cuda
+plain = tlc.load(Path(__file__).parents[1] / "mock/kernels.ptx")
 
 
 def test_torch_outputs_slices_and_parameters(torch):
@@ -111,96 +87,6 @@ def test_scratch_is_zeroed_for_each_launch_and_each_replay(torch, cuda):
         tickets.fill_(-1)
         run()
         assert sorted(tickets.tolist()) == list(range(300))
-
-
-def test_a_custom_op_compiles_once_for_all_sizes(torch):
-    scale = plain.scale.custom_op("tlc_test::scale")
-    graphs = []
-
-    def backend(graph, inputs):
-        graphs.append(graph)
-        return graph
-
-    compiled = torch.compile(lambda x: scale(x + 1, 2.0) - 1, fullgraph=True, dynamic=True, backend=backend)
-    for x in torch.randn(3, 5), torch.randn(6, 7):
-        assert torch.equal(compiled(x), (x + 1) * 2 - 1)
-    assert len(graphs) == 1
-
-
-def test_a_custom_op_with_an_inout_and_a_computed_shape(torch):
-    narrow = plain.narrow.custom_op("tlc_test::narrow")
-    compiled = torch.compile(lambda x, count: narrow(x, count).flip(0), fullgraph=True, backend="aot_eager")
-    count = torch.zeros(1, dtype=torch.int32)
-    for length in 5, 8:
-        x = torch.randn(length).bfloat16()
-        assert torch.equal(compiled(x, count), x[:-1].flip(0))
-    assert count.item() == 11
-
-
-def test_a_custom_op_under_inductor_and_its_graphs(torch, cuda):
-    scale = plain.scale.custom_op("tlc_test::scale_in_graph")
-    compiled = torch.compile(lambda x: scale(x + 1, 2.0).relu(), fullgraph=True, mode="reduce-overhead")
-    for _ in range(4):  # warms up, records, replays
-        x = torch.randn(8, 16)
-        assert torch.equal(compiled(x), (2 * (x + 1)).relu())
-
-
-RANK = """
-import sys, tlc, torch, torch.distributed as group
-rank = int(sys.argv[1])
-group.init_process_group("gloo", init_method="file://" + sys.argv[2], rank=rank, world_size=2)
-device = f"cuda:{rank % torch.cuda.device_count()}" if torch.cuda.is_available() else "cpu"
-y = tlc.load(sys.argv[3]).scale.custom_op("tlc_test::scale")(torch.ones(2, 2, device=device), rank + 1.0).cpu()
-group.all_reduce(y)
-assert (y == 3).all()
-group.destroy_process_group()
-"""
-
-
-def test_one_process_for_each_gpu(torch, tmp_path):
-    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
-    command = ["timeout", "90", sys.executable, "-c", RANK]
-    ranks = [subprocess.Popen([*command, rank, tmp_path / "meeting", PLAIN], env=environment) for rank in "01"]
-    assert [rank.wait() for rank in ranks] == [0, 0]
-
-
-def test_cupy_on_its_current_stream(cuda):
-    cupy = pytest.importorskip("cupy")
-    values = np.arange(24, dtype=np.float32).reshape(4, 6)
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        x = cupy.asarray(values)
-        assert (plain.scale(x[:, 1:], factor=2).get() == 2 * values[:, 1:]).all()
-        y = cupy.zeros_like(x)
-        stream.begin_capture()
-        plain.scale(x, y, 3)
-        graph = stream.end_capture()
-        assert not y.get().any()
-        graph.launch(stream)
-        assert (y.get() == 3 * values).all()
-
-
-def test_jax_arrays_are_read_in_place_and_never_overwritten():
-    jax = pytest.importorskip("jax")
-    values = np.arange(24, dtype=np.float32).reshape(4, 6)
-    x = jax.numpy.asarray(values) + 1
-    y, z = plain.scale(x, factor=2), plain.scale(x, factor=3)
-    assert isinstance(y, jax.Array) and y.devices() == x.devices()
-    assert (np.asarray(y) == 2 * (values + 1)).all() and (np.asarray(z + 0) == 3 * (values + 1)).all()
-    assert not np.asarray(jax.numpy.zeros((4, 6))).any()
-    with pytest.raises(tlc.ArgumentError, match="Y cannot be used: JAX arrays are immutable"):
-        plain.scale(x, y, 1)
-    with pytest.raises(tlc.ArgumentError, match="X cannot be used: it is being traced"):
-        jax.jit(lambda x: plain.scale(x, factor=1))(x)
-
-
-@pytest.mark.parametrize(("example", "dtype"), [("gemm.tl", "float16"), ("gemm_sm90.tl", "bfloat16")])
-def test_the_gemms_on_aligned_and_odd_views(torch, cuda, example, dtype):
-    if "sm90" in example and cuda.get_device_capability() != (9, 0):
-        pytest.skip("needs Hopper")
-    gemm = tlc.load(tlc.example(example)).gemm
-    whole = torch.randint(-1, 2, (2, 300, 208)).to(getattr(torch, dtype))
-    for a, b in whole, whole[:, 1:, 3:], whole[:, :1]:
-        assert torch.equal(gemm(a, b).float(), a.float() @ b.float().T)
 
 
 def test_tuning_checks_times_and_remembers(torch, cuda, tmp_path, monkeypatch):

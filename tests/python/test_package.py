@@ -127,3 +127,52 @@ with pytest.raises(tlc.ArgumentError, match="Y is on the CPU, but X is on GPU 1"
 with pytest.raises(tlc.ArgumentError, match="Y is on GPU 0, but X is on GPU 1"):
     scale(x, ndarray(ones, 0), 1)
 """)
+
+
+def test_tuning_returns_the_fastest_kernel(tmp_path):
+    on_mock(
+        f"""
+double = tlc.load({str(KERNELS.with_name("tuned.tl"))!r}).double
+x, y = ndarray(np.ones(2000, np.float32)), ndarray(np.zeros(2000, np.float32))
+tuned = double.tune(x, y)
+assert tuned.tuning.defines == dict(TILE="1024", WRONG="0") and not y.host.any()
+assert len(tuned.tuning.timed) == 3 and "differs" in tuned.tuning.dropped["TILE=256 WRONG=1"]
+assert (tuned(x, y).host == 2).all() and abs(tuned.time(x, y) - 200e-6) < 1e-8
+assert not double.tune(x, Y=y).tuning.timed and double.tune(x, y, retune=True).tuning.timed
+""",
+        TLC_CACHE_DIR=str(tmp_path),
+    )
+
+
+def test_keywords_override_constants():
+    source = KERNELS.with_name("tuned.tl").read_text()
+    assert (tlc.compile(source, TILE="64 * 2", WRONG=True).double(x.ravel()) == 3 * x.ravel()).all()
+    assert ".target sm_90a" in tlc.compile(source, arch="sm_90a").ptx
+
+
+def test_a_compile_error_has_the_commands_text(tmp_path):
+    path = tmp_path / "bad.tl"
+    path.write_text("const A = B;\n")
+    with pytest.raises(tlc.CompileError) as error:
+        tlc.load(path)
+    assert (
+        str(error.value)
+        == subprocess.run([os.environ["TLC"], path], capture_output=True, text=True, check=False).stderr
+    )
+
+
+def test_the_gemm_comes_with_the_package():
+    a, b = np.random.default_rng(0).integers(-2, 3, (2, 33, 70)).astype(np.float16)
+    assert (tlc.load(tlc.example("gemm.tl")).gemm(a, b[:20]) == a @ b[:20].T).all()
+    with pytest.raises(FileNotFoundError, match="there are: .*gemm.tl"):
+        tlc.example("absent")
+
+
+def test_layouts_draw_themselves():
+    drawing = tlc.show("(2,3):(3,1)")
+    assert "|3" in repr(drawing) and drawing._repr_svg_().startswith("<svg")
+    assert "tikzpicture" in drawing.tikz() and "<html" in drawing.html()
+    module = tlc.compile("const L = (2,3):(3,1); kernel k(out X: s32[1]) threads(32) { X[0] = 1; }")
+    assert repr(module.show("L")).splitlines()[-1] == repr(drawing).splitlines()[-1]
+    with pytest.raises(tlc.CompileError):
+        tlc.show("(2,3):(3,")

@@ -95,6 +95,10 @@ START_TEST(gemms) {
     } cases[] = {
         {NONE, GEMM("f16", "f16"), "check k(M=33, N=17, K=71)" PRODUCT,
          "t.tl:2: k(M=33, N=17, K=71): ok, 561 elements"},
+        {NONE, GEMM("f16", "f16"), "check k(M=200, N=136, K=72)" PRODUCT, ", within 3% of the tolerance"},
+        {LOST_TILE, GEMM("f16", "f32"),
+         "check k(M=2, N=2, K=4096) { A in 0..1; B in 0..1; C[m,n] = sum(k, A[m,k] * B[n,k]); }",
+         "with a tolerance of"},
         {NONE, GEMM("f16", "f32"), "check k(M=3, N=3, K=65536)" PRODUCT, ": ok, "},
         {NONE, GEMM("f32", "f32"),
          "check k(M=9, N=9, K=999) { A in 0..1; B in 0..1; C[m,n] = sum(k, A[m,k] * B[n,k]); }", ": ok, "},
@@ -127,6 +131,55 @@ START_TEST(gemms) {
         fault = cases[i].fault;
         expect(cases[i].parameters, cases[i].source, cases[i].wanted);
     }
+}
+
+// A model of tensor cores: a group of products and the sum so far are aligned to the largest of them,
+// each is cut off after so many bits, and their sum is cut off too.
+static const struct Core {
+    const char *parameters;
+    int group, kept_bits;
+} cores[] = {{GEMM("f16", "f32"), 8, 24},
+             {GEMM("bf16", "f32"), 16, 25},
+             {GEMM("tf32", "f32"), 4, 24},
+             {GEMM("e4m3", "f32"), 32, 13},
+             {GEMM("e5m2", "f32"), 16, 13}},
+  *core;
+
+static double cut(double value, double largest, int bits) {
+    return largest ? ldexp(trunc(ldexp(value, bits - ilogb(largest))), ilogb(largest) - bits) : 0;
+}
+
+static void tensor_core_gemm(const TlArgument *arguments) {
+    const TlArgument *a = &arguments[0], *b = &arguments[1], *c = &arguments[2];
+    for (int64_t m = 0; m < c->shape[0]; m++)
+        for (int64_t n = 0; n < c->shape[1]; n++) {
+            double total = 0, terms[32];
+            for (int64_t k = 0; k < a->shape[1]; k += core->group) {
+                double largest = fabs(total);
+                for (int i = 0; i < core->group; i++)
+                    largest = fmax(largest, fabs(terms[i] = get(a, m, k + i) * get(b, n, k + i)));
+                total = cut(total, largest, core->kept_bits);
+                for (int i = 0; i < core->group; i++) total += cut(terms[i], largest, core->kept_bits);
+                total = cut(total, total, core->kept_bits < 23 ? core->kept_bits : 23);
+            }
+            put(c, m, n, total);
+        }
+}
+
+START_TEST(tensor_cores_are_within_the_tolerance) {
+    static const char *const inputs[] = {"", "A in 0..1; B in 0..1;", "A[m,k] = 0.7; B[n,k] = 0.3 + n / 9.0;",
+                                         "A[m,k] = where(k == 0, 400, abs(A[m,k]) / 16); B in 1..2;"};
+    core = &cores[_i];
+    mock = tensor_core_gemm;
+    fault = NONE;
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        for (int depth = 32; depth <= 8192; depth *= 4) {
+            char source[256];
+            snprintf(source, sizeof source,
+                     "check k(M=%d, N=8, K=%d) { aligned; %s C[m,n] = sum(k, A[m,k] * B[n,k]); }", 16384 / depth, depth,
+                     inputs[i]);
+            expect(core->parameters, source, ": ok, ");
+        }
 }
 
 // Online softmax, with P rounded to bf16 at the scale of the maximum so far.
@@ -217,6 +270,7 @@ START_TEST(values) {
 int main(void) {
     TCase *cases = tcase_create("check");
     tcase_add_test(cases, gemms);
+    tcase_add_loop_test(cases, tensor_cores_are_within_the_tolerance, 0, sizeof cores / sizeof *cores);
     tcase_add_loop_test(cases, attentions, 0, 3);
     tcase_add_test(cases, values);
     return run_cases("check", cases);

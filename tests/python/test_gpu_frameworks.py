@@ -1,0 +1,42 @@
+"""The Python package with CuPy and JAX."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tlc
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # other tests share the GPU
+plain = tlc.load(Path(__file__).parents[1] / "mock/kernels.ptx")
+
+
+def test_cupy_on_its_current_stream():
+    cupy = pytest.importorskip("cupy")
+    if not cupy.cuda.is_available():
+        pytest.skip("needs a GPU")
+    values = np.arange(24, dtype=np.float32).reshape(4, 6)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x = cupy.asarray(values)
+        assert (plain.scale(x[:, 1:], factor=2).get() == 2 * values[:, 1:]).all()
+        y = cupy.zeros_like(x)
+        stream.begin_capture()
+        plain.scale(x, y, 3)
+        graph = stream.end_capture()
+        assert not y.get().any()
+        graph.launch(stream)
+        assert (y.get() == 3 * values).all()
+
+
+def test_jax_arrays_are_read_in_place_and_never_overwritten():
+    jax = pytest.importorskip("jax")
+    values = np.arange(24, dtype=np.float32).reshape(4, 6)
+    x = jax.numpy.asarray(values) + 1
+    y, z = plain.scale(x, factor=2), plain.scale(x, factor=3)
+    assert isinstance(y, jax.Array) and y.devices() == x.devices()
+    assert (np.asarray(y) == 2 * (values + 1)).all() and (np.asarray(z + 0) == 3 * (values + 1)).all()
+    assert not np.asarray(jax.numpy.zeros((4, 6))).any()
+    with pytest.raises(tlc.ArgumentError, match="Y cannot be used: JAX arrays are immutable"):
+        plain.scale(x, y, 1)
+    with pytest.raises(tlc.ArgumentError, match="X cannot be used: it is being traced"):
+        jax.jit(lambda x: plain.scale(x, factor=1))(x)
