@@ -1,7 +1,10 @@
 // Decides where each node is computed. Arithmetic on loaded data always leaves a loop that it does not depend on.
 // Indices and predicates are cheap to compute again and there can be hundreds, so they leave only while the loop has
-// registers to spare; a loop around another has room only for what uniform registers can hold.
+// registers to spare; a loop around another has room only for what uniform registers can hold. A division
+// leaves branches too, so that it is done once.
 #include "backend/place.h"
+
+#include <string.h>
 
 enum { UNIFORM_ROOM = 32, THREAD_ROOM_SHARE = 6, LINE_BYTES = 48, OPERAND_BYTES = 10 };
 
@@ -35,8 +38,10 @@ static Scope *home_of(const Schedule *schedule, const Node *node, Scope *user) {
     if (!node->origin) return user; // ptxas folds constants
     if (node->operands[0]->kind == NODE_NAME) return schedule->root;
     Scope *home = user;
+    bool is_costly = !(node->origin & (FROM_DATA | FROM_THREAD)) && strstr(node->text, "div.");
     for (Scope *scope = user; node->ready < scope->start; scope = scope->outer) {
-        if (scope->kind == SCOPE_BRANCH) continue;
+        if (is_costly && scope->is_whole) home = scope->outer;
+        if (is_costly || scope->kind == SCOPE_BRANCH) continue;
         if (!claim_room(scope, node)) break;
         home = scope->outer;
     }
@@ -79,6 +84,11 @@ void schedule_open(Schedule *schedule, ScopeKind kind) {
     };
 }
 
+void schedule_open_whole(Schedule *schedule) {
+    schedule_open(schedule, SCOPE_BRANCH);
+    schedule->scope->is_whole = true;
+}
+
 void schedule_close(Schedule *schedule) {
     Scope *scope = schedule->scope;
     scope->closed = true;
@@ -91,4 +101,10 @@ int schedule_loop_level(const Schedule *schedule, const Node *node) {
     for (const Scope *scope = schedule->scope; scope; scope = scope->outer)
         level += scope->kind != SCOPE_BRANCH && node->ready >= scope->start;
     return level;
+}
+
+bool schedule_changes(const Schedule *schedule, const Node *node) {
+    const Scope *loop = schedule->scope;
+    while (loop && loop->kind == SCOPE_BRANCH) loop = loop->outer;
+    return loop && node->ready >= loop->start;
 }

@@ -16,7 +16,7 @@ typedef enum ScopeKind { SCOPE_BRANCH, SCOPE_INNER_LOOP, SCOPE_OUTER_LOOP } Scop
 typedef struct Scope {
     struct Scope *outer;
     ScopeKind kind;
-    bool closed;
+    bool closed, is_whole;
     int depth, start; // `start` is the time when it opened
     // The registers that indices and predicates may still hold through this loop.
     int uniform_room, thread_room;
@@ -38,7 +38,10 @@ void schedule_value(Schedule *schedule, Node *node);
 void schedule_statement(Schedule *schedule, Node *statement, Node *guard);
 // A loop must open directly inside a branch, which gets what leaves the loop, and must start with its label.
 void schedule_open(Schedule *schedule, ScopeKind kind);
+void schedule_open_whole(Schedule *schedule); // round an `if` or a loop with all its jumps
 void schedule_close(Schedule *schedule);
 int schedule_loop_level(const Schedule *schedule, const Node *node); // the open loops in which it may change
+
+bool schedule_changes(const Schedule *schedule, const Node *node); // in the innermost one
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "ir/scalar/integer.h"
 
+enum { MAX_JOINED_DEPTH = 4 };
+
 static bool may_be_negative(Expr *e) {
     return type_is_signed(e->type) && e->low < 0;
 }
@@ -34,6 +36,19 @@ static Node *divide_by_constant(Graph *g, Node *a, uint64_t largest, uint64_t di
     return node_with_integer(g, "div.u#", a, (int64_t)divisor);
 }
 
+// A 64-bit division is several times slower, and indices seldom need it.
+static Node *divide_unsigned(Graph *g, Node *a, Node *b) {
+    if (a->class != REG_B64) return APPLY(g, "div.u#", a, b);
+    a = node_in_register(g, a);
+    b = node_in_register(g, b);
+    return node_make(
+        g, NODE_TEMPLATE, REG_B64,
+        "{ .reg .b32 a, b, high, other; .reg .pred is_wide; mov.b64 {a, high}, $1; mov.b64 {b, other}, $1; "
+        "or.b32 high, high, other; setp.ne.b32 is_wide, high, 0; div.u32 a, a, b; cvt.u64.u32 $0, a; "
+        "@is_wide div.u64 $0, $1, $1; }",
+        NODES(a, b, a, b));
+}
+
 static Node *floor_divide(Graph *g, Expr *e, Node *a, Node *b) {
     Expr *dividend = e->operands[0], *divisor = e->operands[1];
     bool is_signed = may_be_negative(dividend);
@@ -53,7 +68,7 @@ static Node *floor_divide(Graph *g, Expr *e, Node *a, Node *b) {
     if (e->type == TYPE_U64) largest = UINT64_MAX;
     Node *quotient = expr_is_const(divisor) && divisor->value > 0
                          ? divide_by_constant(g, magnitude, largest, (uint64_t)divisor->value)
-                         : APPLY(g, "div.u#", magnitude, b);
+                         : divide_unsigned(g, magnitude, b);
     return sign ? APPLY(g, "xor.b#", quotient, sign) : quotient;
 }
 
@@ -130,8 +145,26 @@ static Node *from_table(Selector *s, Expr *e, RegisterClass class) {
     return node_make(s->graph, NODE_OPERATION, compares ? REG_PRED : class, mnemonic, e->operand_count, operands);
 }
 
+// Joins the terms of a conjunction: those that the open loops change in joined[1], and the others in joined[0].
+static void join_terms(Selector *s, Expr *e, Node **joined, int depth) {
+    if (e->op == EXPR_AND && depth < MAX_JOINED_DEPTH) {
+        for (int i = 0; i < 2; i++) join_terms(s, e->operands[i], joined, depth + 1);
+        return;
+    }
+    Node *term = select_value(s, e), **group = &joined[schedule_changes(s->schedule, term)];
+    *group = *group ? TEST(s->graph, "and.pred", *group, term) : term;
+}
+
+// The masks of a tile's rows mostly share what changes, so each takes one instruction in the loop.
+static Node *select_conjunction(Selector *s, Expr *e) {
+    Node *joined[2] = {0};
+    join_terms(s, e, joined, 0);
+    return joined[0] && joined[1] ? TEST(s->graph, "and.pred", joined[0], joined[1]) : joined[!joined[0]];
+}
+
 Node *select_integer(Selector *s, Expr *e, RegisterClass class) {
     Graph *g = s->graph;
+    if (e->type == TYPE_BOOL && e->op == EXPR_AND) return select_conjunction(s, e);
     if (e->operands[0]->type == TYPE_BOOL && operations[e->op].on_predicates) {
         Node *operands[2];
         for (int i = 0; i < e->operand_count; i++) operands[i] = select_value(s, e->operands[i]);

@@ -232,8 +232,12 @@ static void build_code(Builder *b, const Code *code) {
                 schedule_value(b->schedule, select_operand(&b->selector, instr->operands[i], '\0'));
             break;
         case INSTR_PRINT: build_print(b, instr); break;
-        case INSTR_IF: build_if(b, instr); break;
-        case INSTR_FOR: build_for(b, instr); break;
+        case INSTR_IF:
+        case INSTR_FOR:
+            schedule_open_whole(b->schedule);
+            (instr->kind == INSTR_IF ? build_if : build_for)(b, instr);
+            schedule_close(b->schedule);
+            break;
         }
     }
 }

@@ -24,11 +24,19 @@ fn work(t, half, S, T) {
 }
 fn halves(t, S) = if CAUSAL && 2 * (t % items(S)) + 1 < ceil_div(S,BM) { 2 } else { 1 };
 
+fn token() {
+    pipe turn[1] {}
+    return turn;
+}
+
 // Starts the next scores, and the product of the last weights with their values, and then weighs those scores.
-fn advance(keys, values, q, o, p, top, total, scale, query, key, count, is_masked) {
+fn advance(pipes, q, o, p, top, total, scale, query, key, count, is_masked) {
+    let (keys, values, own_turn, next_turn) = pipes;
     reg s: f32[64,BN] = 0;
+    if TURNS { take own_turn {} }
     take keys { mma(s, q, k); }
     take values { mma(o, p, transpose(v)); }
+    if TURNS { put next_turn {} }
     let (weights, fade) = weigh(if is_masked { masked(s, query, key, count, CAUSAL) } else { s }, scale, top, 1);
     total = total * fade + reduce_sum(weights, 1);
     o *= fade;
@@ -42,6 +50,7 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
     pipe queries[1] { rows: bf16[BM,D]; }
     pipe keys[STAGES] { k: bf16[BN,D]; }
     pipe values[STAGES] { v: bf16[BN,D]; }
+    let turns = if !TURNS { (0, 0, 0) } else if GROUPS == 2 { (token(), token()) } else { (token(), token(), token()) };
 
     role load warps(4) regs(if GROUPS == 2 { 24 } else { 32 }) {
         for t in block.x..H * items(S) step(grid.x) {
@@ -58,6 +67,9 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
     for g in 0..GROUPS unroll {
         role math warps(4) regs(if GROUPS == 2 { 240 } else { 160 }) {
             shared slots: bf16[D / 64, 64, 64];
+            let next_turn = turns[(g + 1) % GROUPS];
+            let pipes = (keys, values, turns[g], next_turn);
+            if TURNS && g == GROUPS - 1 { put next_turn {} }
             for t in block.x..H * items(S) step(grid.x) {
                 for half in 0..halves(t, S) {
                     let (h, m, steps) = work(t, half, S, T);
@@ -76,9 +88,9 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
                     reg o: f32[64,D] = 0;
                     let edge = if CAUSAL && BN % BM != 0 { max(steps - (query + 1) / BN, 1) } else { 1 };
                     if CAUSAL && BN % BM != 0 {
-                        for j in 1..edge { advance(keys, values, q, o, p, top, total, c, query, (steps - 1 - j) * BN, T, true); }
+                        for j in 1..edge { advance(pipes, q, o, p, top, total, c, query, (steps - 1 - j) * BN, T, true); }
                     }
-                    for j in edge..steps { advance(keys, values, q, o, p, top, total, c, 0, 0, T, false); }
+                    for j in edge..steps { advance(pipes, q, o, p, top, total, c, 0, 0, T, false); }
                     take values { mma(o, p, transpose(v)); }
                     store_in_strips(bf16(o * (1 / total)), slots, tile(O[h,_,_], (64,D), (m * GROUPS + g, 0)));
                 }

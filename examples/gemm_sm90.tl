@@ -2,11 +2,12 @@
 // test: -D BM=64 -D BN=64 -D CM=1 -D CN=2 -D STAGES=6
 // test: -D BM=256 -D BN=128 -D CM=1 -D T=f16
 // test: -D BN=192 -D CM=2 -D CN=2 -D STAGES=1
+// test: -D T=s8
 import "tiles.tl";
 
 const T = bf16;
-const OUT = T;
-const SUM = f32;
+const SUM = if T == s8 { s32 } else { f32 };
+const OUT = if T == s8 { s32 } else { T };
 const BM = 128 tune(64, 128, 256);
 const BN = 256 tune(64, 128, 192, 256);
 const BK = 1024 / bits(T);
@@ -26,11 +27,11 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
 
     role load warps(4) regs(40) {
         for t in cluster.x..rows * columns step(grid.x / CM) {
-            let (m, n) = tile_at(t, rows, columns, GROUP);
+            let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN));
             for k in 0..ceil_div(K,BK) {
                 put ab {
-                    copy(tile(A, (BM,BK), (CM*m + cluster_rank.x, k)), a);
-                    copy(tile(B, (BN,BK), (CN*n + cluster_rank.y, k)), b);
+                    copy(tile(A, (BM,BK), (m,k)), a);
+                    copy(tile(B, (BN,BK), (n,k)), b);
                 }
             }
         }
@@ -38,16 +39,16 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
     role math warps(WARPS) regs(232) {
         shared slots: OUT[SLOTS,BM,STRIP];
         for t in cluster.x..rows * columns step(grid.x / CM) {
-            let (m, n) = tile_at(t, rows, columns, GROUP);
+            let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN));
             reg acc: SUM[BM,BN] = 0;
             for k in 0..ceil_div(K,BK) {
                 take ab { mma(acc, a, b); }
             }
-            store_in_strips(OUT(acc), slots, tile(C, (BM,BN), (CM*m + cluster_rank.x, CN*n + cluster_rank.y)));
+            store_in_strips(OUT(acc), slots, tile(C, (BM,BN), (m,n)));
         }
     }
 }
 
-check gemm(M=600, N=520, K=328) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=600, N=520, K=336) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=1, N=1, K=1) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=67, N=301, K=333) { C[m,n] = sum(k, A[m,k] * B[n,k]); }

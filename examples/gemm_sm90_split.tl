@@ -2,6 +2,8 @@
 // parts in a fixed order, so that every run gives the same bits.
 // test: -D SPLITS=3 -D CM=2 -D CN=2
 // test: -D BM=128 -D BN=128 -D STAGES=4
+import "tiles.tl";
+
 const T = bf16;
 const BM = 64 tune(64, 128);
 const BN = 64 tune(64, 128);
@@ -22,23 +24,16 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
     let here = (block.x, block.y);
     pipe ab[STAGES] { a: T[BM,BK]; b: T[BN,BK]; }
 
-    role load warps(4) regs(40) {
-        for k in first..end {
-            put ab {
-                copy(tile(A, (BM,BK), (block.x,k)), a);
-                copy(tile(B, (BN,BK), (block.y,k)), b);
-            }
-        }
-    }
+    role load warps(4) regs(40) { put_operands(ab, A, B, here, first, end); }
     role math warps(BM / 16) regs(232) {
         reg acc: f32[BM,BN] = 0;
-        for k in first..end {
-            take ab { mma(acc, a, b); }
-        }
+        take_products(ab, acc, end - first);
         copy(acc, tile(parts[block.z,_,_], (BM,BN), here));
         if last_arrival(arrivals[block.x,block.y], SPLITS) {
             reg total: f32[BM,BN] = 0;
-            for s in 0..SPLITS unroll { total += tile(parts[s,_,_], (BM,BN), here); }
+            for s in 0..SPLITS step(256 / BN) {
+                for i in 0..256 / BN unroll { total += tile(parts[s + i,_,_], (BM,BN), here); }
+            }
             copy(T(total), tile(C, (BM,BN), here));
         }
     }

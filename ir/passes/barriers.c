@@ -49,6 +49,10 @@ static void add_copy_accesses(Placer *p, Pendings *list, const Stmt *stmt, Use u
         if (plan->is_async) access.channel = CHANNEL_COPY;
         if (plan->tma && plan->tma->stores) access.channel = CHANNEL_STORE;
         add_access(p, list, access);
+        // Threads write a tensor that TMA could only in a launch where TMA cannot write it at all.
+        const TmaPlan *instead = stmt->chosen->plan->tma;
+        if (instead && use.writes && use.tensor->space == SPACE_GLOBAL && expr_is(instead->interior, 1))
+            list->items[list->count - 1].is_unfenced = false;
     }
 }
 

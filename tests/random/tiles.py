@@ -125,6 +125,8 @@ add_operators()
 
 def cast(type, operand):
     a = as_tile(operand)
+    if type == a.type:
+        return a
     if type.is_float:
         values = a.values.astype(np.float64)
         return Tile(type, type.rounded(values), a.unsure | (a.type.is_integer & (np.abs(values) > 2**53)))

@@ -1,0 +1,43 @@
+// Y = silu(X × W1ᵀ) * (X × W2ᵀ). The two weights' tiles lie one above the other, so one wgmma does both products.
+import "tiles.tl";
+
+const BM = 128;
+const BN = 128;
+const BK = 64;
+const STAGES = 4;
+const CM = 2;
+const GROUP = 8;
+
+fn silu(x) = x * sigmoid(x);
+
+kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
+    grid(CM * persistent(ceil_div(M,BM*CM) * ceil_div(N,BN), CM)) cluster(CM)
+{
+    let (rows, columns) = (ceil_div(M,BM*CM), ceil_div(N,BN));
+    pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[2*BN,BK]; }
+
+    role load warps(4) regs(40) {
+        for t in cluster.x..rows * columns step(grid.x / CM) {
+            let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,1));
+            for k in 0..ceil_div(K,BK) {
+                put ab {
+                    copy(tile(X, (BM,BK), (m,k)), a);
+                    copy(tile(W1, (BN,BK), (n,k)), b[0..BN,_]);
+                    copy(tile(W2, (BN,BK), (n,k)), b[BN..2*BN,_]);
+                }
+            }
+        }
+    }
+    role math warps(8) regs(232) {
+        shared slots: bf16[2,BM,64];
+        for t in cluster.x..rows * columns step(grid.x / CM) {
+            let at = within_cluster(tile_at(t, rows, columns, GROUP), (CM,1));
+            reg acc: f32[BM,2*BN] = 0;
+            take_products(ab, acc, ceil_div(K,BK));
+            store_in_strips(bf16(silu(acc[_,0..BN]) * acc[_,BN..2*BN]), slots, tile(Y, (BM,BN), at));
+        }
+    }
+}
+
+check swiglu(M=300, N=136, K=72) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
+check swiglu(M=67, N=31, K=5) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
