@@ -1,6 +1,7 @@
 // Gives every register tile a layout. Layouts spread outward from pins and products along the statements that join
 // tiles, first between tiles of one size and then into reductions and broadcasts. Where nothing reaches, the largest
 // tile is spread evenly to suit the memory that it is copied from or to, and the spreading goes on from there.
+#include "ir/passes/address.h"
 #include "ir/passes/spread.h"
 
 #include <stdlib.h>
@@ -95,6 +96,9 @@ static void spread_out(Inference *in) {
 static Grain grain_of(Build *build, const View *memory) {
     int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL ? 8 : VECTOR_BITS;
     int mode = view_contiguous_mode(build, memory);
+    // A shared tile without a layout counts as having its likely one, so that pinning that changes nothing.
+    if (memory->tensor->space == SPACE_SHARED && !memory->tensor->layout && memory->tensor->rank)
+        mode = view_mode_along(build, memory, first_contiguous_mode(build, memory->tensor));
     return (Grain){mode,
                    mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : larger(bits / type_bits(memory->type), 1)};
 }
@@ -190,6 +194,7 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
 }
 
 void infer_register_layouts(Build *build) {
+    list_copies(build);
     rewrite_kernel(build, add_stand_in, NULL);
     Inference in = {.build = build, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
     Block all = statements_within(build, &build->kernel->body);

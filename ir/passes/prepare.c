@@ -28,7 +28,7 @@ static void check_thread_values(Build *build, const Layout *layout, const Team *
 // Pins govern the aligned entry. The general one keeps those that a product needs.
 static void drop_pins(Stmt *stmt) {
     stmt->copy_layout = NULL;
-    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->kind != COPY_ASYNC)
+    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->cache != CACHE_CA)
         stmt->copy_atom = NULL;
     if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && !stmt->tile->accumulates_for) {
         stmt->tile->layout = NULL;

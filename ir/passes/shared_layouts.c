@@ -72,7 +72,7 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
     tile->layout = w.best;
 }
 
-static int first_contiguous_mode(Build *build, const Tensor *tile) {
+int first_contiguous_mode(Build *build, const Tensor *tile) {
     int mode = mode_contiguous_in_global(build, tile);
     if (mode >= 0) return mode;
     for (mode = tile->rank - 1; mode > 0 && tile->extents[mode]->value == 1;) mode--;

@@ -33,7 +33,7 @@ static Expr *equality(Exprs *x, ExprOp op, Expr *a, Expr *b) {
 }
 
 static Expr *ordered_node(Exprs *x, ExprOp op, Expr *a, Expr *b, int64_t low, int64_t high, int64_t multiple) {
-    bool swap = expr_is_const(a) || (!expr_is_const(b) && b->id < a->id);
+    bool swap = expr_is_const(a) || (!expr_is_const(b) && expr_precedes(b, a));
     return expr_bounded_node(x, op, swap ? b : a, swap ? a : b, low, high, multiple);
 }
 

@@ -10,7 +10,8 @@
 
 enum { MAX_TERMS = 48 };
 
-// Terms are in order of id, and none is a sum or a constant, unless a longer sum had to be folded into one.
+// Terms are in the order of expr_precedes, and none is a sum or a constant, unless a longer sum had to be folded into
+// one.
 typedef struct Linear {
     int64_t constant;
     int count;
@@ -83,7 +84,7 @@ static void add_term(Exprs *x, Linear *sum, Expr *term, int64_t factor) {
         add_term(x, sum, expr_bounded_node(x, EXPR_ASSUME, whole, NULL, whole->low, whole->high, whole->multiple), 1);
     }
     int at = sum->count;
-    while (at > 0 && sum->terms[at - 1]->id >= term->id) at--;
+    while (at > 0 && (sum->terms[at - 1] == term || expr_precedes(term, sum->terms[at - 1]))) at--;
     if (at < sum->count && sum->terms[at] == term) {
         sum->factors[at] = wrapping_add(sum->factors[at], factor);
         if (sum->factors[at] == 0) remove_term(sum, at);
@@ -214,7 +215,7 @@ Expr *index_multiply(Exprs *x, Expr *a, Expr *b) {
         !__builtin_mul_overflow(p->high, q->low, corners + 2) && !__builtin_mul_overflow(p->high, q->high, corners + 3))
         bounds = (Bounds){smaller(smaller(corners[0], corners[1]), smaller(corners[2], corners[3])),
                           larger(larger(corners[0], corners[1]), larger(corners[2], corners[3]))};
-    Expr *product = expr_bounded_node(x, EXPR_MUL, p->id < q->id ? p : q, p->id < q->id ? q : p, bounds.low,
+    Expr *product = expr_bounded_node(x, EXPR_MUL, expr_precedes(p, q) ? p : q, expr_precedes(p, q) ? q : p, bounds.low,
                                       bounds.high, multiple_within(bounds, product_multiple(p->multiple, q->multiple)));
     return index_sum(x, 0, 3, (Expr *[]){product, b, p},
                      (int64_t[]){wrapping_multiply(a_factor, b_factor), expr_constant_part(a),

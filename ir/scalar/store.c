@@ -64,6 +64,18 @@ static bool same(Expr *a, Expr *b) {
     return a->name == b->name || (a->name && b->name && strcmp(a->name, b->name) == 0);
 }
 
+bool expr_precedes(Expr *a, Expr *b) {
+    if (a->depth != b->depth) return a->depth < b->depth;
+    if (a->op != b->op) return a->op < b->op;
+    if (a->operand_count != b->operand_count) return a->operand_count < b->operand_count;
+    for (int i = 0; i < a->operand_count; i++) {
+        if (a->operands[i] != b->operands[i]) return expr_precedes(a->operands[i], b->operands[i]);
+        if (a->factors && a->factors[i] != b->factors[i]) return a->factors[i] < b->factors[i];
+    }
+    if (a->value != b->value) return a->value < b->value;
+    return a->id < b->id;
+}
+
 static void clip_bounds(struct Expr *e) {
     int bits = e->type == TYPE_BOOL ? 1 : type_bits(e->type);
     if (bits < 64 && !type_is_float(e->type)) {
