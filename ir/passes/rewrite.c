@@ -145,7 +145,7 @@ View *view_broadcast(Build *build, Tensor *tile, Shape shape) {
 View *view_slice(Build *build, const View *view, int mode, Expr *start, int64_t extent) {
     Shape shape = SHAPE(view);
     shape.extents[mode] = extent;
-    Expr *coords[MAX_RANK];
+    Expr *coords[MAX_RANK] = {0};
     for (int i = 0; i < shape.rank; i++) coords[i] = expr_coord(build->x, i, shape.extents[i]);
     coords[mode] = expr_add(build->x, coords[mode], start);
     return view_at(build, view, shape, coords);
