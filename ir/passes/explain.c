@@ -73,7 +73,7 @@ static const char *why_no_wider(const Scope *s, const CopyPlan *plan, const Acce
     if (access_bits(access) >= VECTOR_BITS) return "";
     if (s->build->aligned && !plan->relies && !plan->when)
         FOR_EACH (tensor, s->build->aligned->relied_on)
-            if (*tensor == access->at.view->tensor) return " (no wider: it may be unaligned)";
+            if ((*tensor)->id == access->at.view->tensor->id) return " (no wider: it may be unaligned)";
     return reasons[access->limit];
 }
 
@@ -266,6 +266,7 @@ static void explain_block(const Scope *s, const Block *block) {
         explain_sync(s, stmt->span, &stmt->chosen->before, TOPIC_BEFORE,
                      stmt->kind == STMT_SYNC ? "each turn" : "first");
         if (!s->is_warmup && stmt->chosen->part == 0) explain_work(s, stmt);
+        if (!s->build->aligned) withhold_conflicting_pins(s->explanation, block, (int)(each - block->items));
         Scope inner = *s;
         inner.outer = s;
         inner.loop = stmt->kind == STMT_FOR ? stmt : NULL;

@@ -96,6 +96,19 @@ void offer_pin(Explanation *explanation, Span place, const char *text) {
     if (pin->text && (!text || strcmp(pin->text, text) != 0)) pin->text = NULL;
 }
 
+void withhold_conflicting_pins(Explanation *explanation, const Block *block, int at) {
+    const Stmt *stmt = block->items[at];
+    if (!stmt->copy_layout && stmt->kind != STMT_MMA) return;
+    for (int step = -1; step <= 1; step += 2)
+        for (int i = at + step; i >= 0 && i < block->count; i += step) {
+            const Stmt *change = block->items[i];
+            if (change->kind != STMT_COPY || change->span.start != stmt->span.start || change->pin_span.source) break;
+            const View *outer = step < 0 ? change->source : change->target;
+            if (in_registers(outer) && (stmt->copy_layout || change->source->tensor == stmt->tile))
+                offer_pin(explanation, outer->tensor->pin_span, NULL);
+        }
+}
+
 static int by_place(const void *a, const void *b) {
     return (int)(*(const Pin *const *)a)->place.start - (int)(*(const Pin *const *)b)->place.start;
 }

@@ -10,5 +10,7 @@ const char *statement_pin(Build *build, const Stmt *stmt); // `with ...`, or NUL
 
 // Offers a pin, or NULL for none, for a pin_span.
 void offer_pin(Explanation *explanation, Span place, const char *text);
+// A tile that statement `at` takes in another layout can have no pin, since the two pins would conflict.
+void withhold_conflicting_pins(Explanation *explanation, const Block *block, int at);
 
 #endif

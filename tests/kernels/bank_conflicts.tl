@@ -2,16 +2,16 @@
 // test: -D 'LAYOUT=(32,32):(33,1)'
 const T = f32;
 const LAYOUT = (32,32):(32,1);
-const WRITE = tiled_copy(auto, (4,32):(32,1), (1,1));
+const SPREAD = tiled_copy(auto, (4,32):(32,1), (1,1));
 const ROWS = size(LAYOUT, 0);
 const COLUMNS = size(LAYOUT, 1);
 
-kernel columns(X: T[ROWS,COLUMNS], out Y: T[COLUMNS,ROWS]) threads(128) {
+kernel columns(X: T[B,ROWS,COLUMNS], out Y: T[B,COLUMNS,ROWS]) grid(B) threads(128) {
     shared x: T[ROWS,COLUMNS] @ LAYOUT;
-    let rows @ WRITE.tv = X;
+    let rows @ SPREAD.tv = X[block.x,_,_];
     copy(rows, x);
-    let turned @ WRITE.tv = transpose(x);
-    copy(turned, Y);
+    let turned @ SPREAD.tv = transpose(x);
+    copy(turned, Y[block.x,_,_]);
 }
 
-check columns() { Y[j,i] = X[i,j]; }
+check columns(B=1) { Y[b,j,i] = X[b,i,j]; }

@@ -1,0 +1,2 @@
+# Every atom, in the simulator and through ptxas.
+tests/atoms/run cpu

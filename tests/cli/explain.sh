@@ -1,0 +1,97 @@
+# tlc explain: what it says, where --pinned puts pins, and that its traffic is the simulator's.
+set -eEuo pipefail
+trap 'echo "line $LINENO failed"' ERR
+
+says() { # FILE [OPTION]..., and on the standard input the texts that must appear
+    "$TLC" explain "$@" >"$SCRATCH/report"
+    while read -r text; do grep -qF -- "$text" "$SCRATCH/report" || { echo "missing: $text"; return 1; }; done
+}
+
+cat >"$SCRATCH/gemm.tl" <<'END'
+kernel gemm(A: f16[M,K], B: f16[N,K], out C: f32[M,N]) grid(ceil_div(M,64), ceil_div(N,64)) threads(128) {
+    reg acc: f32[64,64] = 0;
+    for k in 0..ceil_div(K,64) stages(3) {
+        shared a: f16[64,64];
+        shared b: f16[64,64];
+        copy(tile(A, (64,64), (block.x,k)), a);
+        copy(tile(B, (64,64), (block.y,k)), b);
+        mma(acc, a, b);
+    }
+    copy(acc, tile(C, (64,64), (block.x,block.y)));
+}
+END
+says "$SCRATCH/gemm.tl" <<'END'
+entry gemm, for aligned A, B, C
+acc @ tiled_mma(mma.m16n8k16.f32.f16.f16.f32,(2,2,1)).C; 32 values in each thread
+a @ compose(swizzle(3,3,3),(64,64):(64,1)); 3 stages of 8192 bytes at 0
+with tiled_copy(cp.async.b128,(16,8):(8,1),(1,8))
+reads A: 4 × cp.async.b128; 256 sectors, 100% used
+each turn: wait for all cp.async groups but 1, barrier
+reads a, for fragments: 8 × ldmatrix.x4; 32 requests, 0 bank conflicts
+multiplies: 32 × mma.m16n8k16.f32.f16.f16.f32
+writes C: 16 × vector.b64 (no wider: a thread's other values are not adjacent)
+shared memory: 49152 bytes
+entry gemm$general
+vector.b16 (no wider: it may be unaligned)
+END
+says "$SCRATCH/gemm.tl" --arch sm_90a <<'END'
+with tma
+reads A: 1 × tma, in boxes of 64×64
+reads b by descriptor: K-major, 128-byte swizzle
+multiplies: 4 × wgmma.m64n64k16.f32.f16.f16
+a pipe on 6 mbarriers, put by one thread
+END
+
+cat >"$SCRATCH/small.tl" <<'END'
+fn stage(X) { shared s: f32[size(X)] = X; return load(s); }
+kernel k(X: f32[8,128], out Y: f32[8,1], out Z: f32[64], out W: f32[8,128]) threads(128) {
+    let x @ (128,8):(8,1) = X;
+    copy(reduce_sum(x, 1), Y);
+    let y @ ((2,16,2,2),8):((128,8,256,512),1) = x;
+    copy(stage(X[0,0..64]), Z);
+    copy(stage(X[0,0..32]), Z[0..32]);
+    shared padded: f32[8,128] @ (8,128):(129,1) = y;
+    copy(padded, W);
+}
+END
+says "$SCRATCH/small.tl" --arch sm_90 <<'END'
+reduces 32 lanes by shuffles
+for a reduction across warps
+changes the layout of x by shuffles
+not tma: the shared tile's dense parts
+first: barrier (line 8 writes padded)
+END
+# The two calls of `stage` need different layouts, so it gets no pin.
+says "$SCRATCH/small.tl" --pinned <<'END'
+{ shared s: f32[size(X)] = X;
+copy(padded, W) with tiled_copy
+END
+"$TLC" --pinned "$SCRATCH/small.tl" 2>&1 | grep -q 'goes with explain' || [ "${PIPESTATUS[*]}" = '2 0' ]
+
+# Each kernel here runs one block through each of its lines once.
+as_simulated() { # CONFLICTS SIZES FILE [OPTION]...
+    "$TLC" explain "${@:3}" | sed '/^$/q' | awk '
+        /^ *[0-9]+: / { line = $1 + 0 }
+        / bank conflicts?$/ { requests[line] += $(NF - 4); conflicts[line] += $(NF - 2) }
+        END { for (line in requests) print line, requests[line], conflicts[line] }' | sort -n >"$SCRATCH/predicted"
+    # shellcheck disable=SC2086
+    "$TLRUN" "${@:3}" --conflicts $2 2>/dev/null | awk -F '[: ]+' '/requests/ { print $2, $3, $6 }' | sort -n |
+        diff "$SCRATCH/predicted" -
+    [ "$(awk '{ sum += $3 } END { print sum }' "$SCRATCH/predicted")" = "$1" ] || { cat "$SCRATCH/predicted"; false; }
+}
+columns() { # CONFLICTS TYPE LAYOUT [SPREAD]
+    as_simulated "$1" B=1 tests/kernels/bank_conflicts.tl -D "T=$2" -D "LAYOUT=$3" ${4:+-D "SPREAD=$4"}
+}
+columns 992 f32 '(32,32):(32,1)'
+columns 0 f32 '(32,32):(33,1)'
+columns 32 f32 '(32,32):(34,1)'
+columns 0 f32 'compose(swizzle(5,0,5),(32,32):(32,1))'
+columns 960 f64 '(32,32):(32,1)'
+columns 224 u8 '(32,32):(32,1)' 'tiled_copy(auto,(4,32):(32,1),(1,1))'
+columns 224 f32 '(32,32):(32,1)' 'tiled_copy(auto,(32,4),(1,4))'
+as_simulated 0 'M=16 N=16 K=16' examples/layouts/swizzle.tl
+as_simulated 8 'M=16 N=16 K=16' examples/layouts/swizzle.tl -D SWIZZLED=0
+sed -i 's/ stages(3)//' "$SCRATCH/gemm.tl"
+as_simulated 0 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"
+sed -i 's/shared a: f16\[64,64\]/& @ (64,64):(64,1)/' "$SCRATCH/gemm.tl"
+as_simulated 896 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"

@@ -1,0 +1,2 @@
+# Every atom that this GPU has.
+tests/atoms/run gpu
