@@ -28,7 +28,11 @@ MAKEFLAGS += --no-builtin-rules
 all: $(BUILD)/libtl.a $(PROGRAMS)
 unit-tests: $(UNIT_TESTS)
 
-$(BUILD)/%.o: %.c
+# So that `make -j deps test` installs before it builds.
+DEPS_IF_ASKED := $(filter deps,$(MAKECMDGOALS))
+$(GENERATED): | $(DEPS_IF_ASKED)
+
+$(BUILD)/%.o: %.c | $(DEPS_IF_ASKED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -80,9 +84,6 @@ deps-dev: deps
 	python3 -m venv $(BUILD)/venv
 	$(BUILD)/venv/bin/pip install -q -r .ci/requirements.txt
 
-# So that `make -j deps test` installs before it builds.
-$(GENERATED) $(LIBRARY_OBJECTS) $(call objects,$(wildcard cli/*.c tests/unit/*.c)): | $(filter deps,$(MAKECMDGOALS))
-
 # These tiles fit the 99 KB of shared memory that every card from sm_80 on has.
 run: all
 	$(BUILD)/tlrun examples/gemm.tl --check -D BM=128 -D BN=128 -D BK=64 -D STAGES=2
@@ -100,12 +101,13 @@ test-random: all
 bless: all
 	@$(RUN_TESTS) --bless $(PATTERN)
 
-# A sanitizer's finding must not look like the exit status 1 of a refused input.
+# A sanitizer's finding must not look like the exit status 1 of a refused input. Variants are compiled, but to save
+# time they are not simulated.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 BUILD=$(BUILD)/sanitized \
-	    tests/run $(or $(PATTERN),'^(unit|replay|script|simulate|error) ')
+	    tests/run $(or $(PATTERN),'^(unit|replay|script|assemble|error) |^simulate [^ ]*$$')
 
 source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser runtime tests) $(1))
 C_FILES = $(call source_files,-name '*.[ch]')

@@ -6,6 +6,7 @@
 #include "runtime/error.h"
 
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +155,7 @@ static TlError *inspect(const Options *options) {
 }
 
 int main(int count, char **words) {
+    signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk
     const char *first = count > 1 ? words[1] : "";
     if (!strcmp(first, "show")) return show_command(count - 1, words + 1);
     Options options = {.command = !strcmp(first, "eval")      ? COMMAND_EVAL

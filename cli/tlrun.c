@@ -1,6 +1,7 @@
 // The tlrun command: runs, times or tunes a kernel, on a GPU or on the simulator.
 #include <getopt.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -243,11 +244,12 @@ static int report_error(TlError *error) {
 }
 
 int main(int count, char **words) {
+    signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk
     const char **defines = calloc((size_t)count, sizeof *defines);
     RunOptions options = {0};
     int status = defines ? read_options(count, words, &options, defines) : report_error(error_no_memory());
     if (status == KEEP_GOING) status = report_error(run(&options));
-    if (fflush(stdout) != 0) status = report_error(error_from_errno("write", "the standard output"));
+    if (fflush(stdout) != 0 || ferror(stdout)) status = report_error(error_from_errno("write", "the standard output"));
     free(defines);
     return status;
 }

@@ -8,7 +8,7 @@ $(BUILD)/tests/exact_buffers: $(BUILD)/tests/gpu/exact_buffers.o $(BUILD)/libtl.
 	$(LINK) $^ $(LDLIBS) -o $@
 
 # Where Lemon is missing, the programs are taken to have been built elsewhere.
-test-gpu: $(if $(shell command -v lemon),gpu-tests) | $(filter deps,$(MAKECMDGOALS))
+test-gpu: $(if $(DEPS_IF_ASKED)$(shell command -v lemon),gpu-tests)
 	@$(RUN_TESTS) --gpu $(PATTERN)
 
 # Those programs alone and stripped, to take to another machine for `make test-gpu BUILD=build/kit`.

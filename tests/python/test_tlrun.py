@@ -3,7 +3,6 @@
 import io
 import os
 import resource
-import signal
 import subprocess
 from pathlib import Path
 
@@ -91,7 +90,6 @@ def test_an_empty_array_gives_an_empty_result():
 
 def test_no_output_is_replaced_unless_all_can_be():
     def allow_the_first_output_only():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (258, 258))
 
     np.save("x.npy", x[0, :1])
