@@ -12,6 +12,11 @@ typedef struct Misfit {
     const CopyAtom *atom;
 } Misfit;
 
+// What stays together in one thread.
+static int unit_bits(const CopyAtom *atom) {
+    return !atom->matrices ? atom->bits : atom->trans ? 16 : WORD_BITS;
+}
+
 static const char *space_name(const View *view) {
     static const char *const names[] = {"global memory", "shared memory", "registers"};
     return names[view->tensor->space];
@@ -41,7 +46,7 @@ static int64_t offset_of(const Misfit *m, int thread, int value) {
 static int list_offsets(const Misfit *m, int thread, int64_t *offsets) {
     int bits = type_bits(m->access->at.view->type), values = m->plan->share->value_count;
     int count = (int)larger((m->atom->matrices ? VECTOR_BITS : m->atom->bits) / bits, 1);
-    int piece = m->atom->matrices ? (int)larger((m->atom->trans ? 16 : WORD_BITS) / bits, 1) : count;
+    int piece = m->atom->matrices ? (int)larger(unit_bits(m->atom) / bits, 1) : count;
     int row = thread % MATRIX_ROWS, warp_start = thread - thread % WARP_THREADS;
     for (int i = 0; i < count; i++) {
         int holder = !m->atom->matrices
@@ -50,6 +55,13 @@ static int list_offsets(const Misfit *m, int thread, int64_t *offsets) {
         offsets[i] = offset_of(m, holder, (i % piece + (m->atom->trans ? row % 2 * piece : 0)) % values);
     }
     return count;
+}
+
+static void note_matrix_rule(const Misfit *m) {
+    int unit = unit_bits(m->atom) / type_bits(m->access->at.view->type);
+    note(m->build->ctx, (Span){0},
+         "it works if each thread holds %d neighbouring element%s of a row, and the %s holds the next %d", unit,
+         unit > 1 ? "s" : "", m->atom->trans ? "thread 4 further on" : "next thread", unit);
 }
 
 static bool report_offsets(const Misfit *m) {
@@ -69,6 +81,7 @@ static bool report_offsets(const Misfit *m) {
                name_of(m->access->at.view->tensor), m->atom->name, bytes,
                is_contiguous ? format(ctx, " that start at a multiple of %d", bytes) : "",
                m->atom->trans ? " and moves 16-bit units" : "");
+        if (m->atom->matrices && !is_contiguous) note_matrix_rule(m);
         return true;
     }
     return false;
@@ -98,9 +111,9 @@ static void report_cause(const Misfit *m) {
     const char *name = m->atom->name, *tensor = name_of(view->tensor);
     Span at = m->copy->pin_span;
     int bits = type_bits(view->type), values = m->plan->share->value_count;
-    if (bits > (m->atom->matrices ? (m->atom->trans ? 16 : WORD_BITS) : m->atom->bits))
-        report(ctx, at, "%s moves %d-bit units, which would split elements of %s", name,
-               m->atom->matrices ? (m->atom->trans ? 16 : WORD_BITS) : m->atom->bits, type_name(view->type));
+    if (bits > unit_bits(m->atom))
+        report(ctx, at, "%s moves %d-bit units, which would split elements of %s", name, unit_bits(m->atom),
+               type_name(view->type));
     else if (values * bits % m->atom->bits)
         report(ctx, at, "%s moves %d values of %s for each thread, but each thread here has %d", name,
                m->atom->bits / bits, type_name(view->type), values);
@@ -124,11 +137,6 @@ static _Noreturn void refuse(const Misfit *m) {
     report_cause(m);
     if (tensor->space == SPACE_SHARED)
         note(ctx, tensor->span, "%s has the layout %s", name_of(tensor), layout_text(ctx, tensor->layout));
-    int unit = (m->atom->trans ? 16 : WORD_BITS) / type_bits(m->access->at.view->type);
-    if (m->atom->matrices && unit)
-        note(ctx, (Span){0}, "it works if each thread holds %d neighbouring element%s of a row, and %s the next %d",
-             unit, unit > 1 ? "s" : "", m->atom->trans ? "the thread 4 further on holds" : "the next thread holds",
-             unit);
     const CopyPlan *best = plan_thread_copy(m->build, m->copy, m->plan->share, NULL, true);
     const Access *access = m->access->stores ? best->store : best->load;
     note(ctx, (Span){0}, "with these threads and values, %s works",

@@ -1,0 +1,2 @@
+// test: --arch sm_70
+kernel k() threads(32) {}
