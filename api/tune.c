@@ -116,7 +116,7 @@ static void *build_on_thread(void *argument) {
 }
 
 static void build_all(Tuner *tuner) {
-    tuner->staging.driver.CtxGetCurrent(&tuner->context);
+    tuner->context = driver_current(&tuner->staging.driver);
     cpu_set_t cores;
     int wanted = sched_getaffinity(0, sizeof cores, &cores) ? 0 : CPU_COUNT(&cores) - 1, started = 0;
     pthread_t threads[MAX_THREADS];

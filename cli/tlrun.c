@@ -35,9 +35,13 @@ static int usage_error(const char *problem, const char *detail) {
     return EXIT_USAGE;
 }
 
-static bool is_ptx(const char *path) {
+static bool has_suffix(const char *path, const char *suffix) {
     const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, ".ptx");
+    return dot && !strcmp(dot, suffix);
+}
+
+static bool is_ptx(const char *path) {
+    return has_suffix(path, ".ptx");
 }
 
 static bool is_assignment(const char *word) {
@@ -45,6 +49,8 @@ static bool is_assignment(const char *word) {
 }
 
 static int check_options(const RunOptions *options) {
+    if (has_suffix(options->source.path, ".cubin") || has_suffix(options->source.path, ".npy"))
+        return usage_error("the first word must be a .ptx or .tl file, not ", options->source.path);
     for (int i = 0; i < options->assignment_count; i++)
         if (!is_assignment(options->assignments[i]))
             return usage_error("expected NAME=VALUE, not ", options->assignments[i]);

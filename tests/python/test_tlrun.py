@@ -122,6 +122,8 @@ def test_bench_makes_up_what_is_left_out():
     ("words", "status", "text"),
     [
         ((), 2, "no .ptx or .tl file"),
+        (("kernel.cubin",), 2, "must be a .ptx or .tl file, not kernel.cubin"),
+        (("X=x.npy", KERNELS), 2, "must be a .ptx or .tl file, not X=x.npy"),
         ((*SCALE, "--fast"), 2, "unknown option --fast"),
         ((*SCALE, "--device", "tpu"), 2, "auto, gpu or cpu"),
         ((*SCALE, "-D", "A=1"), 2, "need a .tl file"),
