@@ -1,7 +1,8 @@
 # Sources are found by wildcard, and everything that is made goes under $(BUILD).
 BUILD ?= build
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
+# .ci/run adds -Werror, which here would let a newer compiler stop a user's build.
+WARNINGS ?= -Wall -Wextra
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)

@@ -15,7 +15,7 @@ BUILD = os.path.relpath(os.environ.get("TLC_BUILD", "build"))
 
 class Make(build_ext):
     def run(self) -> None:
-        make = ["make", f"-j{os.cpu_count()}", f"BUILD={BUILD}", f"PYTHON={sys.executable}", "WARNINGS="]
+        make = ["make", f"-j{os.cpu_count()}", f"BUILD={BUILD}", f"PYTHON={sys.executable}"]
         subprocess.run([*make, "all", "python"], check=True)
         package = Path(self.build_lib, "tlc")
         shutil.copytree(f"{BUILD}/python/tlc", package, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.pyc"))

@@ -155,7 +155,7 @@ bool run_arguments_name_an_output(const RunArguments *arguments) {
 }
 
 TlError *run_arguments_save(const RunArguments *arguments) {
-    NewFile files[TL_MAX_PARAMETERS];
+    NewFile files[TL_MAX_PARAMETERS] = {0};
     int count = 0;
     bool formatted = true;
     for (int i = 0; i < arguments->count; i++) {
