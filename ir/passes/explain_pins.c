@@ -58,9 +58,8 @@ static const TiledCopy *copy_in_blocks(const Share *share, const CopyAtom *atom)
     return same_digits(&made->threads, &share->threads) && same_digits(&made->values, &share->values) ? copy : NULL;
 }
 
-static const CopyAtom *atom_of(Context *ctx, const CopyPlan *plan) {
+static const CopyAtom *atom_of(Context *ctx, const CopyPlan *plan, const Access *first, const Access *second) {
     if (plan->pin) return plan->pin;
-    const Access *first = plan->load ? plan->load : plan->store, *second = plan->store ? plan->store : plan->load;
     const CopyAtom *atom = copy_atom_named(access_atom_name(ctx, plan, first));
     return atom && access_bits(first) == access_bits(second) ? atom : copy_atom_named("auto");
 }
@@ -70,8 +69,9 @@ const char *statement_pin(Build *build, const Stmt *stmt) {
     const CopyPlan *plan = stmt->chosen->plan;
     if (stmt->kind == STMT_MMA) return format(ctx, "with %s", tiled_mma_text(ctx, stmt->mma));
     if (!plan) return NULL;
-    if (plan->tma) return "with tma";
-    const CopyAtom *atom = atom_of(ctx, plan);
+    const Access *first = plan->load ? plan->load : plan->store;
+    if (!first) return "with tma";
+    const CopyAtom *atom = atom_of(ctx, plan, first, plan->store ? plan->store : first);
     // A register tile's own layout says who copies what.
     if (!plan->load || !plan->store) return atom->kind == COPY_AUTO ? NULL : format(ctx, "with %s", atom->name);
     const Share *share = plan->share;

@@ -67,7 +67,7 @@ static void note_matrix_rule(const Misfit *m) {
 static bool report_offsets(const Misfit *m) {
     Context *ctx = m->build->ctx;
     for (int thread = 0; thread < digits_size(&m->plan->share->threads); thread++) {
-        int64_t offsets[VECTOR_BITS];
+        int64_t offsets[VECTOR_BITS] = {0};
         int count = list_offsets(m, thread, offsets);
         bool is_contiguous = true;
         for (int i = 1; i < count; i++) is_contiguous &= offsets[i] == offsets[0] + i;
