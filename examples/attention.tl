@@ -9,6 +9,7 @@ const BM = 128 tune(64, 128);
 const BN = 64 tune(32, 64, 128);
 const WARPS = 8 tune(4, 8);
 const STAGES = 2 tune(2, 3);
+const Q_SHARED = BM / WARPS * D > 2048;  // the queries stay in registers if they fit
 
 kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S,D], scale: f32)
     grid(ceil_div(S,BM) * H) threads(32 * WARPS)
@@ -17,7 +18,10 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
     let m = ceil_div(S,BM) - 1 - block.x % ceil_div(S,BM);  // the longest rows first
     let keys = if CAUSAL { min((m + 1) * BM, T) } else { T };
     let unmasked = if CAUSAL { min(m * BM + 1, T) } else { T };
-    let q = signed_like(load(tile(Q[h,_,_], (BM,D), (m,0))), scale);
+    shared spare: bf16[BM,D];
+    let signed = signed_like(load(tile(Q[h,_,_], (BM,D), (m,0))), scale);
+    if Q_SHARED { spare = signed; }
+    let q = if Q_SHARED { spare } else { signed };
     reg o: f32[BM,D] = 0;
     reg top: f32[BM,1] = lowest(f32);
     reg total: f32[BM,1] = 0;

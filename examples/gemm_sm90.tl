@@ -18,34 +18,47 @@ const GROUP = 8;
 const WARPS = min(BM, 128) / 16;
 const STRIP = if BN * bits(OUT) % 1024 == 0 { 1024 / bits(OUT) } else { 256 / bits(OUT) };
 const SLOTS = if BM > 128 { 1 } else { 2 };
+const OVERLAP = bits(OUT) == 16;  // a result waits in registers, and is stored under the next tile's products
+const STREAM_B = 0 tune(0, 1);    // for few rows, where each tile of B is read once
+const STREAM_C = 0;
+
+fn place(C, t, rows, columns) = tile(C, (BM,BN), within_cluster(tile_at(max(t, 0), rows, columns, GROUP), (CM,CN)));
 
 kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
     grid(CM * persistent(ceil_div(M,BM*CM) * ceil_div(N,BN*CN), CM * CN), CN) cluster(CM, CN)
 {
     let (rows, columns) = (ceil_div(M,BM*CM), ceil_div(N,BN*CN));
+    let steps = max(ceil_div(K,BK), if OVERLAP { BN / STRIP } else { 0 });
     pipe ab[STAGES] { a: T[BM,BK]; b: T[BN,BK]; }
 
     role load warps(4) regs(40) {
         for t in cluster.x..rows * columns step(grid.x / CM) {
             let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN));
-            for k in 0..ceil_div(K,BK) {
+            for k in 0..steps {
                 put ab {
                     copy(tile(A, (BM,BK), (m,k)), a);
-                    copy(tile(B, (BN,BK), (n,k)), b);
+                    copy(tile(if STREAM_B { streamed(B) } else { B }, (BN,BK), (n,k)), b);
                 }
             }
         }
     }
     role math warps(WARPS) regs(232) {
         shared slots: OUT[SLOTS,BM,STRIP];
+        reg result: OUT[BM,BN];
+        reg last: s64 = -1;
+        let C = if STREAM_C { streamed(C) } else { C };
         for t in cluster.x..rows * columns step(grid.x / CM) {
-            let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN));
             reg acc: SUM[BM,BN] = 0;
-            for k in 0..ceil_div(K,BK) {
-                take ab { mma(acc, a, b); }
+            if OVERLAP {
+                take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(C, last, rows, columns));
+                result = OUT(acc);
+                last = t;
+            } else {
+                take_products(ab, acc, steps);
+                store_in_strips(OUT(acc), slots, place(C, t, rows, columns));
             }
-            store_in_strips(OUT(acc), slots, tile(C, (BM,BN), (m,n)));
         }
+        if OVERLAP { store_in_strips(result, slots, place(C, last, rows, columns)); }
     }
 }
 

@@ -5,6 +5,7 @@ const BM = 128;
 const BN = 256 tune(128, 256);
 const BK = 64;
 const STAGES = 4;
+const STREAM = 1;
 
 // The rows of group g, and its first tile that is this block's. `dealt` counts the tiles of the groups so far.
 fn next_group(ends, g, columns, dealt) {
@@ -25,7 +26,7 @@ kernel grouped_gemm(A: bf16[M,K], B: bf16[G,N,K], ends: s32[G], out C: bf16[M,N]
             let (first, _, rows, own) = next_group(ends, g, columns, dealt);
             for t in own..rows * columns step(grid.x) {
                 // The next group's rows come along, and give results that are not stored.
-                put_operands(ab, A[first..M,_], B[g,_,_], (t % rows, t / rows), 0, ceil_div(K,BK));
+                put_operands(ab, A[first..M,_], (if STREAM { streamed(B) } else { B })[g,_,_], (t % rows, t / rows), 0, ceil_div(K,BK));
             }
         }
     }

@@ -32,12 +32,24 @@ fn take_products(ab, acc, steps) {
     }
 }
 
-// Stores a register tile by way of `slots`, a shared ring of column strips. TMA drains them as the kernel goes on.
+// Stores strip j of a register tile by way of `slots`, a shared ring of strips that TMA drains as the kernel goes on.
+fn store_strip(value, slots, target, j) {
+    let slot = slots[j % shape(slots, 0), _, _];
+    copy(tile(value, shape(slot), (0,j)), slot);
+    copy(slot, tile(target, shape(slot), (0,j)));
+}
+
 fn store_in_strips(value, slots, target) {
-    const STRIP = (shape(slots, 1), shape(slots, 2));
-    for j in 0..shape(value, 1) / STRIP[1] unroll {
-        let slot = slots[j % shape(slots, 0), _, _];
-        copy(tile(value, STRIP, (0,j)), slot);
-        copy(slot, tile(target, STRIP, (0,j)));
+    for j in 0..shape(value, 1) / shape(slots, 2) unroll { store_strip(value, slots, target, j); }
+}
+
+// Like take_products, and if `has_result`, it stores the last tile's result under the first products, a strip after
+// each. So there must be as many steps as strips.
+fn take_products_and_store(ab, acc, steps, has_result, result, slots, target) {
+    const STRIPS = shape(result, 1) / shape(slots, 2);
+    for j in 0..STRIPS unroll {
+        take ab { mma(acc, a, b); }
+        if has_result { store_strip(result, slots, target, j); }
     }
+    take_products(ab, acc, steps - STRIPS);
 }

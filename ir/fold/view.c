@@ -228,6 +228,16 @@ static Value broadcast(const Call *call) {
     return value;
 }
 
+static Value streamed(const Call *call) {
+    Value value = call->arguments[0];
+    if (value.kind != VALUE_VIEW || value.view->tensor->space != SPACE_GLOBAL) fail_argument(call, 0, "a view of global memory");
+    View *view = NEW(call->ctx, View);
+    *view = *value.view;
+    view->is_streamed = true;
+    value.view = view;
+    return value;
+}
+
 static Value fill(const Call *call) {
     Folder *f = call->folder;
     Value value = argument_of_kind(call, 0, VALUE_VIEW);
@@ -280,6 +290,7 @@ const Builtin view_builtins[] = {
     {"compose", 2, 2, compose_builtin, 0},
     {"bitcast", 2, 2, bitcast_builtin, 0},
     {"fill", 2, 2, fill, 0},
+{"streamed", 1, 1, streamed, 0},
     {"coord", 2, 2, coord, 0},
     {"arange", 1, 1, arange, 0},
     {"size", 1, ANY_COUNT, measure, MEASURE_SIZE},

@@ -5,18 +5,21 @@
 
 enum { UNROLLED_BOXES = 32, FARTHEST_COORDINATE = 1 << 30 };
 
-// The operands are the shared address, the coordinates, and for a load the mbarrier and the blocks to reach.
+// The operands are the shared address, the mbarrier, the blocks to reach, the cache policy, and the coordinates.
+enum { FIRST_COORDINATE = 4 };
+
 static const char *box_text(Lowering *l, const TmaPlan *plan) {
-    Text coords = {.ctx = l->ctx};
-    add_placeholders(&coords, "r", 1, plan->rank, true);
+    Text box = {.ctx = l->ctx};
+    text_printf(&box, "[$m%d, ", plan->map);
+    add_placeholders(&box, "r", FIRST_COORDINATE, plan->rank, true);
+    text_put(&box, "]");
+    const char *hint = plan->global->is_streamed ? ".L2::cache_hint" : "", *policy = *hint ? ", $3" : "";
     if (plan->stores)
-        return format(l->ctx, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group [$m%d, %s], $s0", plan->rank,
-                      plan->map, coords.data);
-    const char *load = format(
-        l->ctx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s $s0, [$m%d, %s], $s%d",
-        plan->rank, plan->sharers > 1 ? ".multicast::cluster" : "", plan->map, coords.data, plan->rank + 1);
-    if (plan->sharers == 1) return load;
-    return format(l->ctx, "{ .reg .b16 blocks; cvt.u16.u32 blocks, $r%d; %s, blocks; }", plan->rank + 2, load);
+        return format(l->ctx, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group%s %s, $s0%s", plan->rank, hint, box.data, policy);
+    const char *load = format(l->ctx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
+               plan->rank, plan->sharers > 1 ? ".multicast::cluster" : "", hint, box.data);
+    if (plan->sharers == 1) return format(l->ctx, "%s%s", load, policy);
+    return format(l->ctx, "{ .reg .b16 blocks; cvt.u16.u32 blocks, $r2; %s, blocks%s; }", load, policy);
 }
 
 // A coordinate has 32 bits. One that is cut to these bounds still lies outside the tensor.
@@ -28,7 +31,7 @@ static Expr *clamped(Exprs *x, Expr *coordinate) {
 
 static void issue_box(Lowering *l, const TmaPlan *plan, const char *text, Expr *number, Expr *mbarrier) {
     Exprs *x = l->x;
-    Expr *corner[MAX_RANK], *operands[TMA_MAX_RANK + 3];
+    Expr *corner[MAX_RANK];
     for (int mode = plan->box.rank - 1; mode >= 0; mode--) {
         int sharers = mode == plan->shared_mode ? plan->sharers : 1;
         int64_t boxes = plan->shared->extents[mode]->value / plan->box.extents[mode] / sharers;
@@ -36,12 +39,10 @@ static void issue_box(Lowering *l, const TmaPlan *plan, const char *text, Expr *
         corner[mode] = expr_scale(x, sharers > 1 ? expr_add(x, box, plan->turn) : box, plan->box.extents[mode]);
         number = expr_div(x, number, boxes);
     }
-    int count = 0;
-    operands[count++] = expr_add(x, stage_start(l, plan->shared->tensor), expr_at(x, bound(l, plan->offset), corner));
-    for (int i = 0; i < plan->rank; i++) operands[count++] = clamped(x, expr_at(x, bound(l, plan->coords[i]), corner));
-    if (mbarrier) operands[count++] = mbarrier;
-    if (plan->sharers > 1) operands[count++] = plan->block_mask;
-    put_ptx(l, text, 0, count, operands);
+    Expr *address = expr_add(x, stage_start(l, plan->shared->tensor), expr_at(x, bound(l, plan->offset), corner));
+    Expr *operands[FIRST_COORDINATE + TMA_MAX_RANK] = {address, mbarrier, plan->block_mask, cache_policy(l, plan->global)};
+    for (int i = 0; i < plan->rank; i++) operands[FIRST_COORDINATE + i] = clamped(x, expr_at(x, bound(l, plan->coords[i]), corner));
+    put_ptx(l, text, 0, FIRST_COORDINATE + plan->rank, operands);
 }
 
 static void issue_boxes(Lowering *l, const TmaPlan *plan, Expr *mbarrier) {

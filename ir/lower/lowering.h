@@ -104,6 +104,7 @@ typedef struct Side {
 Side side_of(Lowering *l, const Addressing *at, const Share *share);
 const char *side_space(const Side *side);
 char side_letter(const Side *side);
+Expr *cache_policy(Lowering *l, const View *view); // NULL for the usual one
 void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values);
 void lower_copy(Lowering *l, const Stmt *copy);
 

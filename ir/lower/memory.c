@@ -27,6 +27,10 @@ char side_letter(const Side *side) {
     return side->tensor->space == SPACE_GLOBAL ? 'g' : 's';
 }
 
+Expr *cache_policy(Lowering *l, const View *view) {
+    return view->is_streamed ? expr_asm(l->x, TYPE_U64, "createpolicy.fractional.L2::evict_first.b64 $0, 1.0", 0, NULL) : NULL;
+}
+
 // The registers of one instruction. A lone value needs no packing, but for a bool or a part of a byte.
 typedef struct Packing {
     Type type;
@@ -55,7 +59,7 @@ static const char *access_text(Lowering *l, const Side *side, const Access *acce
         text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->matrices,
                     access->trans ? ".trans" : "");
     } else {
-        text_printf(&text, ".%s%s", side_space(side), is_constant ? ".nc" : "");
+        text_printf(&text, ".%s%s%s", side_space(side), access->at.view->is_streamed ? ".cs" : "", is_constant ? ".nc" : "");
         if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
         text_printf(&text, ".%c%d",
                     bits < WORD_BITS && type_is_signed(packing.type) ? 's'
@@ -132,14 +136,16 @@ static void store_values(Lowering *l, Side *side, const Access *access, int coun
 static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
     bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
-    const char *text = format(l->ctx, "cp.async.%s.shared.global.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca", bytes);
-    const char *masked = format(l->ctx, "%s, $2", text);
+    Expr *policy = cache_policy(l, plan->load->at.view);
+    const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca", policy ? ".L2::cache_hint" : "", bytes);
+    const char *tail = policy ? ", $3" : "";
+    const char *text = format(l->ctx, "%s%s", head, tail), *masked = format(l->ctx, "%s, $2%s", head, tail);
     for (int first = 0; first < plan->unrolled; first++) {
         if (!access_starts_at(plan->load, first) || number++ * parts / count != part) continue;
         Expr *ignores = expr_unary(l->x, EXPR_NOT, evaluate_at(&from->evaluator, from->mask, first));
         Expr *target = evaluate_at(&to->evaluator, to->address, first);
         Expr *source = evaluate_at(&from->evaluator, from->address, first);
-        put_ptx(l, expr_is(ignores, 0) ? text : masked, 0, OPERANDS(target, source, ignores))->guard =
+        put_ptx(l, expr_is(ignores, 0) ? text : masked, 0, OPERANDS(target, source, ignores, policy))->guard =
             evaluate_at(&to->evaluator, to->mask, first);
     }
 }

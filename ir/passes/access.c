@@ -2,7 +2,7 @@
 
 #include "ir/passes/spread.h"
 
-enum { UNIT_BITS = 16, LANES_IN_ROW = 4, BATCH_REGISTERS = 16, MAX_UNROLLED_ASYNC = 32, REMEMBERED_PLANS = 64 };
+enum { UNIT_BITS = 16, LANES_IN_ROW = 4, BATCH_REGISTERS = 16, ROOMY_ROLE = 160, MAX_UNROLLED_ASYNC = 32, REMEMBERED_PLANS = 64 };
 
 int access_value(const Access *access, int first, int n) {
     for (int i = 0; i < access->digit_count; i++) first += (n >> i & 1) * (int)access->digits[i].place;
@@ -185,14 +185,11 @@ static int values_in_a_turn(const CopyPlan *plan) {
     if (!plan->load || !plan->store || view_leaves(share->build, plan->load->at.view, USES_ELEMENT).count ||
         view_leaves(share->build, plan->store->at.view, USES_ELEMENT).count)
         return share->value_count;
+    // Each load in flight needs an address and a mask too.
     int registers = share->team->registers;
-    int64_t budget = plan->is_async                       ? MAX_UNROLLED_ASYNC
-                     : registers >= 96 && registers < 160 ? 64
-                     : registers >= 64 && registers < 160 ? 32
-                                                          : BATCH_REGISTERS;
-    int64_t values = share->value_count,
-            words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS);
-    if (words > 1) budget *= 2;
+    int64_t words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS), values = share->value_count;
+    int64_t budget = plan->is_async ? MAX_UNROLLED_ASYNC : words > 1 ? 2 * BATCH_REGISTERS : BATCH_REGISTERS;
+    if (registers && registers < ROOMY_ROLE) budget = larger((registers - BATCH_REGISTERS) / (words > 1 ? 2 : 3), 4);
     for (int i = share->values.count - 1; i >= 0 && values / access_values(plan->load) * words > budget; i--) {
         Digit digit = share->values.items[i];
         if (takes_digit(plan->load, digit) || takes_digit(plan->store, digit)) break;

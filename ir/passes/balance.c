@@ -2,28 +2,27 @@
 // It takes back what the other roles can spare.
 #include "ir/passes/rewrite.h"
 
-enum { WORKING_REGISTERS = 72, MOST_FOR_COPIES = 104, REGISTER_STEP = 8 };
+enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104, REGISTER_STEP = 8 };
 
-// Its accumulators and its wgmma operands in registers, and room to work.
-static int64_t registers_needed(Build *build, const Stmt *role) {
-    Block inside = statements_within(build, &role->body);
-    int64_t bits = 0, most_operand_bits = 0;
-    Tensors counted = {0};
-    FOR_EACH (each, inside) {
-        const Stmt *product = *each;
-        if (product->kind != STMT_MMA) continue;
-        const Tensor *operand = product->source->tensor;
-        if (in_registers(product->source))
-            most_operand_bits =
-                larger(most_operand_bits, layout_size(operand->layout->modes[1]) * type_bits(operand->type));
-        bool is_new = true;
-        FOR_EACH (known, counted) is_new &= (*known)->span.start != product->tile->span.start;
-        if (!is_new) continue;
-        PUSH(build->ctx, counted, product->tile);
-        bits += layout_size(product->tile->layout->modes[1]) * type_bits(product->tile->type);
+// The most bits that the tiles which a block declares hold through a loop or a product, with those of inner blocks.
+static int64_t lasting_bits(Build *build, const Block *block) {
+    Block lasting = {0};
+    int64_t bits = 0, inner = 0;
+    Block all = statements_within(build, block);
+    FOR_EACH (stmt, all)
+        if ((*stmt)->kind == STMT_FOR || (*stmt)->kind == STMT_MMA) PUSH(build->ctx, lasting, *stmt);
+    Uses uses = uses_within(build, &lasting);
+    FOR_EACH (each, *block) {
+        const Stmt *stmt = *each;
+        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && uses_have(&uses, stmt->tile, false))
+            bits += layout_size(stmt->tile->layout->modes[1]) * type_bits(stmt->tile->type);
+        inner = larger(inner, larger(lasting_bits(build, &stmt->body), lasting_bits(build, &stmt->otherwise)));
     }
-    return bits ? round_up_to((bits + most_operand_bits) / WORD_BITS + WORKING_REGISTERS, REGISTER_STEP)
-                : role->registers;
+    return bits + inner;
+}
+
+static int64_t registers_needed(Build *build, const Stmt *role) {
+    return round_up_to(lasting_bits(build, &role->body) / WORD_BITS + WORKING_REGISTERS, REGISTER_STEP);
 }
 
 void balance_registers(Build *build) {

@@ -3,7 +3,7 @@
 // are weighed by the wavefronts that they take.
 #include "ir/passes/access.h"
 
-enum { WEIGHED_COPIES = 4 };
+enum { WEIGHED_COPIES = 4, MOST_ADDED_BITS = 3, LOWEST_VECTOR_BIT = 4 };
 
 typedef struct Weighing {
     Build *build;
@@ -51,6 +51,36 @@ static void weigh_alternatives(Weighing *w, int mode) {
         weigh(w, layout_in_rows(ctx, w->tile, mode, extent, extent + padding / bits));
 }
 
+// The bits of the byte address, above those that pick the bank, in which the lanes of a warp differ.
+static int64_t row_bits_in_use(const Weighing *w) {
+    int64_t bits = 0;
+    w->tile->layout = w->best;
+    FOR_EACH (copy, w->copies) {
+        const CopyPlan *plan = plan_aligned_copy(w->build, *copy);
+        const Access *access = (*copy)->source->tensor == w->tile ? plan->load : plan->store;
+        const Share *share = access->rows ? access->rows : plan->share;
+        Expr *address = expr_at(w->build->x, unswizzled_bits(w->build, access->at.view), share->origin);
+        int first = share->team->first_warp * WARP_THREADS;
+        for (int lane = 1; lane < WARP_THREADS; lane *= 2)
+            bits |= (value_in_thread(w->build, address, first + lane) ^ value_in_thread(w->build, address, first)) / 8;
+    }
+    return bits & -BANK_ROW_BYTES & UINT32_MAX;
+}
+
+// Adds to the best swizzle, one bit at a time, for as long as that helps.
+static void weigh_single_bits(Weighing *w) {
+    Context *ctx = w->build->ctx;
+    int element = __builtin_ctz((unsigned)type_bits(w->tile->type)) - 3;
+    int64_t rows = row_bits_in_use(w);
+    const Layout *start = NULL;
+    for (int round = 0; round < MOST_ADDED_BITS && start != w->best && !w->is_ideal; round++) {
+        start = w->best;
+        for (int64_t rest = rows; rest; rest &= rest - 1)
+            for (int bank = LOWEST_VECTOR_BIT; 1 << bank < BANK_ROW_BYTES; bank++)
+                weigh(w, layout_swizzled(ctx, swizzle_make(ctx, 1, bank - element, __builtin_ctzll((uint64_t)rest) - bank), start));
+    }
+}
+
 static bool is_like(const Stmt *a, const Stmt *b) {
     return a->span.start == b->span.start && a->source->tensor->layout == b->source->tensor->layout &&
            a->target->tensor->layout == b->target->tensor->layout;
@@ -69,6 +99,7 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
         if (mode != first_mode && tile->extents[mode]->value > 1)
             weigh(&w, standard_layout(build->ctx, tile, mode, false));
     if (tile->rank && !w.is_ideal) weigh_alternatives(&w, first_mode);
+ if (tile->rank && !w.is_ideal) weigh_single_bits(&w);
     tile->layout = w.best;
 }
 

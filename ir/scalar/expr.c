@@ -91,6 +91,13 @@ static Expr *logical(Exprs *x, ExprOp op, Expr *a, Expr *b) {
     return expr_node(x, op, TYPE_BOOL, 2, (Expr *[]){a, b});
 }
 
+// So that the fields of a word share one instruction.
+static Expr *on_whole_word(Exprs *x, ExprOp op, Expr *field, Expr *constant) {
+    int64_t ones = (INT64_C(1) << type_bits(field->type)) - 1;
+    Expr *repeated = expr_const(x, TYPE_U32, (constant->value & ones) * (UINT32_MAX / ones));
+    return expr_extract(x, field->type, expr_binary(x, op, field->operands[0], repeated), (int)field->value);
+}
+
 Expr *expr_and(Exprs *x, Expr *a, Expr *b) {
     return expr_binary(x, EXPR_AND, a, b);
 }
@@ -106,6 +113,7 @@ Expr *expr_binary(Exprs *x, ExprOp op, Expr *a, Expr *b) {
         return expr_const(x, result, integer_operation(op, type, a->value, b->value));
     if (type == TYPE_S64) return index_binary(x, op, a, b);
     if (type == TYPE_BOOL && (op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR)) return logical(x, op, a, b);
+    if ((op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR) && a->op == EXPR_EXTRACT && expr_is_const(b) && type != TYPE_BOOL) return on_whole_word(x, op, a, b);
     bool zero_is_neutral = op == EXPR_ADD || op == EXPR_OR || op == EXPR_XOR;
     if (expr_is(b, 0) && (zero_is_neutral || op == EXPR_SUB || op == EXPR_SHL || op == EXPR_SHR)) return a;
     if (expr_is(a, 0) && zero_is_neutral) return b;
