@@ -21,9 +21,9 @@ static void run_stages(void *argument) {
     Context *ctx = job->program.ctx;
     program_open(&job->program, job->source);
     program_require_kernel(&job->program);
-    Text *report = job->explanation ? &job->explanation->report : NULL;
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, report));
-    if (report) job->pinned = pinned_source(job->explanation, job->program.tree->source);
+
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->explanation));
+    if (job->explanation) job->pinned = pinned_source(job->explanation, job->program.tree->source);
 }
 
 // These give false when memory runs out, and leave what compilation_free can take.

@@ -12,7 +12,7 @@ const GROUPS = 2 tune(2, 3);
 const BM = 64 * GROUPS;
 const BN = 128 tune(64, 128);
 const STAGES = 2 tune(2, 3);
-const TURNS = 1;
+const TURNS = 0 tune(0, 1);
 const PAIR = 1 + CAUSAL;  // a long row of tiles goes with a short one, so that all work items take as long
 
 fn items(S) = ceil_div(ceil_div(S,BM), PAIR);
@@ -52,7 +52,7 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
     pipe values[STAGES] { v: bf16[BN,D]; }
     let turns = if !TURNS { (0, 0, 0) } else if GROUPS == 2 { (token(), token()) } else { (token(), token(), token()) };
 
-    role load warps(4) regs(if GROUPS == 2 { 24 } else { 32 }) {
+    role load warps(4) regs(if GROUPS == 2 { 40 } else { 32 }) {
         for t in block.x..H * items(S) step(grid.x) {
             for half in 0..halves(t, S) {
                 let (h, m, steps) = work(t, half, S, T);
@@ -65,7 +65,7 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
         }
     }
     for g in 0..GROUPS unroll {
-        role math warps(4) regs(if GROUPS == 2 { 240 } else { 160 }) {
+        role math warps(4) regs(if GROUPS == 2 { 232 } else { 160 }) {
             shared slots: bf16[D / 64, 64, 64];
             let next_turn = turns[(g + 1) % GROUPS];
             let pipes = (keys, values, turns[g], next_turn);

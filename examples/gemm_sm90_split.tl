@@ -17,7 +17,8 @@ const CN = 1;  // and along N, which share A
 fn blocks(extent, size, cluster_size) = ceil_div(extent, size * cluster_size) * cluster_size;
 
 kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
-            scratch parts: f32[SPLITS,M,ceil_div(N,4) * 4], scratch zeroed arrivals: u32[ceil_div(M,BM),ceil_div(N,BN)])
+            scratch parts: f32[ceil_div(M,BM) * ceil_div(N,BN),SPLITS,BM,BN],
+            scratch zeroed arrivals: u32[ceil_div(M,BM) * ceil_div(N,BN)])
     grid(blocks(M,BM,CM), blocks(N,BN,CN), SPLITS) cluster(CM, CN)
 {
     let steps = ceil_div(K,BK);
@@ -29,11 +30,12 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
     role math warps(BM / 16) regs(232) {
         reg acc: f32[BM,BN] = 0;
         take_products(ab, acc, end - first);
-        copy(acc, tile(parts[block.z,_,_], (BM,BN), here));
-        if last_arrival(arrivals[block.x,block.y], SPLITS) {
+        let t = if block.y * BN < N { block.x * ceil_div(N,BN) + block.y } else { -1 };
+        copy(acc, parts[t,block.z,_,_]);
+        if last_arrival(arrivals[t], SPLITS) {
             reg total: f32[BM,BN] = 0;
             for s in 0..SPLITS step(256 / BN) {
-                for i in 0..256 / BN unroll { total += tile(parts[s + i,_,_], (BM,BN), here); }
+                for i in 0..256 / BN unroll { total += parts[t,s + i,_,_]; }
             }
             copy(T(total), tile(C, (BM,BN), here));
         }

@@ -3,6 +3,8 @@
 
 #include "ir/scalar/integer.h"
 
+enum { SCRATCH_ALIGNMENT = 16 };
+
 Tensor *tensor_new(Kernel *kernel, Space space, Type type, int rank, const int64_t *extents, Span span) {
     Tensor *tensor = NEW(kernel->ctx, Tensor);
     *tensor = (Tensor){.span = span, .id = kernel->tensors.count, .space = space, .type = type, .rank = rank};
@@ -27,7 +29,7 @@ int64_t view_size(const View *view) {
 
 Expr *tensor_address(Kernel *kernel, const Tensor *tensor) {
     return expr_symbol(kernel->exprs, TYPE_S64, format(kernel->ctx, "%s.address", tensor->name), 0, INT64_C(1) << 60,
-                       larger(type_bits(tensor->type) / 8, 1));
+                       tensor->role >= ROLE_SCRATCH ? SCRATCH_ALIGNMENT : larger(type_bits(tensor->type) / 8, 1));
 }
 
 // Written digit by digit, so that the fields that it leaves alone stay plain terms of the sum.
@@ -114,7 +116,8 @@ bool view_is_whole(const View *view) {
 View *view_through(Kernel *kernel, const View *view, int rank, Expr *const *extents, Expr *const *coords) {
     Exprs *x = kernel->exprs;
     View *result = NEW(kernel->ctx, View);
-    *result = (View){.tensor = view->tensor, .type = view->type, .rank = rank, .fill = view->fill, .is_streamed = view->is_streamed};
+    *result = (View){
+        .tensor = view->tensor, .type = view->type, .rank = rank, .fill = view->fill, .is_streamed = view->is_streamed};
     for (int mode = 0; mode < rank; mode++) result->extents[mode] = extents[mode];
     for (int mode = 0; mode < view->tensor->rank; mode++) result->index[mode] = expr_at(x, view->index[mode], coords);
     result->bit = expr_at(x, view->bit, coords);

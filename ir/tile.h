@@ -54,7 +54,7 @@ typedef struct View {
     Expr *bit;               // bits from the start of that element: 0 unless bitcast to a narrower type
     Expr *mask;              // the conjunction of every edge on the way down, the tensor's own included
     Expr *fill;              // a scalar of `type`, read where the mask is false
-bool is_streamed; // the L2 cache should not keep it
+    bool is_streamed;        // the L2 cache should not keep it
 } View;
 
 typedef struct Pipe {

@@ -159,9 +159,15 @@ static void fold_tensor_parameter(Folder *f, const void *argument) {
         f->ctx->at = variable->layout->span;
         declared->binding->value = lay_out(f, tensor, fold_expr(f, variable->layout));
     } else {
-        for (int mode = 0; mode + 1 < rank; mode++)
-            tensor->strides[mode] = bounded_symbol(f, format(f->ctx, "%s.stride%d", tensor->name, mode), STRIDE_BITS);
         tensor->strides[rank - 1] = expr_int(f->x, 1);
+        for (int mode = rank - 2; mode >= 0; mode--) {
+            // The loader makes a scratch tensor dense.
+            Expr *dense = expr_binary(f->x, EXPR_MUL, tensor->strides[mode + 1], tensor->extents[mode + 1]);
+            bool is_known = tensor->role >= ROLE_SCRATCH && expr_is_const(dense) && type_bits(tensor->type) >= 8 &&
+                            dense->value <= INT32_MAX;
+            tensor->strides[mode] =
+                is_known ? dense : bounded_symbol(f, format(f->ctx, "%s.stride%d", tensor->name, mode), STRIDE_BITS);
+        }
         declared->binding->value = variable_value(f, tensor);
     }
     declared->parameter->tensor = tensor;

@@ -230,7 +230,8 @@ static Value broadcast(const Call *call) {
 
 static Value streamed(const Call *call) {
     Value value = call->arguments[0];
-    if (value.kind != VALUE_VIEW || value.view->tensor->space != SPACE_GLOBAL) fail_argument(call, 0, "a view of global memory");
+    if (value.kind != VALUE_VIEW || value.view->tensor->space != SPACE_GLOBAL)
+        fail_argument(call, 0, "a view of global memory");
     View *view = NEW(call->ctx, View);
     *view = *value.view;
     view->is_streamed = true;
@@ -290,7 +291,7 @@ const Builtin view_builtins[] = {
     {"compose", 2, 2, compose_builtin, 0},
     {"bitcast", 2, 2, bitcast_builtin, 0},
     {"fill", 2, 2, fill, 0},
-{"streamed", 1, 1, streamed, 0},
+    {"streamed", 1, 1, streamed, 0},
     {"coord", 2, 2, coord, 0},
     {"arange", 1, 1, arange, 0},
     {"size", 1, ANY_COUNT, measure, MEASURE_SIZE},

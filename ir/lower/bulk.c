@@ -15,8 +15,10 @@ static const char *box_text(Lowering *l, const TmaPlan *plan) {
     text_put(&box, "]");
     const char *hint = plan->global->is_streamed ? ".L2::cache_hint" : "", *policy = *hint ? ", $3" : "";
     if (plan->stores)
-        return format(l->ctx, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group%s %s, $s0%s", plan->rank, hint, box.data, policy);
-    const char *load = format(l->ctx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
+        return format(l->ctx, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group%s %s, $s0%s", plan->rank, hint,
+                      box.data, policy);
+    const char *load =
+        format(l->ctx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
                plan->rank, plan->sharers > 1 ? ".multicast::cluster" : "", hint, box.data);
     if (plan->sharers == 1) return format(l->ctx, "%s%s", load, policy);
     return format(l->ctx, "{ .reg .b16 blocks; cvt.u16.u32 blocks, $r2; %s, blocks%s; }", load, policy);
@@ -40,8 +42,10 @@ static void issue_box(Lowering *l, const TmaPlan *plan, const char *text, Expr *
         number = expr_div(x, number, boxes);
     }
     Expr *address = expr_add(x, stage_start(l, plan->shared->tensor), expr_at(x, bound(l, plan->offset), corner));
-    Expr *operands[FIRST_COORDINATE + TMA_MAX_RANK] = {address, mbarrier, plan->block_mask, cache_policy(l, plan->global)};
-    for (int i = 0; i < plan->rank; i++) operands[FIRST_COORDINATE + i] = clamped(x, expr_at(x, bound(l, plan->coords[i]), corner));
+    Expr *operands[FIRST_COORDINATE + TMA_MAX_RANK] = {address, mbarrier, plan->block_mask,
+                                                       cache_policy(l, plan->global)};
+    for (int i = 0; i < plan->rank; i++)
+        operands[FIRST_COORDINATE + i] = clamped(x, expr_at(x, bound(l, plan->coords[i]), corner));
     put_ptx(l, text, 0, FIRST_COORDINATE + plan->rank, operands);
 }
 

@@ -28,7 +28,8 @@ char side_letter(const Side *side) {
 }
 
 Expr *cache_policy(Lowering *l, const View *view) {
-    return view->is_streamed ? expr_asm(l->x, TYPE_U64, "createpolicy.fractional.L2::evict_first.b64 $0, 1.0", 0, NULL) : NULL;
+    return view->is_streamed ? expr_asm(l->x, TYPE_U64, "createpolicy.fractional.L2::evict_first.b64 $0, 1.0", 0, NULL)
+                             : NULL;
 }
 
 // The registers of one instruction. A lone value needs no packing, but for a bool or a part of a byte.
@@ -59,7 +60,10 @@ static const char *access_text(Lowering *l, const Side *side, const Access *acce
         text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->matrices,
                     access->trans ? ".trans" : "");
     } else {
-        text_printf(&text, ".%s%s%s", side_space(side), access->at.view->is_streamed ? ".cs" : "", is_constant ? ".nc" : "");
+        // Another block may be updating the rest of a byte.
+        bool is_shared_byte = access_bits(access) < 8 && side->tensor->space == SPACE_GLOBAL && !is_constant;
+        text_printf(&text, "%s.%s%s%s", is_shared_byte ? ".relaxed.gpu" : "", side_space(side),
+                    access->at.view->is_streamed && !is_shared_byte ? ".cs" : "", is_constant ? ".nc" : "");
         if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
         text_printf(&text, ".%c%d",
                     bits < WORD_BITS && type_is_signed(packing.type) ? 's'
@@ -137,7 +141,8 @@ static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, S
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
     bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
     Expr *policy = cache_policy(l, plan->load->at.view);
-    const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca", policy ? ".L2::cache_hint" : "", bytes);
+    const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca",
+                              policy ? ".L2::cache_hint" : "", bytes);
     const char *tail = policy ? ", $3" : "";
     const char *text = format(l->ctx, "%s%s", head, tail), *masked = format(l->ctx, "%s, $2%s", head, tail);
     for (int first = 0; first < plan->unrolled; first++) {

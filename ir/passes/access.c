@@ -2,7 +2,14 @@
 
 #include "ir/passes/spread.h"
 
-enum { UNIT_BITS = 16, LANES_IN_ROW = 4, BATCH_REGISTERS = 16, ROOMY_ROLE = 160, MAX_UNROLLED_ASYNC = 32, REMEMBERED_PLANS = 64 };
+enum {
+    UNIT_BITS = 16,
+    LANES_IN_ROW = 4,
+    BATCH_REGISTERS = 16,
+    ROOMY_ROLE = 160,
+    MAX_UNROLLED_ASYNC = 32,
+    REMEMBERED_PLANS = 64
+};
 
 int access_value(const Access *access, int first, int n) {
     for (int i = 0; i < access->digit_count; i++) first += (n >> i & 1) * (int)access->digits[i].place;
@@ -187,7 +194,8 @@ static int values_in_a_turn(const CopyPlan *plan) {
         return share->value_count;
     // Each load in flight needs an address and a mask too.
     int registers = share->team->registers;
-    int64_t words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS), values = share->value_count;
+    int64_t words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS),
+            values = share->value_count;
     int64_t budget = plan->is_async ? MAX_UNROLLED_ASYNC : words > 1 ? 2 * BATCH_REGISTERS : BATCH_REGISTERS;
     if (registers && registers < ROOMY_ROLE) budget = larger((registers - BATCH_REGISTERS) / (words > 1 ? 2 : 3), 4);
     for (int i = share->values.count - 1; i >= 0 && values / access_values(plan->load) * words > budget; i--) {
@@ -196,10 +204,6 @@ static int values_in_a_turn(const CopyPlan *plan) {
         values = digit.place;
     }
     return (int)values;
-}
-
-static bool is_wide_in_global(const Access *access) {
-    return access && access->at.view->tensor->space == SPACE_GLOBAL && access->digit_count > 0;
 }
 
 CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin, bool aligned) {
@@ -220,11 +224,12 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, c
         access->digit_count = 0;
         plan_side(&prover, access, pin, !plan->load || !plan->store);
     }
-    plan->relies = aligned && (is_wide_in_global(plan->load) || is_wide_in_global(plan->store));
+    // A narrow prefetch has no use for alignment, but it has for pitches of 32 bits.
     for (int side = 0; side < 2 && aligned; side++) {
         Access *access = side ? plan->store : plan->load;
-        if (access && access->at.view->tensor->space == SPACE_GLOBAL && !is_wide_in_global(access))
-            access->at = addressing_of(build, access->at.view, false);
+        if (!access || access->at.view->tensor->space != SPACE_GLOBAL) continue;
+        access->relies = access->digit_count > 0 || (copy->chosen->prefetches && !build->aligned);
+        if (!access->relies) access->at = addressing_of(build, access->at.view, false);
     }
     plan->unrolled = values_in_a_turn(plan);
     return plan;

@@ -21,6 +21,7 @@ typedef struct Access {
     bool trans;
     const Share *rows; // for those: counted from the row whose address this lane gives
     Limit limit;
+    bool relies; // on its global tensor being aligned
 } Access;
 
 typedef struct CopyPlan {
@@ -30,7 +31,6 @@ typedef struct CopyPlan {
     const Share *share;
     Access *load, *store; // NULL for a side in registers
     bool is_async;        // cp.async, with the same digits on both sides
-    bool relies;          // on its global tensors being aligned
     int unrolled;         // the values that one turn moves, if the copy is a loop; else all of them
     const CopyAtom *pin;
     const Layout *shared_layouts[2]; // those that it was made for

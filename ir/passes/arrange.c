@@ -30,7 +30,7 @@ static void divide_among(const Stmt *product, const MmaAtom *atom, int64_t colum
     best[0] = best[1] = 1;
     for (int64_t m = 1; m <= most; m++)
         for (int64_t n = 1; m * n <= most && rows % (m * atom->m) == 0; n++) {
-            bool fills_warps = atom->threads == 1 || m * n * atom->threads % WARP_THREADS == 0 || m * n == 2;
+            bool fills_warps = atom->threads == 1 || atom->threads >= WARP_THREADS || is_power_of_two(m * n);
             if (columns % (n * columns_unit) || !fills_warps || m * n < best[0] * best[1]) continue;
             if (m * n == best[0] * best[1] && !by_rows && rows / m + columns / n >= rows / best[0] + columns / best[1])
                 continue;

@@ -259,7 +259,7 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
             wait_for(&chosen->closing, old);
         // What a role wrote to global memory goes along with the stage.
-        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && !pipe->plan->is_implied &&
+        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && pipe->plan->joins_teams &&
             old->channel == CHANNEL_STORE)
             wait_for(&chosen->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;

@@ -2,6 +2,7 @@
 #ifndef TL_IR_PASSES_BUILD_H
 #define TL_IR_PASSES_BUILD_H
 
+#include "ir/passes/explain.h"
 #include "ir/scalar/integer.h"
 #include "ir/thread.h"
 
@@ -61,6 +62,7 @@ typedef struct Choices {
 typedef struct PipePlan {
     int putting_teams, putting_warps, taking_warps;
     bool is_implied;     // by stages(n)
+    bool joins_teams;    // so it also orders their accesses to global memory
     bool is_solo;        // every put is only TMA, which one thread issues
     bool multicasts;     // so a stage is free only when it is in the whole cluster
     bool has_async_uses; // wgmma or TMA reads it
@@ -99,7 +101,7 @@ void plan_copies(Build *build);
 void allocate_shared(Build *build);
 void place_barriers(Build *build);
 Code lower_entry(Build *build);
-void explain_entry(Build *build, Text *text);
+void explain_entry(Build *build, Explanation *explanation);
 
 bool commits_group(const Stmt *stmt, Channel channel);
 

@@ -3,6 +3,7 @@
 // shuffles. Whatever needs more goes through shared memory, as ordinary copies.
 #include "ir/passes/convert.h"
 
+#include "ir/passes/access.h"
 #include "ir/passes/spread.h"
 
 bool is_lane_bit(const Share *share, Digit digit) {
@@ -20,21 +21,11 @@ void require_pinned_layout(Build *build, Tensor *tile, const Layout *layout, Spa
     unwind(ctx);
 }
 
-typedef struct Probe {
-    const Build *build;
-    int64_t thread;
-} Probe;
-
-static int64_t thread_leaf(void *user, Expr *leaf) {
-    const Probe *probe = user;
-    return leaf == probe->build->block->warp ? probe->thread / WARP_THREADS : probe->thread;
-}
-
 static bool list_choices(const Share *share, Fetch *fetch) {
     int threads = expr_is_const(fetch->which) ? 1 : share->team->threads;
     for (int thread = 0; thread < threads; thread++) {
-        Probe probe = {share->build, share->team->first_warp * WARP_THREADS + thread};
-        int value = (int)expr_evaluate(share->build->x, fetch->which, thread_leaf, &probe), at = 0;
+        int value = (int)value_in_thread(share->build, fetch->which, share->team->first_warp * WARP_THREADS + thread),
+            at = 0;
         while (at < fetch->count && fetch->choices[at] != value) at++;
         if (at == MAX_SHUFFLE_CHOICES) return false;
         if (at == fetch->count) fetch->choices[fetch->count++] = value;

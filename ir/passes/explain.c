@@ -71,7 +71,7 @@ static const char *why_no_wider(const Scope *s, const CopyPlan *plan, const Acce
         [LIMIT_ALIGNMENT] = " (no wider: the address may be misaligned)",
     };
     if (access_bits(access) >= VECTOR_BITS) return "";
-    if (s->build->aligned && !plan->relies && !plan->when)
+    if (s->build->aligned && !access->relies && !plan->when)
         FOR_EACH (tensor, s->build->aligned->relied_on)
             if ((*tensor)->id == access->at.view->tensor->id) return " (no wider: it may be unaligned)";
     return reasons[access->limit];
@@ -294,9 +294,10 @@ static void print_heading(Build *build, Text *text) {
         text_printf(text, "entry %s, for aligned %s\n", kernel->name, text_string(&tensors));
 }
 
-void explain_entry(Build *build, Text *text) {
+void explain_entry(Build *build, Explanation *explanation) {
+    Text *text = &explanation->report;
     Lines lines = {.build = build};
-    Scope scope = {.build = build, .ctx = build->ctx, .explanation = (Explanation *)text, .lines = &lines, .turns = 1};
+    Scope scope = {.build = build, .ctx = build->ctx, .explanation = explanation, .lines = &lines, .turns = 1};
     FOR_EACH (tile, build->kernel->tensors) explain_tile(&scope, *tile);
     FOR_EACH (pipe, build->kernel->pipes) explain_pipe(&scope, *pipe);
     explain_block(&scope, &build->kernel->body);

@@ -5,9 +5,9 @@
 #include "lang/map.h"
 #include "lang/text.h"
 
-// Start one as `Explanation explanation = {.report.ctx = ctx}`, and give compile_kernels its report.
+// Start one as `Explanation explanation = {.report.ctx = ctx}`.
 typedef struct Explanation {
-    Text report;       // first, so that explain_entry can find the rest
+    Text report;
     Map aligned_lines; // what it says under each source line for the last aligned entry
     VEC(struct Pin *) pins;
     Map pins_by_place;

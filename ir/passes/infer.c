@@ -94,7 +94,9 @@ static void spread_out(Inference *in) {
 
 // In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
 static Grain grain_of(Build *build, const View *memory) {
-    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL ? 8 : VECTOR_BITS;
+    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH
+                   ? 8
+                   : VECTOR_BITS;
     int mode = view_contiguous_mode(build, memory);
     // A shared tile without a layout counts as having its likely one, so that pinning that changes nothing.
     if (memory->tensor->space == SPACE_SHARED && !memory->tensor->layout && memory->tensor->rank)

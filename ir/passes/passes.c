@@ -12,7 +12,7 @@ typedef struct Job {
     Program *program;
     Module *module;
     bool target_is_given;
-    Text *explanation;
+    Explanation *explanation;
     int index;
     Kernel *kernel;
 } Job;
@@ -63,7 +63,7 @@ static void compile(void *argument) {
     PUSH(ctx, job->module->kernels, compiled);
 }
 
-Module *compile_kernels(Context *ctx, Program *program, const char *arch, Text *explanation) {
+Module *compile_kernels(Context *ctx, Program *program, const char *arch, Explanation *explanation) {
     Module *module = NEW(ctx, Module);
     module->target = arch ? target_named(ctx, arch) : (Target){80, false};
     int count = program->kernels.count;

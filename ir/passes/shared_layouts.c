@@ -77,7 +77,8 @@ static void weigh_single_bits(Weighing *w) {
         start = w->best;
         for (int64_t rest = rows; rest; rest &= rest - 1)
             for (int bank = LOWEST_VECTOR_BIT; 1 << bank < BANK_ROW_BYTES; bank++)
-                weigh(w, layout_swizzled(ctx, swizzle_make(ctx, 1, bank - element, __builtin_ctzll((uint64_t)rest) - bank), start));
+                weigh(w, layout_swizzled(
+                             ctx, swizzle_make(ctx, 1, bank - element, __builtin_ctzll((uint64_t)rest) - bank), start));
     }
 }
 
@@ -99,7 +100,7 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
         if (mode != first_mode && tile->extents[mode]->value > 1)
             weigh(&w, standard_layout(build->ctx, tile, mode, false));
     if (tile->rank && !w.is_ideal) weigh_alternatives(&w, first_mode);
- if (tile->rank && !w.is_ideal) weigh_single_bits(&w);
+    if (tile->rank && !w.is_ideal) weigh_single_bits(&w);
     tile->layout = w.best;
 }
 

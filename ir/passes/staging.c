@@ -58,7 +58,7 @@ static void stage_store(Rewriter *r, Stmt *stmt) {
         keep(r, stmt);
         return;
     }
-    r->purpose = "whole sectors, by way of shared memory";
+    r->purpose = "whole sectors";
     Tensor *buffer = add_copy_of(r, stmt->source, SPACE_SHARED, NULL);
     add_copy(r, whole(r, buffer), stmt->target)->chosen->layout = spread_evenly(
         build->ctx, SHAPE(buffer), stmt->chosen->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});

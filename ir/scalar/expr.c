@@ -113,7 +113,9 @@ Expr *expr_binary(Exprs *x, ExprOp op, Expr *a, Expr *b) {
         return expr_const(x, result, integer_operation(op, type, a->value, b->value));
     if (type == TYPE_S64) return index_binary(x, op, a, b);
     if (type == TYPE_BOOL && (op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR)) return logical(x, op, a, b);
-    if ((op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR) && a->op == EXPR_EXTRACT && expr_is_const(b) && type != TYPE_BOOL) return on_whole_word(x, op, a, b);
+    if ((op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR) && a->op == EXPR_EXTRACT && expr_is_const(b) &&
+        type != TYPE_BOOL)
+        return on_whole_word(x, op, a, b);
     bool zero_is_neutral = op == EXPR_ADD || op == EXPR_OR || op == EXPR_XOR;
     if (expr_is(b, 0) && (zero_is_neutral || op == EXPR_SUB || op == EXPR_SHL || op == EXPR_SHR)) return a;
     if (expr_is(a, 0) && zero_is_neutral) return b;
