@@ -1,0 +1,55 @@
+// Gathers and scatters by index tiles. An index past either edge reads the fill and writes nothing.
+// test: -D ROWS=5 -D THREADS=96
+// test: --arch sm_90a
+const ROWS = 16;
+const THREADS = 64;
+
+fn rows_of(I, at) = load(tile(fill(I, -1), ROWS, at));
+
+kernel gather_rows(X: f16[M,24], I: s32[N], out Y: f16[N,24]) grid(ceil_div(N,ROWS)) threads(THREADS) {
+    copy(fill(X, 7)[rows_of(I, block.x),_], tile(Y, (ROWS,24), (block.x,0)));
+}
+
+kernel staged_gather(X: f16[M,24], I: s32[N], out Y: f16[N,24]) grid(1) threads(THREADS) {
+    for j in 0..ceil_div(N,ROWS) stages(3) {
+        shared x: f16[ROWS,24];
+        copy(X[rows_of(I, j),_], x);
+        copy(x, tile(Y, (ROWS,24), (j,0)));
+    }
+}
+
+kernel scatter_rows(X: f16[N,24], I: s32[N], inout Y: f16[M,24]) grid(ceil_div(N,ROWS)) threads(THREADS) {
+    copy(tile(X, (ROWS,24), (block.x,0)), Y[rows_of(I, block.x),_]);
+}
+
+// From global memory, shared memory and registers, with two index tiles that broadcast.
+kernel elements(X: s16[9,11], I: u8[ROWS,1], J: s64[1,7], out Y: s16[3,ROWS,7]) grid(1) threads(THREADS) {
+    shared in_shared: s16[9,11] = X;
+    reg in_registers: s16[9,11] = X;
+    let (i, j) = (load(I), load(J));
+    Y[0,_,_] = X[i,j];
+    Y[1,_,_] = in_shared[i,j];
+    Y[2,_,_] = in_registers[i,j];
+}
+
+kernel permutation(X: f32[37], out Y: f32[37], out Z: f32[37]) grid(1) threads(THREADS) {
+    shared s: f32[37];
+    reg r: f32[37] = 0;
+    s[arange(37) * 5 % 37] = X;
+    r[arange(37) * 5 % 37] = X;
+    Y = s;
+    Z = r;
+}
+
+check gather_rows(M=20, N=37) { I in -3..23; Y[n,j] = if I[n] >= 0 && I[n] < M { X[I[n],j] } else { 7.0 }; }
+check staged_gather(M=20, N=70) { I in -3..23; Y[n,j] = if I[n] >= 0 && I[n] < M { X[I[n],j] } else { 0.0 }; }
+check scatter_rows(M=50, N=37) {
+    I[n] = n * 7 % 59 - 4;
+    Y[m,j] = if max(n, where(I[n] == m, 1, 0)) == 1 { sum(n, where(I[n] == m, X[n,j], 0)) } else { Y[m,j] };
+}
+check elements() {
+    I in 0..10;
+    J in -1..12;
+    Y[s,r,c] = if I[r,0] < 9 && J[0,c] >= 0 && J[0,c] < 11 { X[I[r,0],J[0,c]] } else { 0 };
+}
+check permutation() { Y[i] = X[i * 15 % 37]; Z[i] = Y[i]; }
