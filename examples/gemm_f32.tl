@@ -2,6 +2,7 @@
 // along M and N, which keeps each fma's operands in different banks of the register file.
 import "tiles.tl";
 
+const T = f32;
 const BM = 128;
 const BN = 256 tune(128, 256);
 const BK = 16 tune(8, 16);
@@ -14,14 +15,14 @@ const BLOCKS = 1;
 const MMA = tiled_mma(fma.f32, ((4,TM/4),(8,TN/8)):((8,4*TN),(1,32)), ((TM,4):(4,1), (TN,4):(4,1), 1));
 const LOAD = tiled_copy(cp.async.b32, (TM*TN/8,8):(8,1), (1,1));
 
-kernel gemm(A: f32[M,K], B: f32[N,K], out C: f32[M,N])
+kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N])
     grid(ceil_div(M,BM) * ceil_div(N,BN)) threads(TM * TN) blocks_per_sm(BLOCKS)
 {
     let (m, n) = tile_at(block.x, ceil_div(M,BM), ceil_div(N,BN), 8);
-    reg acc: f32[BM,BN] = 0;
+    reg acc: T[BM,BN] = 0;
     for k in 0..ceil_div(K,BK) stages(STAGES) {
-        shared a: f32[BM,BK] @ (BM,BK):(1,BM+4);
-        shared b: f32[BN,BK] @ (BN,BK):(1,BN+4);
+        shared a: T[BM,BK] @ (BM,BK):(1,BM+4);
+        shared b: T[BN,BK] @ (BN,BK):(1,BN+4);
         copy(tile(A, (BM,BK), (m,k)), a) with LOAD;
         copy(tile(B, (BN,BK), (n,k)), b) with LOAD;
         mma(acc, a, b) with MMA;

@@ -22,7 +22,7 @@ const OVERLAP = bits(OUT) == 16;  // a result waits in registers, and is stored 
 const STREAM_B = 0 tune(0, 1);    // for few rows, where each tile of B is read once
 const STREAM_C = 0;
 
-fn place(C, t, rows, columns) = tile(C, (BM,BN), within_cluster(tile_at(max(t, 0), rows, columns, GROUP), (CM,CN)));
+fn place(C, t, rows, columns) = tile(C, (BM,BN), within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN)));
 
 kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
     grid(CM * persistent(ceil_div(M,BM*CM) * ceil_div(N,BN*CN), CM * CN), CN) cluster(CM, CN)

@@ -1,12 +1,15 @@
 // Functions that the GEMMs share.
 
+// This changes no index that is in range. It tells the compiler the range, so that it can use 32 bits, and TMA.
+fn clamp(index, extent) = max(min(index, extent), 0);
+
 // The row and column of tile number t. Tiles go down bands of `group` rows, so that those in flight at once share
 // their operands in the L2 cache.
 fn tile_at(t, rows, columns, group) {
     let band = group * columns;
     let top = t / band * group;
     let height = max(min(rows - top, group), 1);
-    return (top + t % band % height, t % band / height);
+    return (clamp(top + t % band % height, rows), clamp(t % band / height, columns));
 }
 
 // As many clusters as there are tiles, or as fit the device at once.

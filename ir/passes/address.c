@@ -29,21 +29,22 @@ static void add_fact(Facts *facts, Expr *value, int64_t multiple, int64_t high) 
         facts->items[facts->count++] = (Fact){value, multiple, high};
 }
 
-static Facts facts_of(Build *build, const Tensor *tensor) {
+static Facts facts_of(Build *build, const Tensor *tensor, Rows rows) {
     Facts facts = {.x = build->x};
     int64_t elements = larger(VECTOR_BITS / type_bits(tensor->type), 1);
     add_fact(&facts, tensor_address(build->kernel, tensor), VECTOR_BITS / 8, INT64_MAX);
     for (int mode = 0; mode < tensor->rank; mode++) {
-        add_fact(&facts, tensor->extents[mode], expr_is(tensor->strides[mode], 1) ? elements : 1,
+        add_fact(&facts, tensor->extents[mode],
+                 rows == WHOLE_VECTORS && expr_is(tensor->strides[mode], 1) ? elements : 1,
                  tensor->rank > 1 ? MAX_ALIGNED_EXTENT : INT64_MAX);
         add_fact(&facts, tensor->strides[mode], elements, INT32_MAX);
     }
     return facts;
 }
 
-Expr *aligned_condition(Build *build, const Tensor *tensor) {
+Expr *aligned_condition(Build *build, const Tensor *tensor, Rows rows) {
     Exprs *x = build->x;
-    Facts facts = facts_of(build, tensor);
+    Facts facts = facts_of(build, tensor, rows);
     Expr *condition = expr_bool(x, true);
     FOR_EACH (fact, facts) {
         condition =
@@ -61,8 +62,8 @@ static Expr *apply_facts(void *user, Expr *symbol) {
     return known;
 }
 
-Expr *assuming_aligned(Build *build, const Tensor *tensor, Expr *expr) {
-    Facts facts = facts_of(build, tensor);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Rows rows, Expr *expr) {
+    Facts facts = facts_of(build, tensor, rows);
     return expr_substitute(build->x, expr, USES_SYMBOL, apply_facts, &facts);
 }
 
@@ -90,8 +91,9 @@ Addressing addressing_of(Build *build, const View *view, bool aligned) {
         add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
     }
     if (!aligned) return at;
-    return (Addressing){view, assuming_aligned(build, tensor, at.bytes), assuming_aligned(build, tensor, at.bits),
-                        assuming_aligned(build, tensor, at.mask)};
+    return (Addressing){view, assuming_aligned(build, tensor, WHOLE_VECTORS, at.bytes),
+                        assuming_aligned(build, tensor, WHOLE_VECTORS, at.bits),
+                        assuming_aligned(build, tensor, WHOLE_VECTORS, at.mask)};
 }
 
 int hardware_swizzle(const Tensor *tensor) {

@@ -12,9 +12,11 @@ typedef struct Addressing {
 
 // With `aligned`, a global tensor is taken to meet aligned_condition.
 Addressing addressing_of(Build *build, const View *view, bool aligned);
-// Its address, pitches and rows are multiples of 16 bytes, and its extents and pitches are small enough for 32 bits.
-Expr *aligned_condition(Build *build, const Tensor *tensor);
-Expr *assuming_aligned(Build *build, const Tensor *tensor, Expr *expr);
+// Its address and pitches are multiples of 16 bytes, and its extents and pitches are small enough for 32 bits. Its rows
+// may have to be such multiples too.
+typedef enum Rows { ANY_LENGTH, WHOLE_VECTORS } Rows;
+Expr *aligned_condition(Build *build, const Tensor *tensor, Rows rows);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Rows rows, Expr *expr);
 
 // The hardware swizzles addresses itself for TMA and wgmma. This is the row, in bytes, of the swizzle that a shared
 // tile has: 32, 64, 128, or 16 for none; 0 if the hardware lacks it.

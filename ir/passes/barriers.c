@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MAX_AGE = 7, MAX_PENDING = 48 };
+enum { MAX_AGE = 7, MAX_PENDING = 128 };
 
 typedef struct Pending {
     const Stmt *stmt;
@@ -296,8 +296,10 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
         before->barrier = true;
         before->reason = "this block's writes come before its arrival";
     }
-    // A bound on the search: a long run of unrelated accesses is cut off by one barrier.
-    if (state->count > MAX_PENDING && !(stmt->chosen->plan && stmt->chosen->plan->tma))
+    // A bound on the search: a long run of unrelated accesses is cut off by one barrier, before a loop rather than in
+    // it.
+    if (state->count > (stmt->kind == STMT_FOR ? MAX_PENDING / 2 : MAX_PENDING) &&
+        !(stmt->chosen->plan && stmt->chosen->plan->tma))
         finish_all(before, state, "many accesses are pending");
     apply(p, before, state);
 

@@ -123,7 +123,8 @@ static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
         const Access *access = side ? plan->store : plan->load;
         const Tensor *tensor = access ? access->at.view->tensor : NULL;
         if (tensor && access->relies)
-            condition = expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor)));
+            condition =
+                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, WHOLE_VECTORS)));
     }
     return condition;
 }

@@ -87,10 +87,16 @@ static bool is_like(const Stmt *a, const Stmt *b) {
            a->target->tensor->layout == b->target->tensor->layout;
 }
 
+static bool pins_tma(const Tensor *tile) {
+    FOR_EACH (copy, tile->copies)
+        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return true;
+    return false;
+}
+
 static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
     Weighing w = {.build = build, .tile = tile};
     FOR_EACH (copy, tile->copies) {
-        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return;
+
         bool is_new = w.copies.count < WEIGHED_COPIES;
         FOR_EACH (known, w.copies) is_new &= !is_like(*known, *copy);
         if (is_new) PUSH(build->ctx, w.copies, *copy);
@@ -117,8 +123,13 @@ void infer_shared_layouts(Build *build) {
     FOR_EACH (each, build->kernel->tensors) {
         Tensor *tile = *each;
         if (tile->space != SPACE_SHARED || tile->layout) continue;
-        tile->layout = standard_layout(build->ctx, tile, first_contiguous_mode(build, tile), false);
-        if (!(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0))
+        int mode = first_contiguous_mode(build, tile);
+        tile->layout = standard_layout(build->ctx, tile, mode, false);
+        // TMA's boxes start where the swizzle's pattern does, which takes whole groups of rows.
+        if (pins_tma(tile) && tile->rank && tensor_size(tile) / tile->extents[mode]->value % MATRIX_ROWS)
+            tile->layout =
+                layout_in_rows(build->ctx, tile, mode, tile->extents[mode]->value, tile->extents[mode]->value);
+        if (!pins_tma(tile) && !(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0))
             PUSH(build->ctx, open, tile);
     }
     FOR_EACH (tile, open)
