@@ -6,8 +6,8 @@ import "online_softmax.tl";
 const D = 128;
 const CAUSAL = 0;
 const BM = 128 tune(64, 128);
-const BN = 64 tune(32, 64, 128);
-const WARPS = 8 tune(4, 8);
+const BN = if D > 64 { 32 } else { 64 } tune(32, 64, 128);
+const WARPS = 4 tune(4, 8);
 const STAGES = 2 tune(2, 3);
 const Q_SHARED = BM / WARPS * D > 2048;  // the queries stay in registers if they fit
 

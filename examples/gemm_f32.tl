@@ -5,7 +5,7 @@ import "tiles.tl";
 const T = f32;
 const BM = 128;
 const BN = 256 tune(128, 256);
-const BK = 16 tune(8, 16);
+const BK = 8 tune(8, 16);
 const STAGES = 3;
 const TM = 16;  // threads along M
 const TN = 16;  // and along N

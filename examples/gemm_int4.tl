@@ -7,7 +7,6 @@ const BK = 512 tune(512, 1024);
 const WN = 2;  // warps along the weights' rows
 const WK = 4;  // and along K
 const STAGES = 5;
-const STREAM = 1;
 
 // Any order of K gives the same sum. In this one a thread's fragments are 32 neighbouring codes: 16 bytes.
 const ORDER = (2,4,2,WK,8):(1,32,2,128,4);
@@ -22,7 +21,7 @@ kernel gemm_int4(A: bf16[M,K], W: u4[N,K], S: bf16[N,GROUPS], out C: bf16[M,N])
         shared w: u4[BN,BK];
         shared s: bf16[BN,BK/128];
         shared a: bf16[BM,BK];
-        copy(tile(if STREAM { streamed(W) } else { W }, (BN,BK), (block.x,k)), w);
+        copy(tile(streamed(W), (BN,BK), (block.x,k)), w);
         copy(tile(S, (BN,BK/128), (block.x,k)), s);
         copy(tile(A, (BM,BK), (block.y,k)), a);
         let scales = compose(load(s), (BN,(128,BK/128)):(1,(0,BN)));

@@ -15,12 +15,12 @@ const STAGES = 4 tune(4, 6);
 const CM = 2 tune(1, 2);  // blocks of a cluster along M, which share each tile of B
 const CN = 1;             // and along N, which share A
 const GROUP = 8;
-const WARPS = min(BM, 128) / 16;
-const STRIP = if BN * bits(OUT) % 1024 == 0 { 1024 / bits(OUT) } else { 256 / bits(OUT) };
-const SLOTS = if BM > 128 { 1 } else { 2 };
-const OVERLAP = bits(OUT) == 16;  // a result waits in registers, and is stored under the next tile's products
-const STREAM_B = 0 tune(0, 1);    // for few rows, where each tile of B is read once
-const STREAM_C = 0;
+const WARPS = if BM == 192 { 12 } else { min(BM, 128) / 16 };
+const STRIP = min(BN & -BN, 1024 / bits(OUT));
+const SLOTS = if STAGES * (BM + BN) * BK * bits(T) + 2 * BM * STRIP * bits(OUT) > 226 * 8192 { 1 } else { 2 };
+const STREAM_B = 0 tune(0, 1);  // for few rows, where each tile of B is read once
+// If there are registers to spare, a result waits in them, and is stored under the next tile's products.
+const OVERLAP = BM * BN * (32 + bits(OUT)) <= 128 * 256 * 48;
 
 fn place(C, t, rows, columns) = tile(C, (BM,BN), within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN)));
 
@@ -31,7 +31,7 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
     let steps = max(ceil_div(K,BK), if OVERLAP { BN / STRIP } else { 0 });
     pipe ab[STAGES] { a: T[BM,BK]; b: T[BN,BK]; }
 
-    role load warps(4) regs(40) {
+    role load warps(4) regs(if WARPS > 8 { 32 } else { 40 }) {
         for t in cluster.x..rows * columns step(grid.x / CM) {
             let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN));
             for k in 0..steps {
@@ -42,11 +42,10 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
             }
         }
     }
-    role math warps(WARPS) regs(232) {
+    role math warps(WARPS) regs(if WARPS > 8 { 160 } else { 232 }) {
         shared slots: OUT[SLOTS,BM,STRIP];
         reg result: OUT[BM,BN];
         reg last: s64 = -1;
-        let C = if STREAM_C { streamed(C) } else { C };
         for t in cluster.x..rows * columns step(grid.x / CM) {
             reg acc: SUM[BM,BN] = 0;
             if OVERLAP {

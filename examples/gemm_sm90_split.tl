@@ -1,15 +1,14 @@
 // C = A × Bᵀ for few rows or a long K. SPLITS blocks each take a stretch of K, and the last to finish adds up their
 // parts in a fixed order, so that every run gives the same bits.
 // test: -D SPLITS=3 -D CM=2 -D CN=2
-// test: -D BM=128 -D BN=128 -D STAGES=4
+// test: -D BM=128 -D BN=128 -D BK=64
 import "tiles.tl";
 
 const T = bf16;
 const BM = 64 tune(64, 128);
 const BN = 64 tune(64, 128);
-const BK = 64;
-const STAGES = 8;
-const STREAM = 1;
+const BK = 128;
+const STAGES = 6;
 const SPLITS = 8 tune(2, 4, 8, 16);
 const CM = 1;  // blocks of a cluster along M, which share each tile of B
 const CN = 1;  // and along N, which share A
@@ -26,7 +25,7 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
     let here = (block.x, block.y);
     pipe ab[STAGES] { a: T[BM,BK]; b: T[BN,BK]; }
 
-    role load warps(4) regs(40) { put_operands(ab, if STREAM { streamed(A) } else { A }, if STREAM { streamed(B) } else { B }, here, first, end); }
+    role load warps(4) regs(40) { put_operands(ab, streamed(A), streamed(B), here, first, end); }
     role math warps(BM / 16) regs(232) {
         reg acc: f32[BM,BN] = 0;
         take_products(ab, acc, end - first);

@@ -14,7 +14,7 @@ const BM = 128;
 const BN = if T == f64 { 64 } else { 128 };
 const BK = (if T == f32 { 512 } else { 1024 }) / bits(T);
 const STAGES = 3;
-const WARPS = if T == f32 { 8 } else { 4 };
+const WARPS = if T == f32 || T == f64 { 8 } else { 4 };
 const BLOCKS = 1;  // on each multiprocessor, at least
 
 kernel gemm(A: T[M,K], B: T[N,K], out C: SUM[M,N])

@@ -9,17 +9,19 @@ const CM = 2;
 const GROUP = 8;
 
 fn silu(x) = x * sigmoid(x);
+fn place(Y, t, rows, columns) = tile(Y, (BM,BN), within_cluster(tile_at(t, rows, columns, GROUP), (CM,1)));
 
 kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
     grid(CM * persistent(ceil_div(M,BM*CM) * ceil_div(N,BN), CM)) cluster(CM)
 {
     let (rows, columns) = (ceil_div(M,BM*CM), ceil_div(N,BN));
+    let steps = max(ceil_div(K,BK), BN / 64);
     pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[2*BN,BK]; }
 
     role load warps(4) regs(40) {
         for t in cluster.x..rows * columns step(grid.x / CM) {
             let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,1));
-            for k in 0..ceil_div(K,BK) {
+            for k in 0..steps {
                 put ab {
                     copy(tile(X, (BM,BK), (m,k)), a);
                     copy(tile(W1, (BN,BK), (n,k)), b[0..BN,_]);
@@ -30,12 +32,15 @@ kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
     }
     role math warps(8) regs(232) {
         shared slots: bf16[2,BM,64];
+        reg result: bf16[BM,BN];
+        reg last: s64 = -1;
         for t in cluster.x..rows * columns step(grid.x / CM) {
-            let at = within_cluster(tile_at(t, rows, columns, GROUP), (CM,1));
             reg acc: f32[BM,2*BN] = 0;
-            take_products(ab, acc, ceil_div(K,BK));
-            store_in_strips(bf16(silu(acc[_,0..BN]) * acc[_,BN..2*BN]), slots, tile(Y, (BM,BN), at));
+            take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(Y, last, rows, columns));
+            result = bf16(silu(acc[_,0..BN]) * acc[_,BN..2*BN]);
+            last = t;
         }
+        store_in_strips(result, slots, place(Y, last, rows, columns));
     }
 }
 
