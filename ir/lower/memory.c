@@ -121,7 +121,7 @@ static void store_bits(Lowering *l, Side *side, int first, int bits, Expr *field
 static void store_values(Lowering *l, Side *side, const Access *access, int count, Expr *const *values) {
     Packing packing = packing_of(access);
     const char *text = access_text(l, side, access, packing);
-    Expr *fields[VECTOR_BITS], *operands[MAX_ACCESS_WORDS + 1];
+    Expr *fields[VECTOR_BITS], *operands[MAX_ACCESS_WORDS + 1] = {0};
     for (int first = 0; first < count; first++) {
         if (!access_starts_at(access, first)) continue;
         for (int n = 0; n < access_values(access); n++) fields[n] = values[access_value(access, first, n)];

@@ -73,13 +73,29 @@ static bool share_their_indices(const Prover *p, const Access *access, const Spo
     return true;
 }
 
+static int64_t coordinate_or_least(void *coords, Expr *leaf) {
+    return leaf->op == EXPR_COORD ? ((int64_t *)coords)[leaf->value] : larger(leaf->low, smaller(leaf->high, 0));
+}
+
+static int64_t sample_position(const Prover *p, const Access *access, int64_t index) {
+    const Shape *shape = &p->share->shape;
+    int64_t coords[MAX_RANK];
+    index = swizzle_apply(p->share->layout->swizzle, index);
+    for (int mode = 0; mode < shape->rank; index /= shape->extents[mode++]) coords[mode] = index % shape->extents[mode];
+    return wrapping_add(wrapping_multiply(expr_evaluate(p->x, access->at.bytes, coordinate_or_least, coords), 8),
+                        expr_evaluate(p->x, access->at.bits, coordinate_or_least, coords));
+}
+
 // Whether the access's last digit doubles the vector that the others make. Those are already proved for either value of
 // it, so the halves' first elements stand for all.
 static Limit prove_doubling(const Prover *p, const Access *access) {
     int bits = access_bits(access);
+    int64_t stride = access->digits[access->digit_count - 1].stride;
+    // Most digits fail on one sample, which costs far less than a proof.
+    if (sample_position(p, access, stride) != wrapping_add(sample_position(p, access, 0), bits / 2)) return LIMIT_CONTIGUITY;
     Expr *index = expr_add(p->x, p->share->first, any_value(p, access));
     Spot low = spot_at(p, access, index);
-    Spot high = spot_at(p, access, expr_offset(p->x, index, access->digits[access->digit_count - 1].stride));
+    Spot high = spot_at(p, access, expr_offset(p->x, index, stride));
     if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
         return LIMIT_CONTIGUITY;
     if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;

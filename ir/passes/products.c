@@ -309,6 +309,8 @@ void choose_products(Build *build) {
         products += (*stmt)->kind == STMT_MMA;
         from_registers |= (*stmt)->kind == STMT_MMA && in_registers((*stmt)->source);
     }
+    // Left to itself, ptxas would spill a little to fit one more block.
+    if (products && !build->kernel->blocks_per_sm) build->kernel->blocks_per_sm = 1;
     bool by_rows = from_registers && products > 1;
     FOR_EACH (stmt, all) {
         if ((*stmt)->kind != STMT_MMA) continue;
