@@ -123,9 +123,10 @@ lint-python:
 	ruff check .
 	$(if $(TYPED_PYTHON),mypy --disallow-untyped-defs --ignore-missing-imports $(TYPED_PYTHON))
 
-# The object file stands for the source and its headers.
+# The object file stands for the source and its headers. The analyzer's default of 225,000 steps for each function
+# takes three times as long.
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
 	@touch $@
 
 format:
