@@ -26,6 +26,8 @@ typedef struct Tensor {
     ParameterRole role;      // global
     Expr *strides[MAX_RANK]; // global, in elements
 
+    bool has_free_pitch; // global: row-major, with whatever pitches the caller has
+
     // Shared: coordinates to offsets, injective, with one top-level mode for each of the tensor's (any rank, if it has
     // one). Register: (thread, value) to the column-major index, over the whole tile; if it has fewer threads than run
     // it, thread t acts as t % threads. NULL until inferred.
@@ -35,6 +37,7 @@ typedef struct Tensor {
     struct Pipe *pipe;               // the pipe that it is a field of
 
     // Passes
+    bool may_be_realigned;     // global: the loader may pass an aligned copy
     int64_t base, stage_bytes; // shared: byte offset of stage 0, and between stages
     int stages;                // shared: 0 unless it is a ring
     Expr *stage;               // of a ring: the stage that a statement means

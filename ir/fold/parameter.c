@@ -159,6 +159,7 @@ static void fold_tensor_parameter(Folder *f, const void *argument) {
         f->ctx->at = variable->layout->span;
         declared->binding->value = lay_out(f, tensor, fold_expr(f, variable->layout));
     } else {
+        tensor->has_free_pitch = tensor->role < ROLE_SCRATCH;
         tensor->strides[rank - 1] = expr_int(f->x, 1);
         for (int mode = rank - 2; mode >= 0; mode--) {
             // The loader makes a scratch tensor dense.

@@ -38,7 +38,7 @@ static const char *direct_text(Lowering *l, const Side *side, ExprOp op, bool ha
 
 void lower_atomic(Lowering *l, const Stmt *atomic) {
     const Share *share = share_of(l->build, atomic->source->tensor);
-    Addressing at = addressing_of(l->build, atomic->target, false);
+    Addressing at = addressing_of(l->build, atomic->target, UNALIGNED);
     Side side = side_of(l, &at, share);
     ExprOp op = atomic->op;
     bool retries = op == EXPR_ADD ? side.type == TYPE_BF16 && l->build->target.sm < 90
@@ -62,7 +62,7 @@ void lower_atomic(Lowering *l, const Stmt *atomic) {
 // The counter wraps to 0 at the last arrival, and so can be used again.
 void lower_arrival(Lowering *l, const Stmt *arrival) {
     Exprs *x = l->x;
-    Addressing at = addressing_of(l->build, arrival->target, false);
+    Addressing at = addressing_of(l->build, arrival->target, UNALIGNED);
     Expr *last = expr_cast(x, TYPE_U32, expr_offset(x, bound(l, arrival->value), -1));
     Expr *before = expr_var(x, TYPE_U32, USES_THREAD), *is_last = expr_var(x, TYPE_BOOL, 0);
     put_move(l, before, expr_unary(x, EXPR_NOT, last));

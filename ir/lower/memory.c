@@ -137,6 +137,14 @@ static void store_values(Lowering *l, Side *side, const Access *access, int coun
     }
 }
 
+static Expr *bytes_to_read(Lowering *l, const CopyPlan *plan, const Side *from) {
+    Exprs *x = l->x;
+    Expr *left = expr_binary(x, EXPR_MAX, bound(l, plan->row_left), expr_int(x, 0));
+    Expr *elements = expr_binary(x, EXPR_MIN, left, expr_int(x, access_values(plan->load)));
+    return expr_select(x, from->mask, expr_scale(x, elements, type_bits(from->type) / 8), expr_int(x, 0));
+}
+
+// What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none.
 static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
     bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
@@ -144,13 +152,15 @@ static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, S
     const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca",
                               policy ? ".L2::cache_hint" : "", bytes);
     const char *tail = policy ? ", $3" : "";
-    const char *text = format(l->ctx, "%s%s", head, tail), *masked = format(l->ctx, "%s, $2%s", head, tail);
+    const char *text = format(l->ctx, "%s%s", head, tail),
+               *masked = format(l->ctx, "%s, $%s2%s", head, plan->row_left ? "r" : "", tail);
+    Expr *limit = plan->row_left ? bytes_to_read(l, plan, from) : expr_unary(l->x, EXPR_NOT, from->mask);
     for (int first = 0; first < plan->unrolled; first++) {
         if (!access_starts_at(plan->load, first) || number++ * parts / count != part) continue;
-        Expr *ignores = expr_unary(l->x, EXPR_NOT, evaluate_at(&from->evaluator, from->mask, first));
+        Expr *cut = evaluate_at(&from->evaluator, limit, first);
         Expr *target = evaluate_at(&to->evaluator, to->address, first);
         Expr *source = evaluate_at(&from->evaluator, from->address, first);
-        put_ptx(l, expr_is(ignores, 0) ? text : masked, 0, OPERANDS(target, source, ignores, policy))->guard =
+        put_ptx(l, cut == expr_bool(l->x, false) ? text : masked, 0, OPERANDS(target, source, cut, policy))->guard =
             evaluate_at(&to->evaluator, to->mask, first);
     }
 }

@@ -92,7 +92,8 @@ static Limit prove_doubling(const Prover *p, const Access *access) {
     int bits = access_bits(access);
     int64_t stride = access->digits[access->digit_count - 1].stride;
     // Most digits fail on one sample, which costs far less than a proof.
-    if (sample_position(p, access, stride) != wrapping_add(sample_position(p, access, 0), bits / 2)) return LIMIT_CONTIGUITY;
+    if (sample_position(p, access, stride) != wrapping_add(sample_position(p, access, 0), bits / 2))
+        return LIMIT_CONTIGUITY;
     Expr *index = expr_add(p->x, p->share->first, any_value(p, access));
     Spot low = spot_at(p, access, index);
     Spot high = spot_at(p, access, expr_offset(p->x, index, stride));
@@ -188,10 +189,10 @@ static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool
     if (found && access_bits(&plain) > access_bits(access)) *access = plain;
 }
 
-static Access *new_access(Build *build, const View *view, bool stores, bool aligned) {
+static Access *new_access(Build *build, const View *view, bool stores, Alignment alignment) {
     if (in_registers(view)) return NULL;
     Access *access = NEW(build->ctx, Access);
-    *access = (Access){.at = addressing_of(build, view, aligned), .stores = stores};
+    *access = (Access){.at = addressing_of(build, view, alignment), .stores = stores};
     return access;
 }
 
@@ -222,11 +223,12 @@ static int values_in_a_turn(const CopyPlan *plan) {
     return (int)values;
 }
 
-CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin, bool aligned) {
+CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin,
+                           Alignment alignment) {
     CopyPlan *plan = NEW(build->ctx, CopyPlan);
     *plan = (CopyPlan){.share = share,
-                       .load = new_access(build, copy->source, false, aligned),
-                       .store = new_access(build, copy->target, true, aligned),
+                       .load = new_access(build, copy->source, false, alignment),
+                       .store = new_access(build, copy->target, true, alignment),
                        .pin = pin,
                        .shared_layouts = {copy->source->tensor->layout, copy->target->tensor->layout}};
     Prover prover = new_prover(share);
@@ -241,11 +243,11 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, c
         plan_side(&prover, access, pin, !plan->load || !plan->store);
     }
     // A narrow prefetch has no use for alignment, but it has for pitches of 32 bits.
-    for (int side = 0; side < 2 && aligned; side++) {
+    for (int side = 0; side < 2 && alignment != UNALIGNED; side++) {
         Access *access = side ? plan->store : plan->load;
         if (!access || access->at.view->tensor->space != SPACE_GLOBAL) continue;
         access->relies = access->digit_count > 0 || (copy->chosen->prefetches && !build->aligned);
-        if (!access->relies) access->at = addressing_of(build, access->at.view, false);
+        if (!access->relies) access->at = addressing_of(build, access->at.view, UNALIGNED);
     }
     plan->unrolled = values_in_a_turn(plan);
     return plan;
@@ -269,7 +271,7 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
     }
     const Share *share =
         tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
-    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, true));
+    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, ALIGNED_ROWS));
     return build->plans.items[build->plans.count - 1];
 }
 

@@ -31,13 +31,15 @@ typedef struct CopyPlan {
     const Share *share;
     Access *load, *store; // NULL for a side in registers
     bool is_async;        // cp.async, with the same digits on both sides
+    Expr *row_left;       // if a cp.async may cross the end of a row: the elements from each to there
     int unrolled;         // the values that one turn moves, if the copy is a loop; else all of them
     const CopyAtom *pin;
     const Layout *shared_layouts[2]; // those that it was made for
 } CopyPlan;
 
 // The best that threads can do, within the pinned atom if there is one. It may fall short of that atom.
-CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin, bool aligned);
+CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin,
+                           Alignment alignment);
 const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy); // with the statement's layout and pin
 void require_pinned_atom(Build *build, const Stmt *copy, const CopyPlan *plan);
 

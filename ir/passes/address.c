@@ -29,22 +29,22 @@ static void add_fact(Facts *facts, Expr *value, int64_t multiple, int64_t high) 
         facts->items[facts->count++] = (Fact){value, multiple, high};
 }
 
-static Facts facts_of(Build *build, const Tensor *tensor, Rows rows) {
+static Facts facts_of(Build *build, const Tensor *tensor, Alignment alignment) {
     Facts facts = {.x = build->x};
     int64_t elements = larger(VECTOR_BITS / type_bits(tensor->type), 1);
     add_fact(&facts, tensor_address(build->kernel, tensor), VECTOR_BITS / 8, INT64_MAX);
     for (int mode = 0; mode < tensor->rank; mode++) {
         add_fact(&facts, tensor->extents[mode],
-                 rows == WHOLE_VECTORS && expr_is(tensor->strides[mode], 1) ? elements : 1,
+                 alignment == ALIGNED_ROWS && expr_is(tensor->strides[mode], 1) ? elements : 1,
                  tensor->rank > 1 ? MAX_ALIGNED_EXTENT : INT64_MAX);
         add_fact(&facts, tensor->strides[mode], elements, INT32_MAX);
     }
     return facts;
 }
 
-Expr *aligned_condition(Build *build, const Tensor *tensor, Rows rows) {
+Expr *aligned_condition(Build *build, const Tensor *tensor, Alignment alignment) {
     Exprs *x = build->x;
-    Facts facts = facts_of(build, tensor, rows);
+    Facts facts = facts_of(build, tensor, alignment);
     Expr *condition = expr_bool(x, true);
     FOR_EACH (fact, facts) {
         condition =
@@ -62,8 +62,8 @@ static Expr *apply_facts(void *user, Expr *symbol) {
     return known;
 }
 
-Expr *assuming_aligned(Build *build, const Tensor *tensor, Rows rows, Expr *expr) {
-    Facts facts = facts_of(build, tensor, rows);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, Expr *expr) {
+    Facts facts = facts_of(build, tensor, alignment);
     return expr_substitute(build->x, expr, USES_SYMBOL, apply_facts, &facts);
 }
 
@@ -74,7 +74,7 @@ static void add_offset(Exprs *x, Addressing *at, Expr *elements, int bits) {
         at->bits = expr_add_scaled(x, at->bits, elements, bits);
 }
 
-Addressing addressing_of(Build *build, const View *view, bool aligned) {
+Addressing addressing_of(Build *build, const View *view, Alignment alignment) {
     Exprs *x = build->x;
     const Tensor *tensor = view->tensor;
     int bits = type_bits(tensor->type);
@@ -90,10 +90,31 @@ Addressing addressing_of(Build *build, const View *view, bool aligned) {
         Expr *stride = in_bytes ? expr_div(x, tensor->strides[mode], 8 / bits) : tensor->strides[mode];
         add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
     }
-    if (!aligned) return at;
-    return (Addressing){view, assuming_aligned(build, tensor, WHOLE_VECTORS, at.bytes),
-                        assuming_aligned(build, tensor, WHOLE_VECTORS, at.bits),
-                        assuming_aligned(build, tensor, WHOLE_VECTORS, at.mask)};
+    if (alignment == UNALIGNED) return at;
+    return (Addressing){view, assuming_aligned(build, tensor, alignment, at.bytes),
+                        assuming_aligned(build, tensor, alignment, at.bits),
+                        assuming_aligned(build, tensor, alignment, at.mask)};
+}
+
+static Expr *with_term_replaced(Exprs *x, Expr *mask, Expr *term, Expr *replacement) {
+    if (mask->op != EXPR_AND) return mask == term ? replacement : mask;
+    return expr_and(x, with_term_replaced(x, mask->operands[0], term, replacement),
+                    with_term_replaced(x, mask->operands[1], term, replacement));
+}
+
+View *view_with_padded_rows(Build *build, const View *view, Expr **left) {
+    Exprs *x = build->x;
+    const Tensor *tensor = view->tensor;
+    int64_t elements = VECTOR_BITS / type_bits(view->type);
+    if (!tensor->has_free_pitch || view->type != tensor->type || type_bits(view->type) < 8) return NULL;
+    Expr *index = view->index[tensor->rank - 1], *extent = tensor->extents[tensor->rank - 1];
+    Expr *padded = expr_scale(x, expr_div(x, expr_offset(x, extent, elements - 1), elements), elements);
+    View *result = NEW(build->ctx, View);
+    *result = *view;
+    result->mask = with_term_replaced(x, view->mask, expr_binary(x, EXPR_LT, index, extent),
+                                      expr_binary(x, EXPR_LT, index, padded));
+    *left = expr_sub(x, extent, index);
+    return result->mask == view->mask ? NULL : result;
 }
 
 int hardware_swizzle(const Tensor *tensor) {

@@ -10,13 +10,16 @@ typedef struct Addressing {
     Expr *bytes, *bits, *mask;
 } Addressing;
 
-// With `aligned`, a global tensor is taken to meet aligned_condition.
-Addressing addressing_of(Build *build, const View *view, bool aligned);
-// Its address and pitches are multiples of 16 bytes, and its extents and pitches are small enough for 32 bits. Its rows
-// may have to be such multiples too.
-typedef enum Rows { ANY_LENGTH, WHOLE_VECTORS } Rows;
-Expr *aligned_condition(Build *build, const Tensor *tensor, Rows rows);
-Expr *assuming_aligned(Build *build, const Tensor *tensor, Rows rows, Expr *expr);
+// What is known of a global tensor. From ALIGNED_PITCHES on, its address and pitches are multiples of 16 bytes, and its
+// extents and pitches are small enough for 32 bits. With ALIGNED_ROWS the length of a row is such a multiple too.
+typedef enum Alignment { UNALIGNED, ALIGNED_PITCHES, ALIGNED_ROWS } Alignment;
+Addressing addressing_of(Build *build, const View *view, Alignment alignment);
+Expr *aligned_condition(Build *build, const Tensor *tensor, Alignment alignment);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, Expr *expr);
+
+// The view as if its global tensor's rows went on to a multiple of 16 bytes. *left counts the elements from each to the
+// true end of its row. NULL if the view's mask has no such edge.
+View *view_with_padded_rows(Build *build, const View *view, Expr **left);
 
 // The hardware swizzles addresses itself for TMA and wgmma. This is the row, in bytes, of the swizzle that a shared
 // tile has: 32, 64, 128, or 16 for none; 0 if the hardware lacks it.

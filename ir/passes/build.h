@@ -83,6 +83,7 @@ typedef struct Build {
     VEC(const struct CopyPlan *) plans; // so that copies of one statement share one
     MapRequests maps;
     Sync closing; // after the last statement
+    bool has_products;
     int mbarriers;
     int64_t mbarrier_base, shared_bytes;
     int registers; // for each thread at launch, if roles change that

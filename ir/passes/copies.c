@@ -105,7 +105,7 @@ static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *copy, con
         share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}),
                           share->shape);
     }
-    return plan_thread_copy(build, copy, share, NULL, false);
+    return plan_thread_copy(build, copy, share, NULL, UNALIGNED);
 }
 
 static Expr *rely_on(Build *build, const Tensor *tensor, Expr *condition) {
@@ -124,7 +124,7 @@ static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
         const Tensor *tensor = access ? access->at.view->tensor : NULL;
         if (tensor && access->relies)
             condition =
-                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, WHOLE_VECTORS)));
+                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, ALIGNED_ROWS)));
     }
     return condition;
 }
@@ -142,6 +142,27 @@ static bool is_known_odd(const Build *build) {
     return build->aligned && build->aligned->relied_on.count == 1;
 }
 
+// A cp.async can read less than it writes, so it needs only the starts of rows to be aligned. NULL if that is narrower.
+static const CopyPlan *plan_for_any_length(Build *build, const Stmt *copy, const CopyPlan *aligned) {
+    Stmt padded = *copy;
+    Expr *left = NULL;
+    padded.source =
+        aligned->is_async && aligned->load->relies ? view_with_padded_rows(build, copy->source, &left) : NULL;
+    if (!padded.source) return NULL;
+    CopyPlan *plan = plan_thread_copy(build, &padded, aligned->share, aligned->pin, ALIGNED_PITCHES);
+    plan->row_left = assuming_aligned(build, copy->source->tensor, ALIGNED_PITCHES, left);
+    return plan->is_async && access_bits(plan->load) == access_bits(aligned->load) ? plan : NULL;
+}
+
+// A tensor that feeds products is read many times, so the loader may do well to give the general entry an aligned copy.
+static void offer_realignment(Build *build, const Stmt *copy) {
+    Tensor *tensor = copy->source->tensor;
+    if (!build->aligned || !build->has_products || tensor->space != SPACE_GLOBAL || tensor->role != ROLE_IN ||
+        tensor->rank != 2)
+        return;
+    tensor->may_be_realigned |= type_bits(tensor->type) >= 8 && tensor->has_free_pitch;
+}
+
 static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {
     const CopyPlan *plan = plan_aligned_copy(build, copy);
     if (!build->aligned) require_pinned_atom(build, copy, plan);
@@ -149,7 +170,11 @@ static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_
     Expr *when = rely_on_alignment(build, plan);
     if (expr_is(when, 1) && may_be_aligned) return plan;
     const CopyPlan *narrow = plan_for_any_operands(build, copy, plan->share);
-    return may_be_aligned && !is_known_odd(build) ? chain(build, plan, when, narrow) : narrow;
+    if (!may_be_aligned || is_known_odd(build)) return narrow;
+    const CopyPlan *ragged = plan_for_any_length(build, copy, plan);
+    if (!ragged) return chain(build, plan, when, narrow);
+    offer_realignment(build, copy);
+    return chain(build, ragged, aligned_condition(build, copy->source->tensor, ALIGNED_PITCHES), narrow);
 }
 
 static void plan_copy(Planning *p, Stmt *copy, Place place) {
@@ -161,6 +186,7 @@ static void plan_copy(Planning *p, Stmt *copy, Place place) {
     }
     TmaPlan *tma = (TmaPlan *)plan->tma;
     request_map(build, tma);
+    offer_realignment(build, copy);
     Expr *when = expr_and(build->x, rely_on(build, tma->global->tensor, tma->launch_condition), tma->interior);
     copy->chosen->plan =
         expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));

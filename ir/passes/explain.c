@@ -156,7 +156,7 @@ static void explain_copy(const Scope *s, const Stmt *copy) {
 
 static void explain_atomic(const Scope *s, const Stmt *atomic) {
     CopyPlan plan = {.share = share_of(s->build, atomic->source->tensor)};
-    Access access = {.at = addressing_of(s->build, atomic->target, false), .stores = true};
+    Access access = {.at = addressing_of(s->build, atomic->target, UNALIGNED), .stores = true};
     add_access(s, atomic, &plan, &access,
                (Remark){.text = action_text(s, atomic, "", "updates", atomic->target->tensor),
                         .instruction = format(s->ctx, "atomic.b%d", access_bits(&access)),

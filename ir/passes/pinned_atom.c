@@ -137,7 +137,7 @@ static _Noreturn void refuse(const Misfit *m) {
     report_cause(m);
     if (tensor->space == SPACE_SHARED)
         note(ctx, tensor->span, "%s has the layout %s", name_of(tensor), layout_text(ctx, tensor->layout));
-    const CopyPlan *best = plan_thread_copy(m->build, m->copy, m->plan->share, NULL, true);
+    const CopyPlan *best = plan_thread_copy(m->build, m->copy, m->plan->share, NULL, ALIGNED_ROWS);
     const Access *access = m->access->stores ? best->store : best->load;
     note(ctx, (Span){0}, "with these threads and values, %s works",
          access_bits(access) < 8 ? "auto" : access_atom_name(ctx, best, access));
@@ -159,7 +159,7 @@ void require_pinned_atom(Build *build, const Stmt *copy, const CopyPlan *plan) {
     // The two sides of a cp.async fall short together, so each is tried alone to find the one at fault.
     const CopyAtom alone = {.kind = COPY_VECTOR, .bits = atom->bits};
     bool is_short = atom->kind == COPY_ASYNC && access_bits(plan->load) != atom->bits;
-    const CopyPlan *apart = is_short ? plan_thread_copy(build, copy, plan->share, &alone, true) : plan;
+    const CopyPlan *apart = is_short ? plan_thread_copy(build, copy, plan->share, &alone, ALIGNED_ROWS) : plan;
     for (int side = 0; side < 2; side++) {
         const Access *access = side ? apart->store : apart->load;
         if (access && (access_bits(access) != atom->bits || access->matrices != atom->matrices || (side && is_short)))

@@ -311,6 +311,7 @@ void choose_products(Build *build) {
     }
     // Left to itself, ptxas would spill a little to fit one more block.
     if (products && !build->kernel->blocks_per_sm) build->kernel->blocks_per_sm = 1;
+    build->has_products = products > 0;
     bool by_rows = from_registers && products > 1;
     FOR_EACH (stmt, all) {
         if ((*stmt)->kind != STMT_MMA) continue;

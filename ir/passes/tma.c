@@ -165,12 +165,12 @@ static void choose_sharers(Planner *p) {
 }
 
 // A load stops at the last element of a row, if that is a whole byte. A store writes all of the last 16 bytes.
-static Rows rows_needed(const Planner *p) {
-    return p->plan->stores || p->bits < 8 ? WHOLE_VECTORS : ANY_LENGTH;
+static Alignment alignment_needed(const Planner *p) {
+    return p->plan->stores || p->bits < 8 ? ALIGNED_ROWS : ALIGNED_PITCHES;
 }
 
 static bool is_whole_vectors(const Planner *p, Expr *elements) {
-    return expr_is_multiple(assuming_aligned(p->build, p->plan->global->tensor, rows_needed(p), elements),
+    return expr_is_multiple(assuming_aligned(p->build, p->plan->global->tensor, alignment_needed(p), elements),
                             VECTOR_BITS / p->bits);
 }
 
@@ -185,7 +185,7 @@ static const char *add_dimension(Planner *p, int mode, int64_t box) {
     if (plan->rank == 0) {
         Expr *start = expr_sub(x, index, expr_coord(x, p->order[0], plan->global->extents[p->order[0]]->value));
         if (!is_whole_vectors(p, start)) return "the view may not start at a multiple of 16 bytes in its row";
-        if (rows_needed(p) == WHOLE_VECTORS && !is_whole_vectors(p, extent))
+        if (alignment_needed(p) == ALIGNED_ROWS && !is_whole_vectors(p, extent))
             return "the tensor's rows may not be multiples of 16 bytes";
     } else {
         if (!is_whole_vectors(p, stride)) return "a pitch of the tensor is no multiple of 16 bytes";
@@ -205,7 +205,7 @@ static const char *describe_map(Planner *p) {
     const Tensor *tensor = plan->global->tensor;
     bool is_added[MAX_RANK] = {false};
     const char *why = NULL;
-    plan->launch_condition = aligned_condition(p->build, tensor, rows_needed(p));
+    plan->launch_condition = aligned_condition(p->build, tensor, alignment_needed(p));
     for (int i = 0; i < p->ordered && !why; i++) {
         is_added[p->tensor_modes[p->order[i]]] = true;
         why = add_dimension(p, p->tensor_modes[p->order[i]], plan->box.extents[p->order[i]]);
