@@ -91,7 +91,7 @@ run: all
 
 # ONLY=PATTERN picks cases, as in `make test ONLY=gemm`.
 RUN_TESTS = BUILD=$(BUILD) tests/run
-PATTERN = $(if $(ONLY),'$(ONLY)')
+PATTERN = $(if $(value ONLY),'$(value ONLY)')
 test: all unit-tests
 	@$(RUN_TESTS) $(PATTERN)
 
