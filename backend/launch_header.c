@@ -74,6 +74,13 @@ void launch_header_add(Text *text, const CompiledKernel *compiled, const Argumen
     const Kernel *kernel = compiled->entries[compiled->entry_count - 1]->kernel; // the one that assumes least
     text_printf(text, "// kernel %s\n", kernel->name);
     FOR_EACH (parameter, kernel->parameters) put_parameter(text, parameter);
+    FOR_EACH (parameter, kernel->parameters) {
+        const Tensor *tensor = parameter->tensor;
+        if (!tensor || !tensor->realign_when || expr_is(tensor->realign_when, false)) continue;
+        text_printf(text, "//   realign %s", tensor->name);
+        put_formulas(text, " when", &tensor->realign_when, 1);
+        text_put(text, "\n");
+    }
     Map written = {0};
     for (int i = 0; i < compiled->entry_count; i++) put_requirements(text, compiled->entries[i]->kernel, &written);
     put_formulas(text, "//   grid", kernel->grid, 3);

@@ -309,6 +309,16 @@ static void read_require(Reader *reader) {
     added->text = read_quoted(reader);
 }
 
+static void read_realign(Reader *reader) {
+    int index = find_operand(reader->kernel, read_name(reader));
+    Operand *operand = index < 0 ? NULL : &reader->kernel->operands[index];
+    if (!operand || operand->parameter.role != TL_IN || operand->parameter.rank != 2 ||
+        tl_type_bits(operand->parameter.type) < 8 || operand->strides[0]->kind != FORMULA_SYMBOL)
+        refuse(reader, "only an input of rank 2, with a pitch of its own, can be realigned");
+    expect(reader, "when");
+    operand->realign_when = read_parenthesized(reader);
+}
+
 static void read_grid(Reader *reader) {
     read_list(reader, reader->kernel->grid, 3, 3);
 }
@@ -446,9 +456,9 @@ static void read_line(Reader *reader) {
     static const struct {
         const char *word;
         void (*read)(Reader *);
-    } lines[] = {{"kernel", read_kernel},     {"tensor", read_tensor}, {"scalar", read_scalar},
-                 {"require", read_require},   {"grid", read_grid},     {"cluster", read_cluster},
-                 {"argument", read_argument}, {"entry", read_entry}};
+    } lines[] = {{"kernel", read_kernel},   {"tensor", read_tensor},     {"scalar", read_scalar},
+                 {"require", read_require}, {"grid", read_grid},         {"cluster", read_cluster},
+                 {"realign", read_realign}, {"argument", read_argument}, {"entry", read_entry}};
     if (peek(reader) == '\n') return;
     for (size_t i = 0; i < (reader->kernel ? sizeof lines / sizeof *lines : 1); i++)
         if (accept(reader, lines[i].word)) {

@@ -22,6 +22,7 @@ typedef struct Operand {
     bool scratch, zeroed;
     int symbol; // an integer's value, or a tensor's address
     const Formula *shape[TL_MAX_RANK], *strides[TL_MAX_RANK];
+    const Formula *realign_when; // or NULL
 } Operand;
 
 typedef struct Requirement {

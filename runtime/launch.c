@@ -5,6 +5,7 @@
 
 #include "runtime/error.h"
 #include "runtime/plan.h"
+#include "runtime/realign.h"
 #include "runtime/residence.h"
 
 enum { MEMO_BITS = 7, NEVER_SEEN = 0, MAX_KEY_WORDS = 1 + TL_MAX_PARAMETERS * (2 + 2 * TL_MAX_RANK) };
@@ -20,7 +21,8 @@ typedef struct Memo {
     Plan plan;
     CudaFunction function;
     CudaAddress scratch;
-    size_t scratch_bytes, zeroed_bytes;
+    size_t zeroed_bytes;
+    Realignment realignment;
     uint64_t words[]; // the key, then the block of parameters
 } Memo;
 
@@ -137,8 +139,16 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     TRY(bind_arguments(&binding, header, call->arguments, call->count, residence->gpu.multiprocessors));
     bool on_trust = false;
     TRY(check_devices(call, &on_trust));
-    TRY(reserve_scratch(call, binding.scratch_bytes));
+    Realignment realignment = realign_plan(&binding);
+    TlError *error = reserve_scratch(call, realignment.scratch_bytes);
+    if (error && realignment.count) { // the kernel can do without the copies
+        tl_error_free(error);
+        realignment = (Realignment){.scratch_bytes = binding.scratch_bytes};
+        error = reserve_scratch(call, binding.scratch_bytes);
+    }
+    TRY(error);
     if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
+    realign_bind(&realignment, &binding, call->scratch);
     TRY(plan_launch(&binding, driver_encode_map, residence->driver, &call->plan, call->parameters));
     if (call->plan.entry) TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
 
@@ -149,8 +159,8 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
                     call->plan,
                     call->function,
                     call->scratch,
-                    binding.scratch_bytes,
-                    binding.zeroed_bytes};
+                    binding.zeroed_bytes,
+                    realignment};
     memcpy((*slot)->words, key->words, key_bytes);
     memcpy((*slot)->words + key->length, call->parameters, (size_t)header->parameter_bytes);
     return NULL;
@@ -162,7 +172,7 @@ static TlError *prepare(Call *call) {
     Memo **slot = &call->kernel->gpu->memos[make_key(call, &key) >> (64 - MEMO_BITS)], *memo = *slot;
     bool seen = memo && memo->key_length == key.length &&
                 !memcmp(memo->words, key.words, (size_t)key.length * sizeof *key.words);
-    if (seen) TRY(reserve_scratch(call, memo->scratch_bytes));
+    if (seen) TRY(reserve_scratch(call, memo->realignment.scratch_bytes));
     if (seen && memo->scratch == call->scratch) {
         call->plan = memo->plan;
         call->function = memo->function;
@@ -170,8 +180,10 @@ static TlError *prepare(Call *call) {
     } else {
         TRY(plan_anew(call, &key, slot));
     }
-    if (!call->scratch || !call->plan.entry || !(*slot)->zeroed_bytes) return NULL;
+    if (!call->scratch || !call->plan.entry) return NULL;
     const Driver *driver = call->residence->driver;
+    TRY(realign_copy(&(*slot)->realignment, driver, call->scratch, call->launch->stream));
+    if (!(*slot)->zeroed_bytes) return NULL;
     return driver_check(driver, driver->MemsetD8Async(call->scratch, 0, (*slot)->zeroed_bytes, call->launch->stream),
                         "zero scratch memory");
 }

@@ -2,7 +2,7 @@
 
 #include "ir/passes/spread.h"
 
-enum { MAX_FACTS = 2 * MAX_RANK + 1, SWIZZLE_ROWS = 8 };
+enum { MAX_FACTS = 2 * MAX_RANK + 1, SWIZZLE_ROWS = 8, MAX_COMPARISONS = 20000 };
 static const int64_t MAX_ALIGNED_EXTENT = INT64_C(1) << 30;
 
 typedef struct Fact {
@@ -189,6 +189,7 @@ static Expr *earlier_leaf(void *user, Expr *leaf) {
 bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop) {
     Exprs *x = build->x;
     if (first->type != first->tensor->type || second->type != first->type || type_bits(first->type) < 8) return false;
+    if (++build->comparisons > MAX_COMPARISONS) return false; // which costs only barriers
     for (int mode = 0; mode < first->tensor->rank; mode++) {
         Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf,
                                         &(Earlier){x, loop});

@@ -2,7 +2,7 @@
 // comes next, orders their uses.
 #include "ir/passes/lifetime.h"
 
-enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8 };
+enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, SPREAD_BUFFERS = 2 };
 
 static int64_t shared_limit(Target target) {
     int kilobytes = target.sm < 80 ? 64 : target.sm == 86 || target.sm == 89 || target.sm >= 120 ? 99 : 227;
@@ -21,7 +21,8 @@ static int64_t total_bytes(const Tensor *tile) {
 
 static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lifetime *last) {
     Context *ctx = build->ctx;
-    report(ctx, build->kernel->span, "this kernel needs %lld bytes of shared memory, and sm_%d has at most %lld",
+    report(ctx, build->kernel->span,
+           "this kernel needs %lld bytes of shared memory, and no GPU that runs sm_%d has more than %lld",
            (long long)build->shared_bytes, build->target.sm, (long long)shared_limit(build->target));
     int listed = 0;
     FOR_EACH (life, *lifetimes) {
@@ -33,29 +34,47 @@ static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lif
     unwind(ctx);
 }
 
-void allocate_shared(Build *build) {
-    Lifetimes lifetimes = shared_lifetimes(build);
-    const Lifetime *highest = NULL;
-    VEC(const Lifetime *) live = {0};
-    FOR_EACH (life, lifetimes) {
+// Two small buffers, as of reductions across warps, need fewer barriers than one that is used twice.
+static bool is_small(const Tensor *tile) {
+    return !tile->name && total_bytes(tile) <= SMALL_BYTES;
+}
+
+// Puts each tile in the first gap that fits, apart from the last `spread` small ones. Returns the highest.
+static const Lifetime *place_tiles(Build *build, const Lifetimes *lifetimes, int spread) {
+    const Lifetime *highest = NULL, **by_base = NEW_ARRAY(build->ctx, const Lifetime *, lifetimes->count);
+    int *small_number = NEW_ARRAY(build->ctx, int, lifetimes->count), smalls = 0;
+    build->mbarrier_base = 0;
+    for (int i = 0; i < lifetimes->count; i++) {
+        const Lifetime *life = &lifetimes->items[i];
         Tensor *tile = life->tile;
-        int64_t alignment = alignment_of(tile);
-        tile->stage_bytes = round_up_to(smaller(shared_stage_bytes(tile), INT64_C(1) << 50),
-                                        tile->stages > 1 ? alignment : VECTOR_BITS / 8);
-        live.count = 0;
-        for (const Lifetime *other = lifetimes.items; other < life; other++)
-            if (lifetimes_overlap(life, other)) PUSH(build->ctx, live, other);
-        for (int i = 0; i < live.count && tile->base <= shared_limit(build->target); i++) {
-            const Tensor *other = live.items[i]->tile;
-            if (other->base >= tile->base + total_bytes(tile) || tile->base >= other->base + total_bytes(other))
-                continue;
-            tile->base = round_up_to(other->base + total_bytes(other), alignment);
-            i = -1;
+        small_number[i] = is_small(tile) ? ++smalls : 0;
+        tile->base = 0;
+        for (int j = 0; j < i && by_base[j]->tile->base < tile->base + total_bytes(tile); j++) {
+            int other = small_number[by_base[j] - lifetimes->items];
+            if (lifetimes_overlap(life, by_base[j]) || (small_number[i] && other && smalls - other <= spread))
+                tile->base = larger(tile->base, round_up_to(by_base[j]->tile->base + total_bytes(by_base[j]->tile),
+                                                            alignment_of(tile)));
         }
+        int at = i;
+        for (; at && by_base[at - 1]->tile->base > tile->base; at--) by_base[at] = by_base[at - 1];
+        by_base[at] = life;
         if (tile->base + total_bytes(tile) <= build->mbarrier_base) continue;
         build->mbarrier_base = tile->base + total_bytes(tile);
         highest = life;
     }
     build->shared_bytes = build->mbarrier_base + (int64_t)build->mbarriers * MBARRIER_BYTES;
+    return highest;
+}
+
+void allocate_shared(Build *build) {
+    Lifetimes lifetimes = shared_lifetimes(build);
+    FOR_EACH (life, lifetimes) {
+        Tensor *tile = life->tile;
+        tile->stage_bytes = round_up_to(smaller(shared_stage_bytes(tile), INT64_C(1) << 40),
+                                        tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
+    }
+    place_tiles(build, &lifetimes, SPREAD_BUFFERS);
+    if (build->shared_bytes <= shared_limit(build->target)) return;
+    const Lifetime *highest = place_tiles(build, &lifetimes, 0);
     if (build->shared_bytes > shared_limit(build->target)) refuse(build, &lifetimes, highest);
 }

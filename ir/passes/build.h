@@ -82,7 +82,8 @@ typedef struct Build {
     VEC(const Tensor *) relied_on;
     VEC(const struct CopyPlan *) plans; // so that copies of one statement share one
     MapRequests maps;
-    Sync closing; // after the last statement
+    Sync closing;    // after the last statement
+    int comparisons; // of views, so far
     bool has_products;
     int mbarriers;
     int64_t mbarrier_base, shared_bytes;

@@ -5,7 +5,7 @@
 #include "ir/passes/spread.h"
 #include "ir/passes/tma.h"
 
-enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12 };
+enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_EXTENT = 512 };
 
 typedef struct Planning {
     Build *build;
@@ -154,13 +154,23 @@ static const CopyPlan *plan_for_any_length(Build *build, const Stmt *copy, const
     return plan->is_async && access_bits(plan->load) == access_bits(aligned->load) ? plan : NULL;
 }
 
-// A tensor that feeds products is read many times, so the loader may do well to give the general entry an aligned copy.
+// A product whose result is large both ways reads its operands many times, so an aligned copy of them soon pays.
 static void offer_realignment(Build *build, const Stmt *copy) {
+    Exprs *x = build->x;
     Tensor *tensor = copy->source->tensor;
-    if (!build->aligned || !build->has_products || tensor->space != SPACE_GLOBAL || tensor->role != ROLE_IN ||
-        tensor->rank != 2)
+    if (!build->aligned || !build->has_products || !tensor->has_free_pitch || tensor->role != ROLE_IN ||
+        tensor->rank != 2 || type_bits(tensor->type) < 8)
         return;
-    tensor->may_be_realigned |= type_bits(tensor->type) >= 8 && tensor->has_free_pitch;
+    Expr *pays = expr_bool(x, false), *least = expr_int(x, LEAST_REALIGNED_EXTENT);
+    FOR_EACH (parameter, build->kernel->parameters) {
+        const Tensor *result = parameter->tensor;
+        if (!result || result->rank != 2 || (result->role != ROLE_OUT && result->role != ROLE_INOUT)) continue;
+        pays = expr_binary(
+            x, EXPR_OR, pays,
+            expr_binary(x, EXPR_LE, least, expr_binary(x, EXPR_MIN, result->extents[0], result->extents[1])));
+    }
+    tensor->realign_when =
+        expr_and(x, pays, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
 }
 
 static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {

@@ -16,6 +16,7 @@ typedef struct Link {
 typedef struct Node {
     VEC(Link) links;
     VEC(const View *) memories; // that it is copied from or to
+    const Stmt *last_load;      // of a tensor in memory
     int scan_mode;              // plus one
 } Node;
 
@@ -46,6 +47,18 @@ static void link_memory(Inference *in, Tensor *tile, const View *memory) {
     link_elements(in, tile, view_leaves(in->build, memory, USES_ELEMENT));
 }
 
+// Tiles that are read from the same place want the same layout.
+static void link_loads(Inference *in, const Stmt *load) {
+    const Stmt **last = &in->nodes[load->source->tensor->id].last_load;
+    bool is_same = *last && (*last)->chosen->team == load->chosen->team &&
+                   shapes_equal(SHAPE((*last)->source), SHAPE(load->source));
+    for (int mode = 0; is_same && mode < load->source->tensor->rank; mode++)
+        is_same = (*last)->source->index[mode] == load->source->index[mode];
+    if (is_same && !load->target->tensor->layout && !(*last)->target->tensor->layout)
+        link_tiles(in, load->target->tensor, (*last)->target, false);
+    *last = load;
+}
+
 static void link_statement(Inference *in, const Stmt *stmt) {
     ExprList elements = {0};
     if (stmt->kind == STMT_MAP) {
@@ -62,6 +75,7 @@ static void link_statement(Inference *in, const Stmt *stmt) {
             link_memory(in, stmt->tile, target);
         } else if (in_registers(source) != in_registers(target)) {
             link_memory(in, (in_registers(source) ? source : target)->tensor, in_registers(source) ? target : source);
+            if (in_registers(target)) link_loads(in, stmt);
         } else {
             bool fills_tile = view_is_whole(target);
             link_tiles(in, (fills_tile ? target : source)->tensor, fills_tile ? source : target, false);

@@ -137,6 +137,8 @@ static void emit_wgmma(Rewriter *r, Stmt *product, bool is_pinned) {
                  name_of(tensor), layout_text(build->ctx, tensor->layout));
             unwind(build->ctx);
         }
+        if (tensor->space == SPACE_SHARED)
+            r->purpose = format(build->ctx, "an operand that no descriptor expresses (%s)", why);
         if (operand == OPERAND_A) {
             *view =
                 whole(r, add_copy_of(r, *view, SPACE_REGISTER, fragment_layout(build, product->mma, operand, *view)));

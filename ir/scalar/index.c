@@ -4,7 +4,10 @@
 
 // a - b, or NULL if it might wrap round.
 static Expr *difference(Exprs *x, Expr *a, Expr *b) {
-    if (!is_bounded(a) || !is_bounded(b)) return NULL;
+    int64_t end;
+    if (!is_bounded(a) || !is_bounded(b) || __builtin_sub_overflow(a->low, b->high, &end) ||
+        __builtin_sub_overflow(a->high, b->low, &end))
+        return NULL;
     Expr *result = expr_sub(x, a, b);
     return result->low > INT64_MIN / 2 && result->high < INT64_MAX / 2 ? result : NULL;
 }

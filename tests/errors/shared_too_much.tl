@@ -1,5 +1,5 @@
 // test: --arch sm_86
-kernel k(A: f32[M,128], out B: f32[64,128]) threads(128) { //~ ERROR sm_86 has at most
+kernel k(A: f32[M,128], out B: f32[64,128]) threads(128) { //~ ERROR no GPU that runs sm_86 has more than
     shared total: f32[64,128] = 0;
     for i in 0..M / 64 stages(3) {
         shared a: f32[64,128] = tile(A, (64,128), (i,0));

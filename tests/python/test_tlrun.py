@@ -139,3 +139,15 @@ def test_bench_makes_up_what_is_left_out():
 )
 def test_bad_usage_and_bad_input(words, status, text):
     assert text in tlrun(*words, status=status)
+
+
+def test_a_large_product_gets_aligned_copies_of_its_odd_operands():
+    rng = np.random.default_rng(1)
+    a, b = rng.integers(-3, 4, (2, 512, 17)).astype(np.float16)
+    np.save("a.npy", a)
+    np.save("b.npy", b)
+    gemm = str(Path(__file__).parents[2] / "examples/gemm_sm90.tl")
+    words = (gemm, "-D", "T=f16", "-D", "CM=1", "A=a.npy", "B=b.npy", "C=c.npy", "--bench")
+    assert "gemm$general" not in tlrun(*words, "--device", "gpu")
+    tlrun(*words[:-1], "--device", "gpu")
+    assert (np.load("c.npy") == a @ b.T).all()
