@@ -115,6 +115,7 @@ void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool wri
 }
 
 void sim_barrier_init_fence(Machine *machine) {
+    machine->warp->order.init_fence_time = machine->warp->time;
     sim_release(machine, machine->lanes, &machine->warp->order.at_fence);
 }
 

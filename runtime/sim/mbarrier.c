@@ -11,7 +11,9 @@ typedef struct Mbarrier {
     Access init;
     uint32_t offset, expected, pending, phase;
     int64_t bytes;  // expected, less those that have come
-    uint32_t agent; // of the TMA loads that complete on it; 0 until there is one
+    uint32_t agent; // of its phases, and of the TMA loads that complete on it
+    // By warp, what must come before this phase ends: a wait that saw the last one end, and an addition to its counts.
+    Access *waits, *additions;
     Clock gathering, completed;
 } Mbarrier;
 
@@ -50,14 +52,46 @@ static uint32_t count_in(Machine *machine, int operand, uint32_t least) {
     return count;
 }
 
+static void require_before_end(Machine *machine, Mbarrier *barrier, Access *steps, const char *risk) {
+    for (Access *step = steps; step < steps + (size_t)machine->cluster_blocks * machine->block_warps; step++) {
+        if (step->time && !sim_clock_covers(&barrier->gathering, LAYER_FINISHED, step))
+            sim_fault_with(machine, step, "nothing makes this come first",
+                           "this ends phase %u of the mbarrier at byte %u, while %s", barrier->phase, barrier->offset,
+                           risk);
+        step->time = 0;
+    }
+}
+
+static void note_step(Machine *machine, Access *steps, uint32_t lanes) {
+    steps[machine->warp->index] = sim_access_now(machine, STREAM_WAIT, ACCESS_READ);
+    steps[machine->warp->index].lanes = lanes;
+}
+
+// A parity names only the current phase and the one before. So a wait must be ordered after the end of the phase before
+// its own, or it would pass at once, and before the end of the next, or it would hang.
+static void note_parity_wait(Machine *machine, Mbarrier *barrier, uint32_t lanes) {
+    Access before = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
+    before.agent = barrier->agent;
+    before.time = barrier->phase - 1;
+    if (barrier->phase > 1 && !sim_is_ordered(machine, &before))
+        sim_fault(machine,
+                  "this wait for phase %u of the mbarrier at byte %u may pass early, since it does not follow a wait "
+                  "for phase %u",
+                  barrier->phase - 1, barrier->offset, barrier->phase - 2);
+    note_step(machine, barrier->waits, lanes);
+}
+
 static void check_phase(Machine *machine, Mbarrier *barrier) {
     machine->cluster.events++;
+    if (barrier->bytes > MAX_COUNT || barrier->bytes < -MAX_COUNT)
+        sim_fault(machine, "an mbarrier counts at most %d bytes in flight", MAX_COUNT);
     if (barrier->pending || barrier->bytes) return;
+    require_before_end(machine, barrier, barrier->waits, "a wait may not have seen the one before");
+    require_before_end(machine, barrier, barrier->additions, "a copy may not have been added to it");
     barrier->pending = barrier->expected;
     barrier->phase++;
     sim_join(&machine->cluster_pool, &barrier->completed, &barrier->gathering);
-    if (barrier->agent)
-        sim_learn(&machine->cluster_pool, &barrier->completed, barrier->agent, (Progress){.all = barrier->phase});
+    sim_learn(&machine->cluster_pool, &barrier->completed, barrier->agent, (Progress){.all = barrier->phase});
 }
 
 static void count_arrivals(Machine *machine, Mbarrier *barrier, uint32_t count) {
@@ -74,6 +108,10 @@ void sim_mbarrier_init(Machine *machine) {
         Mbarrier *barrier = sim_allocate(&machine->cluster_pool, 1, sizeof *barrier);
         barrier->init = sim_access_now(machine, STREAM_PLAIN, ACCESS_WRITE);
         barrier->offset = place.offset;
+        barrier->agent = sim_new_agent(machine);
+        size_t warps = (size_t)machine->cluster_blocks * machine->block_warps;
+        barrier->waits = sim_allocate(&machine->cluster_pool, 2 * warps, sizeof *barrier->waits);
+        barrier->additions = barrier->waits + warps;
         barrier->expected = barrier->pending = count_in(machine, 1, 1);
         sim_touch(machine, &place, &barrier->init, marker);
         sim_insert(&machine->cluster_pool, &machine->cluster.mbarriers, (Key){.number = (uintptr_t)place.bytes},
@@ -124,6 +162,7 @@ void sim_mbarrier_arrive(Machine *machine) {
 void sim_mbarrier_expect(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         Mbarrier *barrier = find(machine, 0);
+        note_step(machine, barrier->additions, 1U << machine->lane);
         barrier->bytes += count_in(machine, 1, 0);
         check_phase(machine, barrier);
     }
@@ -137,14 +176,22 @@ void sim_copy_arrive(Machine *machine) {
         Progress progress = {
             .all = lanes == machine->warp->live ? copies.time : 0, .some = copies.time, .lanes = lanes};
         if (lanes) sim_learn(&machine->cluster_pool, &barrier->gathering, copies.agent, progress);
-        if (machine->form->mode == MODE_NO_INCREMENT) count_arrivals(machine, barrier, 1);
+        if (machine->form->mode == MODE_NO_INCREMENT) {
+            sim_release_waits(machine, 1U << machine->lane, &barrier->gathering);
+            count_arrivals(machine, barrier, 1);
+        } else if (lanes) {
+            note_step(machine, barrier->additions, lanes);
+        }
     }
 }
 
 Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes) {
     Place place = locate(machine, SPACE_CLUSTER, address);
     Mbarrier *barrier = find_at(machine, &place);
-    if (!barrier->agent) barrier->agent = sim_new_agent(machine);
+    if (machine->cluster.warps[barrier->init.warp].order.init_fence_time < barrier->init.time &&
+        !sim_is_fenced(machine, LAYER_FENCED_SHARED, &barrier->init))
+        sim_fault_with(machine, &barrier->init, "no fence.mbarrier_init or fence.proxy.async follows this",
+                       "missing fence: TMA may not see that the mbarrier at byte %u is initialised", barrier->offset);
     Access access = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
     access.agent = barrier->agent;
     access.time = barrier->phase + 1;
@@ -158,7 +205,7 @@ Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes) {
 void sim_mbarrier_wait(Machine *machine) {
     Warp *warp = machine->warp;
     Row is_complete = {0};
-    const Mbarrier *barriers[WARP_LANES];
+    Mbarrier *barriers[WARP_LANES];
     uint32_t passing = 0;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         const Mbarrier *barrier = barriers[machine->lane] = find(machine, 1);
@@ -177,6 +224,7 @@ void sim_mbarrier_wait(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         uint32_t lanes = lanes_led(machine, 1) & passing;
         if (!lanes) continue;
+        if (machine->form->mode == MODE_PARITY) note_parity_wait(machine, barriers[machine->lane], lanes);
         if (machine->form->order == ORDER_STRONG)
             sim_join(&machine->cluster_pool, &warp->order.observed_nearby, &barriers[machine->lane]->completed);
         else

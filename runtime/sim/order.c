@@ -91,19 +91,29 @@ static Progress waited_by(const Warp *warp, Stream stream, uint32_t lanes) {
     return progress;
 }
 
+static Progress done_by(const Warp *warp, uint32_t lanes) {
+    return (Progress){lanes == warp->live ? warp->time : 0, warp->order.converged_at, warp->time, lanes};
+}
+
+void sim_release_waits(Machine *machine, uint32_t lanes, Clock *into) {
+    uint32_t agent = machine->warp->order.agents[STREAM_WAIT];
+    if (agent) sim_learn(&machine->cluster_pool, into, agent, done_by(machine->warp, lanes));
+}
+
 void sim_release(Machine *machine, uint32_t lanes, Clock *into) {
     Pool *pool = &machine->cluster_pool;
     const Warp *warp = machine->warp;
     const WarpOrder *order = &warp->order;
     sim_join(pool, into, lanes & order->informed_lanes ? &order->informed : &order->common);
-    Progress plain = {lanes == warp->live ? warp->time : 0, order->converged_at, warp->time, lanes};
-    for (Stream stream = 0; stream < WARP_STREAMS; stream++)
-        if (order->agents[stream] && stream != STREAM_WGMMA) // whose waits go straight into the clock
+    sim_release_waits(machine, lanes, into);
+    for (Stream stream = 0; stream < STREAM_WGMMA; stream++) // whose waits go straight into the clock
+        if (order->agents[stream])
             sim_learn(pool, into, order->agents[stream],
-                      stream == STREAM_PLAIN ? plain : waited_by(warp, stream, lanes));
+                      stream == STREAM_PLAIN ? done_by(warp, lanes) : waited_by(warp, stream, lanes));
 }
 
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into) {
+    sim_release_waits(machine, lanes, into);
     if (machine->form->order == ORDER_STRONG)
         sim_join(&machine->cluster_pool, into, &machine->warp->order.at_fence);
     else
@@ -190,8 +200,9 @@ static bool wait_for_warpgroup(Machine *machine, uint32_t group_count) {
     sim_forget(complete);
     for (const Warp *warp = warps; warp < warps + WARPGROUP_WARPS; warp++) {
         Progress progress = {.all = warp->order.groups[STREAM_WGMMA]->times[(group_count - 1) % GROUP_HISTORY][0]};
-        if (warp->order.agents[STREAM_WGMMA])
-            sim_learn(&machine->cluster_pool, complete, warp->order.agents[STREAM_WGMMA], progress);
+        for (Stream stream = STREAM_WGMMA; stream <= STREAM_WAIT; stream++)
+            if (warp->order.agents[stream])
+                sim_learn(&machine->cluster_pool, complete, warp->order.agents[stream], progress);
     }
     sim_acquire(machine, machine->warp, machine->lanes, complete);
     return true;

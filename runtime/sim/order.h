@@ -14,6 +14,7 @@ typedef enum Stream {
     STREAM_BULK_READ,  // the shared side of a TMA store
     STREAM_BULK_WRITE, // its global side
     STREAM_WGMMA,
+    STREAM_WAIT, // waits on an mbarrier's parity, and additions to its counts
     WARP_STREAMS,
     STREAM_TENSOR_LOAD = WARP_STREAMS,
 } Stream;
@@ -67,6 +68,7 @@ typedef struct WarpOrder {
     Groups *groups[WARP_STREAMS];
     Clock at_fence, at_device_fence; // what a relaxed operation releases
     uint32_t device_fenced_lanes;
+    uint32_t init_fence_time;        // of the latest fence.mbarrier_init
     Clock observed, observed_nearby; // what the next fence acquires: from atomics, and from mbarriers
 } WarpOrder;
 
@@ -82,6 +84,7 @@ bool sim_clock_covers(const Clock *clock, Layer layer, const Access *access);
 
 // A release adds what these lanes of the running warp know and have done to a clock; an acquire teaches it to lanes.
 void sim_release(Machine *machine, uint32_t lanes, Clock *into);
+void sim_release_waits(Machine *machine, uint32_t lanes, Clock *into);      // only that their waits are over
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into); // less, if the instruction is .relaxed
 Clock *sim_known_by(Machine *machine, uint32_t lanes); // a release into a clock that lasts until the next call
 void sim_acquire(Machine *machine, Warp *warp, uint32_t lanes, const Clock *from);

@@ -8,6 +8,7 @@ enum { CHUNK_SHIFT = 4, CHUNK_BYTES = 1 << CHUNK_SHIFT, PAGE_BYTES = 4096 };
 
 typedef struct Link {
     Access access;
+    uint16_t overwritten; // of a read of a whole chunk: a bit for each byte
     struct Link *next;
 } Link;
 
@@ -20,6 +21,7 @@ typedef struct Cell {
 
 typedef struct Chunk {
     Cell *cells;
+    Link *reads; // of all its bytes at once, which the cells leave out
     uint8_t count, capacity;
 } Chunk;
 
@@ -31,6 +33,8 @@ typedef struct Visit {
     Links *links;
     const uint8_t *data;
     uint32_t start, size; // of the cell, within the place
+    Chunk *chunk;
+    uint16_t bytes; // the cell's, as bits of the chunk
 } Visit;
 
 Chunk *sim_new_shadow(Pool *pool, size_t bytes) {
@@ -43,7 +47,7 @@ static Link *new_link(Links *links, const Access *access, Link *next) {
         links->free = link->next;
     else
         link = sim_allocate(links->pool, 1, sizeof *link);
-    *link = (Link){*access, next};
+    *link = (Link){.access = *access, .next = next};
     return link;
 }
 
@@ -113,6 +117,12 @@ static void require_order(const Visit *visit, const Link *list) {
         if (!sim_is_ordered(visit->machine, &list->access)) report_race(visit, &list->access);
 }
 
+static void require_order_after_chunk_reads(const Visit *visit) {
+    for (const Link *link = visit->chunk->reads; link; link = link->next)
+        if (visit->bytes & ~link->overwritten && !sim_is_ordered(visit->machine, &link->access))
+            report_race(visit, &link->access);
+}
+
 static bool uses_async_proxy(const Access *access) {
     return access->stream != STREAM_PLAIN && access->stream != STREAM_COPY;
 }
@@ -161,7 +171,12 @@ static void remember(const Visit *visit, Link **list, const Access *access) {
     for (Link **place = list; *place && (*place)->access.cluster == access->cluster;) {
         Access *old = &(*place)->access;
         if (old->agent == access->agent && old->kind == access->kind) {
+            if (access->lanes == ALL_LANES && old->lanes == ALL_LANES) {
+                **place = (Link){.access = *access, .next = (*place)->next};
+                return;
+            }
             if (old->time == access->time) {
+                (*place)->overwritten = 0;
                 old->lanes |= access->lanes;
                 is_added = true;
             } else if (!(old->lanes &= ~access->lanes)) {
@@ -191,13 +206,20 @@ static bool visit_write(const Visit *visit, Cell *cell) {
         return false;
     }
     if (reader) report_race(visit, reader);
+    require_order_after_chunk_reads(visit);
+    for (Link **place = &visit->chunk->reads; *place;) {
+        if (((*place)->overwritten |= visit->bytes) == UINT16_MAX)
+            drop_link(visit->links, place);
+        else
+            place = &(*place)->next;
+    }
     while (cell->reads) drop_link(visit->links, &cell->reads);
     while (cell->updates) drop_link(visit->links, &cell->updates);
     cell->write = *visit->access;
     return true;
 }
 
-static void visit_other(const Visit *visit, Cell *cell) {
+static void visit_other(const Visit *visit, Cell *cell, bool covers_chunk) {
     require_written(visit, cell);
     if (visit->machine->form->non_coherent && (cell->write.time || cell->updates))
         report(visit, cell->updates ? &cell->updates->access : &cell->write, "stale ld.global.nc",
@@ -206,9 +228,10 @@ static void visit_other(const Visit *visit, Cell *cell) {
         require_order(visit, cell->updates);
         for (const Link *link = cell->updates; link; link = link->next)
             if (lacks_fence(visit, &link->access)) report_fence(visit, &link->access);
-        remember(visit, &cell->reads, visit->access);
+        if (!covers_chunk) remember(visit, &cell->reads, visit->access);
     } else if (visit->access->kind == ACCESS_UPDATE) {
         require_order(visit, cell->reads);
+        require_order_after_chunk_reads(visit);
         remember(visit, &cell->updates, visit->access);
     }
 }
@@ -219,13 +242,16 @@ static void visit_chunk(Visit *visit, Chunk *chunk, uint32_t offset, uint32_t si
     if (count > chunk->count) split(visit->links, chunk, count);
     int shift = CHUNK_SHIFT - __builtin_ctz(chunk->count);
     visit->size = 1U << shift;
+    visit->chunk = chunk;
     bool is_replaced = visit->access->kind == ACCESS_WRITE;
     for (uint32_t i = offset >> shift; i < (offset + size) >> shift; i++, visit->start += visit->size) {
+        visit->bytes = (uint16_t)(((1U << visit->size) - 1) << (i << shift));
         if (visit->access->kind == ACCESS_WRITE)
             is_replaced &= visit_write(visit, &chunk->cells[i]);
         else
-            visit_other(visit, &chunk->cells[i]);
+            visit_other(visit, &chunk->cells[i], size == CHUNK_BYTES);
     }
+    if (visit->access->kind == ACCESS_READ && size == CHUNK_BYTES) remember(visit, &chunk->reads, visit->access);
     if (is_replaced && size == CHUNK_BYTES) chunk->count = 1;
 }
 
@@ -245,7 +271,8 @@ static Chunk *global_chunk(Machine *machine, uint64_t address) {
 void sim_touch(Machine *machine, const Place *place, const Access *access, const void *data) {
     Block *block = place->block;
     if (block || (place->buffer && place->buffer->writable)) {
-        Visit visit = {machine, place, access, block ? &machine->cluster.links : &machine->global_links, data, 0, 0};
+        Links *links = block ? &machine->cluster.links : &machine->global_links;
+        Visit visit = {.machine = machine, .place = place, .access = access, .links = links, .data = data};
         while (visit.start < place->size) {
             uint64_t address = (block ? place->offset : (uintptr_t)place->bytes) + visit.start;
             uint32_t offset = address % CHUNK_BYTES, size = place->size - visit.start;

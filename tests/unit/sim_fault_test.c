@@ -46,8 +46,9 @@ START_TEST(patterns_need_each_marked_line) {
 }
 END_TEST
 
-#define BARRIER "@%first mbarrier.init.shared.b64 [%smem], 1; bar.sync 0; "
+#define BARRIER "@%first mbarrier.init.shared.b64 [%smem], 1; fence.proxy.async; bar.sync 0; "
 #define WAIT "{ W: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 0; @!%p0 bra W; } "
+#define ARRIVE "@%first mbarrier.arrive.shared.b64 _, [%smem]; "
 #define TMA_LOAD "@%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
 #define WGMMA                                                                                                          \
     "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                  \
@@ -77,6 +78,9 @@ static const struct {
     {"st.shared.u32 [%my_smem], 1; bar.warp.sync -1; xor.b32 %r0, %my_smem, 16; ld.shared.u32 %r1, [%r0];", NULL},
     {"st.shared.u32 [%my_smem], 1; bar.warp.sync -1; xor.b32 %r0, %my_smem, 512; ld.shared.u32 %r1, [%r0];", "race"},
     {"st.shared.u32 [%my_smem], 1; bar.sync 0; ld.shared.u32 %r1, [%smem]; st.shared.u32 [%my_smem], 2;", "race"},
+    {"st.shared.v4.u32 [%smem], {0, 0, 0, 0}; bar.sync 0; @%first ld.shared.v4.u32 {%r0, %r1, %r2, %r3}, [%smem];"
+     "@%first st.shared.u32 [%smem], 1; setp.eq.u32 %p0, %t, 40; @%p0 st.shared.u32 [%smem+4], 1;",
+     "this write of byte 4 of shared memory is not ordered with another read"},
     {"red.global.add.u32 [%out], 1; ld.global.u32 %r0, [%out];", "is not ordered with another atomic update"},
     {"st.global.u32 [%my_out], 1; bar.sync 0; ld.global.nc.u32 %r0, [%my_out];", "stale ld.global.nc"},
     {"ld.global.nc.u32 %r0, [%my_out]; st.global.u32 [%my_out], 1;", NULL},
@@ -94,6 +98,24 @@ static const struct {
              "ld.shared.u32 %r0, [%smem+5120];",
      "this TMA load may still be in flight"},
     {BARRIER "@%first mbarrier.arrive.shared.b64 _, [%smem], 2;", "too many arrivals"},
+    {BARRIER
+     "@%first mbarrier.expect_tx.shared.b64 [%smem], 1000000; @%first mbarrier.expect_tx.shared.b64 [%smem], 50000;",
+     "at most 1048575 bytes"},
+    {"@%first mbarrier.init.shared.b64 [%smem], 1; bar.sync 0;" TMA_LOAD "[%smem+1024], [%map0, {0, 0}], [%smem];",
+     "TMA may not see that the mbarrier"},
+    {BARRIER ARRIVE WAIT "bar.sync 0;" ARRIVE
+                         "{ W: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 1; @!%p0 bra W; }",
+     NULL},
+    {BARRIER ARRIVE "bar.sync 0;" WAIT "setp.eq.u32 %p0, %t, 127; @%p0 mbarrier.arrive.shared.b64 _, [%smem];",
+     "a wait may not have seen the one before"},
+    {BARRIER "setp.ne.u32 %p0, %t, 96; @%p0 bra LAST; mbarrier.arrive.shared.b64 _, [%smem];" WAIT
+             "mbarrier.arrive.shared.b64 _, [%smem]; LAST: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 1;",
+     "may pass early"},
+    {BARRIER "setp.ne.u32 %p0, %warp, 0; @%p0 exit; cp.async.mbarrier.arrive.shared.b64 [%smem];" ARRIVE,
+     "may not have been added to it"},
+    {BARRIER
+     "setp.ne.u32 %p0, %warp, 0; @%p0 exit; cp.async.mbarrier.arrive.shared.b64 [%smem]; bar.warp.sync -1;" ARRIVE,
+     NULL},
     {BARRIER "@%first st.shared.u32 [%smem], 0; bar.sync 0;" WAIT, "has been overwritten"},
 
     {BARRIER "\n" WAIT, "body.tl:2:1: error: deadlock: warps 0 to 3 of block (0,0,0) wait for phase 0 of the mbarrier"},

@@ -315,7 +315,7 @@ START_TEST(tma_copies_boxes) {
     trial.maps[1].address = (uintptr_t)trial.out;
     trial.maps[1].extents[0] = (uint64_t)width;
     pass_trial(&trial,
-               "@!%%first exit; prefetch.tensormap [%%map0]; mbarrier.init.shared.b64 [%%smem], 1;\n"
+               "@!%%first exit; prefetch.tensormap [%%map0]; mbarrier.init.shared.b64 [%%smem], 1; fence.proxy.async;\n"
                "mbarrier.arrive.expect_tx.shared.b64 _, [%%smem], %d;\n"
                "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%%smem+1024],"
                "[%%map0, {4, -1, 1}], [%%smem];\n"
