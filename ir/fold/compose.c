@@ -115,17 +115,44 @@ Value compose_view(Folder *f, Value value, Value layout) {
     return value;
 }
 
+// Each item of the tiler indexes one mode, which gives one mode of the result.
+static Value compose_by_mode(Folder *f, Value value, Value tiler) {
+    Expr *extents[MAX_RANK];
+    int rank = value_extents(f, value, extents);
+    if (tiler.count > rank) fail(f->ctx, "this tiler has %d modes, but the tensor has %d", tiler.count, rank);
+    Remap remap = {0};
+    bool repeats = false;
+    for (int mode = tiler.count; mode < rank; mode++) remap.coords[mode] = expr_int(f->x, 0); // dropped, as in a layout
+    for (int mode = 0; mode < tiler.count; mode++) {
+        Value item = tiler.items[mode];
+        if (item.kind == VALUE_LAYOUT) {
+            Expr *coord = add_mode(f, &remap, expr_int(f->x, layout_size(item.layout)));
+            remap.coords[mode] = layout_expr(f->x, item.layout, coord);
+            repeats |= !layout_is_injective(f->ctx, item.layout, NULL);
+            continue;
+        }
+        bool has_stride = item.kind == VALUE_RUN_TIME_LAYOUT;
+        Expr *extent = item.kind == VALUE_WILDCARD ? extents[mode] : leaf_product(f, has_stride ? item.items[0] : item);
+        Expr *coord = add_mode(f, &remap, expr_binary(f->x, EXPR_MAX, extent, expr_int(f->x, 0)));
+        remap.coords[mode] = has_stride ? run_time_offset(f, item.items[0], item.items[1], coord, &repeats) : coord;
+    }
+    value = remap_value(f, value, &remap);
+    if (value.kind == VALUE_VIEW) value.repeats |= repeats;
+    return value;
+}
+
 Value compose_builtin(const Call *call) {
     Folder *f = call->folder;
     Value value = call->arguments[0], inner = call->arguments[1];
     if (!is_tensor_or_tile(value)) return call_algebra(call);
     if (inner.kind == VALUE_LAYOUT || inner.kind == VALUE_RUN_TIME_LAYOUT) return compose_view(f, value, inner);
-    // A tiler acts on the layout of the tensor's own indices.
+    if (inner.kind == VALUE_TILER) return compose_by_mode(f, value, inner);
+    // A shape acts on the layout of the tensor's own indices.
     int64_t extents[MAX_RANK];
     Remap same = same_remap(f, value);
     for (int mode = 0; mode < same.rank; mode++) {
         if (!expr_is_const(same.extents[mode]))
-            fail_argument(call, 1, "a layout, since the tensor has run-time extents");
+            fail_argument(call, 1, "a layout or a tiler, since the tensor has run-time extents");
         extents[mode] = same.extents[mode]->value;
     }
     Call on_indices = *call;

@@ -119,30 +119,51 @@ static Value fold_layout(Folder *f, const AstExpr *expr) {
     return (Value){VALUE_RUN_TIME_LAYOUT, .items = parts, .count = 2};
 }
 
+static Value map_leaves(Folder *f, Value value, Value (*change)(Folder *, Value)) {
+    if (value.kind != VALUE_TUPLE) return change(f, value);
+    Value *items = NEW_ARRAY(f->ctx, Value, value.count);
+    for (int i = 0; i < value.count; i++) items[i] = map_leaves(f, value.items[i], change);
+    return value_list(f->ctx, VALUE_TUPLE, value.count, items);
+}
+
+// A selection, or if the branch has statements, a variable that each side sets.
+static Value merge_values(Folder *f, Stmt *branch, bool has_statements, Value if_true, Value if_false) {
+    if (if_true.kind == VALUE_TUPLE || if_false.kind == VALUE_TUPLE) {
+        if (if_true.kind != if_false.kind || if_true.count != if_false.count)
+            fail(f->ctx, "one side of this run-time choice is %s, and the other is %s",
+                 value_described(f->ctx, if_true), value_described(f->ctx, if_false));
+        Value *items = NEW_ARRAY(f->ctx, Value, if_true.count);
+        for (int i = 0; i < if_true.count; i++)
+            items[i] = merge_values(f, branch, has_statements, if_true.items[i], if_false.items[i]);
+        return value_list(f->ctx, VALUE_TUPLE, if_true.count, items);
+    }
+    Value merged = apply_select(f, scalar_value(f, branch->value), if_true, if_false);
+    if (!has_statements) return merged;
+    Tile tile = as_tile(f, merged);
+    Tensor *result = temporary(f, tile.expr->type, tile.rank, tile.extents);
+    Block *parent = f->at.block;
+    f->at.block = &branch->body;
+    initialise(f, view_whole(f->kernel, result), if_true);
+    f->at.block = &branch->otherwise;
+    initialise(f, view_whole(f->kernel, result), if_false);
+    f->at.block = parent;
+    return variable_value(f, result);
+}
+
 Value merge_branches(Folder *f, Block *parent, Stmt *branch, Value if_true, Value if_false) {
-    Block *blocks[] = {&branch->body, &branch->otherwise};
-    Value values[] = {if_true, if_false}, merged = NOTHING;
-    Tensor *result = NULL;
-    if (if_true.kind != VALUE_NOTHING || if_false.kind != VALUE_NOTHING) {
-        for (int i = 0; i < 2; i++) {
-            f->at.block = blocks[i];
-            values[i] = as_number(f, values[i]);
-        }
-        merged = apply_select(f, scalar_value(f, branch->value), values[0], values[1]);
+    bool has_value = if_true.kind != VALUE_NOTHING || if_false.kind != VALUE_NOTHING;
+    if (has_value) {
+        f->at.block = &branch->body;
+        if_true = map_leaves(f, if_true, as_number);
+        f->at.block = &branch->otherwise;
+        if_false = map_leaves(f, if_false, as_number);
     }
     f->at.block = parent;
-    if (!branch->body.count && !branch->otherwise.count) return merged;
-    if (merged.kind != VALUE_NOTHING) {
-        Tile tile = as_tile(f, merged);
-        result = temporary(f, tile.expr->type, tile.rank, tile.extents);
-        for (int i = 0; i < 2; i++) {
-            f->at.block = blocks[i];
-            initialise(f, view_whole(f->kernel, result), values[i]);
-        }
-    }
-    f->at.block = parent;
+    bool has_statements = branch->body.count || branch->otherwise.count;
+    Value merged = has_value ? merge_values(f, branch, has_statements, if_true, if_false) : NOTHING;
+    if (!has_statements) return merged;
     append(f, parent, branch);
-    return result ? read_element(f, variable_value(f, result)) : NOTHING;
+    return has_value ? map_leaves(f, merged, read_element) : NOTHING;
 }
 
 // Only the side that is chosen is computed. A side with no expression is `constant`.

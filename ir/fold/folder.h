@@ -16,6 +16,7 @@ enum {
     IMPORT_DEPTH_LIMIT = 64,
     UNROLL_LIMIT = 4096,
     STATEMENT_LIMIT = 1 << 17,
+    OPERATION_LIMIT = 1 << 17, // on register values, for each thread
     TUPLE_LIMIT = 4096,
     TILE_SIZE_LIMIT = 1 << 22,
     VALUES_PER_THREAD_LIMIT = 1024,

@@ -68,6 +68,27 @@ static void check_roles(Folder *f) {
     need_threads(f, f->greatest_need.threads);
 }
 
+// Statements on registers are unrolled over each thread's values, so those say how much code there will be.
+static void count_operations(Folder *f, const Block *block, int threads, int64_t *count) {
+    enum { PRODUCT_DEPTH = 32 }; // about what one instruction covers, for each value of an accumulator
+    FOR_EACH (each, *block) {
+        const Stmt *stmt = *each;
+        int64_t elements = 0;
+        if (stmt->source && stmt->source->tensor->space == SPACE_REGISTER) elements = view_size(stmt->source);
+        if (stmt->target && stmt->target->tensor->space == SPACE_REGISTER) elements = view_size(stmt->target);
+        if (stmt->kind == STMT_MAP) elements = tensor_size(stmt->tile);
+        if (stmt->kind == STMT_MMA) elements = view_size(stmt->source) * stmt->tile->extents[1]->value / PRODUCT_DEPTH;
+        *count += elements / threads;
+        if (*count > OPERATION_LIMIT)
+            fail_at(f->ctx, stmt->span,
+                    "the kernel unrolls to more than the limit of %d operations for each thread; use a loop that is "
+                    "not unrolled, or smaller tiles",
+                    OPERATION_LIMIT);
+        count_operations(f, &stmt->body, stmt->kind == STMT_ROLE ? stmt->warps * WARP_THREADS : threads, count);
+        count_operations(f, &stmt->otherwise, threads, count);
+    }
+}
+
 static void fold_whole_kernel(Folder *f, const void *argument) {
     const Decl *decl = argument;
     int errors = f->ctx->error_count;
@@ -85,6 +106,7 @@ static void fold_whole_kernel(Folder *f, const void *argument) {
     if (f->role_count) check_roles(f);
     if (!f->kernel->threads) fail(f->ctx, "the kernel '%s' needs threads(n), or roles", f->kernel->name);
     if (f->ctx->error_count > errors) unwind(f->ctx);
+    count_operations(f, &f->kernel->body, f->kernel->threads, &(int64_t){0});
 }
 
 // NULL after an error.
