@@ -135,5 +135,5 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-include packaging/rules.mk bench/rules.mk tests/mock/rules.mk tests/gpu/rules.mk tests/fuzz/rules.mk
+include packaging/rules.mk bench/rules.mk tests/mock/rules.mk tests/gpu/rules.mk tests/fuzz/rules.mk tests/mutation/rules.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
