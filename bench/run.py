@@ -10,6 +10,7 @@ from pathlib import Path
 
 import attention
 import block
+import extra
 import fused
 import gemm
 import rows
@@ -19,7 +20,7 @@ from problem import Row
 from report import Report, suite_of
 from timing import Timer
 
-SUITES = {**gemm.SUITES, **attention.SUITES, **fused.SUITES, **rows.SUITES, **block.SUITES}
+SUITES = {**gemm.SUITES, **attention.SUITES, **fused.SUITES, **rows.SUITES, **extra.SUITES, **block.SUITES}
 
 Bans = dict[str, dict[str, str]]  # by suite, then by contestant, the reason
 
