@@ -86,7 +86,13 @@ void schedule_open(Schedule *schedule, ScopeKind kind) {
 
 void schedule_open_whole(Schedule *schedule) {
     schedule_open(schedule, SCOPE_BRANCH);
-    schedule->scope->is_whole = true;
+    Scope *scope = schedule->scope;
+    scope->is_whole = true;
+    // It starts with a place of its own, so that what leaves it stays ahead of all its lines.
+    Line *start = NEW(schedule->graph->ctx, Line);
+    start->next = scope->last->next;
+    scope->last->next = start;
+    scope->last = start;
 }
 
 void schedule_close(Schedule *schedule) {

@@ -120,7 +120,10 @@ static Node *open_branch(Builder *b, Expr *condition, bool uniform) {
 
 static void build_if(Builder *b, const Instr *instr) {
     Node *end = open_branch(b, instr->guard, instr->uniform);
+    int outer_limit = b->schedule->register_limit;
+    if (instr->registers) b->schedule->register_limit = instr->registers;
     build_code(b, &instr->body);
+    b->schedule->register_limit = outer_limit;
     if (instr->otherwise.count) {
         Node *otherwise = end;
         end = new_label(b);

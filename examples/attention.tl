@@ -18,10 +18,9 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
     let m = ceil_div(S,BM) - 1 - block.x % ceil_div(S,BM);  // the longest rows first
     let keys = if CAUSAL { min((m + 1) * BM, T) } else { T };
     let unmasked = if CAUSAL { min(m * BM + 1, T) } else { T };
-    shared spare: bf16[BM,D];
-    let signed = signed_like(load(tile(Q[h,_,_], (BM,D), (m,0))), scale);
-    if Q_SHARED { spare = signed; }
-    let q = if Q_SHARED { spare } else { signed };
+    shared queries: bf16[BM,D] = tile(Q[h,_,_], (BM,D), (m,0));
+    if scale < 0 { for i in 0..D / 16 { tile(queries, (BM,16), (0,i)) *= -1; } }
+    let q = if Q_SHARED { queries } else { load(queries) };
     reg o: f32[BM,D] = 0;
     reg top: f32[BM,1] = lowest(f32);
     reg total: f32[BM,1] = 0;

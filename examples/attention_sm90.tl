@@ -2,7 +2,7 @@
 // Each warpgroup has 64 queries. It works on one tile's softmax while the last tile's product with V runs, and the
 // warpgroups take turns to start their products.
 // test: -D CAUSAL=1
-// test: -D D=64 -D CAUSAL=1 -D GROUPS=3
+// test: -D D=64 -D CAUSAL=1 -D GROUPS=3 -D BN=96 -D TURNS=1
 import "online_softmax.tl";
 import "tiles.tl";
 

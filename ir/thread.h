@@ -38,6 +38,7 @@ typedef struct Instr {
     int operand_count, result_count;
     Expr *guard; // PTX (a single instruction), MOVE and PRINT run only where it holds; NULL: always
     bool uniform;
+    int registers; // of an IF that is a role: how many each thread has inside, or 0
     Code body, otherwise;
 } Instr;
 

@@ -43,7 +43,7 @@ static void choose_strides(const Check *check, const Slot *slot, TlArgument *ten
         done[mode] = true;
         const Formula *stride = operand->strides[mode];
         if (stride->kind == FORMULA_SYMBOL && strchr(header->symbols[stride->value], '.'))
-            tensor->strides[mode] = (reach + step - 1) / step * step + (odd ? unit : 0);
+            tensor->strides[mode] = odd ? (reach + step - 1) / step * step + unit : reach / step * step + step;
         if (tensor->shape[mode] * tensor->strides[mode] > reach) reach = tensor->shape[mode] * tensor->strides[mode];
     }
 }

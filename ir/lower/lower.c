@@ -81,6 +81,7 @@ static void lower_role(Lowering *l, const Stmt *role) {
     const Team *team = l->team = role->chosen->team;
     Expr *end = expr_int(l->x, role->first_warp + role->warps);
     Code *outer = open_if(l, expr_binary(l->x, EXPR_LT, l->build->block->warp, end), true);
+    outer->items[outer->count - 1]->registers = team->registers;
     if (team->registers && team->registers != l->build->registers)
         put_plain(l, format(l->ctx, "setmaxnreg.%s.sync.aligned.u32 %d",
                             team->registers > l->build->registers ? "inc" : "dec", team->registers));

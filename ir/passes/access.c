@@ -6,6 +6,7 @@ enum {
     UNIT_BITS = 16,
     LANES_IN_ROW = 4,
     BATCH_REGISTERS = 16,
+    TINY_COPY = 16,
     ROOMY_ROLE = 160,
     MAX_UNROLLED_ASYNC = 32,
     REMEMBERED_PLANS = 64
@@ -271,7 +272,9 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
     }
     const Share *share =
         tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
-    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, ALIGNED_ROWS));
+    // A few scalars gain too little from vectors to send odd arguments to the general entry.
+    bool is_tiny = !pin && tile && view_size(source) <= TINY_COPY;
+    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS));
     return build->plans.items[build->plans.count - 1];
 }
 

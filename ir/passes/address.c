@@ -194,7 +194,7 @@ bool views_are_disjoint(Build *build, const View *first, const View *second, con
         Expr *earlier = expr_substitute(x, first->index[mode], USES_COORD | USES_ELEMENT | USES_VAR, earlier_leaf,
                                         &(Earlier){x, loop});
         Expr *gap = expr_sub(x, earlier, second->index[mode]);
-        if (gap->low > 0 || gap->high < 0) return true;
+        if (expr_is(expr_binary(x, EXPR_EQ, gap, expr_int(x, 0)), 0)) return true;
     }
     return false;
 }

@@ -215,16 +215,19 @@ static void order_before_body(Placer *p, Stmt *stmt, Pendings *state) {
 
 static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
     if (!loop->chosen->around) loop->chosen->around = NEW(p->build->ctx, Pendings);
-    Pendings *head = loop->chosen->around, end;
+    Pendings *head = loop->chosen->around, end = {0};
     merge(p, head, state);
-    do {
+    for (bool changes = true; changes;) {
         end = copy_of(p, head);
         place_in(p, &loop->body, &end);
-        FOR_EACH (old, end)
+        // Only for the next turn was the last one an earlier one.
+        Pendings earlier = copy_of(p, &end);
+        FOR_EACH (old, earlier)
             if (old->use.view && old->use.tensor->space != SPACE_REGISTER &&
                 (!old->loop || old->loop->var->id > loop->var->id))
                 old->loop = loop;
-    } while (merge(p, head, &end));
+        changes = merge(p, head, &earlier);
+    }
     if (loop->begin->high < loop->end->low) state->count = 0;
     merge(p, state, &end);
 }

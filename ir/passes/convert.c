@@ -6,6 +6,8 @@
 #include "ir/passes/access.h"
 #include "ir/passes/spread.h"
 
+#include <math.h>
+
 bool is_lane_bit(const Share *share, Digit digit) {
     return digit.radix == 2 && digit.place < WARP_THREADS && is_power_of_two(digit.place) &&
            !share->layout->index_swizzle;
@@ -89,6 +91,27 @@ static Tensor *converted(Rewriter *r, const View *source, const Layout *layout) 
     return tile;
 }
 
+// Sends through shared memory only the box of the tile that the view can reach.
+static void read_through_shared(Rewriter *r, const View *source, const View *target) {
+    Build *build = r->build;
+    Exprs *x = build->x;
+    Tensor *tile = source->tensor;
+    Shape box = SHAPE(tile);
+    Expr *coords[MAX_RANK];
+    View *part = same_view_of(build, source, tile);
+    for (int mode = 0; mode < box.rank; mode++) {
+        Expr *index = source->index[mode];
+        int64_t last = larger(smaller(index->high, box.extents[mode] - 1), 0),
+                first = smaller(larger(index->low, 0), last);
+        coords[mode] = expr_offset(x, expr_coord(x, mode, box.extents[mode]), -first);
+        part->index[mode] = expr_offset(x, index, -first);
+        box.extents[mode] = last - first + 1;
+    }
+    part->tensor = new_tile(r, SPACE_SHARED, tile->type, box, NULL);
+    add_copy(r, whole(r, tile), view_at(build, whole(r, part->tensor), SHAPE(tile), coords));
+    emit_converting_copy(r, part, target);
+}
+
 static void convert_between_registers(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
     bool fills_tile = view_is_whole(stmt->target);
@@ -103,11 +126,14 @@ static void convert_between_registers(Rewriter *r, Stmt *stmt) {
     }
     Rewriter via = *r;
     via.purpose = "a change of layout";
-    Tensor *tile = (fills_tile ? stmt->source : stmt->target)->tensor;
-    Tensor *buffer = add_copy_of(&via, whole(r, tile), SPACE_SHARED, NULL);
-    if (!fills_tile) emit_converting_copy(&via, stmt->source, same_view_of(build, stmt->target, buffer));
-    emit_converting_copy(&via, fills_tile ? same_view_of(build, stmt->source, buffer) : whole(r, buffer),
-                         whole(r, stmt->target->tensor));
+    if (fills_tile) {
+        read_through_shared(&via, stmt->source, stmt->target);
+        return;
+    }
+    View *tile = whole(r, stmt->target->tensor);
+    Tensor *buffer = add_copy_of(&via, tile, SPACE_SHARED, NULL);
+    emit_converting_copy(&via, stmt->source, same_view_of(build, stmt->target, buffer));
+    emit_converting_copy(&via, whole(r, buffer), tile);
 }
 
 typedef struct Fitting {
@@ -206,11 +232,81 @@ static Tensor *emit_like(Rewriter *r, const Stmt *stmt, Tensor *source, Shape sh
     return step->tile;
 }
 
+static void convert(Rewriter *r, Stmt *stmt);
+
+// The length of the runs along `mode` that lie within one warp.
+static int64_t run_within_warp(const Share *share, int mode) {
+    int64_t stride = shape_stride(&share->shape, mode + 1);
+    FOR_EACH (digit, share->threads)
+        if (is_far(share, *digit, mode)) stride = smaller(stride, digit->stride);
+    return stride / shape_stride(&share->shape, mode);
+}
+
+// A view of `tile` in another shape, with the same colexicographic order.
+static View *reshaped(Rewriter *r, Tensor *tile, Shape shape) {
+    Exprs *x = r->build->x;
+    Expr *index = expr_int(x, 0), *coords[MAX_RANK];
+    Shape own = SHAPE(tile);
+    for (int mode = 0; mode < shape.rank; mode++)
+        index = expr_add_scaled(x, index, expr_coord(x, mode, shape.extents[mode]), shape_stride(&shape, mode));
+    for (int mode = 0; mode < own.rank; mode++)
+        coords[mode] = expr_digit(x, index, shape_stride(&own, mode), own.extents[mode]);
+    return view_at(r->build, whole(r, tile), shape, coords);
+}
+
+static Expr *identity_of(Exprs *x, ExprOp op, Type type) {
+    if (type_is_float(type)) return expr_real(x, type, op == EXPR_ADD ? -0.0 : op == EXPR_MUL ? 1 : NAN);
+    int64_t lowest = type_is_signed(type) ? INT64_MIN >> (64 - type_bits(type)) : 0;
+    return expr_const(x, type,
+                      op == EXPR_MUL   ? 1
+                      : op == EXPR_AND ? -1
+                      : op == EXPR_MIN ? ~lowest
+                      : op == EXPR_MAX ? lowest
+                                       : 0);
+}
+
+// Each warp scans its own runs, and only their totals go through shared memory.
+static void scan_across_warps(Rewriter *r, Stmt *scan, int64_t run) {
+    Build *build = r->build;
+    Exprs *x = build->x;
+    Tensor *source = scan->source->tensor;
+    Shape shape = SHAPE(source);
+    int mode = scan->mode;
+    for (int i = shape.rank++; i > mode; i--) shape.extents[i] = shape.extents[i - 1];
+    shape.extents[mode] = run;
+    shape.extents[mode + 1] /= run;
+    Tensor *runs = converted(r, reshaped(r, source, shape), source->layout);
+    Expr *own = element_of(build, emit_like(r, scan, runs, shape, runs->layout));
+
+    Stmt step = *scan;
+    step.kind = STMT_REDUCE;
+    shape.extents[mode] = 1;
+    Tensor *totals = emit_like(r, &step, runs, shape, partial_layout(share_of(build, runs), mode, 1, false));
+    const Layout *by_lanes = spread_within_warps(build->ctx, shape, runs->team->threads, mode + 1);
+    View *earlier = view_slice(build, whole(r, totals), mode + 1, expr_int(x, -1), shape.extents[mode + 1]);
+    earlier->fill = identity_of(x, scan->op, source->type);
+    Tensor *terms = converted(r, earlier, by_lanes);
+    step = *scan;
+    step.mode++;
+    Expr *before = element_of(build, emit_like(r, &step, terms, shape, by_lanes));
+
+    Stmt *join = make(r, STMT_MAP);
+    join->tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(runs), runs->layout);
+    join->value = expr_binary(x, scan->op, before, own);
+    convert(r, join);
+    emit_converting_copy(r, reshaped(r, join->tile, SHAPE(source)), whole(r, scan->tile));
+}
+
 static void convert_reduction(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
     Tensor *source = stmt->source->tensor;
     const Share *share = share_of(build, source);
     bool scans = stmt->kind == STMT_SCAN;
+    if (scans && share_is_separable(share) && source->rank < MAX_RANK && far_threads(share, stmt->mode) > 1 &&
+        run_within_warp(share, stmt->mode) > 1) {
+        scan_across_warps(r, stmt, run_within_warp(share, stmt->mode));
+        return;
+    }
     if (!share_is_separable(share) || (scans && far_threads(share, stmt->mode) > 1)) {
         source =
             converted(r, stmt->source, spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->mode));

@@ -16,8 +16,9 @@ typedef struct Link {
 typedef struct Node {
     VEC(Link) links;
     VEC(const View *) memories; // that it is copied from or to
-    const Stmt *last_load;      // of a tensor in memory
-    int scan_mode;              // plus one
+    bool is_atomic_operand;
+    const Stmt *last_load; // of a tensor in memory
+    int scan_mode;         // plus one
 } Node;
 
 typedef struct Inference {
@@ -67,6 +68,7 @@ static void link_statement(Inference *in, const Stmt *stmt) {
     } else if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN || stmt->kind == STMT_ATOMIC) {
         if (stmt->tile) link_broadcast(in, stmt->source->tensor, stmt->tile);
         if (stmt->target) link_memory(in, stmt->source->tensor, stmt->target);
+        in->nodes[stmt->source->tensor->id].is_atomic_operand |= stmt->kind == STMT_ATOMIC;
         if (stmt->kind == STMT_SCAN) in->nodes[stmt->source->tensor->id].scan_mode = stmt->mode + 1;
     } else if (stmt->kind == STMT_COPY) {
         const View *source = stmt->source, *target = stmt->target;
@@ -124,9 +126,10 @@ static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited
     Tensors found = {0};
     PUSH(in->build->ctx, found, tile);
     visited[tile->id] = mark;
-    bool is_global = false;
+    bool is_global = false, has_atomics = false;
     for (int i = 0; i < found.count; i++) {
         const Node *node = &in->nodes[found.items[i]->id];
+        has_atomics |= node->is_atomic_operand;
         FOR_EACH (memory, node->memories) {
             bool global = (*memory)->tensor->space == SPACE_GLOBAL;
             Grain grain = grain_of(in->build, *memory);
@@ -145,6 +148,8 @@ static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited
             PUSH(in->build->ctx, found, other);
         }
     }
+    // An atomic takes one element, so neighbouring lanes must have neighbouring ones.
+    if (has_atomics) grains[0].width = 1;
 }
 
 static bool touches_global(const Node *node) {

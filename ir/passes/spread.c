@@ -34,9 +34,12 @@ static int nth_mode(int rank, int first, int n) {
 
 static const Layout *finish(Context *ctx, Spreading *s, int first, int threads, int from) {
     int rank = s->shape.rank;
+    // A warp is wide enough to coalesce, and a row that stays in one is reduced without shared memory.
+    if (from == 0 && WARP_THREADS % digits_size(&s->threads) == 0)
+        take(s, &s->threads, first, common_divisor(left_in(s, first), WARP_THREADS / digits_size(&s->threads)));
     for (int pass = 0; pass < 2; pass++)
-        for (int n = from; n < rank; n++) {
-            int mode = nth_mode(rank, first, n);
+        for (int n = 1; n < rank + !from; n++) {
+            int mode = nth_mode(rank, first, n % rank);
             int64_t idle = threads / digits_size(&s->threads);
             take(s, &s->threads, mode, (pass ? largest_divisor : common_divisor)(left_in(s, mode), idle));
         }

@@ -1,0 +1,36 @@
+// Orders that are easy to get wrong.
+
+// The loop's last turn writes what is read after it, though no earlier turn does.
+kernel after_last_turn(X: s32[64], out Y: s32[32]) grid(1) threads(64) {
+    shared s: s32[32] = 0;
+    for i in 0..1 { copy(tile(X, 64, 0), tile(s, 64, i)); }
+    copy(s[31 - arange(32)], Y);
+}
+
+// A division that leaves a branch is first needed by that branch's condition.
+kernel division_in_condition(out Y: s32[N], d: s32) grid(N) threads(32) {
+    if block.x / d % 2 == 1 { Y[block.x] = s32(block.x / d); } else { Y[block.x] = -1; }
+}
+
+// Each warp scans its own runs, and the first has nothing before it.
+kernel scan_across_warps(X: f32[2,2048], I: s32[2048], out Y: f32[2,2048], out J: s32[2048]) grid(1) threads(256) {
+    copy(scan_max(load(X), 1), Y);
+    let sums = scan_sum(load(I), 0);
+    copy(sums - sums[2047], J);
+}
+
+// With no shared tile of its own, a loop with stages gets one for each load.
+kernel implied_rings(A: f16[32,K], B: f16[32,K], out C: f32[32,32]) grid(1) threads(64) {
+    reg acc: f32[32,32] = 0;
+    for k in 0..ceil_div(K,32) stages(3) { mma(acc, tile(A, (32,32), (0,k)), -tile(B, (32,32), (0,k))); }
+    copy(acc, C);
+}
+
+check after_last_turn() { Y[i] = X[31 - i]; }
+check division_in_condition(N=9, d=2) { Y[i] = where(i / d % 2 == 1, i / d, -1); }
+check scan_across_warps() {
+    X[i,j] = -abs(X[i,j]);
+    Y[i,j] = max(k in 0..j + 1, X[i,k]);
+    J[j] = -sum(k in j + 1..2048, I[k]);
+}
+check implied_rings(K=136) { C[m,n] = -sum(k, A[m,k] * B[n,k]); }
