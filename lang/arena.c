@@ -18,6 +18,7 @@ typedef struct ArenaBlock {
 } ArenaBlock;
 
 static _Noreturn void fail_past_limit(Context *ctx) {
+    ctx->is_full = true;
     fail(ctx, "this needs more than the limit of %d MB of memory", MEMORY_LIMIT_MB);
 }
 

@@ -35,6 +35,7 @@ typedef struct Context {
     size_t allocated;
     struct Diagnostic *first_diagnostic, *last_diagnostic;
     int error_count;
+    bool is_full;     // the memory limit has been reported
     Span at;          // what is being worked on; `fail` blames it
     jmp_buf *recover; // set by `attempt`
 } Context;
@@ -62,7 +63,7 @@ void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size);
 // `it` points at each item in turn.
 #define FOR_EACH(it, vec) for (__typeof__(&*(vec).items) it = (vec).items; it && it != (vec).items + (vec).count; it++)
 
-// Runs `work`, and returns false if it failed.
+// Runs `work`, and returns false if it failed. Once the memory limit has been reported, nothing more is run.
 bool attempt(Context *ctx, void (*work)(void *), void *argument);
 
 // `report` records an error and `note` adds a remark, with or without a place, to the last one. `unwind` leaves the

@@ -57,6 +57,7 @@ void unwind(Context *ctx) {
 }
 
 bool attempt(Context *ctx, void (*work)(void *), void *argument) {
+    if (ctx->is_full) return false;
     jmp_buf here;
     jmp_buf *outer = ctx->recover;
     ctx->recover = &here;
@@ -70,6 +71,7 @@ bool attempt(Context *ctx, void (*work)(void *), void *argument) {
 }
 
 void diagnostics_clear(Context *ctx) {
+    ctx->is_full = false;
     while (ctx->first_diagnostic) {
         Diagnostic *diagnostic = ctx->first_diagnostic;
         ctx->first_diagnostic = diagnostic->next;

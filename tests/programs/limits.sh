@@ -37,3 +37,9 @@ for source in consts kernels turns shared_tiles products; do
     large=$(milliseconds 0 large.tl)
     [ "$large" -lt $((30 * small + 100)) ] || { echo "ten times the $source take $large ms against $small"; exit 1; }
 done
+
+# Kernels that each keep to the limits may exhaust the memory together, which is said once.
+seq 50 | sed "s|.*|$(kernel '&' 'for i in 0..40 unroll { tile(Y, (512,256), (i,0)) = tile(X, (512,256), (i,0)) * 2; }')|" >many.tl
+milliseconds 1 many.tl >/dev/null
+grep -q 'MB of memory' stderr
+[ "$(grep -c 'error: ' stderr)" = 1 ]
