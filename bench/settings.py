@@ -14,7 +14,7 @@ UNEVEN = ["gemm_sm90.tl BM=256 BN=144|160 CM=1 CN=2", "gemm_sm90.tl BM=192 BN=19
 DEFAULT = {
     "gemm_sm80/*": ["gemm.tl STAGES=3|4", "gemm.tl BM=256 BN=128 WM=4 WN=2"],
     "gemm_types/s8": ["gemm_types.tl"],
-    "gemm_types/b1": ["gemm_types.tl", "gemm_types.tl STAGES=2 BN=64|128"],
+    "gemm_types/b1": ["gemm_types.tl", "gemm_types.tl BK=512 STAGES=3|4 BN=64|128", "gemm_types.tl BM=64 BN=128 STAGES=2|3", "gemm_types.tl WARPS=8 BLOCKS=2 BK=512|1024", "gemm_types.tl BM=64 BN=64 STAGES=2"],
     "gemm_types/tf32": ["gemm_types.tl arch=sm_90a BN=256 WARPS=8 STAGES=4"],
     "gemm_types/f64": ["gemm_types.tl arch=sm_90 BN=64|128 STAGES=4"],
     "gemm_types/f32": ["gemm_f32.tl"],
@@ -43,7 +43,7 @@ DEFAULT = {
     "int4/16x*": ["gemm_int4.tl STAGES=4|6", "gemm_int4.tl BK=256 WK=2 WN=4 STAGES=10"],
     "fused/gelu-*": ["gemm_bias_gelu.tl CM=1|2"],
     "fused/swiglu-*": ["swiglu.tl CM=1|2"],
-    "grouped/*": ["grouped_gemm.tl"],
+    "grouped/*": ["grouped_gemm.tl", "grouped_gemm.tl BN=192|128 STAGES=4|5"],
     "rows/softmax-*x819?": ["softmax.tl THREADS=256|512"],
     "rows/softmax-*x128": ["softmax.tl BN=128 BM=64"],
     "rows/softmax-*x32768": ["softmax.tl BN=32768 THREADS=512"],

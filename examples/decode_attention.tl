@@ -56,9 +56,13 @@ kernel decode_attention(Q: bf16[B,H,G,D], K: bf16[POOL,H,PAGE,D], V: bf16[POOL,H
     }
 }
 
-check decode_attention(B=3, H=2, POOL=40, PAGES=CHUNK + 2, scale=0.1) {
-    table[b,p] = (7 * (b * PAGES + p) + 3) % POOL;
+check decode_attention(B=3, H=2, POOL=3 * CHUNK + 7, PAGES=CHUNK + 2, scale=0.1) {
+    table[b,p] = POOL - 1 - (B * p + b);
     lengths[b] = where(b == 0, 1, PAGES * PAGE / b - 5);
+    // What lies past a sequence's length must not be read.
+    let is_live[p,r] = (POOL - 1 - p) / B * PAGE + r < lengths[(POOL - 1 - p) % B];
+    K[p,h,r,d] = where(is_live[p,r], K[p,h,r,d], nan);
+    V[p,h,r,d] = where(is_live[p,r], V[p,h,r,d], nan);
     let L[b,h,g,j] = scale * sum(d, Q[b,h,g,d] * K[table[b,j / PAGE], h, j % PAGE, d]);
     let top[b,h,g] = max(j in 0..lengths[b], L[b,h,g,j]);
     let total[b,h,g] = sum(j in 0..lengths[b], exp(L[b,h,g,j] - top[b,h,g]));

@@ -43,5 +43,5 @@ kernel gemm_bias_gelu(A: bf16[M,K], B: bf16[N,K], bias: bf16[N], out C: bf16[M,N
     }
 }
 
-check gemm_bias_gelu(M=300, N=264, K=72) { C[m,n] = gelu(f32(bf16(sum(k, A[m,k] * B[n,k]) + bias[n]))); }
+check gemm_bias_gelu(M=520, N=512, K=328) { C[m,n] = gelu(f32(bf16(sum(k, A[m,k] * B[n,k]) + bias[n]))); }
 check gemm_bias_gelu(M=67, N=31, K=5) { C[m,n] = gelu(f32(bf16(sum(k, A[m,k] * B[n,k]) + bias[n]))); }

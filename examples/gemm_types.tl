@@ -32,5 +32,5 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: SUM[M,N])
     copy(acc, tile(C, (BM,BN), (m,n)));
 }
 
-check gemm(M=136, N=72, K=3 * BK) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=136, N=72, K=4 * BK) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=67, N=131, K=BK + 8) { C[m,n] = sum(k, A[m,k] * B[n,k]); }

@@ -6,58 +6,68 @@ const BN = 256 tune(128, 256);
 const BK = 64;
 const STAGES = 4;
 
-// The rows of group g, and its first tile that is this block's. `dealt` counts the tiles of the groups so far.
-fn next_group(ends, g, columns, dealt) {
-    let (first, end) = (max(ends[g - 1], 0), ends[g]);
-    let rows = max(ceil_div(s64(end) - first, BM), 0);
-    let own = (block.x - dealt) % grid.x;
-    dealt += rows * columns;
-    return (first, end, rows, own);
+// Groups are looked at 32 at a time, one for each lane. This gives their first rows, their ends, and the rows of tiles
+// that they have between them up to each one's end.
+fn batch_of_groups(ends, start) {
+    let (firsts, lasts) = (load(ends[start - 1..start + 31]), load(ends[start..start + 32]));
+    return (firsts, lasts, scan_sum(ceil_div(max(lasts - firsts, 0), BM), 0));
+}
+
+// This block's first tile of a batch, and the number of its tiles. `dealt` counts those of the batches so far.
+fn deal(batch, columns, dealt) {
+    let (own, count) = ((block.x - dealt) % grid.x, reduce_max(batch[2]) * columns);
+    dealt += count;
+    return (own, count);
+}
+
+// For tile t of a batch: its group there, its first row, its group's end and its column. Rows of tiles run fastest.
+fn locate(batch, t, columns) {
+    let (firsts, lasts, tile_rows) = batch;
+    let is_before = tile_rows * columns <= t;
+    let g = reduce_sum(s32(is_before));
+    let is_it = arange(32) == g;
+    let (first, end) = (reduce_max(where(is_it, firsts, 0)), reduce_max(where(is_it, lasts, 0)));
+    let (within, rows) = (t - reduce_max(where(is_before, tile_rows, 0)) * columns, max(ceil_div(end - first, BM), 1));
+    return (g, s32(first + within % rows * BM), end, s32(within / rows));
 }
 
 kernel grouped_gemm(A: bf16[M,K], B: bf16[G,N,K], ends: s32[G], out C: bf16[M,N]) grid(sm_count) {
     let columns = ceil_div(N,BN);
-    let steps = max(ceil_div(K,BK), BN / 64);
     pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[BN,BK]; }
 
     role load warps(4) regs(40) {
         reg dealt: s64 = 0;
-        for g in 0..G {
-            let (first, _, rows, own) = next_group(ends, g, columns, dealt);
-            for t in own..rows * columns step(grid.x) {
+        for start in 0..G step(32) {
+            let batch = batch_of_groups(ends, start);
+            let (own, count) = deal(batch, columns, dealt);
+            for t in own..count step(grid.x) {
+                let (g, first, _, n) = locate(batch, t, columns);
                 // The next group's rows come along, and give results that are not stored.
-                put_operands(ab, A[first..M,_], B[g,_,_], (t % rows, t / rows), 0, steps);
+                put_operands(ab, A[first..s64(first) + BM,_], B[start + g,_,_], (0,n), 0, ceil_div(K,BK));
             }
         }
     }
     role math warps(8) regs(232) {
         shared slots: bf16[2,BM,64];
         reg dealt: s64 = 0;
-        // A result waits in registers, and is stored under the next tile's products.
-        reg result: bf16[BM,BN];
-        reg top: s32 = 0;
-        reg bottom: s32 = 0;
-        reg column: s32 = 0;
-        for g in 0..G {
-            let (first, end, rows, own) = next_group(ends, g, columns, dealt);
-            for t in own..rows * columns step(grid.x) {
+        for start in 0..G step(32) {
+            let batch = batch_of_groups(ends, start);
+            let (own, count) = deal(batch, columns, dealt);
+            for t in own..count step(grid.x) {
                 reg acc: f32[BM,BN] = 0;
-                take_products_and_store(ab, acc, steps, top < bottom, result, slots, tile(C[top..bottom,_], (BM,BN), (0,column)));
-                result = bf16(acc);
-                top = s32(first + t % rows * BM);
-                bottom = end;
-                column = s32(t / rows);
+                take_products(ab, acc, ceil_div(K,BK));
+                let (_, first, end, n) = locate(batch, t, columns);
+                store_in_strips(bf16(acc), slots, tile(C[first..end,_], (BM,BN), (0,n)));
             }
         }
-        if top < bottom { store_in_strips(result, slots, tile(C[top..bottom,_], (BM,BN), (0,column))); }
     }
 }
 
-check grouped_gemm(G=5, M=400, N=264, K=72) {
+check grouped_gemm(G=5, M=400, N=512, K=72) {
     ends[g] = min(g * g * g * 11, M);
     C[m,n] = sum(k, A[m,k] * B[sum(g, where(ends[g] <= m, 1, 0)), n, k]);
 }
-check grouped_gemm(G=3, M=21, N=31, K=5) {
-    ends[g] = 7 * (g + 1);
-    C[m,n] = sum(k, A[m,k] * B[m / 7, n, k]);
+check grouped_gemm(G=35, M=21, N=31, K=5) {
+    ends[g] = min(7 * (g / 11), M);
+    C[m,n] = sum(k, A[m,k] * B[11 * (m / 7 + 1), n, k]);
 }

@@ -44,5 +44,5 @@ kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
     }
 }
 
-check swiglu(M=300, N=136, K=72) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
+check swiglu(M=520, N=256, K=328) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
 check swiglu(M=67, N=31, K=5) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }

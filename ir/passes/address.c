@@ -106,7 +106,8 @@ View *view_with_padded_rows(Build *build, const View *view, Expr **left) {
     Exprs *x = build->x;
     const Tensor *tensor = view->tensor;
     int64_t elements = VECTOR_BITS / type_bits(view->type);
-    if (!tensor->has_free_pitch || view->type != tensor->type || type_bits(view->type) < 8) return NULL;
+    if (!tensor->has_free_pitch || tensor->rank < 2 || view->type != tensor->type || type_bits(view->type) < 8)
+        return NULL;
     Expr *index = view->index[tensor->rank - 1], *extent = tensor->extents[tensor->rank - 1];
     Expr *padded = expr_scale(x, expr_div(x, expr_offset(x, extent, elements - 1), elements), elements);
     View *result = NEW(build->ctx, View);

@@ -65,7 +65,10 @@ const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
     int64_t atoms[2], columns = extent_along(product, AXIS_N), unit = product->tile->type == TYPE_S32 ? 16 : 8;
     if (extent_along(product, AXIS_M) % WGMMA_ROWS || columns % unit) return NULL;
     divide_among(product, &(MmaAtom){.m = WGMMA_ROWS, .threads = WARPGROUP_THREADS}, unit, true, atoms);
-    int64_t n = smaller(columns / atoms[1], WGMMA_MAX_COLUMNS);
+    int64_t fitting =
+        (registers_at_launch(build->kernel) - WGMMA_OTHER_REGISTERS) * 2 * WORD_BITS / type_bits(product->tile->type);
+    int64_t n = smaller(columns / atoms[1], smaller(fitting / unit * unit, WGMMA_MAX_COLUMNS));
+    if (n < unit) return NULL;
     while (columns / atoms[1] % n) n -= unit;
     const MmaAtom *atom = mma_atom_named(
         build->ctx,

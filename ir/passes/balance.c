@@ -2,7 +2,7 @@
 // It takes back what the other roles can spare.
 #include "ir/passes/rewrite.h"
 
-enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104, REGISTER_STEP = 8 };
+enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104 };
 
 // The most bits that the tiles which a block declares hold through a loop or a product, with those of inner blocks.
 static int64_t lasting_bits(Build *build, const Block *block) {

@@ -103,6 +103,25 @@ static void fence_for(Sync *sync, const Pending *old) {
     sync->global_fence |= old->use.tensor->space == SPACE_GLOBAL;
 }
 
+// The one plan of a copy in which each element is touched by just the thread that moves it, or NULL.
+static const CopyPlan *private_plan(const Pending *access) {
+    const CopyPlan *plan = access->stmt->chosen->plan;
+    const View *view = access->use.view;
+    if (!plan || plan->otherwise || plan->tma || !view || in_registers(view) || type_bits(view->type) < 8 ||
+        access->loop)
+        return NULL;
+    bool has_matrices = (plan->load && plan->load->matrices) || (plan->store && plan->store->matrices);
+    return !has_matrices && view_is_whole(view) && expr_is(share_is_owner(plan->share), 1) ? plan : NULL;
+}
+
+static bool is_same_thread(Placer *p, const Pending *old, const Pending *new) {
+    const CopyPlan *first = old->use.tensor == new->use.tensor ? private_plan(old) : NULL,
+                   *second = first ? private_plan(new) : NULL;
+    return second && first->share->team == second->share->team &&
+           first->share->value_count == second->share->value_count &&
+           layout_equal(p->build->ctx, first->share->layout, second->share->layout);
+}
+
 static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pendings *accesses) {
     FOR_EACH (old, *state)
         FOR_EACH (new, *accesses) {
@@ -111,8 +130,9 @@ static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pen
                 old->is_unfenced && new->is_async_proxy && (new->use.reads || new->use.tensor->space == SPACE_GLOBAL);
             wait_for(sync, old);
             if (fences) fence_for(sync, old);
-            sync->barrier |= old->is_unsynced || fences;
-            if (!sync->reason && (old->is_unsynced || fences || old->channel != CHANNEL_NONE))
+            bool meets = fences || (old->is_unsynced && !is_same_thread(p, old, new));
+            sync->barrier |= meets;
+            if (!sync->reason && (meets || old->channel != CHANNEL_NONE))
                 sync->reason = format(p->build->ctx, "line %d %s %s", span_position(old->stmt->span).line,
                                       old->use.writes ? "writes" : "reads", name_of(old->use.tensor));
         }
@@ -289,7 +309,8 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     add_accesses(p, &accesses, stmt);
     if (stmt->kind != STMT_YIELD) order_before(p, before, state, &accesses);
     if (stmt->kind == STMT_FOR || stmt->kind == STMT_PUT) order_before_body(p, stmt, state);
-    if (stmt->kind == STMT_TAKE && stmt->pipe->stages == 1)
+    // The ring may come round to a held stage before anything else would release it.
+    if (stmt->kind == STMT_SKIP || (stmt->kind == STMT_TAKE && stmt->pipe->stages == 1))
         FOR_EACH (old, *state)
             if (old->is_held && old->use.tensor->pipe == stmt->pipe) wait_for(before, old);
     if (stmt->kind == STMT_ROLE) finish_all(before, state, "the roles start");

@@ -110,6 +110,12 @@ bool commits_group(const Stmt *stmt, Channel channel);
 static inline int cluster_size(const Kernel *kernel) {
     return (int)(larger(kernel->cluster[0], 1) * larger(kernel->cluster[1], 1) * larger(kernel->cluster[2], 1));
 }
+// For each thread. ptxas needs some besides the accumulator to assemble a wgmma, whatever a role takes later.
+enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8, WGMMA_OTHER_REGISTERS = 30 };
+static inline int registers_at_launch(const Kernel *kernel) {
+    int64_t share = REGISTER_FILE / (kernel->threads * larger(kernel->blocks_per_sm, 1));
+    return (int)smaller(share / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);
+}
 static inline bool is_wgmma(const Stmt *stmt) {
     return stmt->kind == STMT_MMA && stmt->mma->atom->kind == MMA_WGMMA;
 }

@@ -184,7 +184,11 @@ static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_
     const CopyPlan *ragged = plan_for_any_length(build, copy, plan);
     if (!ragged) return chain(build, plan, when, narrow);
     offer_realignment(build, copy);
-    return chain(build, ragged, aligned_condition(build, copy->source->tensor, ALIGNED_PITCHES), narrow);
+    // compute-sanitizer counts the bytes that are not read too, and a lone row may have no padding to hold them.
+    const Tensor *tensor = copy->source->tensor;
+    Expr *has_rows = expr_binary(build->x, EXPR_LT, expr_int(build->x, 1), tensor->extents[tensor->rank - 2]);
+    return chain(build, ragged, expr_and(build->x, has_rows, aligned_condition(build, tensor, ALIGNED_PITCHES)),
+                 narrow);
 }
 
 static void plan_copy(Planning *p, Stmt *copy, Place place) {

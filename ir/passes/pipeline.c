@@ -2,7 +2,7 @@
 // turns ahead, with whatever they depend on. A loop that feeds wgmma or pins TMA gets a pipe. Any other gets cp.async
 // groups and one barrier a turn, with its copies spread among its mmas and the next turn's first fragments loaded
 // before this turn's last mma.
-#include "ir/passes/rewrite.h"
+#include "ir/passes/address.h"
 
 typedef struct Pipeline {
     Build *build;
@@ -27,12 +27,18 @@ static Uses uses_at_any_depth(Build *build, Stmt **stmt) {
     return uses_within(build, &(Block){stmt, 1, 1});
 }
 
-// Only copies from global memory write it, and they come before every read.
+// Only copies from global memory write it, each its own part, and they come before every read.
 static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *by_statement) {
     bool is_filled = false, is_read = false;
     for (int i = 0; i < p->loop->body.count; i++) {
         bool fills = is_prefetch_into(p->loop->body.items[i], tile);
         if (fills ? is_read : uses_have(&by_statement[i], tile, true)) return false;
+        for (int j = 0; j < i && fills; j++) {
+            const Stmt *earlier = p->loop->body.items[j];
+            if (is_prefetch_into(earlier, tile) &&
+                !views_are_disjoint(p->build, earlier->target, p->loop->body.items[i]->target, NULL))
+                return false;
+        }
         is_filled |= fills;
         is_read |= !fills && uses_have(&by_statement[i], tile, false);
     }
@@ -308,8 +314,9 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
     if (!p.rings.count) {
         report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->stages);
         note(r->build->ctx, (Span){0},
-             "it needs a shared tile, declared in the loop, that only copies from global memory write, outside any if "
-             "and before any read");
+             "it needs a shared tile, declared in the loop, that only copies from global memory write, each its own "
+             "part, "
+             "outside any if and before any read");
         unwind(r->build->ctx);
     }
     (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);

@@ -3,7 +3,7 @@
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"
 
-enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8, HARDWARE_BARRIERS = 16, LEAST_STAGED_TILE = 256 };
+enum { HARDWARE_BARRIERS = 16, LEAST_STAGED_TILE = 256 };
 
 static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
@@ -62,8 +62,7 @@ static void assign_teams(Build *build, const Block *block, const Team *team) {
 // Roles trade registers within what the block is given at launch.
 static void check_registers(Build *build) {
     Kernel *kernel = build->kernel;
-    int64_t at_launch = REGISTER_FILE / (kernel->threads * larger(kernel->blocks_per_sm, 1));
-    at_launch = smaller(at_launch / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);
+    int64_t at_launch = registers_at_launch(kernel);
     int64_t wanted = 0;
     const Stmt *last = NULL;
     FOR_EACH (stmt, kernel->body) {

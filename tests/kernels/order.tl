@@ -34,3 +34,19 @@ check scan_across_warps() {
     J[j] = -sum(k in j + 1..2048, I[k]);
 }
 check implied_rings(K=136) { C[m,n] = -sum(k, A[m,k] * B[n,k]); }
+
+// A role that skips must let go of the stage that its last product holds, or the ring cannot come round.
+kernel skip_after_product(A: f16[64,48], out C: f32[64,64]) grid(1) {
+    pipe p[2] { a: f16[64,16]; }
+    role math warps(4) {
+        reg acc: f32[64,64] = 0;
+        take p { mma(acc, a, a) with wgmma.m64n64k16.f32.f16.f16; }
+        skip p;
+        take p { mma(acc, a, a) with wgmma.m64n64k16.f32.f16.f16; }
+        copy(acc, C);
+    }
+    role load warps(1) {
+        for k in 0..3 { put p { copy(tile(A, (64,16), (0,k)), a); } }
+    }
+}
+check skip_after_product() { C[m,n] = sum(k, where(k / 16 == 1, 0, A[m,k] * A[n,k])); }

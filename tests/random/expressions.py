@@ -142,6 +142,7 @@ class Expressions:
         known = [
             each for each in self.places
             if each.type in PLAIN_TYPES and len(each.shape) == len(shape) and each.shape[-1] * each.type.bits % type.bits == 0
+            and (each.space != "global" or each.type.bits >= type.bits)
         ]  # fmt: skip
         if known and self.chance(0.6):
             source = self.random.choice(known)
