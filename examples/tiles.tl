@@ -4,12 +4,12 @@
 fn clamp(index, extent) = max(min(index, extent), 0);
 
 // The row and column of tile number t. Tiles go down bands of `group` rows, so that those in flight at once share
-// their operands in the L2 cache.
+// their operands in the L2 cache. No memory holds 2^32 tiles, and a 32-bit division is the faster.
 fn tile_at(t, rows, columns, group) {
-    let band = group * columns;
-    let top = t / band * group;
-    let height = max(min(rows - top, group), 1);
-    return (clamp(top + t % band % height, rows), clamp(t % band / height, columns));
+    let band = u32(group * columns);
+    let (top, within) = (u32(t) / band * group, u32(t) % band);
+    let height = min(u32(rows) - top, group);
+    return (clamp(s64(top + within % height), rows), clamp(s64(within / height), columns));
 }
 
 // As many clusters as there are tiles, or as fit the device at once.
