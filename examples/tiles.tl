@@ -50,12 +50,13 @@ fn store_in_strips(value, slots, target) {
 // each. So there must be as many steps as strips.
 fn take_products_and_store(ab, acc, steps, has_result, result, slots, target) {
     const STRIPS = shape(result, 1) / shape(slots, 2);
-    for k in 0..steps {
+    for k in 0..STRIPS {
         take ab { mma(acc, a, b); }
-        if has_result && k < STRIPS {
+        if has_result {
             let slot = slots[0,_,_];
             for j in 0..STRIPS unroll { if k == j { copy(tile(result, shape(slot), (0,j)), slot); } }
             copy(slot, tile(target, shape(slot), (0,k)));
         }
     }
+    take_products(ab, acc, steps - STRIPS);
 }

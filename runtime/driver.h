@@ -8,6 +8,7 @@
 
 typedef struct CUctx_st *CudaContext;
 typedef struct CUmod_st *CudaModule;
+typedef struct CUlib_st *CudaLibrary;
 typedef struct CUfunc_st *CudaFunction;
 typedef struct CUstream_st *CudaStream;
 typedef struct CUevent_st *CudaEvent;
@@ -43,8 +44,11 @@ typedef struct CudaRowCopy {
     X(CtxPushCurrent, _v2, (CudaContext context))                                                                      \
     X(CtxPopCurrent, _v2, (CudaContext * context))                                                                     \
     X(CtxSynchronize, , (void))                                                                                        \
-    X(ModuleLoadDataEx, , (CudaModule * module, const void *image, unsigned count, CudaEnum *options, void **values))  \
-    X(ModuleUnload, , (CudaModule module))                                                                             \
+    X(LibraryLoadData, ,                                                                                               \
+      (CudaLibrary * library, const void *text, CudaEnum *options, void **values, unsigned count,                      \
+       CudaEnum *more_options, void **more_values, unsigned more_count))                                               \
+    X(LibraryGetModule, , (CudaModule * module, CudaLibrary library))                                                  \
+    X(LibraryUnload, , (CudaLibrary library))                                                                          \
     X(ModuleGetFunction, , (CudaFunction * function, CudaModule module, const char *name))                             \
     X(FuncSetAttribute, , (CudaFunction function, CudaEnum attribute, int value))                                      \
     X(LaunchKernel, ,                                                                                                  \

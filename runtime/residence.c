@@ -27,10 +27,10 @@ void residence_free(Residence *residence) {
         driver->CtxSynchronize();
         for (int i = 0; i < SCRATCH_STREAMS; i++)
             if (residence->scratch[i].address) driver->MemFree(residence->scratch[i].address);
-        for (int i = 0; i < MAX_ENTRIES; i++)
-            if (residence->modules[i]) driver->ModuleUnload(residence->modules[i]);
         driver_leave(driver, true);
     }
+    for (int i = 0; i < MAX_ENTRIES; i++)
+        if (residence->libraries[i]) driver->LibraryUnload(residence->libraries[i]);
     free(residence);
 }
 
@@ -56,12 +56,19 @@ static TlError *check_fit(const TlGpu *gpu, const TlKernel *kernel, const Entry 
     return NULL;
 }
 
-static TlError *load_text(const Driver *driver, const char *name, const char *text, CudaModule *module) {
-    char log[4096] = "";
+// As a library, since the driver compiles those side by side, and modules one at a time.
+static TlError *load_text(Residence *residence, ptrdiff_t index, const char *name, const char *text) {
+    const Driver *driver = residence->driver;
+    char *log = residence->log;
+    log[0] = '\0';
     CudaEnum options[] = {DRIVER_JIT_LOG, DRIVER_JIT_LOG_BYTES, DRIVER_JIT_LINE_INFO};
-    void *values[] = {log, (void *)sizeof log, (void *)1};
-    CudaResult result = driver->ModuleLoadDataEx(module, text, 3, options, values);
-    if (result) *module = NULL;
+    void *values[] = {log, (void *)sizeof residence->log, (void *)1};
+    CudaLibrary library = NULL;
+    CudaModule module = NULL;
+    CudaResult result = driver->LibraryLoadData(&library, text, options, values, 3, NULL, NULL, 0);
+    if (!result && (result = driver->LibraryGetModule(&module, library))) driver->LibraryUnload(library);
+    residence->libraries[index] = result ? NULL : library;
+    residence->modules[index] = result ? NULL : module;
     if (result == DRIVER_UNSUPPORTED_PTX)
         return error_new(TL_ERROR_GPU,
                          "%s: the NVIDIA driver (CUDA %d.%d) is too old for this PTX version; install a newer "
@@ -77,7 +84,7 @@ static TlError *load_entry(Residence *residence, const TlKernel *kernel, const E
     TRY(check_fit(&residence->gpu, kernel, entry));
     if (!residence->modules[index]) {
         char *text = module_text_of_entry(kernel->module, entry);
-        TlError *error = text ? load_text(driver, entry->name, text, &residence->modules[index]) : error_no_memory();
+        TlError *error = text ? load_text(residence, index, entry->name, text) : error_no_memory();
         free(text);
         TRY(error);
     }

@@ -15,7 +15,9 @@ typedef struct Residence {
     CudaId id; // unlike the handle, never used again
     int ordinal;
     TlGpu gpu;
+    CudaLibrary libraries[MAX_ENTRIES];
     CudaModule modules[MAX_ENTRIES];
+    char log[4096]; // of the driver's compiler, which may keep its address
     CudaFunction functions[MAX_ENTRIES];
     struct StreamScratch {
         CudaId stream;

@@ -56,7 +56,7 @@ const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *a
 // What the requests of one execution cost. Index tiles and run-time values are taken as 0.
 typedef struct Traffic {
     int64_t requests, wavefronts, conflicts; // shared
-    int64_t bytes, sectors;                  // global
+    int64_t bytes, sectors, lines;           // global
 } Traffic;
 // A sample is the first instruction of the first warp, times the number of instructions.
 Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample);

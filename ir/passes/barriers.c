@@ -276,6 +276,8 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->plan->is_implied : pipe->stages > 1);
         if (old->is_held && !is_next_stage) add_pipe(p, &chosen->starving, old->use.tensor->pipe);
     }
+    // Each warp lets go of a held stage for itself, so each must wait here.
+    if (puts && chosen->starving.count) pipe->plan->is_solo = false;
     place_in(p, &stmt->body, state);
     FOR_EACH (old, *state) {
         bool in_stage = is_in_stage(old, pipe), is_older = old->is_held && old->use.tensor->pipe == pipe;

@@ -6,7 +6,14 @@
 #include "ir/scalar/integer.h"
 #include "ir/thread.h"
 
-enum { VECTOR_BITS = 128, WORD_BITS = 32, MBARRIER_BYTES = 8, SECTOR_BYTES = 32, BANK_ROW_BYTES = 128 };
+enum {
+    VECTOR_BITS = 128,
+    WORD_BITS = 32,
+    MBARRIER_BYTES = 8,
+    SECTOR_BYTES = 32,
+    LINE_BYTES = 128,
+    BANK_ROW_BYTES = 128
+};
 
 // The threads that run a statement: the block's, or a role's.
 typedef struct Team {

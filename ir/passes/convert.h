@@ -23,4 +23,10 @@ bool is_lane_bit(const Share *share, Digit digit);
 // Fails, naming both places, unless a tile pinned at `tile->pin_span` has `layout` up to the order of its values.
 void require_pinned_layout(Build *build, Tensor *tile, const Layout *layout, Span pin_span);
 
+// Each of these emits what it is given, with whatever conversions that needs.
+void convert_statement(Rewriter *r, Stmt *stmt);
+void convert_reduction(Rewriter *r, Stmt *stmt); // or scan
+void emit_converting_copy(Rewriter *r, const View *source, const View *target);
+Tensor *converted(Rewriter *r, const View *source, const Layout *layout); // a new tile with the view's elements
+
 #endif

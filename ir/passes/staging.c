@@ -1,4 +1,4 @@
-// Sends a store from registers through shared memory if it would write only parts of its sectors, as a narrowed
+// Sends a store from registers through shared memory if it would write only parts of its sectors or cache lines, as an
 // accumulator does, and if the kernel has the room to spare at that point. Needs the register layouts.
 #include "ir/passes/access.h"
 #include "ir/passes/lifetime.h"
@@ -52,13 +52,16 @@ static void stage_store(Rewriter *r, Stmt *stmt) {
     if (is_worth_it) {
         const CopyPlan *plan = plan_aligned_copy(build, stmt);
         Traffic traffic = access_traffic(plan, plan->store, true);
-        is_worth_it = access_bits(plan->store) < VECTOR_BITS && traffic.bytes * 4 <= traffic.sectors * SECTOR_BYTES * 3;
+        bool splits_sectors = traffic.bytes * 4 <= traffic.sectors * SECTOR_BYTES * 3;
+        bool splits_lines = traffic.bytes * 4 <= traffic.lines * LINE_BYTES &&
+                            stmt->target->extents[mode]->value * bits >= LINE_BYTES * 8;
+        is_worth_it = access_bits(plan->store) < VECTOR_BITS && (splits_sectors || splits_lines);
     }
     if (!is_worth_it || !has_room(build, r->user, stmt, bytes)) {
         keep(r, stmt);
         return;
     }
-    r->purpose = "whole sectors";
+    r->purpose = "whole lines";
     Tensor *buffer = add_copy_of(r, stmt->source, SPACE_SHARED, NULL);
     add_copy(r, whole(r, buffer), stmt->target)->chosen->layout = spread_evenly(
         build->ctx, SHAPE(buffer), stmt->chosen->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});

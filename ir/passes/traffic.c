@@ -36,8 +36,8 @@ static void add_request(Traffic *traffic, const Access *access, const int64_t *a
     int phase = is_global ? lanes : (int)smaller(lanes, BANK_ROW_BYTES / bytes);
     traffic->requests++;
     for (int first = 0; first < lanes; first += phase) {
-        int64_t units[2 * WARP_THREADS], starts[2 * WARP_THREADS];
-        int count = 0, start_count = 0, in_bank[BANKS] = {0}, most = 0;
+        int64_t units[2 * WARP_THREADS], starts[2 * WARP_THREADS], lines[2 * WARP_THREADS];
+        int count = 0, start_count = 0, line_count = 0, in_bank[BANKS] = {0}, most = 0;
         for (int lane = first; lane < first + phase; lane++) {
             if (!active[lane]) continue;
             count = list_units(units, count, addresses[lane], bytes, is_global ? SECTOR_BYTES : BANK_BYTES);
@@ -46,6 +46,9 @@ static void add_request(Traffic *traffic, const Access *access, const int64_t *a
         for (int i = 0; i < count; i++) most = (int)larger(most, ++in_bank[remainder_floor(units[i], BANKS)]);
         traffic->bytes += (int64_t)start_count * bytes;
         traffic->sectors += count;
+        for (int i = 0; i < count; i++)
+            line_count = list_units(lines, line_count, units[i] * SECTOR_BYTES, 1, LINE_BYTES);
+        traffic->lines += line_count;
         traffic->wavefronts += most;
         traffic->conflicts += larger(most - 1, 0);
     }
@@ -57,6 +60,7 @@ void traffic_add(Traffic *sum, Traffic more, int64_t times) {
     sum->conflicts += more.conflicts * times;
     sum->bytes += more.bytes * times;
     sum->sectors += more.sectors * times;
+    sum->lines += more.lines * times;
 }
 
 Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample) {

@@ -131,7 +131,11 @@ CudaResult cuCtxSynchronize(void) {
 
 // ---- Code
 
-CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned count, CudaEnum *options, void **values) {
+// Here a library is its module in the context that loads it.
+CudaResult cuLibraryLoadData(CudaLibrary *library, const void *image, CudaEnum *options, void **values, unsigned count,
+                             CudaEnum *more_options, void **more_values, unsigned more_count) {
+    REQUIRE(!more_options && !more_values && !more_count, INVALID_VALUE);
+    CudaModule *module = (CudaModule *)library;
     REQUIRE(depth, INVALID_CONTEXT);
     for (unsigned i = 0; i < count && mock.load_result; i++)
         if (options[i] == DRIVER_JIT_LOG) strcpy(values[i], "ptxas: the mock's log");
@@ -143,12 +147,23 @@ CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned co
     return 0;
 }
 
-CudaResult cuModuleUnload(CudaModule module) {
-    REQUIRE(module->function.context == CURRENT, INVALID_CONTEXT);
+CudaResult cuLibraryGetModule(CudaModule *module, CudaLibrary library) {
+    *module = (CudaModule)library;
+    REQUIRE((*module)->function.context == CURRENT, INVALID_CONTEXT);
+    return 0;
+}
+
+CudaResult cuLibraryUnload(CudaLibrary library) {
+    CudaModule module = (CudaModule)library;
     free(module->function.text);
     free(module);
     COUNT(modules, -1);
     return 0;
+}
+
+// For tests/gpu/bare_driver.c.
+CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned count, CudaEnum *options, void **values) {
+    return cuLibraryLoadData((CudaLibrary *)module, image, options, values, count, NULL, NULL, 0);
 }
 
 CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const char *name) {
