@@ -1,6 +1,6 @@
 // C = A × Bᵀ in any type that a product takes. Nothing is pinned, so the atom follows from T: tensor cores for most
 // types, scalar fma for f32, and a count of the bits that both have for b1.
-// test: -D T=tf32
+// test: -D T=tf32 --arch sm_90a
 // test: -D T=f32
 // test: -D T=f64
 // test: -D T=f64 --arch sm_90

@@ -273,7 +273,7 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
     const Share *share =
         tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
     // A few scalars gain too little from vectors to send odd arguments to the general entry.
-    bool is_tiny = !pin && tile && view_size(source) <= TINY_COPY;
+    bool is_tiny = (!pin || pin->bits <= type_bits(source->type)) && tile && view_size(source) <= TINY_COPY;
     PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS));
     return build->plans.items[build->plans.count - 1];
 }

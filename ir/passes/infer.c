@@ -214,26 +214,59 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
     stmt->tile = new_tile(r, SPACE_REGISTER, stmt->source->type, SHAPE(stmt->source), layout);
 }
 
+// Starts from the given layouts, by tensor.
+static void infer_from(Build *build, const Block *all, const Layout *const *given) {
+    Tensors tiles = {0};
+    FOR_EACH (tile, build->kernel->tensors) {
+        if ((*tile)->space != SPACE_REGISTER || !(*tile)->team) continue;
+        (*tile)->layout = given[(*tile)->id];
+        (*tile)->share = NULL;
+        PUSH(build->ctx, tiles, *tile);
+    }
+    Inference in = {.build = build, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
+    FOR_EACH (stmt, *all) link_statement(&in, *stmt);
+    // Accumulators first: they are the costliest to convert.
+    FOR_EACH (stmt, *all)
+        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->tile);
+    FOR_EACH (tile, tiles)
+        if ((*tile)->layout) PUSH(build->ctx, in.settled, *tile);
+    spread_out(&in);
+    settle_the_rest(&in);
+}
+
+static bool obeys(Build *build, const Layout *const *pinned) {
+    FOR_EACH (tile, build->kernel->tensors) {
+        const Layout *pin = pinned[(*tile)->id], *layout = (*tile)->layout;
+        if (pin && pin != layout &&
+            (layout_size(pin->modes[0]) != layout_size(layout->modes[0]) || !layout_equal(build->ctx, pin, layout)))
+            return false;
+    }
+    return true;
+}
+
+// Pins that only repeat what would be inferred are left out, so that they change nothing for the tiles round them.
 void infer_register_layouts(Build *build) {
     list_copies(build);
     rewrite_kernel(build, add_stand_in, NULL);
-    Inference in = {.build = build, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
     Block all = statements_within(build, &build->kernel->body);
-    FOR_EACH (each, all) {
-        Stmt *stmt = *each;
-        link_statement(&in, stmt);
-        if (stmt->kind != STMT_COPY) continue;
-        stmt->tile = NULL;
-        Tensor *tile = (in_registers(stmt->target) ? stmt->target : stmt->source)->tensor;
-        if (stmt->copy_layout && tile->space == SPACE_REGISTER && !tile->layout &&
-            shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
-            tile->layout = stmt->copy_layout;
+    const Layout **pinned = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
+    const Layout **needed = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
+    FOR_EACH (each, build->kernel->tensors) {
+        const Tensor *tile = *each;
+        if (tile->space != SPACE_REGISTER || !tile->team) continue;
+        pinned[tile->id] = tile->layout;
+        needed[tile->id] = tile->pinned ? NULL : tile->layout;
     }
-    // Accumulators first: they are the costliest to convert.
+    FOR_EACH (each, all) {
+        const Stmt *stmt = *each;
+        if (stmt->kind == STMT_MMA) needed[stmt->tile->id] = stmt->tile->layout;
+        if (!stmt->copy_layout) continue;
+        const Tensor *tile = (in_registers(stmt->target) ? stmt->target : stmt->source)->tensor;
+        if (tile->space == SPACE_REGISTER && !pinned[tile->id] && shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
+            pinned[tile->id] = stmt->copy_layout;
+    }
+    infer_from(build, &all, needed);
+    if (!obeys(build, pinned)) infer_from(build, &all, pinned);
     FOR_EACH (stmt, all)
-        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->tile);
-    FOR_EACH (tile, build->kernel->tensors)
-        if ((*tile)->space == SPACE_REGISTER && (*tile)->team && (*tile)->layout) PUSH(build->ctx, in.settled, *tile);
-    spread_out(&in);
-    settle_the_rest(&in);
+        if ((*stmt)->kind == STMT_COPY) (*stmt)->tile = NULL;
 }

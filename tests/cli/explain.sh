@@ -29,7 +29,7 @@ reads A: 4 × cp.async.b128; 256 sectors, 100% used
 each turn: wait for all cp.async groups but 1, barrier
 reads a, for fragments: 8 × ldmatrix.x4; 32 requests, 0 bank conflicts
 multiplies: 32 × mma.m16n8k16.f32.f16.f16.f32
-writes C: 16 × vector.b64 (no wider: a thread's other values are not adjacent)
+writes C, for whole lines: 8 × vector.b128
 shared memory: 49152 bytes
 entry gemm$general
 vector.b16 (no wider: it may be unaligned)

@@ -17,7 +17,7 @@ caught ld.global st.global
 mutate 0 tests/kernels/hazards/proxy_fence.tl
 caught '(product|store|across_roles), .*fence.proxy' 'store, .*bulk.wait_group'
 mutate 8 tests/kernels/hazards/refilled_stage.tl
-caught bar.sync try_wait wgmma.wait_group wgmma.fence fence.mbarrier_init
+caught '(staged|piped|indexed), .*bar.sync' try_wait wgmma.wait_group wgmma.fence fence.mbarrier_init
 mutate 8 tests/kernels/hazards/uneven_cluster.tl
 caught barrier.cluster try_wait
 mutate 8 tests/kernels/skipped_stages.tl

@@ -162,7 +162,8 @@ CudaResult cuLibraryUnload(CudaLibrary library) {
 }
 
 // For tests/gpu/bare_driver.c.
-CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image, unsigned count, CudaEnum *options, void **values) {
+__attribute__((visibility("default"))) CudaResult cuModuleLoadDataEx(CudaModule *module, const void *image,
+                                                                     unsigned count, CudaEnum *options, void **values) {
     return cuLibraryLoadData((CudaLibrary *)module, image, options, values, count, NULL, NULL, 0);
 }
 

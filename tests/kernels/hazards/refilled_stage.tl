@@ -17,7 +17,7 @@ kernel staged(A: f16[128,K], B: f16[32,K], out C: f32[128,32]) grid(1) threads(2
         fetch(A, B, k, a, b);
         mma(acc, a, b) with MMA;
     }
-    copy(acc, C);
+    copy(acc, C) with vector.b64;
 }
 
 kernel piped(A: f16[128,K], B: f16[32,K], out C: f32[128,32]) grid(1) {
@@ -25,7 +25,7 @@ kernel piped(A: f16[128,K], B: f16[32,K], out C: f32[128,32]) grid(1) {
     role math warps(8) {
         reg acc: f32[128,32] = 0;
         for k in 0..ceil_div(K,64) { take ab { mma(acc, a, b) with MMA; } }
-        copy(acc, C);
+        copy(acc, C) with vector.b64;
     }
     role load warps(1) { for k in 0..ceil_div(K,64) { put ab { fetch(A, B, k, a, b); } } }
 }
@@ -39,7 +39,7 @@ kernel indexed(A: f16[128,K], B: f16[32,K], out C: f32[128,32]) grid(1) threads(
         fetch(A, B, k, a[k % STAGES,_,_], b[k % STAGES,_,_]);
         mma(acc, a[k % STAGES,_,_], b[k % STAGES,_,_]) with MMA;
     }
-    copy(acc, C);
+    copy(acc, C) with vector.b64;
 }
 
 check staged(K=256) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
