@@ -37,6 +37,7 @@ typedef struct Tensor {
     struct Pipe *pipe;               // the pipe that it is a field of
 
     // Passes
+    bool is_handed_over;       // global: one role writes it and another uses it, so pipes must order them
     Expr *realign_when;        // global: when the loader should pass an aligned copy, or NULL
     int64_t base, stage_bytes; // shared: byte offset of stage 0, and between stages
     int stages;                // shared: 0 unless it is a ring

@@ -86,7 +86,8 @@ static bool conflicts(Placer *p, const Pending *old, const Pending *new) {
     if (old->is_past) return false;
     // Updates that give no result can be made in any order.
     if (old->stmt->kind == STMT_ATOMIC && new->stmt->kind == STMT_ATOMIC && old->stmt->op == new->stmt->op &&
-        old->stmt->op != EXPR_SELECT && !old->stmt->tile && !new->stmt->tile)
+        old->stmt->target->type == new->stmt->target->type && old->stmt->op != EXPR_SELECT && !old->stmt->tile &&
+        !new->stmt->tile)
         return false;
     return !old->use.view || !new->use.view || !views_are_disjoint(p->build, old->use.view, new->use.view, old->loop);
 }
@@ -283,10 +284,9 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         bool in_stage = is_in_stage(old, pipe), is_older = old->is_held && old->use.tensor->pipe == pipe;
         if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
             wait_for(&chosen->closing, old);
-        // What a role wrote to global memory goes along with the stage.
-        if (puts && old->use.tensor->space == SPACE_GLOBAL && old->use.writes && pipe->plan->joins_teams &&
-            old->channel == CHANNEL_STORE)
-            wait_for(&chosen->closing, old);
+        // What a role did in global memory goes along with the stage.
+        if (old->use.tensor->is_handed_over) wait_for(&chosen->closing, old);
+        if (old->use.tensor->is_handed_over && old->is_unfenced) fence_for(&chosen->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
         if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
             if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;

@@ -20,6 +20,7 @@ typedef struct Team {
     int first_warp, threads;
     int barrier;         // the number of its hardware barrier
     int registers;       // for each thread, if the role changes that
+    bool hands_over;     // it uses a tensor that is handed over
     Expr *warp, *thread; // counted from its first
 } Team;
 
@@ -69,7 +70,6 @@ typedef struct Choices {
 typedef struct PipePlan {
     int putting_teams, putting_warps, taking_warps;
     bool is_implied;     // by stages(n)
-    bool joins_teams;    // so it also orders their accesses to global memory
     bool is_solo;        // every put is only TMA, which one thread issues
     bool multicasts;     // so a stage is free only when it is in the whole cluster
     bool has_async_uses; // wgmma or TMA reads it

@@ -9,9 +9,8 @@ enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_EXTENT = 512 };
 
 typedef struct Planning {
     Build *build;
-    bool *is_read, *is_written;       // by tensor
-    bool writes_global[WARP_THREADS]; // by the number of a team's barrier
-    bool *varies_across_cluster;      // by pipe: whether blocks may put or take different stages
+    bool *is_read, *is_written;  // by tensor
+    bool *varies_across_cluster; // by pipe: whether blocks may put or take different stages
 } Planning;
 
 // Where a statement stands.
@@ -39,7 +38,7 @@ static void survey(Planning *p) {
         FOR_EACH (use, uses) {
             p->is_read[use->tensor->id] |= use->reads;
             p->is_written[use->tensor->id] |= use->writes;
-            p->writes_global[(*stmt)->chosen->team->barrier] |= use->writes && use->tensor->space == SPACE_GLOBAL;
+
             if (is_wgmma(*stmt) && use->tensor->pipe) use->tensor->pipe->plan->has_async_uses = true;
         }
     }
@@ -209,9 +208,9 @@ static void plan_copy(Planning *p, Stmt *copy, Place place) {
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
 }
 
-// One thread cannot vouch for what the others wrote.
-static bool needs_one_thread(const Planning *p, const Stmt *put) {
-    if (put->pipe->plan->joins_teams && p->writes_global[put->chosen->team->barrier]) return false;
+// One thread cannot vouch for what the others did.
+static bool needs_one_thread(const Stmt *put) {
+    if (put->chosen->team->hands_over) return false;
     FOR_EACH (stmt, put->body) {
         const CopyPlan *plan = (*stmt)->chosen->plan;
         if (!plan || !plan->tma || plan->when || plan->tma->stores || plan->tma->own_mbarrier) return false;
@@ -227,7 +226,7 @@ static void plan_block(Planning *p, const Block *block, Place place) {
         Place inside = {stmt->kind == STMT_PUT ? stmt : stmt->kind == STMT_FOR ? NULL : place.put};
         plan_block(p, &stmt->body, inside);
         plan_block(p, &stmt->otherwise, inside);
-        if (stmt->kind == STMT_PUT && !needs_one_thread(p, stmt)) stmt->pipe->plan->is_solo = false;
+        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->pipe->plan->is_solo = false;
     }
 }
 
@@ -258,12 +257,7 @@ static void count_arrivals(Build *build) {
             add_team(build, *stmt, puts ? putters : takers,
                      puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }
-        int teams = 0;
-        for (int i = 0; i < WARP_THREADS; i++) {
-            pipe->plan->putting_teams += putters[i] != NULL;
-            teams += putters[i] || takers[i];
-        }
-        pipe->plan->joins_teams = teams > 1;
+        for (int i = 0; i < WARP_THREADS; i++) pipe->plan->putting_teams += putters[i] != NULL;
         pipe->plan->is_solo = true;
         pipe->plan->first_mbarrier = build->mbarriers;
         build->mbarriers += 2 * pipe->stages;
@@ -273,10 +267,8 @@ static void count_arrivals(Build *build) {
 void plan_copies(Build *build) {
     Context *ctx = build->ctx;
     int tensors = build->kernel->tensors.count;
-    Planning p = {build,
-                  NEW_ARRAY(ctx, bool, tensors),
-                  NEW_ARRAY(ctx, bool, tensors),
-                  {false},
+    Planning p = {build, NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, tensors),
+
                   NEW_ARRAY(ctx, bool, build->kernel->pipes.count)};
     count_arrivals(build);
     survey(&p);

@@ -34,7 +34,7 @@ static void time_block(Timing *t, const Block *block) {
         // What a loop uses but does not declare may be needed by its next turn.
         FOR_EACH (life, t->lifetimes) {
             int declared = t->declared[life->tile->id];
-            bool is_outer = (declared && declared < start) || life->first < start;
+            bool is_outer = (declared && declared < start) || life->first < start || life->tile->stages;
             if (life->last < start || !is_outer) continue;
             life->first = (int)smaller(life->first, start);
             life->last = (int)larger(life->last, t->now);

@@ -67,6 +67,13 @@ static ExprList variables_of(Build *build, const Stmt *stmt) {
     return vars;
 }
 
+static bool meets_others(Build *build, Stmt **stmt) {
+    Block inside = statements_within(build, &(Block){stmt, 1, 1});
+    FOR_EACH (each, inside)
+        if ((*each)->pipe || (*each)->kind == STMT_ARRIVE) return true;
+    return false;
+}
+
 // Marks the statements before number `at` that it depends on.
 static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_statement, bool *is_needed) {
     Build *build = p->build;
@@ -78,6 +85,11 @@ static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_s
         FOR_EACH (var, vars) feeds |= stmt->var == *var;
         FOR_EACH (use, by_statement[at]) {
             Tensor *tensor = use->tensor;
+            if (use->reads && tensor->space == SPACE_GLOBAL && tensor->role != ROLE_IN &&
+                meets_others(build, &body->items[i]))
+                refuse(p, copy,
+                       format(build->ctx, "%s, which another role or block may hand over in the loop", name_of(tensor)),
+                       (Span){0});
             if (!use->reads || !uses_have(&by_statement[i], tensor, true)) continue;
             if (tensor->space != SPACE_REGISTER || !is_declared_in(body, tensor))
                 refuse(p, copy, format(build->ctx, "%s, which the loop writes", name_of(tensor)), stmt->span);

@@ -86,15 +86,24 @@ static void check_role_sharing(Build *build) {
         Uses uses = uses_within(build, &(*role)->body);
         FOR_EACH (use, uses) {
             int id = use->tensor->id;
-            if (use->tensor->space != SPACE_SHARED || use->tensor->pipe) continue;
+            if (use->tensor->space == SPACE_REGISTER || use->tensor->pipe) continue;
             if (!user[id]) user[id] = *role;
             written[id] |= use->writes;
             if (user[id] == *role || !written[id]) continue;
+            use->tensor->is_handed_over = true;
+            if (use->tensor->space == SPACE_GLOBAL) continue;
             report(build->ctx, (*role)->span, "roles '%s' and '%s' both use %s, and one of them writes it",
                    user[id]->name, (*role)->name, name_of(use->tensor));
             note(build->ctx, use->tensor->span, "roles meet only through pipes: make it a field of one");
             unwind(build->ctx);
         }
+    }
+}
+
+static void find_handovers(Build *build) {
+    FOR_EACH (role, build->kernel->body) {
+        Uses uses = (*role)->kind == STMT_ROLE ? uses_within(build, &(*role)->body) : (Uses){0};
+        FOR_EACH (use, uses) ((Team *)(*role)->chosen->team)->hands_over |= use->tensor->is_handed_over;
     }
 }
 
@@ -192,6 +201,7 @@ void prepare(Build *build) {
     assign_teams(build, &build->kernel->body, build->block);
     check_registers(build);
     check_role_sharing(build);
+    find_handovers(build);
     rewrite_kernel(build, simplify_copy, NULL);
     rewrite_kernel(build, stage_loads, NULL);
 }

@@ -50,3 +50,10 @@ kernel skip_after_product(A: f16[64,48], out C: f32[64,64]) grid(1) {
     }
 }
 check skip_after_product() { C[m,n] = sum(k, where(k / 16 == 1, 0, A[m,k] * A[n,k])); }
+
+// Atomics on different types do not commute.
+kernel mixed_atomics(inout Y: s32[64]) grid(1) threads(64) {
+    atomic_max(Y, 5);
+    atomic_max(compose(bitcast(Y, u32), 64:1)[63 - arange(64)], u32(7));
+}
+check mixed_atomics() { Y[i] = max(Y[i], 7); }
