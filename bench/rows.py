@@ -8,7 +8,7 @@ from problem import Problem, Result, Row, calling, copy_peer, empty, in_f64, nor
 from torch import Tensor
 
 EPSILON = 1e-5
-SHAPES = [(16384, 8192), (16384, 8191), (1048576, 128), (4096, 32768)]
+SHAPES = [(16384, 8192), (16384, 8191), (1048576, 128), (4096, 32768), (131072, 1000), (40000, 3072), (1024, 131072)]
 
 
 def residual_norm(x: Tensor, residual: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:

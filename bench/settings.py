@@ -5,7 +5,7 @@ matches. A candidate is a file, in examples/ or by its path, and its constants. 
 The row adds the constants that define its problem, such as T, D and CAUSAL. `--sweep` adds SWEEP to DEFAULT.
 """
 
-LARGE = ["gemm_sm90.tl CM=1|2"]
+LARGE = ["gemm_sm90.tl CM=1|2", "gemm_sm90.tl CM=1 OVERLAP=0"]
 FEW_ROWS = [
     "gemm_sm90.tl BM=64 BN=128 BK=128 CM=1 STREAM_B=1",
     "gemm_sm90.tl BM=64 BN=64 BK=128 STAGES=6 CM=1 STREAM_B=1",
@@ -14,7 +14,7 @@ UNEVEN = ["gemm_sm90.tl BM=256 BN=144|160 CM=1 CN=2", "gemm_sm90.tl BM=192 BN=19
 DEFAULT = {
     "gemm_sm80/*": ["gemm.tl STAGES=3|4", "gemm.tl BM=256 BN=128 WM=4 WN=2"],
     "gemm_types/s8": ["gemm_types.tl"],
-    "gemm_types/b1": ["gemm_types.tl", "gemm_types.tl BK=512 STAGES=3|4 BN=64|128", "gemm_types.tl BM=64 BN=128 STAGES=2|3", "gemm_types.tl WARPS=8 BLOCKS=2 BK=512|1024", "gemm_types.tl BM=64 BN=64 STAGES=2"],
+    "gemm_types/b1": ["gemm_types.tl"],
     "gemm_types/tf32": ["gemm_types.tl arch=sm_90a BN=256 WARPS=8 STAGES=4"],
     "gemm_types/f64": ["gemm_types.tl arch=sm_90 BN=64|128 STAGES=4"],
     "gemm_types/f32": ["gemm_f32.tl"],
@@ -43,23 +43,21 @@ DEFAULT = {
     "int4/16x*": ["gemm_int4.tl STAGES=4|6", "gemm_int4.tl BK=256 WK=2 WN=4 STAGES=10"],
     "fused/gelu-*": ["gemm_bias_gelu.tl CM=1|2"],
     "fused/swiglu-*": ["swiglu.tl CM=1|2"],
-    "grouped/*": ["grouped_gemm.tl", "grouped_gemm.tl BN=192|128 STAGES=4|5"],
-    "rows/softmax-*x819?": ["softmax.tl THREADS=256|512"],
-    "rows/softmax-*x128": ["softmax.tl BN=128 BM=64"],
-    "rows/softmax-*x32768": ["softmax.tl BN=32768 THREADS=512"],
-    "rows/rms_norm-*x819?": ["rms_norm.tl THREADS=256|512"],
-    "rows/rms_norm-*x128": ["rms_norm.tl BN=128 BM=64"],
-    "rows/rms_norm-*x32768": ["rms_norm.tl BN=32768 THREADS=1024"],
-    "rows/transpose-*": ["transpose.tl BM=128 BN=128 THREADS=256"],
+    "grouped/*": ["grouped_gemm.tl"],
+    "rows/softmax-*": ["softmax.tl"],
+    "rows/rms_norm-*": ["rms_norm.tl"],
+    "rows/transpose-*": ["transpose.tl"],
     "extra/cross_entropy-*": ["cross_entropy.tl", "cross_entropy.tl BN=16384|8192 THREADS=1024|256"],
     "extra/conv2d-*x128": ["conv2d.tl BI=16 BP=4 BQ=4 BN=128 CM=1|2", "conv2d.tl BI=8 BP=4 BQ=4 BN=128 STAGES=6"],
     "extra/conv2d-*x512": ["conv2d.tl CM=1|2", "conv2d.tl BI=4 BN=128"],
     "extra/layer_norm*x1024": ["layer_norm_backward.tl BM=8|4 BN=1024"],
     "extra/layer_norm*x4096": ["layer_norm_backward.tl BM=1|2 STAGES=4|6"],
-    "block/*": ["gemm_sm90.tl + rms_norm.tl BN=2048 + attention_sm90.tl D=128 CAUSAL=1 + swiglu.tl"],
+    "block/*": ["gemm_sm90.tl + rms_norm.tl + attention_sm90.tl D=128 CAUSAL=1 + swiglu.tl"],
 }
 
 SWEEP = {
+    "rows/softmax-*": ["softmax.tl TILE=8192 THREADS=256|512", "softmax.tl TILE=32768"],
+    "rows/rms_norm-*": ["rms_norm.tl THREADS=256", "rms_norm.tl TILE=16384 THREADS=512|1024"],
     "gemm_sm80/*": ["gemm.tl BK=32 STAGES=4|6", "gemm.tl BM=128 BN=128 WN=2"],
     "gemm_sm90/[248]0*": UNEVEN,
     "attention_sm90/d128*": ["attention_sm90.tl TURNS=1"],

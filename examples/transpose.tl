@@ -1,8 +1,8 @@
 // Y = Xᵀ, by way of a shared tile, so that both are accessed along their rows.
 const T = bf16;
-const BM = 64 tune(64, 128);
-const BN = 64 tune(64, 128);
-const THREADS = 128 tune(128, 256);
+const BM = 128 tune(64, 128);
+const BN = 128 tune(64, 128);
+const THREADS = 256 tune(128, 256);
 
 kernel transposed(X: T[M,N], out Y: T[N,M]) grid(ceil_div(M,BM) * ceil_div(N,BN)) threads(THREADS) {
     let (m, n) = (block.x % ceil_div(M,BM), block.x / ceil_div(M,BM));
