@@ -45,6 +45,8 @@ DEFAULT = {
     "fused/swiglu-*": ["swiglu.tl CM=1|2"],
     "grouped/*": ["grouped_gemm.tl"],
     "rows/softmax-*": ["softmax.tl"],
+    "rows/softmax-*x[13][23]???*": ["softmax.tl TILE=16384|32768 THREADS=512"],
+    "rows/rms_norm-*x[13][23]???*": ["rms_norm.tl TILE=16384 THREADS=512"],
     "rows/rms_norm-*": ["rms_norm.tl"],
     "rows/transpose-*": ["transpose.tl"],
     "extra/cross_entropy-*": ["cross_entropy.tl", "cross_entropy.tl BN=16384|8192 THREADS=1024|256"],
@@ -56,8 +58,8 @@ DEFAULT = {
 }
 
 SWEEP = {
-    "rows/softmax-*": ["softmax.tl TILE=8192 THREADS=256|512", "softmax.tl TILE=32768"],
-    "rows/rms_norm-*": ["rms_norm.tl THREADS=256", "rms_norm.tl TILE=16384 THREADS=512|1024"],
+    "rows/softmax-*": ["softmax.tl THREADS=512"],
+    "rows/rms_norm-*": ["rms_norm.tl THREADS=512"],
     "gemm_sm80/*": ["gemm.tl BK=32 STAGES=4|6", "gemm.tl BM=128 BN=128 WN=2"],
     "gemm_sm90/[248]0*": UNEVEN,
     "attention_sm90/d128*": ["attention_sm90.tl TURNS=1"],

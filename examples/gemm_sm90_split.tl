@@ -42,6 +42,6 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: T[M,N],
 }
 
 check gemm(M=72, N=136, K=1288) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
-check gemm(M=8, N=8, K=2056, SPLITS=2, STAGES=3) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=8, N=8, K=7176) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=1, N=1, K=1) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=17, N=67, K=777) { C[m,n] = sum(k, A[m,k] * B[n,k]); }

@@ -4,7 +4,7 @@ import "rows.tl";
 
 const T = bf16;
 const TILE = 8192 tune(8192, 16384, 32768);
-const THREADS = 512 tune(256, 512, 1024);
+const THREADS = 256 tune(256, 512, 1024);
 
 // Writes part j of this block's rows of H, and gives it.
 fn add_residual(X, R, H, shape, j) {

@@ -3,8 +3,8 @@
 import "rows.tl";
 
 const T = bf16;
-const TILE = 16384 tune(8192, 16384, 32768);
-const THREADS = 512 tune(256, 512);
+const TILE = 8192 tune(8192, 16384, 32768);
+const THREADS = 256 tune(256, 512);
 
 // Masked elements are -inf. A peak that stays finite keeps their differences from being NaN.
 fn peak_of(x) = max(reduce_max(x, 1), lowest(f32));

@@ -60,10 +60,12 @@ static const char *access_text(Lowering *l, const Side *side, const Access *acce
         text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->matrices,
                     access->trans ? ".trans" : "");
     } else {
+        // A warp's narrow access takes only part of a line, whose rest should stay in the cache.
+        bool is_streamed = access->at.view->is_streamed && access_bits(access) > WORD_BITS;
         // Another block may be updating the rest of a byte.
         bool is_shared_byte = access_bits(access) < 8 && side->tensor->space == SPACE_GLOBAL && !is_constant;
         text_printf(&text, "%s.%s%s%s", is_shared_byte ? ".relaxed.gpu" : "", side_space(side),
-                    access->at.view->is_streamed && !is_shared_byte ? ".cs" : "", is_constant ? ".nc" : "");
+                    is_streamed ? ".cs" : "", is_constant ? ".nc" : "");
         if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
         text_printf(&text, ".%c%d",
                     bits < WORD_BITS && type_is_signed(packing.type) ? 's'
