@@ -162,7 +162,10 @@ static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
         FOR_EACH (use, uses)
             if (use->tensor->pipe == take->pipe && !is_wgmma(*stmt)) return false;
     }
-    return take->pipe->plan->has_async_uses && inside.count;
+    // A wgmma that every lane must join shows that none of them still waits for this stage.
+    FOR_EACH (stmt, take->body)
+        if (is_wgmma(*stmt)) return true;
+    return false;
 }
 
 void lower_take(Lowering *l, const Stmt *take) {

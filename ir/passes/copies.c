@@ -10,7 +10,7 @@ enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_EXTENT = 512 };
 typedef struct Planning {
     Build *build;
     bool *is_read, *is_written;  // by tensor
-    bool *varies_across_cluster; // by pipe: whether blocks may put or take different stages
+    bool *varies_across_cluster; // by pipe: whether blocks may differ in what they put or take
 } Planning;
 
 // Where a statement stands.
@@ -25,6 +25,8 @@ static void survey_pipes(Planning *p, const Block *block, bool varies) {
         Expr *const controls[] = {stmt->value, stmt->begin, stmt->end, stmt->step};
         for (int i = 0; i < COUNT_OF(controls); i++) inside |= controls[i] && (controls[i]->uses & USES_CLUSTER_RANK);
         if (stmt->pipe) p->varies_across_cluster[stmt->pipe->id] |= inside;
+        if (stmt->target && stmt->target->tensor->pipe)
+            p->varies_across_cluster[stmt->target->tensor->pipe->id] |= inside;
         survey_pipes(p, &stmt->body, inside);
         survey_pipes(p, &stmt->otherwise, inside);
     }

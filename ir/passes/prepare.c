@@ -36,6 +36,13 @@ static void drop_pins(Stmt *stmt) {
     }
 }
 
+// A step past the loop's length does what that length does, and cannot make the index wrap round.
+static void limit_step(Exprs *x, Stmt *loop) {
+    if (loop->step->high < INT64_C(1) << 48) return;
+    Expr *length = expr_binary(x, EXPR_MAX, expr_sub(x, loop->end, loop->begin), expr_int(x, 1));
+    loop->step = expr_binary(x, EXPR_MIN, loop->step, length);
+}
+
 static void assign_teams(Build *build, const Block *block, const Team *team) {
     int roles = 0;
     FOR_EACH (each, *block) {
@@ -49,6 +56,7 @@ static void assign_teams(Build *build, const Block *block, const Team *team) {
             ((Team *)stmt->chosen->team)->registers = stmt->registers;
         }
         if (build->aligned) drop_pins(stmt);
+        if (stmt->kind == STMT_FOR) limit_step(build->x, stmt);
         if (stmt->copy_layout) check_thread_values(build, stmt->copy_layout, team, stmt->pin_span);
         if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER) {
             stmt->tile->team = team;

@@ -57,3 +57,30 @@ kernel mixed_atomics(inout Y: s32[64]) grid(1) threads(64) {
     atomic_max(compose(bitcast(Y, u32), 64:1)[63 - arange(64)], u32(7));
 }
 check mixed_atomics() { Y[i] = max(Y[i], 7); }
+
+// The index must not wrap round.
+kernel huge_step(st: s64, X: s32[64], out Y: s64[2]) grid(1) threads(32) {
+    reg c: s64 = 0;
+    for i in 5..15 step(st) { c += 1; }
+    Y[0] = c;
+    reg e: s64 = 0;
+    for i in 0..3 step(st) stages(3) { shared a: s32[16]; copy(tile(X,16,i), a); e += s64(reduce_sum(a)); }
+    Y[1] = e;
+}
+check huge_step(st=9223372036854775807) { X[i] = i; Y[i] = where(i==0,1,120); }
+
+// Only one block of the cluster copies, so it cannot share the work.
+kernel lone_copy(A: f32[64,64], out Y: f32[2,64,64]) grid(2) cluster(2) threads(32) {
+    pipe p[2] { a: f32[64,64]; }
+    put p { if block.x == 0 { copy(A, a); } }
+    take p { if block.x == 0 { Y[0,_,_] = load(a); } else { Y[1,_,_] = 0; } }
+}
+check lone_copy() { Y[b,i,j] = where(b == 0, A[i,j], 0); }
+
+// A take with no wgmma must still gather its lanes before one releases the stage.
+kernel idle_take(A: f16[64,K], n: s32, out C: f32[64,64]) grid(1) {
+    pipe p[1] { a: f16[64,64]; }
+    role m warps(4) { reg acc: f32[64,64] = 0; for k in 0..4 { if k >= n { take p { mma(acc,a,a); } } else { take p { acc = 0; } } } C = acc; }
+    role l warps(1) { for k in 0..4 { put p { copy(tile(A,(64,64),(0,k)), a); } } }
+}
+check idle_take(K=256, n=2) { C[m,j] = sum(k in 128..256, A[m,k]*A[j,k]); }
