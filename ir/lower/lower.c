@@ -88,6 +88,7 @@ static void lower_role(Lowering *l, const Stmt *role) {
     if (needs_one_warp(l, role)) open_if(l, is_zero(l, team->warp), true);
     lower_scope(l, role, &role->body, &(Tensors){0});
     lower_sync(l, &role->chosen->closing);
+    await_last_puts(l);
     open_else(l, outer);
     l->team = l->build->block;
 }
@@ -174,6 +175,7 @@ Code lower_entry(Build *build) {
     l.out = &code;
     l.span = kernel->span;
     lower_sync(&l, &build->closing);
+    await_last_puts(&l);
     finish_mbarriers(&l);
     return code;
 }

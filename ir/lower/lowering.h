@@ -125,6 +125,7 @@ Expr *mbarrier_address(Lowering *l, int first, Expr *number);
 void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity);
 void release_held(Lowering *l, const Pipe *pipe);
 void lower_put(Lowering *l, const Stmt *put);
+void await_last_puts(Lowering *l);
 void lower_take(Lowering *l, const Stmt *take);
 void lower_skip(Lowering *l, const Stmt *skip);
 

@@ -155,6 +155,20 @@ void lower_put(Lowering *l, const Stmt *put) {
     l->put = outer_put;
 }
 
+// The block must not exit while TMA fills a stage that nobody takes.
+void await_last_puts(Lowering *l) {
+    FOR_EACH (each, l->build->kernel->pipes) {
+        const Pipe *pipe = *each;
+        if (pipe->plan->loader != l->team || pipe->plan->is_implied) continue;
+        Expr *turn;
+        Code *outer = open_if(l, is_zero(l, l->team->warp), true);
+        open_count(l, expr_int(l->x, pipe->stages), &turn);
+        Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
+        wait_for_phase(l, full_of(l, pipe, l->cursors[pipe->id].stage), parity);
+        l->out = outer;
+    }
+}
+
 static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
     Block inside = statements_within(l->build, &take->body);
     FOR_EACH (stmt, inside) {

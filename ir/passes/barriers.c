@@ -127,8 +127,7 @@ static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pen
     FOR_EACH (old, *state)
         FOR_EACH (new, *accesses) {
             if (!conflicts(p, old, new)) continue;
-            bool fences =
-                old->is_unfenced && new->is_async_proxy && (new->use.reads || new->use.tensor->space == SPACE_GLOBAL);
+            bool fences = old->is_unfenced && new->is_async_proxy;
             wait_for(sync, old);
             if (fences) fence_for(sync, old);
             bool meets = fences || (old->is_unsynced && !is_same_thread(p, old, new));

@@ -69,6 +69,7 @@ typedef struct Choices {
 
 typedef struct PipePlan {
     int putting_teams, putting_warps, taking_warps;
+    const Team *loader;  // the only team that puts, if TMA fills the pipe for it
     bool is_implied;     // by stages(n)
     bool is_solo;        // every put is only TMA, which one thread issues
     bool multicasts;     // so a stage is free only when it is in the whole cluster

@@ -206,6 +206,8 @@ static void plan_copy(Planning *p, Stmt *copy, Place place) {
     copy->chosen->plan =
         expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));
     if (!tma->stores && !fills_stage(copy, place)) tma->own_mbarrier = ++build->mbarriers;
+    if (fills_stage(copy, place) && place.put->pipe->plan->putting_teams == 1)
+        place.put->pipe->plan->loader = copy->chosen->team;
     if (tma->sharers > 1) place.put->pipe->plan->multicasts = true;
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
 }

@@ -30,3 +30,11 @@ kernel buffer_beside_ring(A: f16[64,K], B: f16[64,K], I: s32[8,128], out C: f32[
     C = acc;
 }
 check buffer_beside_ring(K=256) { I[k,t] = k % 4; C[m,n] = sum(k, A[m,k]*B[n,k]); }
+
+// The block outlasts a load that nobody takes.
+kernel untaken(A: f16[64,256], out C: f32[2,64,64]) grid(2) {
+    pipe p[2] { a: f16[64,64]; }
+    role m warps(4) { reg acc: f32[64,64] = 0; for k in 0..2 { take p { mma(acc,a,a); } } C[block.x,_,_] = acc; }
+    role l warps(1) { for k in 0..4 { put p { copy(tile(A,(64,64),(0,k)), a); } } }
+}
+check untaken() { C[b,m,n] = sum(k in 0..128, A[m,k]*A[n,k]); }
