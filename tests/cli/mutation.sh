@@ -8,6 +8,8 @@ caught() { # PATTERN...: each matches a removal that was caught, and none that p
         if grep -E "^passed .*$pattern" "$SCRATCH/outcomes"; then exit 1; fi
     done
 }
+# A loading role also waits at its end, for stages that nobody takes. These kernels take them all.
+take_waits() { echo "source line ($(grep -n 'take ' "$1" | cut -d: -f1 | paste -sd '|')),.*_wait"; }
 
 small=(-D BM=32 -D BN=32 -D BK=32 -D WM=2 -D WN=1)
 mutate 6 examples/gemm.tl "${small[@]}" M=21 N=24 K=136
@@ -17,9 +19,10 @@ caught ld.global st.global
 mutate 0 tests/kernels/hazards/proxy_fence.tl
 caught '(product|store|across_roles), .*fence.proxy' 'store, .*bulk.wait_group'
 mutate 8 tests/kernels/hazards/refilled_stage.tl
-caught '(staged|piped|indexed), .*bar.sync' try_wait wgmma.wait_group wgmma.fence fence.mbarrier_init
+caught '(staged|piped|indexed), .*bar.sync' "$(take_waits tests/kernels/hazards/refilled_stage.tl)" \
+    wgmma.wait_group wgmma.fence fence.mbarrier_init
 mutate 8 tests/kernels/hazards/uneven_cluster.tl
-caught barrier.cluster try_wait
+caught barrier.cluster "$(take_waits tests/kernels/hazards/uneven_cluster.tl)"
 mutate 8 tests/kernels/skipped_stages.tl
 caught bar.warp.sync _wait
 
