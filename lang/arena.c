@@ -10,7 +10,7 @@ enum { BLOCK_SIZE = 0 }; // a block for each allocation, so that the sanitizer s
 #else
 enum { BLOCK_SIZE = 1 << 20 }; // calloc maps this much afresh, so untouched pages cost nothing
 #endif
-enum { MEMORY_LIMIT_MB = 768, ALIGNMENT = alignof(max_align_t) };
+enum { MEMORY_LIMIT_MB = 256, ALIGNMENT = alignof(max_align_t) };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;

@@ -247,7 +247,8 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, c
     for (int side = 0; side < 2 && alignment != UNALIGNED; side++) {
         Access *access = side ? plan->store : plan->load;
         if (!access || access->at.view->tensor->space != SPACE_GLOBAL) continue;
-        access->relies = access->digit_count > 0 || (copy->chosen->prefetches && !build->aligned);
+        access->relies =
+            access->digit_count > 0 || (copy->chosen->prefetches && !build->aligned) ? alignment : UNALIGNED;
         if (!access->relies) access->at = addressing_of(build, access->at.view, UNALIGNED);
     }
     plan->unrolled = values_in_a_turn(plan);
@@ -256,6 +257,21 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, c
 
 static const View *view_of_side(const Access *access, const View *in_registers) {
     return access ? access->at.view : in_registers;
+}
+
+static int bits_relied_on(const Access *access) {
+    return access && access->relies ? access_bits(access) : 0;
+}
+
+// A narrow access asks no more of its tensor than its own width.
+static const CopyPlan *relying_on_less(Build *build, const Stmt *copy, const CopyPlan *plan) {
+    int64_t bits = larger(bits_relied_on(plan->load), bits_relied_on(plan->store));
+    if (bits == 0 || bits == VECTOR_BITS) return plan;
+    const CopyPlan *modest =
+        plan_thread_copy(build, copy, plan->share, plan->pin, bits > WORD_BITS ? ROWS_OF_PAIRS : ROWS_OF_WORDS);
+    bool is_as_wide = bits_relied_on(modest->load) == bits_relied_on(plan->load) &&
+                      bits_relied_on(modest->store) == bits_relied_on(plan->store);
+    return is_as_wide && modest->is_async == plan->is_async ? modest : plan;
 }
 
 const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
@@ -274,7 +290,8 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy) {
         tile ? share_of(build, tile) : share_new(build, copy->chosen->team, copy->chosen->layout, SHAPE(source));
     // A few scalars gain too little from vectors to send odd arguments to the general entry.
     bool is_tiny = (!pin || pin->bits <= type_bits(source->type)) && tile && view_size(source) <= TINY_COPY;
-    PUSH(build->ctx, build->plans, plan_thread_copy(build, copy, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS));
+    const CopyPlan *plan = plan_thread_copy(build, copy, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS);
+    PUSH(build->ctx, build->plans, relying_on_less(build, copy, plan));
     return build->plans.items[build->plans.count - 1];
 }
 

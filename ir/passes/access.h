@@ -21,7 +21,7 @@ typedef struct Access {
     bool trans;
     const Share *rows; // for those: counted from the row whose address this lane gives
     Limit limit;
-    bool relies; // on its global tensor being aligned
+    Alignment relies; // on what of its global tensor
 } Access;
 
 typedef struct CopyPlan {

@@ -31,11 +31,12 @@ static void add_fact(Facts *facts, Expr *value, int64_t multiple, int64_t high) 
 
 static Facts facts_of(Build *build, const Tensor *tensor, Alignment alignment) {
     Facts facts = {.x = build->x};
-    int64_t elements = larger(VECTOR_BITS / type_bits(tensor->type), 1);
-    add_fact(&facts, tensor_address(build->kernel, tensor), VECTOR_BITS / 8, INT64_MAX);
+    int bits = alignment == ROWS_OF_WORDS ? WORD_BITS : alignment == ROWS_OF_PAIRS ? 2 * WORD_BITS : VECTOR_BITS;
+    int64_t elements = larger(bits / type_bits(tensor->type), 1);
+    add_fact(&facts, tensor_address(build->kernel, tensor), bits / 8, INT64_MAX);
     for (int mode = 0; mode < tensor->rank; mode++) {
         add_fact(&facts, tensor->extents[mode],
-                 alignment == ALIGNED_ROWS && expr_is(tensor->strides[mode], 1) ? elements : 1,
+                 alignment != ALIGNED_PITCHES && expr_is(tensor->strides[mode], 1) ? elements : 1,
                  tensor->rank > 1 ? MAX_ALIGNED_EXTENT : INT64_MAX);
         add_fact(&facts, tensor->strides[mode], elements, INT32_MAX);
     }

@@ -12,7 +12,8 @@ typedef struct Addressing {
 
 // What is known of a global tensor. From ALIGNED_PITCHES on, its address and pitches are multiples of 16 bytes, and its
 // extents and pitches are small enough for 32 bits. With ALIGNED_ROWS the length of a row is such a multiple too.
-typedef enum Alignment { UNALIGNED, ALIGNED_PITCHES, ALIGNED_ROWS } Alignment;
+// The last two say the same of 4 and of 8 bytes.
+typedef enum Alignment { UNALIGNED, ALIGNED_PITCHES, ALIGNED_ROWS, ROWS_OF_WORDS, ROWS_OF_PAIRS } Alignment;
 Addressing addressing_of(Build *build, const View *view, Alignment alignment);
 Expr *aligned_condition(Build *build, const Tensor *tensor, Alignment alignment);
 Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, Expr *expr);

@@ -5,7 +5,7 @@
 #include "ir/passes/spread.h"
 #include "ir/passes/tma.h"
 
-enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_EXTENT = 512 };
+enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_ELEMENTS = 8192 };
 
 typedef struct Planning {
     Build *build;
@@ -125,7 +125,7 @@ static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
         const Tensor *tensor = access ? access->at.view->tensor : NULL;
         if (tensor && access->relies)
             condition =
-                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, ALIGNED_ROWS)));
+                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, access->relies)));
     }
     return condition;
 }
@@ -147,29 +147,24 @@ static bool is_known_odd(const Build *build) {
 static const CopyPlan *plan_for_any_length(Build *build, const Stmt *copy, const CopyPlan *aligned) {
     Stmt padded = *copy;
     Expr *left = NULL;
-    padded.source =
-        aligned->is_async && aligned->load->relies ? view_with_padded_rows(build, copy->source, &left) : NULL;
+    padded.source = aligned->is_async && aligned->load->relies == ALIGNED_ROWS
+                        ? view_with_padded_rows(build, copy->source, &left)
+                        : NULL;
     if (!padded.source) return NULL;
     CopyPlan *plan = plan_thread_copy(build, &padded, aligned->share, aligned->pin, ALIGNED_PITCHES);
     plan->row_left = assuming_aligned(build, copy->source->tensor, ALIGNED_PITCHES, left);
     return plan->is_async && access_bits(plan->load) == access_bits(aligned->load) ? plan : NULL;
 }
 
-// A product whose result is large both ways reads its operands many times, so an aligned copy of them soon pays.
+// Narrow loads starve a product so badly that an aligned copy of all but the smallest operand pays.
 static void offer_realignment(Build *build, const Stmt *copy) {
     Exprs *x = build->x;
     Tensor *tensor = copy->source->tensor;
     if (!build->aligned || !build->has_products || !tensor->has_free_pitch || tensor->role != ROLE_IN ||
         tensor->rank != 2 || type_bits(tensor->type) < 8)
         return;
-    Expr *pays = expr_bool(x, false), *least = expr_int(x, LEAST_REALIGNED_EXTENT);
-    FOR_EACH (parameter, build->kernel->parameters) {
-        const Tensor *result = parameter->tensor;
-        if (!result || result->rank != 2 || (result->role != ROLE_OUT && result->role != ROLE_INOUT)) continue;
-        pays = expr_binary(
-            x, EXPR_OR, pays,
-            expr_binary(x, EXPR_LE, least, expr_binary(x, EXPR_MIN, result->extents[0], result->extents[1])));
-    }
+    Expr *elements = expr_binary(x, EXPR_MUL, tensor->extents[0], tensor->extents[1]);
+    Expr *pays = expr_binary(x, EXPR_LE, expr_int(x, LEAST_REALIGNED_ELEMENTS), elements);
     tensor->realign_when =
         expr_and(x, pays, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
 }
