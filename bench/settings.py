@@ -48,7 +48,7 @@ DEFAULT = {
     "rows/softmax-*x[13][23]???*": ["softmax.tl TILE=16384|32768 THREADS=512"],
     "rows/rms_norm-*x[13][23]???*": ["rms_norm.tl TILE=16384 THREADS=512"],
     "rows/rms_norm-*": ["rms_norm.tl"],
-    "rows/transpose-*": ["transpose.tl"],
+    "rows/transpose-*": ["transpose.tl GROUP=8|32|128"],
     "extra/cross_entropy-*": ["cross_entropy.tl", "cross_entropy.tl BN=16384|8192 THREADS=1024|256"],
     "extra/conv2d-*x128": ["conv2d.tl BI=16 BP=4 BQ=4 BN=128 CM=1|2", "conv2d.tl BI=8 BP=4 BQ=4 BN=128 STAGES=6"],
     "extra/conv2d-*x512": ["conv2d.tl CM=1|2", "conv2d.tl BI=4 BN=128"],

@@ -1,6 +1,6 @@
 // O = softmax(scale × Q × Kᵀ) × V for each head, on Hopper. CAUSAL lets query i see only the keys j <= i.
-// Each warpgroup has 64 queries. It works on one tile's softmax while the last tile's product with V runs, and the
-// warpgroups take turns to start their products.
+// Each warpgroup has 64 queries. It works on one tile's softmax while the last tile's product with V runs. With TURNS,
+// the warpgroups take turns to start their products.
 // test: -D CAUSAL=1
 // test: -D D=64 -D CAUSAL=1 -D GROUPS=3 -D BN=96 -D TURNS=1
 import "online_softmax.tl";
@@ -18,11 +18,11 @@ const PAIR = 1 + CAUSAL;  // a long row of tiles goes with a short one, so that 
 fn items(S) = ceil_div(ceil_div(S,BM), PAIR);
 // The head, the tile of queries and the number of key tiles, for one half of work item t.
 fn work(t, half, S, T) {
-    let (h, i) = (t / items(S), t % items(S));
-    let m = if half == 0 { ceil_div(S,BM) - 1 - i } else { i };
+    let (h, i) = (s64(u32(t) / u32(items(S))), s64(u32(t) % u32(items(S))));
+    let m = clamp(if half == 0 { ceil_div(S,BM) - 1 - i } else { i }, ceil_div(S,BM));
     return (h, m, ceil_div(if CAUSAL { min((m + 1) * BM, T) } else { T }, BN));
 }
-fn halves(t, S) = if CAUSAL && 2 * (t % items(S)) + 1 < ceil_div(S,BM) { 2 } else { 1 };
+fn halves(t, S) = if CAUSAL && 2 * (u32(t) % u32(items(S))) + 1 < ceil_div(S,BM) { 2 } else { 1 };
 
 fn token() {
     pipe turn[1] {}
@@ -88,7 +88,9 @@ kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S
                     reg o: f32[64,D] = 0;
                     let edge = if CAUSAL && BN % BM != 0 { max(steps - (query + 1) / BN, 1) } else { 1 };
                     if CAUSAL && BN % BM != 0 {
-                        for j in 1..edge { advance(pipes, q, o, p, top, total, c, query, (steps - 1 - j) * BN, T, true); }
+                        for j in 1..edge {
+                            advance(pipes, q, o, p, top, total, c, query, (steps - 1 - j) * BN, T, true);
+                        }
                     }
                     for j in edge..steps { advance(pipes, q, o, p, top, total, c, 0, 0, T, false); }
                     take values { mma(o, p, transpose(v)); }

@@ -66,5 +66,6 @@ check decode_attention(B=3, H=2, POOL=3 * CHUNK + 7, PAGES=CHUNK + 2, scale=0.1)
     let L[b,h,g,j] = scale * sum(d, Q[b,h,g,d] * K[table[b,j / PAGE], h, j % PAGE, d]);
     let top[b,h,g] = max(j in 0..lengths[b], L[b,h,g,j]);
     let total[b,h,g] = sum(j in 0..lengths[b], exp(L[b,h,g,j] - top[b,h,g]));
-    O[b,h,g,d] = sum(j in 0..lengths[b], exp(L[b,h,g,j] - top[b,h,g]) * V[table[b,j / PAGE], h, j % PAGE, d]) / total[b,h,g];
+    let P[b,h,g,j] = exp(L[b,h,g,j] - top[b,h,g]);
+    O[b,h,g,d] = sum(j in 0..lengths[b], P[b,h,g,j] * V[table[b,j / PAGE], h, j % PAGE, d]) / total[b,h,g];
 }

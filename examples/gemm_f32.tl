@@ -1,5 +1,5 @@
-// C = A × Bᵀ in f32, by scalar fma. The shared tiles are transposed as they are loaded, so that a thread reads vectors
-// along M and N, which keeps each fma's operands in different banks of the register file.
+// C = A × Bᵀ in f32, by scalar fma. The shared tiles are transposed as they are loaded, so that a thread reads
+// vectors along M and N, which keeps each fma's operands in different banks of the register file.
 import "tiles.tl";
 
 const T = f32;

@@ -30,5 +30,6 @@ kernel gemm_int4(A: bf16[M,K], W: u4[N,K], S: bf16[N,GROUPS], out C: bf16[M,N])
     copy(transpose(bf16(acc)), tile(C, (BM,BN), (block.y,block.x)));
 }
 
-check gemm_int4(M=16, N=72, K=2048, GROUPS=16) { C[m,n] = sum(k, A[m,k] * bf16((s32(W[n,k]) - 8) * f32(S[n,k / 128]))); }
-check gemm_int4(M=19, N=5, K=130, GROUPS=2) { C[m,n] = sum(k, A[m,k] * bf16((s32(W[n,k]) - 8) * f32(S[n,k / 128]))); }
+fn weight(code, scale) = bf16((s32(code) - 8) * f32(scale));
+check gemm_int4(M=16, N=72, K=2048, GROUPS=16) { C[m,n] = sum(k, A[m,k] * weight(W[n,k], S[n,k / 128])); }
+check gemm_int4(M=19, N=5, K=130, GROUPS=2) { C[m,n] = sum(k, A[m,k] * weight(W[n,k], S[n,k / 128])); }

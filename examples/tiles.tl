@@ -1,4 +1,4 @@
-// Functions that the GEMMs share.
+// Functions that the tiled kernels share.
 
 // This changes no index that is in range. It tells the compiler the range, so that it can use 32 bits, and TMA.
 fn clamp(index, extent) = max(min(index, extent), 0);

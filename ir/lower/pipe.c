@@ -191,7 +191,7 @@ void lower_take(Lowering *l, const Stmt *take) {
     lower_block(l, &take->body);
     l->span = take->span;
     lower_sync(l, &take->chosen->closing);
-    if (l->team->hands_over || !only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
+    if (pipe->plan->putter_hands_over || !only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
     if (take->chosen->defers)
         put_move(l, cursor->held, stage);
     else

@@ -284,8 +284,9 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
             wait_for(&chosen->closing, old);
         // What a role did in global memory goes along with the stage.
-        if (old->use.tensor->is_handed_over) wait_for(&chosen->closing, old);
-        if (old->use.tensor->is_handed_over && old->is_unfenced) fence_for(&chosen->closing, old);
+        bool goes_along = old->use.tensor->is_handed_over && pipe->plan->putter_hands_over;
+        if (goes_along) wait_for(&chosen->closing, old);
+        if (goes_along && old->is_unfenced) fence_for(&chosen->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
         if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
             if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;

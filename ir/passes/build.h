@@ -69,13 +69,14 @@ typedef struct Choices {
 
 typedef struct PipePlan {
     int putting_teams, putting_warps, taking_warps;
-    const Team *loader;  // the only team that puts, if TMA fills the pipe for it
-    bool is_implied;     // by stages(n)
-    bool is_solo;        // every put is only TMA, which one thread issues
-    bool multicasts;     // so a stage is free only when it is in the whole cluster
-    bool has_async_uses; // wgmma or TMA reads it
-    bool takers_fence;   // since cp.async fills it after its putters have moved on
-    int first_mbarrier;  // the full ones, then the empty ones
+    const Team *loader;     // the only team that puts, if TMA fills the pipe for it
+    bool putter_hands_over; // so a release must order global memory too
+    bool is_implied;        // by stages(n)
+    bool is_solo;           // every put is only TMA, which one thread issues
+    bool multicasts;        // so a stage is free only when it is in the whole cluster
+    bool has_async_uses;    // wgmma or TMA reads it
+    bool takers_fence;      // since cp.async fills it after its putters have moved on
+    int first_mbarrier;     // the full ones, then the empty ones
 } PipePlan;
 
 typedef struct Build {

@@ -253,6 +253,7 @@ static void count_arrivals(Build *build) {
         FOR_EACH (stmt, all) {
             if ((*stmt)->pipe != pipe) continue;
             bool puts = (*stmt)->kind == STMT_PUT;
+            pipe->plan->putter_hands_over |= puts && (*stmt)->chosen->team->hands_over;
             add_team(build, *stmt, puts ? putters : takers,
                      puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }
