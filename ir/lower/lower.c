@@ -96,7 +96,10 @@ static void lower_role(Lowering *l, const Stmt *role) {
 static void lower_statement(Lowering *l, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_DECLARE:
-        if (stmt->tile->space == SPACE_REGISTER) l->held[stmt->tile->id] = (Held){.is_declared = true};
+        if (stmt->tile->space == SPACE_REGISTER) {
+            Held *held = &l->held[stmt->tile->id];
+            *held = (Held){.is_declared = true, .may_be_in_flight = held->may_be_in_flight};
+        }
         break;
     case STMT_MAP: lower_map(l, stmt); break;
     case STMT_COPY: (stmt->chosen->move ? lower_move : lower_copy)(l, stmt); break;
@@ -146,7 +149,8 @@ static void start_entry(Lowering *l) {
                 OPERANDS(warp, expr_div(x, expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD),
                                         WARP_THREADS)));
     Block all = statements_within(build, &build->kernel->body);
-    FOR_EACH (stmt, all) l->keeps_order |= is_wgmma(*stmt);
+    FOR_EACH (stmt, all)
+        if (is_wgmma(*stmt)) l->keeps_order = l->held[(*stmt)->tile->id].may_be_in_flight = true;
     if (l->keeps_order) {
         Expr *base = expr_index_var(x, 0, INT32_MAX, 1, 0);
         put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));

@@ -11,6 +11,7 @@ typedef struct Held {
     Expr **homes;  // one for each word
     bool is_home;  // the homes are up to date
     bool is_declared;
+    bool may_be_in_flight; // a wgmma adds to it, so it can be read only where the barrier pass has waited
 } Held;
 
 // A thread's place in a pipe. The counters run to twice the number of stages, and so hold the phase too.

@@ -90,6 +90,11 @@ Tensors carried_by(Lowering *l, const Stmt *stmt) {
         held->is_declared = false; // so that it is listed once
         PUSH(l->ctx, tiles, use->tensor);
     }
+    // What it only reads is fetched from its homes once, and not in each branch or turn.
+    FOR_EACH (use, uses) {
+        const Held *held = &l->held[use->tensor->id];
+        if (held->is_declared && !held->may_be_in_flight) read_tile(l, use->tensor);
+    }
     FOR_EACH (tile, tiles) l->held[(*tile)->id].is_declared = true;
     return tiles;
 }
