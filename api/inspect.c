@@ -2,7 +2,7 @@
 #include "api/inspect.h"
 
 #include "api/program.h"
-#include "ir/dump.h"
+#include "ir/dump_tile.h"
 #include "ir/fold/builtin.h"
 
 static const char *value_as_text(Program *program, const void *expression) {

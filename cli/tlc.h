@@ -2,9 +2,8 @@
 #ifndef TL_CLI_TLC_H
 #define TL_CLI_TLC_H
 
+#include "cli/command.h"
 #include "runtime/tl.h"
-
-enum { KEEP_GOING = -1, EXIT_USAGE = 2 };
 
 // Each of these prints what there is to say, and returns the exit status.
 int usage_error(const char *problem, const char *detail);

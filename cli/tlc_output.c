@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "api/replace.h"
+#include "cli/command.h"
 #include "runtime/error.h"
 #include "runtime/file.h"
 #include "runtime/module.h"
@@ -29,11 +30,6 @@ TlError *spare_source(const char *output, const char *source) {
 TlError *write_text(const char *path, const char *text) {
     if (path) return file_replace(path, text, strlen(text));
     return fputs(text, stdout) == EOF || fflush(stdout) != 0 ? error_from_errno("write", "the standard output") : NULL;
-}
-
-static const char *suffix_of(const char *path) { // with its dot; empty if there is none
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
 }
 
 static TlError *run_ptxas(const char *target, const char *ptx_path, const char *cubin_path) {
@@ -68,7 +64,7 @@ static TlError *make_header(const TlModule *module, Bytes *header) {
 }
 
 static TlError *make_product(const char *ptx, const Output *output, Bytes *product) {
-    if (!output->header && !(output->path && !strcmp(suffix_of(output->path), ".cubin"))) {
+    if (!output->header && !(output->path && has_suffix(output->path, ".cubin"))) {
         *product = (Bytes){strdup(ptx), strlen(ptx)};
         return product->data ? NULL : error_no_memory();
     }

@@ -28,11 +28,6 @@ typedef struct ShowOptions {
     const char *output, *colour;
 } ShowOptions;
 
-static bool has_ending(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, ending);
-}
-
 static int choose_format(ShowOptions *options) {
     static const char *const endings[] = {[TL_DRAW_TEXT] = ".txt",
                                           [TL_DRAW_ANSI] = ".ans",
@@ -45,7 +40,7 @@ static int choose_format(ShowOptions *options) {
         return usage_error("--color takes always, never or auto, not ", options->colour);
     if (options->output) {
         for (drawing->format = TL_DRAW_TEXT; drawing->format <= TL_DRAW_HTML; drawing->format++)
-            if (has_ending(options->output, endings[drawing->format])) return KEEP_GOING;
+            if (has_suffix(options->output, endings[drawing->format])) return KEEP_GOING;
         return usage_error("-o takes a name that ends in .svg, .tex, .html or .txt, not ", options->output);
     }
     struct winsize window = {0};
@@ -82,7 +77,7 @@ static int read_options(int count, char **words, ShowOptions *options, const cha
         }
     }
     if (optind == count) return usage_error("no expression or .tl file is named", "");
-    if (has_ending(words[optind], ".tl")) {
+    if (has_suffix(words[optind], ".tl")) {
         options->source.path = words[optind++];
         drawing->source = &options->source;
     }

@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 #include "api/tune.h"
+#include "cli/command.h"
 #include "cli/tlrun.h"
 #include "runtime/error.h"
 
-enum { KEEP_GOING = -1, EXIT_USAGE = 2, BAR_WIDTH = 30 };
+enum { BAR_WIDTH = 30 };
 
 static const char help[] =
     "Usage: tlrun FILE.ptx|FILE.tl [OPTION]... [NAME=x.npy | NAME=NUMBER]...\n"
@@ -33,11 +34,6 @@ static const char help[] =
 static int usage_error(const char *problem, const char *detail) {
     fprintf(stderr, "tlrun: %s%s\nTry 'tlrun --help'.\n", problem, detail);
     return EXIT_USAGE;
-}
-
-static bool has_suffix(const char *path, const char *suffix) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, suffix);
 }
 
 static bool is_ptx(const char *path) {

@@ -1,5 +1,5 @@
 // The tile IR as text. A tensor is name#id, a coordinate c0, c1..., and a variable v0, v1...
-#include "ir/dump.h"
+#include "ir/dump_tile.h"
 
 static const char *const space_names[] = {
     [SPACE_GLOBAL] = "global", [SPACE_SHARED] = "shared", [SPACE_REGISTER] = "reg"};

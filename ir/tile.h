@@ -11,7 +11,7 @@ enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_THREADS = 128 };
 
 typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_REGISTER } Space;
 
-typedef enum ParameterRole { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCRATCH, ROLE_ZEROED, ROLE_SCALAR } ParameterRole;
+typedef enum ParameterRole { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_SCRATCH, ROLE_ZEROED } ParameterRole;
 
 typedef struct Tensor {
     const char *name; // NULL for a temporary

@@ -35,7 +35,7 @@ void text_int(Text *text, int64_t value) {
     text_append(text, digits + first, sizeof digits - first);
 }
 
-void text_vprintf(Text *text, const char *format, va_list arguments) {
+PRINTF_LIKE(2, 0) static void text_vprintf(Text *text, const char *format, va_list arguments) {
     char small[256];
     va_list again;
     va_copy(again, arguments);

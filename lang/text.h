@@ -15,7 +15,6 @@ void text_append(Text *text, const char *bytes, size_t length);
 void text_put(Text *text, const char *string);
 void text_int(Text *text, int64_t value); // several times faster than text_printf
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
-void text_vprintf(Text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 const char *text_string(const Text *text); // NUL-terminated, never NULL
 
 const char *format(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -129,6 +129,8 @@ Token lex(const Source *source, uint32_t offset) {
         "'"   { INVALID("unexpected quote; a string is written in double quotes"); }
         "."   { INVALID("expected a name directly after '.'"); }
         [\x00] { INVALID("unexpected NUL byte; if the file is in UTF-16, save it as UTF-8"); }
+        "\xc2\xa0"+ { INVALID("this is a no-break space; write an ordinary one"); }
+        [\x1b] { INVALID("unexpected escape character, as in a terminal's colour codes"); }
         wide+ { INVALID("only comments and strings may hold characters outside ASCII"); }
         [\x80-\xff] { INVALID("this byte is not UTF-8"); }
         *     { INVALID("unexpected character"); }

@@ -9,7 +9,7 @@ enum { ALGEBRA_STEPS = 20 }; // what a call of the layout algebra counts as
 const Builtin *const builtin_tables[] = {statement_builtins, view_builtins,   function_builtins,
                                          tile_builtins,      layout_builtins, NULL};
 
-const Builtin *builtin_in(const Builtin *table, const char *name) {
+static const Builtin *builtin_in(const Builtin *table, const char *name) {
     for (; table->name; table++)
         if (table->name[0] == name[0] && !strcmp(table->name, name)) return table;
     return NULL;

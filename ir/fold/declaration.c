@@ -160,7 +160,7 @@ void fold_let(Folder *f, const AstStmt *stmt) {
         if (!is_tensor_or_tile(value))
             fail_at(f->ctx, variable->layout->span, "only a tile has a layout, and this is %s",
                     value_described(f->ctx, value));
-        value = variable_value(f, in_registers(f, value));
+        value = variable_value(f, to_registers(f, value));
         if (!is_nameless(f, value)) value = variable_value(f, load(f, value.view));
     }
     if (is_nameless(f, value)) adopt(f, value.view->tensor, variable);

@@ -168,7 +168,6 @@ Value merge_branches(Folder *f, Block *parent, Stmt *branch, Value if_true, Valu
 
 // ---- call.c
 const Builtin *builtin_named(const char *name);
-const Builtin *builtin_in(const Builtin *table, const char *name);
 Value fold_call(Folder *f, const AstExpr *expr, const AstStmt *statement); // `statement` is NULL within an expression
 Value call_algebra(const Call *call);                                      // the layout builtin of the same name
 Value finish_frame(Folder *f);
@@ -214,16 +213,14 @@ View *writable(Folder *f, Value target); // likewise
 void check_current(Folder *f, const Tile *tile);
 Tensor *materialise(Folder *f, Tile tile);
 Tensor *load(Folder *f, View *view);
-Tensor *in_registers(Folder *f, Value value);            // a whole register tile is itself
+Tensor *to_registers(Folder *f, Value value);            // a whole register tile is itself
 Value read_element(Folder *f, Value value);              // anything but a view of rank 0 is itself
 Tile fitted(Folder *f, Value value, const View *target); // converted and broadcast
 void initialise(Folder *f, View *target, Value value);
 void mark_written(Folder *f, const Tensor *tensor);
-bool are_alike(const View *a, const View *b); // in type and extents
 void assign(Folder *f, Value target, Value value);
 Stmt *emit_copy(Folder *f, View *source, View *target);
 Value settle(Folder *f, Value value, bool copy_variables); // so that later assignments do not change it
-int running_threads(const Folder *f);                      // 0 if not yet known
 void need_threads(Folder *f, int64_t threads);
 void require(Folder *f, Expr *condition, const char *message);
 

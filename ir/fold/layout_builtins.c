@@ -33,14 +33,14 @@ static Type type_argument(const Call *call, int index) {
     return argument_of_kind(call, index, VALUE_TYPE).type;
 }
 
-static int number_argument(const Call *call, int index, int last, const char *noun) {
+static int bounded_argument(const Call *call, int index, int last, const char *noun) {
     int64_t number = integer_argument(call, index);
     if (number < 0 || number > last) fail_argument(call, index, format(call->ctx, "%s from 0 to %d", noun, last));
     return (int)number;
 }
 
-static const Layout *mode_argument(const Call *call, int index, const Layout *layout) {
-    return layout_mode(layout, number_argument(call, index, layout_rank(layout) - 1, "a mode"));
+static const Layout *mode_named_by(const Call *call, int index, const Layout *layout) {
+    return layout_mode(layout, bounded_argument(call, index, layout_rank(layout) - 1, "a mode"));
 }
 
 // The first argument, or the mode of it that the other arguments lead to.
@@ -48,7 +48,7 @@ static const Layout *chosen_mode(const Call *call) {
     const Layout *whole = layout_argument(call, 0);
     if (call->count == 1) return whole;
     const Layout *layout = layout_inner(call->ctx, whole);
-    for (int i = 1; i < call->count; i++) layout = mode_argument(call, i, layout);
+    for (int i = 1; i < call->count; i++) layout = mode_named_by(call, i, layout);
     return layout_swizzled(call->ctx, whole->swizzle, layout);
 }
 
@@ -58,7 +58,7 @@ typedef enum Property { SIZE, RANK, DEPTH, SHAPE, STRIDE } Property;
 
 static Value fold_property(const Call *call) {
     const Layout *layout = layout_as_written(call, 0);
-    for (int i = 1; i < call->count; i++) layout = mode_argument(call, i, layout);
+    for (int i = 1; i < call->count; i++) layout = mode_named_by(call, i, layout);
     switch (call->builtin->variant) {
     case SIZE: return value_integer(layout_size(layout));
     case RANK: return value_integer(layout_rank(layout));
@@ -118,7 +118,7 @@ static Value fold_mode(const Call *call) {
 static Value fold_select(const Call *call) {
     const Layout *whole = layout_argument(call, 0), *inner = layout_inner(call->ctx, whole);
     const Layout **modes = NEW_ARRAY(call->ctx, const Layout *, call->count - 1);
-    for (int i = 1; i < call->count; i++) modes[i - 1] = mode_argument(call, i, inner);
+    for (int i = 1; i < call->count; i++) modes[i - 1] = mode_named_by(call, i, inner);
     return value_layout(layout_swizzled(call->ctx, whole->swizzle, layout_tuple(call->ctx, call->count - 1, modes)));
 }
 
@@ -134,9 +134,9 @@ static Value fold_make_layout(const Call *call) {
 
 static Value fold_group(const Call *call) {
     const Layout *layout = layout_as_written(call, 0);
-    int first = number_argument(call, 1, layout_rank(layout) - 1, "a mode");
+    int first = bounded_argument(call, 1, layout_rank(layout) - 1, "a mode");
     return value_layout(
-        layout_group(call->ctx, layout, first, number_argument(call, 2, layout_rank(layout), "an end")));
+        layout_group(call->ctx, layout, first, bounded_argument(call, 2, layout_rank(layout), "an end")));
 }
 
 static Value fold_swizzle(const Call *call) {
@@ -205,7 +205,7 @@ static Value fold_standard_layout(const Call *call) {
 static Value fold_mma_atom_for(const Call *call) {
     enum { DEFAULT_TARGET = 80, HIGHEST_TARGET = 999 };
     Type a = type_argument(call, 0), b = type_argument(call, 1), c = type_argument(call, 2);
-    int target = call->count > 3 ? number_argument(call, 3, HIGHEST_TARGET, "a target") : DEFAULT_TARGET;
+    int target = call->count > 3 ? bounded_argument(call, 3, HIGHEST_TARGET, "a target") : DEFAULT_TARGET;
     const MmaAtom *atom = mma_atom_for(call->ctx, a, b, c, target);
     if (atom) return (Value){VALUE_MMA_ATOM, .mma_atom = atom};
     const MmaAtom *later = mma_atom_for(call->ctx, a, b, c, HIGHEST_TARGET);

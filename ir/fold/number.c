@@ -48,7 +48,7 @@ Value as_number(Folder *f, Value value) {
     case VALUE_VIEW: {
         int64_t extents[MAX_RANK];
         constant_extents(f, value.view, extents);
-        Tensor *tensor = in_registers(f, value);
+        Tensor *tensor = to_registers(f, value);
         return tile_value(f, expr_element(f->x, tensor, tensor->type), tensor->rank, extents);
     }
     default: fail(f->ctx, "expected a number or a tile, not %s", value_described(f->ctx, value));

@@ -89,7 +89,7 @@ static View *mma_operand(const Call *call, int index, const Tensor *accumulator)
     f->ctx->at = call->spans[index];
     if (value.kind == VALUE_VIEW && value.view->tensor->space == SPACE_SHARED) return readable(f, value.view);
     bool is_accumulator = value.kind == VALUE_VIEW && value.view->tensor == accumulator;
-    return view_whole(f->kernel, is_accumulator ? load(f, value.view) : in_registers(f, value));
+    return view_whole(f->kernel, is_accumulator ? load(f, value.view) : to_registers(f, value));
 }
 
 static void check_mma_shapes(Folder *f, View *const *views) {
@@ -243,7 +243,7 @@ static Tensor *combined_argument(const Call *call) {
     Type type = value.kind == VALUE_VIEW ? value.view->type : number_type(value);
     if (is_bitwise((ExprOp)call->builtin->variant) ? type_is_float(type) : type == TYPE_BOOL)
         fail(f->ctx, "%s does not apply to %s; cast, as in s32(...)", call->builtin->name, type_name(type));
-    return in_registers(f, type == arithmetic_type(type) ? value : cast_value(f, arithmetic_type(type), value));
+    return to_registers(f, type == arithmetic_type(type) ? value : cast_value(f, arithmetic_type(type), value));
 }
 
 static Tensor *combine(const Call *call, StmtKind kind, Tensor *source, int mode) {
@@ -284,7 +284,7 @@ static Value print(const Call *call) {
         Value value = call->arguments[i];
         PrintItem item = {0};
         if (is_tensor_or_tile(value))
-            item.tile = in_registers(f, value);
+            item.tile = to_registers(f, value);
         else if (value.kind == VALUE_SCALAR)
             item.scalar = value.scalar;
         else

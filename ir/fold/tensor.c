@@ -34,7 +34,8 @@ Site enter_block(Folder *f, Block *block, ReturnPlace returning) {
     return outer;
 }
 
-int running_threads(const Folder *f) {
+// 0 if not yet known.
+static int running_threads(const Folder *f) {
     return f->at.role ? f->at.role->warps * WARP_THREADS : f->kernel->threads;
 }
 
@@ -236,7 +237,7 @@ Tensor *load(Folder *f, View *view) {
     return tensor;
 }
 
-Tensor *in_registers(Folder *f, Value value) {
+Tensor *to_registers(Folder *f, Value value) {
     value = read_element(f, value);
     if (value.kind != VALUE_VIEW) return materialise(f, as_tile(f, as_number(f, value)));
     return is_whole_registers(value.view) ? readable(f, value.view)->tensor : load(f, value.view);
@@ -281,7 +282,8 @@ Tile fitted(Folder *f, Value value, const View *target) {
     return tile;
 }
 
-bool are_alike(const View *a, const View *b) {
+// In type and extents.
+static bool are_alike(const View *a, const View *b) {
     return a->type == b->type && a->rank == b->rank &&
            !memcmp(a->extents, b->extents, (size_t)a->rank * sizeof *a->extents);
 }
@@ -317,7 +319,7 @@ void assign(Folder *f, Value target, Value value) {
 
 Value settle(Folder *f, Value value, bool copy_variables) {
     if (value.kind == VALUE_TILE && value.tile->expr->uses & USES_ELEMENT)
-        return variable_value(f, in_registers(f, value));
+        return variable_value(f, to_registers(f, value));
     if (value.kind == VALUE_TUPLE && f->kernel) {
         Value *items = NEW_ARRAY(f->ctx, Value, value.count);
         take_steps(f, value.count);

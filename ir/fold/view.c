@@ -102,7 +102,7 @@ static Value formula(Folder *f, Expr *expr, const Remap *remap) {
 Value remap_value(Folder *f, Value value, const Remap *remap) {
     if (value.kind == VALUE_TILE && stays_formula(f, value.tile, remap))
         return formula(f, expr_at(f->x, value.tile->expr, remap->coords), remap);
-    if (value.kind == VALUE_TILE) value = variable_value(f, in_registers(f, value));
+    if (value.kind == VALUE_TILE) value = variable_value(f, to_registers(f, value));
     return (Value){VALUE_VIEW, .view = remap_view(f, *value.view, remap), .repeats = value.repeats};
 }
 

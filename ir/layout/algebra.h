@@ -22,7 +22,6 @@ const Layout *layout_group(Context *ctx, const Layout *layout, int first, int en
 
 // R(i) = a(b(i)), and R's shape refines b's. Past its size, a's last leaf runs on.
 const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b);
-const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b); // NULL where that is refused
 const Layout *layout_compose_tiler(Context *ctx, const Layout *a, const Tiler *tiler);
 
 // The swizzle S with S(layout(i)) = layout(swizzle(i)), for a layout that takes bits of its index to bits of its

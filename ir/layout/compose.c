@@ -171,7 +171,8 @@ const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b) {
     return compose(ctx, a, b, true);
 }
 
-const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b) {
+// NULL where layout_compose refuses.
+static const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b) {
     return compose(ctx, a, b, false);
 }
 

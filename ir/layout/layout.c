@@ -351,12 +351,8 @@ const char *layout_shape_text(Context *ctx, const Layout *layout) {
     return tree_text(ctx, layout, false);
 }
 
-const char *layout_stride_text(Context *ctx, const Layout *layout) {
-    return tree_text(ctx, layout, true);
-}
-
 const char *layout_text(Context *ctx, const Layout *layout) {
-    const char *text = format(ctx, "%s:%s", layout_shape_text(ctx, layout), layout_stride_text(ctx, layout));
+    const char *text = format(ctx, "%s:%s", layout_shape_text(ctx, layout), tree_text(ctx, layout, true));
     if (layout->index_swizzle) text = format(ctx, "compose(%s,%s)", text, swizzle_text(ctx, layout->index_swizzle));
     if (layout->swizzle) text = format(ctx, "compose(%s,%s)", swizzle_text(ctx, layout->swizzle), text);
     return text;
@@ -383,11 +379,4 @@ const Tiler *tiler_by_mode(Context *ctx, int count, const Tiler *const *modes) {
     *tiler = (Tiler){.count = count, .modes = NEW_ARRAY(ctx, const Tiler *, count)};
     for (int i = 0; i < count; i++) tiler->modes[i] = modes[i];
     return tiler;
-}
-
-const Tiler *tiler_from_shape(Context *ctx, const Layout *shape) {
-    if (!shape->rank) return tiler_whole(ctx, layout_column_major(ctx, shape));
-    const Tiler **modes = NEW_ARRAY(ctx, const Tiler *, shape->rank);
-    for (int i = 0; i < shape->rank; i++) modes[i] = tiler_from_shape(ctx, shape->modes[i]);
-    return tiler_by_mode(ctx, shape->rank, modes);
 }

@@ -99,12 +99,10 @@ bool layout_is_bijective(Context *ctx, const Layout *layout);
 // In source notation.
 const char *layout_text(Context *ctx, const Layout *layout);
 const char *layout_shape_text(Context *ctx, const Layout *layout);
-const char *layout_stride_text(Context *ctx, const Layout *layout);
 const char *tiler_text(Context *ctx, const Tiler *tiler);
 
 const Tiler *tiler_whole(Context *ctx, const Layout *layout);
 const Tiler *tiler_by_mode(Context *ctx, int count, const Tiler *const *modes); // copies the array
-const Tiler *tiler_from_shape(Context *ctx, const Layout *shape);               // (4,8) is [4:1,8:1]
 
 // Arithmetic that fails at 2^LAYOUT_SIZE_BITS.
 int64_t layout_multiply(Context *ctx, int64_t a, int64_t b);

@@ -62,13 +62,13 @@ static void assign_threads(Context *ctx, TiledMma *mma) {
     const Layout *lanes = mma->atom->thr_id, *atoms = layout_unswizzled(ctx, mma->arrangement);
     const Layout *first_lanes = layout_complement(ctx, lanes, layout_size(lanes) * layout_size(atoms));
     const Layout *busy = layout_product(ctx, lanes, tiler_whole(ctx, atoms), GROUPING_LOGICAL);
+    // Quad pairs may not fill their warp. The idle lanes repeat the others.
     const Layout *idle = layout_complement(ctx, busy, 1), *all = layout_pair(ctx, busy, idle);
     if (!layout_is_bijective(ctx, all))
         fail(ctx,
              "a warp holds four atoms of %s, so an arrangement needs 1, 2 or a multiple of 4 of them, not %" PRId64,
              mma->atom->name, layout_size(atoms));
     mma->threads = (int)layout_size(all);
-    mma->has_idle_lanes = layout_size(idle) > 1;
     const Layout *role = layout_from_leaves(ctx, 2, (Leaf[]){{layout_size(busy), 1}, {layout_size(idle), 0}});
     const Swizzle *swizzle = swizzle_through(ctx, swizzle_inverse(ctx, mma->arrangement->swizzle), first_lanes);
     mma->thread_roles = layout_index_swizzled(ctx, layout_compose(ctx, role, layout_right_inverse(ctx, all)), swizzle);

@@ -26,7 +26,6 @@ typedef struct TiledMma {
     const Layout *permutations[AXIS_COUNT]; // each a bijection of its axis of the tile
     int64_t tile[AXIS_COUNT];
     int threads;
-    bool has_idle_lanes; // quad pairs that do not fill their warp; the idle lanes repeat the others
     // Thread -> (the atom's thread, atom along M, N, K), as a column-major index.
     const Layout *thread_roles;
     const Layout *tv[OPERAND_COUNT]; // tiled_mma_operand of one tile

@@ -3,8 +3,10 @@
 Failures are shrunk and saved as .tl files, which can be named here to run them again."""
 
 import argparse
+import multiprocessing
 import os
 import re
+import signal
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -23,6 +25,11 @@ from shrink import shrink
 
 DOES_NOT_FIT = re.compile(r"bytes of shared memory|and the limit is|a pipe needs sm_80")
 BATCH = 50
+STOPPED_BY = multiprocessing.RawValue("i", 0)  # a signal's number, which the forked processes share
+
+
+def stop(number, frame):
+    STOPPED_BY.value = number
 
 
 def reason(finding):
@@ -61,21 +68,27 @@ def is_excused(finding, case):
 
 
 def try_seeds(options, seeds):
-    """Returns counts, and the failures. A kernel whose pins are refused runs again without them."""
+    """Returns how many ran, the refusals, and the failures. A kernel whose pins are refused runs again without them."""
     device, counts, failures = Device(options.library, options.ptxas, options.gpu), Counter(), []
+    tried = 0
     for seed in seeds:
+        if STOPPED_BY.value:
+            break
         case, expected = generate(seed, options.target)
         finding = finding_of(device, case, expected)
         if finding and finding.kind == "refused" and case.text != case.unpinned().text and is_excused(finding, case):
             counts[f"pinned and {reason(finding)}"] += 1
             case = case.unpinned()
             finding = finding_of(device, case, expected)
+        if finding and finding.kind == "ptxas" and STOPPED_BY.value:
+            break  # the signal may have ended ptxas too
+        tried += 1
         if finding and is_excused(finding, case):
             counts[f"too large and {reason(finding)}"] += 1
         elif finding:
             failures.append((seed, case, finding))
     device.stop()
-    return counts, failures
+    return tried, counts, failures
 
 
 def save_shrunk(options, failure):
@@ -84,6 +97,8 @@ def save_shrunk(options, failure):
 
     def still_fails(candidate):
         nonlocal finding
+        if STOPPED_BY.value:
+            return False
         try:
             expected = expected_outputs(candidate)
         except (Invalid, NameError, TypeError, ValueError, IndexError, AttributeError, SyntaxError, ArithmeticError):
@@ -104,12 +119,15 @@ def save_shrunk(options, failure):
 
 
 def try_random(options):
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, stop)
     seeds = range(options.seed, options.seed + options.count)
     size = len(seeds) // options.jobs + 1 if options.gpu else BATCH  # the driver is slow to start
-    counts, by_reason = Counter(), {}
-    with ProcessPoolExecutor(options.jobs) as pool:
+    total, counts, by_reason = 0, Counter(), {}
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         batches = [seeds[at : at + size] for at in range(0, len(seeds), size)]
-        for more, failures in pool.map(partial(try_seeds, options), batches):
+        for tried, more, failures in pool.map(partial(try_seeds, options), batches):
+            total += tried
             counts += more
             for failure in failures:
                 by_reason.setdefault(reason(failure[2]), []).append(failure)
@@ -123,7 +141,7 @@ def try_random(options):
             print(f"{len(failures):6} FAILED, {text}\n       seeds:", *(each[0] for each in failures[:10]), flush=True)
             for path in saved[text]:
                 print(f"       {path}", flush=True)
-    return len(seeds), sum(map(len, by_reason.values()))
+    return total, sum(map(len, by_reason.values()))
 
 
 def try_files(options):
@@ -156,8 +174,10 @@ def main():
         print(generate(options.seed, options.target)[0].text, end="")
         return 0
     count, failed = try_files(options) if options.files else try_random(options)
+    if STOPPED_BY.value:
+        print(f"stopped by {signal.Signals(STOPPED_BY.value).name} after {count} of {options.count} kernels")
     print(f"{count - failed} passed, {failed} failed")
-    return int(failed > 0)
+    return 128 + STOPPED_BY.value if STOPPED_BY.value else int(failed > 0)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+const N = 4; //~ ERROR no-break space
