@@ -1,3 +1,4 @@
+// Z = X + Y.
 const TILE = 1024;
 
 kernel add(X: f32[N], Y: f32[N], out Z: f32[N]) grid(ceil_div(N,TILE)) threads(256) {

@@ -35,6 +35,7 @@ typedef struct Tensor {
     bool pinned;
     const TiledMma *accumulates_for; // set if pinned as `@ MMA.C`
     struct Pipe *pipe;               // the pipe that it is a field of
+    struct View *stands_for;         // while folding: an index tile that has a run-time extent, and is not read yet
 
     // Passes
     bool is_handed_over;       // global: one role writes it and another uses it, so pipes must order them

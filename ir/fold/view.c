@@ -1,8 +1,6 @@
 // Views: changes of coordinates over a tensor or a tile. Each builtin here fills in a Remap.
 #include "ir/fold/folder.h"
 
-#include "ir/scalar/integer.h"
-
 bool is_tensor_or_tile(Value value) {
     return value.kind == VALUE_VIEW || value.kind == VALUE_TILE;
 }
@@ -49,6 +47,16 @@ static Expr *mark_varying_modes(void *user, Expr *leaf) {
     return NULL;
 }
 
+// Indices with a run-time extent cannot be read yet. A later view cuts them, before any statement can use them.
+static Expr *stand_in(Folder *f, View *indices) {
+    Tensor *tile = NEW(f->ctx, Tensor);
+    *tile = *indices->tensor;
+    tile->rank = indices->rank;
+    for (int mode = 0; mode < indices->rank; mode++) tile->extents[mode] = indices->extents[mode];
+    tile->stands_for = indices;
+    return expr_element(f->x, tile, tile->type);
+}
+
 static Expr *move_index_tile(void *user, Expr *leaf) {
     Moving *moving = user;
     Folder *f = moving->folder;
@@ -60,11 +68,15 @@ static Expr *move_index_tile(void *user, Expr *leaf) {
         if (expr_is(leaf->tensor->extents[mode], 1)) remap.coords[mode] = expr_int(f->x, 0);
         expr_substitute(f->x, remap.coords[mode], USES_COORD | USES_ELEMENT, mark_varying_modes, varies);
     }
-    // A run-time extent stands as its bound, until a later view cuts it.
-    for (int mode = 0; mode < remap.rank; mode++)
-        if (!varies[mode] || remap.extents[mode]->high <= UINT16_MAX)
-            remap.extents[mode] = expr_int(f->x, varies[mode] ? larger(remap.extents[mode]->high, 1) : 1);
-    Expr *to = as_tile(f, as_number(f, remap_value(f, variable_value(f, leaf->tensor), &remap))).expr;
+    bool is_constant = true;
+    for (int mode = 0; mode < remap.rank; mode++) {
+        if (!varies[mode]) remap.extents[mode] = expr_int(f->x, 1);
+        is_constant &= expr_is_const(remap.extents[mode]);
+    }
+    Value tile = leaf->tensor->stands_for ? (Value){VALUE_VIEW, .view = leaf->tensor->stands_for}
+                                          : variable_value(f, leaf->tensor);
+    tile = remap_value(f, tile, &remap);
+    Expr *to = is_constant ? as_tile(f, as_number(f, tile)).expr : stand_in(f, tile.view);
     PUSH(f->ctx, moving->done, (Moved){leaf, to});
     return to;
 }

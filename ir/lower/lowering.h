@@ -70,8 +70,6 @@ Expr *stage_start(Lowering *l, const Tensor *tile); // the address of the stage 
 // ---- registers.c
 // A word is a register: a u32 that packs a narrow type, or else one value.
 int values_per_word(Type type);
-Type word_type(Type type);
-Expr *word_of(Lowering *l, Expr *const *values, int count); // from the first of `count` values
 Expr *value_in_word(Lowering *l, Type type, Expr *word, int field);
 Expr **words_of(Lowering *l, const Tensor *tile);
 Expr **read_tile(Lowering *l, const Tensor *tile);

@@ -53,15 +53,4 @@ int access_value(const Access *access, int first, int n); // the nth value of th
 bool access_starts_at(const Access *access, int value);
 const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access);
 
-// What the requests of one execution cost. Index tiles and run-time values are taken as 0.
-typedef struct Traffic {
-    int64_t requests, wavefronts, conflicts; // shared
-    int64_t bytes, sectors, lines;           // global
-} Traffic;
-// A sample is the first instruction of the first warp, times the number of instructions.
-Traffic access_traffic(const CopyPlan *plan, const Access *access, bool sample);
-
-// The value of an expression in one thread of the block, with other leaves at plausible values.
-int64_t value_in_thread(Build *build, Expr *expr, int thread);
-
 #endif

@@ -170,6 +170,13 @@ int mode_contiguous_in_global(Build *build, const Tensor *tensor) {
     return -1;
 }
 
+int first_contiguous_mode(Build *build, const Tensor *tile) {
+    int mode = mode_contiguous_in_global(build, tile);
+    if (mode >= 0) return mode;
+    for (mode = tile->rank - 1; mode > 0 && tile->extents[mode]->value == 1;) mode--;
+    return mode;
+}
+
 typedef struct Earlier {
     Exprs *x;
     const Stmt *loop;

@@ -31,12 +31,12 @@ typedef VEC(Pipe *) Pipes;
 
 // What must happen at one point, in this order. Zeroed, it is nothing.
 typedef struct Sync {
-    bool commit;                // closes a group of cp.async
-    bool waits[CHANNEL_COUNT];  // for all but the newest `pending` groups
-    int pending[CHANNEL_COUNT]; //
-    bool stores_land;           // TMA stores must have written, and not only read
-    Pipes releases;             // whose held stage no wgmma reads any more
-    bool fence, global_fence;   // between ordinary accesses and TMA or wgmma
+    bool commit;               // closes a group of cp.async
+    bool waits[CHANNEL_COUNT]; // for all but the newest `pending` groups
+    int pending[CHANNEL_COUNT];
+    bool stores_land;         // TMA stores must have written, and not only read
+    Pipes releases;           // whose held stage no wgmma reads any more
+    bool fence, global_fence; // between ordinary accesses and TMA or wgmma
     bool barrier;
     const char *reason;
 } Sync;
@@ -105,9 +105,9 @@ void choose_products(Build *build);
 void pipeline_loops(Build *build);
 void infer_register_layouts(Build *build);
 void insert_conversions(Build *build);
+void balance_registers(Build *build);
 void stage_stores(Build *build);
 void infer_shared_layouts(Build *build);
-void balance_registers(Build *build);
 void plan_copies(Build *build);
 void allocate_shared(Build *build);
 void place_barriers(Build *build);

@@ -3,8 +3,8 @@
 // shuffles. Whatever needs more goes through shared memory, as ordinary copies.
 #include "ir/passes/convert.h"
 
-#include "ir/passes/access.h"
 #include "ir/passes/spread.h"
+#include "ir/passes/traffic.h"
 
 bool is_lane_bit(const Share *share, Digit digit) {
     return digit.radix == 2 && digit.place < WARP_THREADS && is_power_of_two(digit.place) &&

@@ -34,10 +34,6 @@ static const Layout *run_along(const Share *share, const Digits *digits, int mod
     return layout_from_leaves(ctx, leaves.count, leaves.items);
 }
 
-static bool same_digits(const Digits *a, const Digits *b) {
-    return a->count == b->count && !memcmp(a->items, b->items, (size_t)a->count * sizeof(Digit));
-}
-
 // From a thread layout and a value layout, which read best, or NULL if none give this share.
 static const TiledCopy *copy_in_blocks(const Share *share, const CopyAtom *atom) {
     Context *ctx = share->build->ctx;

@@ -1,6 +1,6 @@
 // Says why a pinned copy atom does not fit: with a thread and its offsets, and with what would work.
-#include "ir/passes/access.h"
 #include "ir/passes/spread.h"
+#include "ir/passes/traffic.h"
 
 enum { SHOWN_OFFSETS = 8 };
 

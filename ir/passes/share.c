@@ -178,7 +178,7 @@ int share_value_at(const Share *share, int64_t offset) {
     return rest == 0 ? (int)value : -1;
 }
 
-static bool same_digits(const Digits *a, const Digits *b) {
+bool same_digits(const Digits *a, const Digits *b) {
     for (int i = 0; i < a->count && i < b->count; i++)
         if (a->items[i].radix != b->items[i].radix || a->items[i].stride != b->items[i].stride) return false;
     return a->count == b->count;

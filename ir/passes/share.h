@@ -18,6 +18,7 @@ typedef struct Digits {
 
 void digits_add(Digits *digits, int64_t extent, int64_t stride); // as its prime factors, smallest first
 int64_t digits_size(const Digits *digits);
+bool same_digits(const Digits *a, const Digits *b);
 int64_t digits_at(const Digits *digits, int64_t number);
 Expr *digits_expr(Exprs *x, const Digits *digits, Expr *number);
 const Layout *layout_from_digits(Context *ctx, const Digits *threads, const Digits *values);

@@ -1,7 +1,7 @@
 // Gives each shared tile without a layout the one that its copies find cheapest. The standard swizzle is tried first,
 // and kept if it has no bank conflict or if TMA may fill it. Otherwise other contiguous modes, swizzles and paddings
 // are weighed by the wavefronts that they take.
-#include "ir/passes/access.h"
+#include "ir/passes/traffic.h"
 
 enum { WEIGHED_COPIES = 4, MOST_ADDED_BITS = 3, LOWEST_VECTOR_BIT = 4 };
 
@@ -108,13 +108,6 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
     if (tile->rank && !w.is_ideal) weigh_alternatives(&w, first_mode);
     if (tile->rank && !w.is_ideal) weigh_single_bits(&w);
     tile->layout = w.best;
-}
-
-int first_contiguous_mode(Build *build, const Tensor *tile) {
-    int mode = mode_contiguous_in_global(build, tile);
-    if (mode >= 0) return mode;
-    for (mode = tile->rank - 1; mode > 0 && tile->extents[mode]->value == 1;) mode--;
-    return mode;
 }
 
 void infer_shared_layouts(Build *build) {

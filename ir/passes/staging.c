@@ -1,8 +1,8 @@
 // Sends a store from registers through shared memory if it would write only parts of its sectors or cache lines, as an
 // accumulator does, and if the kernel has the room to spare at that point. Needs the register layouts.
-#include "ir/passes/access.h"
 #include "ir/passes/lifetime.h"
 #include "ir/passes/spread.h"
+#include "ir/passes/traffic.h"
 
 enum { LEAST_STAGED_BYTES = 2048, FREE_BYTES = 32 * 1024 };
 

@@ -23,10 +23,10 @@ typedef struct ExprStore {
     VEC(Expr *) specials;
 } ExprStore;
 
-// The one expression like `shape`, whose arrays are copied. Its bounds are clipped to its type's.
 // An order that does not depend on what else was built, so that a pin, which skips a search, changes no PTX.
 bool expr_precedes(Expr *a, Expr *b);
 
+// The one expression like `shape`, whose arrays are copied. Its bounds are clipped to its type's.
 Expr *expr_intern(Exprs *x, struct Expr *shape);
 // An operation as it stands, of which only its type's bounds are known, or these.
 Expr *expr_node(Exprs *x, ExprOp op, Type type, int count, Expr *const *operands);

@@ -53,3 +53,12 @@ check elements() {
     Y[s,r,c] = if I[r,0] < 9 && J[0,c] >= 0 && J[0,c] < 11 { X[I[r,0],J[0,c]] } else { 0 };
 }
 check permutation() { Y[i] = X[i * 15 % 37]; Z[i] = Y[i]; }
+
+// A gather may be sliced with bounds of any size before it is cut to a tile.
+kernel sliced(X: f32[9,4], I: s32[6], out Y: f32[8,4], first: s32, end: s32) grid(1) threads(32) {
+    Y = tile(X[load(I),_][first..end,_], (8,4), (0,0));
+}
+check sliced(first=-2, end=5) {
+    I in 0..9;
+    Y[i,j] = if i >= 2 && i < 7 { X[I[i - 2],j] } else { 0 };
+}
