@@ -47,16 +47,15 @@ fn store_in_strips(value, slots, target) {
 }
 
 // Like take_products, and if `has_result`, it stores the last tile's result under the first products, a strip after
-// each. So there must be as many steps as strips.
+// each. So there must be as many steps as strips. One loop serves all the products, since ptxas is slow on each.
 fn take_products_and_store(ab, acc, steps, has_result, result, slots, target) {
     const STRIPS = shape(result, 1) / shape(slots, 2);
-    for k in 0..STRIPS {
-        take ab { mma(acc, a, b); }
-        if has_result {
+    for k in 0..STRIPS + 1 {
+        take_products(ab, acc, if k < STRIPS { 1 } else { steps - STRIPS });
+        if has_result && k < STRIPS {
             let slot = slots[0,_,_];
             for j in 0..STRIPS unroll { if k == j { copy(tile(result, shape(slot), (0,j)), slot); } }
             copy(slot, tile(target, shape(slot), (0,k)));
         }
     }
-    take_products(ab, acc, steps - STRIPS);
 }

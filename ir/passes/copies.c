@@ -40,7 +40,6 @@ static void survey(Planning *p) {
         FOR_EACH (use, uses) {
             p->is_read[use->tensor->id] |= use->reads;
             p->is_written[use->tensor->id] |= use->writes;
-
             if (is_wgmma(*stmt) && use->tensor->pipe) use->tensor->pipe->plan->has_async_uses = true;
         }
     }
@@ -268,7 +267,6 @@ void plan_copies(Build *build) {
     Context *ctx = build->ctx;
     int tensors = build->kernel->tensors.count;
     Planning p = {build, NEW_ARRAY(ctx, bool, tensors), NEW_ARRAY(ctx, bool, tensors),
-
                   NEW_ARRAY(ctx, bool, build->kernel->pipes.count)};
     count_arrivals(build);
     survey(&p);

@@ -147,7 +147,6 @@ static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Turn turn) {
     Stmt *ahead = add_stmt(r, STMT_AHEAD);
     ahead->var = p->loop->var;
     ahead->value = turn.value;
-
     ahead->chosen->stage = p->loop->chosen->stage;
     ahead->chosen->later_stage = turn.stage;
     return ahead;
@@ -327,8 +326,7 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
         report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->stages);
         note(r->build->ctx, (Span){0},
              "it needs a shared tile, declared in the loop, that only copies from global memory write, each its own "
-             "part, "
-             "outside any if and before any read");
+             "part, outside any if and before any read");
         unwind(r->build->ctx);
     }
     (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);

@@ -46,8 +46,8 @@ static void add_request(Traffic *traffic, const Access *access, const int64_t *a
         for (int i = 0; i < count; i++) most = (int)larger(most, ++in_bank[remainder_floor(units[i], BANKS)]);
         traffic->bytes += (int64_t)start_count * bytes;
         traffic->sectors += count;
-        for (int i = 0; i < count; i++)
-            line_count = list_units(lines, line_count, units[i] * SECTOR_BYTES, 1, LINE_BYTES);
+        for (int i = 0; i < count && is_global; i++)
+            line_count = list_units(lines, line_count, units[i], 1, LINE_BYTES / SECTOR_BYTES);
         traffic->lines += line_count;
         traffic->wavefronts += most;
         traffic->conflicts += larger(most - 1, 0);
