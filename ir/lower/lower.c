@@ -134,7 +134,7 @@ void lower_block(Lowering *l, const Block *block) {
         lower_sync(l, &stmt->chosen->before);
         lower_statement(l, stmt);
         for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
-            if (commits_group(stmt, channel)) put_plain(l, commits[channel]);
+            if (l->build->awaits[channel] && commits_group(stmt, channel)) put_plain(l, commits[channel]);
     }
     FOR_EACH (stmt, *block)
         if ((*stmt)->kind == STMT_DECLARE) l->held[(*stmt)->tile->id].is_declared = false;

@@ -168,6 +168,7 @@ static void apply(Placer *p, Sync *sync, Pendings *state) {
     Pipes freed = {0};
     int kept = 0;
     if (sync->commit) advance(state, CHANNEL_COPY);
+    for (Channel channel = 0; channel < CHANNEL_COUNT; channel++) p->build->awaits[channel] |= sync->waits[channel];
     FOR_EACH (old, *state) {
         bool lands = old->channel != CHANNEL_STORE || !old->use.writes || sync->stores_land;
         if (old->channel != CHANNEL_NONE && sync->waits[old->channel] && old->age >= sync->pending[old->channel] &&

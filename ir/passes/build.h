@@ -91,8 +91,9 @@ typedef struct Build {
     VEC(const Tensor *) relied_on;
     VEC(const struct CopyPlan *) plans; // so that copies of one statement share one
     MapRequests maps;
-    Sync closing;    // after the last statement
-    int comparisons; // of views, so far
+    Sync closing;               // after the last statement
+    bool awaits[CHANNEL_COUNT]; // anywhere; if not, that channel needs no groups
+    int comparisons;            // of views, so far
     bool has_products;
     int mbarriers;
     int64_t mbarrier_base, shared_bytes;

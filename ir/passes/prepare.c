@@ -186,6 +186,7 @@ static void stage_loads(Rewriter *r, Stmt *loop) {
         Tensor *ring = add_stmt(&inner, STMT_DECLARE)->tile =
             new_tile(&inner, SPACE_SHARED, load->source->type, SHAPE(load->source), NULL);
         load->source = add_copy(&inner, load->source, whole(r, ring))->target;
+        load->chosen->purpose = inner.purpose;
         Stmt *product = only_product_of(r->build, &body, load->target->tensor);
         View **operand = !product                                          ? NULL
                          : product->source->tensor == load->target->tensor ? &product->source
