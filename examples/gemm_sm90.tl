@@ -61,6 +61,6 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
     }
 }
 
-check gemm(M=600, N=520, K=336) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
+check gemm(M=600, N=760, K=336) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=1, N=1, K=1) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
 check gemm(M=67, N=301, K=333) { C[m,n] = sum(k, A[m,k] * B[n,k]); }

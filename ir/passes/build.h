@@ -101,6 +101,7 @@ typedef struct Build {
 } Build;
 
 // ---- The passes, in order. Each says in its file what it needs and leaves.
+void drop_guarded_edges(Build *build);
 void prepare(Build *build);
 void choose_products(Build *build);
 void pipeline_loops(Build *build);

@@ -1,4 +1,4 @@
-// The first pass. It gives each statement its team, holds pins against the team, and simplifies copies: afterwards a
+// Gives each statement its team, holds pins against the team, and simplifies copies: afterwards a
 // copy between registers and memory takes a whole tile, and no copy reads the tensor that it writes.
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"

@@ -34,6 +34,16 @@ shared memory: 49152 bytes
 entry gemm$general
 vector.b16 (no wider: it may be unaligned)
 END
+cat >"$SCRATCH/guarded.tl" <<'END'
+kernel guarded(X: f32[32,64], out Y: f32[M,64]) grid(1) threads(128) {
+    shared s: f32[32,64] = X;
+    for k in -2..9 {
+        if k >= 0 && k < 4 { copy(s, tile(tile(Y, (128,64), (0,0)), (32,64), (k,0))); }
+    }
+}
+END
+says "$SCRATCH/guarded.tl" --arch sm_90a <<<'writes Y: 2 × tma'
+[ "$(grep -c 'inside the view' "$SCRATCH/report")" = 0 ]
 says "$SCRATCH/gemm.tl" --arch sm_90a <<'END'
 with tma
 reads A: 1 × tma, in boxes of 64×64
