@@ -114,9 +114,10 @@ void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool wri
     publish(machine, chain, released);
 }
 
+// It orders the lanes' own mbarrier.init, and nothing else.
 void sim_barrier_init_fence(Machine *machine) {
     machine->warp->order.init_fence_time = machine->warp->time;
-    sim_release(machine, machine->lanes, &machine->warp->order.at_fence);
+    sim_release_stream(machine, STREAM_INIT, machine->lanes, &machine->warp->order.at_fence);
 }
 
 void sim_fence(Machine *machine) {
@@ -155,7 +156,6 @@ static bool updates_one_byte(Machine *machine, uint64_t value, uint32_t size) {
     if (!changed) return true;
     Place place = sim_locate(machine, form->spaces[0], address + (uint64_t)byte, 1, 1, true);
     Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
-
     sim_touch(machine, &place, &access, NULL);
     uint8_t operand = (uint8_t)(value >> 8 * byte);
     *place.bytes = clears ? *place.bytes & operand : *place.bytes | operand;
@@ -175,6 +175,8 @@ void sim_atomic(Machine *machine) {
         int lane = machine->lane;
         if (updates_one_byte(machine, sim_row(machine, values[0])[lane], size)) continue;
         Place place = sim_locate(machine, form->spaces[0], sim_address(machine, returns), size, size, true);
+        if (!place.buffer && (!place.block || form->count > 1))
+            sim_fault(machine, "an atomic must be in global memory, or in shared memory if it is no vector");
         Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
         sim_touch(machine, &place, &access, NULL);
         if (place.buffer) sim_synchronize_at(machine, (uintptr_t)place.bytes, returns, true);

@@ -64,6 +64,8 @@ static void arrive(Machine *machine, Barrier *barrier, bool reduces) {
     if (barrier->arrived && earlier != expected_at(block, barrier))
         sim_fault(machine, "this barrier is for %u threads, but other warps came to it for %u",
                   expected_at(block, barrier) * WARP_LANES, earlier * WARP_LANES);
+    if (barrier->arrived && reduces != (barrier->voters > 0))
+        sim_fault(machine, "some warps come to this barrier with a reduction, and others without");
     uint32_t own = 1U << machine->warp->first_thread / WARP_LANES;
     if (barrier->present & own) sim_fault(machine, "this warp arrives again before the barrier has completed");
     barrier->present |= own;

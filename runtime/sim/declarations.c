@@ -1,6 +1,9 @@
 // Reads a PTX module: its directives, variables, entries and their nested scopes.
 #include "runtime/sim/reader.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum { MAX_DEPTH = 64, MAX_ALIGNMENT = 4096, MAX_VARIABLE_BYTES = 1 << 16, MAX_ARGUMENT_BYTES = 32764 };
 
 typedef struct Variable {
@@ -208,14 +211,21 @@ static void read_entry(Reader *reader) {
     read_body(reader);
 }
 
+static void read_target(Reader *reader) {
+    do {
+        PtxToken word = sim_take_kind(&reader->scanner, TOKEN_WORD);
+        if (!strncmp(word.text, "sm_", strlen("sm_")))
+            reader->module->target = strtol(word.text + strlen("sm_"), NULL, 10);
+    } while (sim_accept(&reader->scanner, ","));
+}
+
 static void read_module_directive(Reader *reader) {
     Scanner *scanner = &reader->scanner;
     sim_accept(scanner, ".visible");
     if (sim_accept(scanner, ".version")) {
         sim_take_kind(scanner, TOKEN_NUMBER);
     } else if (sim_accept(scanner, ".target")) {
-        do sim_take_kind(scanner, TOKEN_WORD);
-        while (sim_accept(scanner, ","));
+        read_target(reader);
     } else if (sim_accept(scanner, ".address_size")) {
         if (!sim_accept(scanner, "64")) sim_refuse(scanner, &scanner->token, "addresses must have 64 bits");
     } else if (sim_accept(scanner, ".file")) {

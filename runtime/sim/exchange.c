@@ -25,7 +25,7 @@ void sim_shuffle(Machine *machine) {
                                             : first | (distance & ~segment);
         is_inside[lane] = mode == MODE_UP ? from >= bound : from <= bound;
         if (!is_inside[lane]) from = lane;
-        result[lane] = machine->lanes >> from & 1 ? values[from] : UINT64_MAX;
+        result[lane] = members_of(machine, lane) >> from & 1 ? values[from] : UINT64_MAX;
     }
     set_results(machine, result, is_inside);
 }

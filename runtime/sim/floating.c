@@ -55,7 +55,7 @@ static double flushed(const PtxType *type, double value) {
 
 // In a conversion, .ftz applies to f32 alone.
 static bool flushes(const Form *form, const PtxType *type) {
-    return form->flush && (form->type_count == 1 || type->bits == 32);
+    return form->flush && (form->opcode->execute != sim_convert || type->bits == 32);
 }
 
 void sim_decode_row(const Form *form, const PtxType *type, const uint64_t *row, int element, double *values) {
@@ -96,6 +96,13 @@ static double extreme(bool wants_max, bool keeps_nan, double a, double b) {
     return is_less == wants_max ? b : a;
 }
 
+static double min_or_max(const Form *form, double a, double b) {
+    bool wants_max = form->opcode->operation == OP_MAX;
+    if (form->mode != MODE_XOR_SIGN) return extreme(wants_max, form->keeps_nan, a, b);
+    double magnitude = extreme(wants_max, form->keeps_nan, fabs(a), fabs(b));
+    return !signbit(a) != !signbit(b) ? -magnitude : magnitude;
+}
+
 // div.approx multiplies by a reciprocal, which vanishes for a huge divisor.
 static double quotient(const Form *form, double a, double b) {
     return form->mode == MODE_APPROXIMATE && fabs(b) > 0x1p126 ? a * copysign(0, b) : a / b;
@@ -116,9 +123,9 @@ __attribute__((noinline)) static void compute(const Form *form, Values in[restri
     case OP_MUL: EACH_LANE(a * b) break;
     case OP_MAD: EACH_LANE(is_narrow ? narrow_fma(a, b, c) : fma(a, b, c)) break;
     case OP_DIV: EACH_LANE(quotient(form, a, b)) break;
-    case OP_MIN: EACH_LANE(extreme(false, form->keeps_nan, a, b)) break;
-    case OP_MAX: EACH_LANE(extreme(true, form->keeps_nan, a, b)) break;
-    case OP_ABS: EACH_LANE(fabs(a)) break;
+    case OP_MIN:
+    case OP_MAX: EACH_LANE(min_or_max(form, a, b)) break;
+    case OP_ABS: EACH_LANE(isnan(a) ? a : fabs(a)) break;
     case OP_NEG: EACH_LANE(-a) break;
     case OP_COPYSIGN: EACH_LANE(copysign(b, a)) break;
     case OP_RCP: EACH_LANE(1 / a) break;
@@ -132,11 +139,18 @@ __attribute__((noinline)) static void compute(const Form *form, Values in[restri
     }
 }
 
+// rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write only the upper 32 bits.
+static void keep_upper_words(Values values) {
+    for (int lane = 0; lane < WARP_LANES; lane++)
+        values[lane] = double_of((isnan(values[lane]) ? F32_NAN : bits_of(values[lane]) >> 32) << 32);
+}
+
 void sim_float(Machine *machine) {
     static const int host_modes[] = {
         [ROUND_TOWARD_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD, [ROUND_UP] = FE_UPWARD};
     const Form *form = machine->form;
     const PtxType *type = form->types[0];
+    bool is_coarse = type->bits == 64 && form->mode == MODE_APPROXIMATE && form->flush;
     Row result = {0};
     for (int element = 0; element < type->count; element++) {
         Values in[3], out;
@@ -146,9 +160,11 @@ void sim_float(Machine *machine) {
             else
                 memset(in[i], 0, sizeof in[i]);
         }
+        if (is_coarse) keep_upper_words(in[0]);
         if (form->rounding) fesetround(host_modes[form->rounding]);
         compute(form, in, out);
         if (form->rounding) fesetround(FE_TONEAREST);
+        if (is_coarse) keep_upper_words(out);
         encode_row(form, out, element, result);
     }
     sim_set_result(machine, result);

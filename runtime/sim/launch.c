@@ -159,7 +159,6 @@ static void run_grid(Machine *machine) {
     if (!entry) sim_fault(machine, "the PTX has no entry named %s", launch->entry);
     shape_blocks(machine);
     uint32_t clusters = shape_grid(machine);
-
     pass_arguments(machine);
     // All ones is a NaN in every float type, so a register that nothing wrote shows in the result.
     size_t rows = (size_t)machine->cluster_blocks * machine->block_warps * entry->register_count;

@@ -10,6 +10,7 @@ static const char marker[MBARRIER_BYTES] = "mbarrier";
 typedef struct Mbarrier {
     Access init;
     uint32_t offset, expected, pending, phase;
+    uint32_t seen;  // the phases that some wait has seen end
     int64_t bytes;  // expected, less those that have come
     uint32_t agent; // of its phases, and of the TMA loads that complete on it
     // By warp, what must come before this phase ends: a wait that saw the last one end, and an addition to its counts.
@@ -23,10 +24,32 @@ static Place locate(Machine *machine, Space space, uint64_t address) {
     return place;
 }
 
+// Only an arrival and an expect_tx may name another block's.
+static Place locate_operand(Machine *machine, int operand) {
+    Place place = locate(machine, machine->form->spaces[0], sim_address(machine, operand));
+    if (place.block == machine->warp->block) return place;
+    Executor *execute = machine->form->opcode->execute;
+    bool arrives = execute == sim_mbarrier_arrive;
+    if (!arrives && execute != sim_mbarrier_expect) sim_fault(machine, "this mbarrier must be the block's own");
+    if (arrives && sim_operand(machine, 0)->slots[0] != SINK_SLOT)
+        sim_fault(machine, "an arrival at another block's mbarrier has no result");
+    Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
+    sim_oblige(machine, place.block, &access);
+    return place;
+}
+
+static Key key_of(const Place *place) {
+    return (Key){.number = (uintptr_t)place->bytes};
+}
+
+static bool is_marked(const Place *place) {
+    return memcmp(place->bytes, marker, sizeof marker) == 0;
+}
+
 static Mbarrier *find_at(Machine *machine, const Place *place) {
-    Mbarrier *barrier = sim_find(&machine->cluster.mbarriers, (Key){.number = (uintptr_t)place->bytes});
+    Mbarrier *barrier = sim_find(&machine->cluster.mbarriers, key_of(place));
     const char *whose = place->block == machine->warp->block ? "" : "another block's ";
-    if (!barrier || memcmp(place->bytes, marker, sizeof marker) != 0)
+    if (!barrier || !is_marked(place))
         sim_fault(machine, "the mbarrier at byte %u of %sshared memory %s", place->offset, whose,
                   barrier ? "has been overwritten or invalidated"
                           : "is not initialised: mbarrier.init, or a barrier after it, is missing");
@@ -37,11 +60,7 @@ static Mbarrier *find_at(Machine *machine, const Place *place) {
 }
 
 static Mbarrier *find(Machine *machine, int operand) {
-    Place place = locate(machine, machine->form->spaces[0], sim_address(machine, operand));
-    if (place.block != machine->warp->block) {
-        Access access = sim_access_now(machine, STREAM_PLAIN, ACCESS_UPDATE);
-        sim_oblige(machine, place.block, &access);
-    }
+    Place place = locate_operand(machine, operand);
     return find_at(machine, &place);
 }
 
@@ -98,15 +117,26 @@ static void count_arrivals(Machine *machine, Mbarrier *barrier, uint32_t count) 
     if (count > barrier->pending)
         sim_fault(machine, "too many arrivals: the mbarrier at byte %u expects only %u more in this phase",
                   barrier->offset, barrier->pending);
+    // Another block may be a phase ahead, which is harmless while the phase cannot end: check_phase sees to that.
+    bool is_own = machine->cluster.warps[barrier->init.warp].block == machine->warp->block;
+    if (is_own && barrier->seen < barrier->phase)
+        sim_fault(machine, "this arrives in phase %u of the mbarrier at byte %u, but no wait has seen phase %u end",
+                  barrier->phase, barrier->offset, barrier->phase - 1);
+    if (machine->form->mode == MODE_NO_COMPLETION && count == barrier->pending && !barrier->bytes)
+        sim_fault(machine, "an arrival with .noComplete ends the phase");
     barrier->pending -= count;
     check_phase(machine, barrier);
 }
 
 void sim_mbarrier_init(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
-        Place place = locate(machine, machine->form->spaces[0], sim_address(machine, 0));
-        Mbarrier *barrier = sim_allocate(&machine->cluster_pool, 1, sizeof *barrier);
-        barrier->init = sim_access_now(machine, STREAM_PLAIN, ACCESS_WRITE);
+        Place place = locate_operand(machine, 0);
+        Mbarrier *barrier = sim_find(&machine->cluster.mbarriers, key_of(&place));
+        if (barrier && is_marked(&place))
+            sim_fault_with(machine, &barrier->init, "no mbarrier.inval follows this",
+                           "the mbarrier at byte %u is initialised again", place.offset);
+        barrier = sim_allocate(&machine->cluster_pool, 1, sizeof *barrier);
+        barrier->init = sim_access_now(machine, STREAM_INIT, ACCESS_WRITE);
         barrier->offset = place.offset;
         barrier->agent = sim_new_agent(machine);
         size_t warps = (size_t)machine->cluster_blocks * machine->block_warps;
@@ -114,14 +144,13 @@ void sim_mbarrier_init(Machine *machine) {
         barrier->additions = barrier->waits + warps;
         barrier->expected = barrier->pending = count_in(machine, 1, 1);
         sim_touch(machine, &place, &barrier->init, marker);
-        sim_insert(&machine->cluster_pool, &machine->cluster.mbarriers, (Key){.number = (uintptr_t)place.bytes},
-                   barrier);
+        sim_insert(&machine->cluster_pool, &machine->cluster.mbarriers, key_of(&place), barrier);
     }
 }
 
 void sim_mbarrier_invalidate(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
-        Place place = locate(machine, machine->form->spaces[0], sim_address(machine, 0));
+        Place place = locate_operand(machine, 0);
         find_at(machine, &place);
         memset(place.bytes, 0, MBARRIER_BYTES);
     }
@@ -177,7 +206,7 @@ void sim_copy_arrive(Machine *machine) {
             .all = lanes == machine->warp->live ? copies.time : 0, .some = copies.time, .lanes = lanes};
         if (lanes) sim_learn(&machine->cluster_pool, &barrier->gathering, copies.agent, progress);
         if (machine->form->mode == MODE_NO_INCREMENT) {
-            sim_release_waits(machine, 1U << machine->lane, &barrier->gathering);
+            sim_release_stream(machine, STREAM_WAIT, 1U << machine->lane, &barrier->gathering);
             count_arrivals(machine, barrier, 1);
         } else if (lanes) {
             note_step(machine, barrier->additions, lanes);
@@ -212,6 +241,9 @@ void sim_mbarrier_wait(Machine *machine) {
         uint32_t phase = (uint32_t)sim_source(machine, 2)[machine->lane];
         if (machine->form->mode == MODE_PARITY && phase > 1)
             sim_fault(machine, "a phase's parity is 0 or 1, not %u", phase);
+        if (machine->form->mode != MODE_PARITY && barrier->phase - phase > 1)
+            sim_fault(machine, "this waits for phase %u of the mbarrier at byte %u, which is already in phase %u",
+                      phase, barrier->offset, barrier->phase);
         is_complete[machine->lane] =
             machine->form->mode == MODE_PARITY ? (barrier->phase & 1) != phase : barrier->phase > phase;
         passing |= (uint32_t)is_complete[machine->lane] << machine->lane;
@@ -224,6 +256,7 @@ void sim_mbarrier_wait(Machine *machine) {
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         uint32_t lanes = lanes_led(machine, 1) & passing;
         if (!lanes) continue;
+        barriers[machine->lane]->seen = barriers[machine->lane]->phase;
         if (machine->form->mode == MODE_PARITY) note_parity_wait(machine, barriers[machine->lane], lanes);
         if (machine->form->order == ORDER_STRONG)
             sim_join(&machine->cluster_pool, &warp->order.observed_nearby, &barriers[machine->lane]->completed);

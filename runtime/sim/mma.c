@@ -88,8 +88,8 @@ static void accumulate(Machine *machine, float products[PRODUCT_ROWS][PRODUCT_CO
     Row results[MAX_ACCUMULATORS];
     for (int i = 0; i < rows / 4; i++) {
         const uint64_t *old = sim_row(machine, c ? c[i / count] : ZERO_SLOT);
-        const float *own =
-            &products[0][0] + (ptrdiff_t)(i / 2) * 8 * PRODUCT_COLUMNS + i % 2; // a lane's is 2 * lane on
+        // This is lane 0's element, and each next lane's lies two further on.
+        const float *own = &products[0][0] + (ptrdiff_t)(i / 2) * 8 * PRODUCT_COLUMNS + i % 2;
         uint64_t *result = results[i / count];
         int shift = i % count * 16;
         for (size_t lane = 0; is_f32 && lane < WARP_LANES; lane++) {

@@ -95,25 +95,24 @@ static Progress done_by(const Warp *warp, uint32_t lanes) {
     return (Progress){lanes == warp->live ? warp->time : 0, warp->order.converged_at, warp->time, lanes};
 }
 
-void sim_release_waits(Machine *machine, uint32_t lanes, Clock *into) {
-    uint32_t agent = machine->warp->order.agents[STREAM_WAIT];
-    if (agent) sim_learn(&machine->cluster_pool, into, agent, done_by(machine->warp, lanes));
+void sim_release_stream(Machine *machine, Stream stream, uint32_t lanes, Clock *into) {
+    const Warp *warp = machine->warp;
+    if (!warp->order.agents[stream]) return;
+    bool is_done = sim_is_synchronous(stream) || stream == STREAM_WAIT;
+    sim_learn(&machine->cluster_pool, into, warp->order.agents[stream],
+              is_done ? done_by(warp, lanes) : waited_by(warp, stream, lanes));
 }
 
 void sim_release(Machine *machine, uint32_t lanes, Clock *into) {
-    Pool *pool = &machine->cluster_pool;
-    const Warp *warp = machine->warp;
-    const WarpOrder *order = &warp->order;
-    sim_join(pool, into, lanes & order->informed_lanes ? &order->informed : &order->common);
-    sim_release_waits(machine, lanes, into);
-    for (Stream stream = 0; stream < STREAM_WGMMA; stream++) // whose waits go straight into the clock
-        if (order->agents[stream])
-            sim_learn(pool, into, order->agents[stream],
-                      stream == STREAM_PLAIN ? done_by(warp, lanes) : waited_by(warp, stream, lanes));
+    const WarpOrder *order = &machine->warp->order;
+    sim_join(&machine->cluster_pool, into, lanes & order->informed_lanes ? &order->informed : &order->common);
+    for (Stream stream = 0; stream < WARP_STREAMS; stream++)
+        if (stream != STREAM_WGMMA)
+            sim_release_stream(machine, stream, lanes, into); // its waits go straight into the clock
 }
 
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into) {
-    sim_release_waits(machine, lanes, into);
+    sim_release_stream(machine, STREAM_WAIT, lanes, into);
     if (machine->form->order == ORDER_STRONG)
         sim_join(&machine->cluster_pool, into, &machine->warp->order.at_fence);
     else
@@ -150,7 +149,8 @@ bool sim_is_ordered(const Machine *machine, const Access *earlier) {
         uint32_t lanes = earlier->lanes;
         const Warp *warp = machine->warp;
         if (earlier->warp == warp->index && earlier->stream < WARP_STREAMS && machine->lane != NO_LANE &&
-            (earlier->stream == STREAM_PLAIN || earlier->time <= warp->order.waited[earlier->stream][machine->lane]))
+            (sim_is_synchronous(earlier->stream) ||
+             earlier->time <= warp->order.waited[earlier->stream][machine->lane]))
             lanes &= ~(1U << machine->lane);
         if (!lanes || covers(view, LAYER_FINISHED, earlier, lanes)) return true;
     }
@@ -183,6 +183,8 @@ static Stream grouped_stream(const Machine *machine) {
 void sim_commit_group(Machine *machine) {
     Groups **groups = &machine->warp->order.groups[grouped_stream(machine)];
     if (!*groups) *groups = sim_allocate(&machine->cluster_pool, 1, sizeof **groups);
+    if (machine->lanes & 1)
+        (*groups)->products[(*groups)->count[0] % GROUP_HISTORY] = machine->warp->order.product_digest;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);)
         (*groups)->times[(*groups)->count[machine->lane]++ % GROUP_HISTORY][machine->lane] = machine->warp->time;
 }
@@ -196,10 +198,16 @@ static bool wait_for_warpgroup(Machine *machine, uint32_t group_count) {
         sim_block(machine, "for warp %u of its warpgroup to commit the same products", (unsigned)(warp - warps));
         return false;
     }
+    const Groups *own = machine->warp->order.groups[STREAM_WGMMA];
+    uint32_t group = (group_count - 1) % GROUP_HISTORY;
     Clock *complete = &machine->cluster.scratch;
     sim_forget(complete);
     for (const Warp *warp = warps; warp < warps + WARPGROUP_WARPS; warp++) {
-        Progress progress = {.all = warp->order.groups[STREAM_WGMMA]->times[(group_count - 1) % GROUP_HISTORY][0]};
+        const Groups *groups = warp->order.groups[STREAM_WGMMA];
+        if (groups->count[0] - group_count < GROUP_HISTORY && groups->products[group] != own->products[group])
+            sim_fault(machine, "warp %u of this warpgroup has run another wgmma, or had other descriptors",
+                      (unsigned)(warp - warps));
+        Progress progress = {.all = groups->times[group][0]};
         for (Stream stream = STREAM_WGMMA; stream <= STREAM_WAIT; stream++)
             if (warp->order.agents[stream])
                 sim_learn(&machine->cluster_pool, complete, warp->order.agents[stream], progress);

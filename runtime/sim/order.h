@@ -10,6 +10,7 @@
 
 typedef enum Stream {
     STREAM_PLAIN,
+    STREAM_INIT,       // mbarrier.init
     STREAM_COPY,       // cp.async
     STREAM_BULK_READ,  // the shared side of a TMA store
     STREAM_BULK_WRITE, // its global side
@@ -18,6 +19,10 @@ typedef enum Stream {
     WARP_STREAMS,
     STREAM_TENSOR_LOAD = WARP_STREAMS,
 } Stream;
+
+static inline bool sim_is_synchronous(Stream stream) {
+    return stream == STREAM_PLAIN || stream == STREAM_INIT;
+}
 
 typedef enum AccessKind {
     ACCESS_READ,
@@ -56,6 +61,7 @@ enum { GROUP_HISTORY = 32 };
 typedef struct Groups {
     uint32_t count[WARP_LANES];
     uint32_t times[GROUP_HISTORY][WARP_LANES]; // of the latest commits
+    uint64_t products[GROUP_HISTORY];          // the warp's `product_digest` at each
 } Groups;
 
 typedef struct WarpOrder {
@@ -66,6 +72,7 @@ typedef struct WarpOrder {
     uint32_t agents[WARP_STREAMS];             // 0 until the stream is used
     uint32_t waited[WARP_STREAMS][WARP_LANES]; // how far each lane has waited for its own accesses
     Groups *groups[WARP_STREAMS];
+    uint64_t product_digest;         // of every wgmma so far, and its descriptors
     Clock at_fence, at_device_fence; // what a relaxed operation releases
     uint32_t device_fenced_lanes;
     uint32_t init_fence_time;        // of the latest fence.mbarrier_init
@@ -84,7 +91,7 @@ bool sim_clock_covers(const Clock *clock, Layer layer, const Access *access);
 
 // A release adds what these lanes of the running warp know and have done to a clock; an acquire teaches it to lanes.
 void sim_release(Machine *machine, uint32_t lanes, Clock *into);
-void sim_release_waits(Machine *machine, uint32_t lanes, Clock *into);      // only that their waits are over
+void sim_release_stream(Machine *machine, Stream stream, uint32_t lanes, Clock *into); // only what they did in it
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into); // less, if the instruction is .relaxed
 Clock *sim_known_by(Machine *machine, uint32_t lanes); // a release into a clock that lasts until the next call
 void sim_acquire(Machine *machine, Warp *warp, uint32_t lanes, const Clock *from);

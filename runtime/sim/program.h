@@ -45,7 +45,8 @@ typedef enum Mode {
     MODE_FINITE, MODE_INFINITE, MODE_NORMAL, MODE_SUBNORMAL,
     MODE_WIDE, MODE_LEFT, MODE_RIGHT, MODE_SHIFT_AMOUNT, MODE_APPROXIMATE,
     MODE_UP, MODE_DOWN, MODE_BUTTERFLY, MODE_INDEX, MODE_ALL, MODE_ANY, MODE_UNIFORM, MODE_BALLOT, MODE_POPC,
-    MODE_TO, MODE_PARITY, MODE_EXPECT, MODE_NO_INCREMENT, MODE_READ, MODE_MULTICAST,
+    MODE_TO, MODE_PARITY, MODE_EXPECT, MODE_NO_INCREMENT, MODE_NO_COMPLETION, MODE_READ, MODE_MULTICAST,
+    MODE_ONLY_L2, MODE_XOR_SIGN,
 } Mode;
 // clang-format on
 
@@ -148,6 +149,7 @@ struct SimModule {
     Table files;          // path, by number
     SimBuffer *variables; // in .global, which the simulator keeps read-only
     uint32_t variable_count;
+    long target; // 80 for sm_80; 0 if it is not stated
 };
 
 const char *sim_file_of(const SimModule *module, const Location *location); // NULL if it is not known

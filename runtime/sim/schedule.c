@@ -33,8 +33,16 @@ void sim_branch(Machine *machine) {
     warp->paths[warp->path_count++] = (Path){target, machine->lanes};
 }
 
+static void check_register_counts(Machine *machine, const Block *block) {
+    const Warp *warps = &machine->cluster.warps[(size_t)block->rank * machine->block_warps];
+    for (uint32_t i = 1; i < machine->block_warps; i++)
+        if (i % WARPGROUP_WARPS && warps[i].register_limit != warps[i - 1].register_limit)
+            sim_fault(machine, "warps %u and %u are in one warpgroup, but have not run the same setmaxnreg", i - 1, i);
+}
+
 static void end_block(Machine *machine, Block *block) {
     block->exit = machine->instruction;
+    check_register_counts(machine, block);
     for (uint32_t i = 0; i < block->obligation_count; i++) {
         const Access *access = &block->obligations[i];
         if (sim_clock_covers(&block->at_exit, LAYER_FINISHED, access)) continue;

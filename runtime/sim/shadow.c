@@ -96,6 +96,7 @@ static _Noreturn void report(const Visit *visit, const Access *other, const char
 static _Noreturn void report_race(const Visit *visit, const Access *other) {
     static const char *const notes[] = {
         [STREAM_PLAIN] = "no barrier lies between it and this access",
+        [STREAM_INIT] = "no barrier lies between it and this access",
         [STREAM_COPY] = "this cp.async may still be in flight: a wait, or a barrier after the wait, is missing",
         [STREAM_BULK_READ] = "this TMA store may still be reading: a wait, or a barrier after the wait, is missing",
         [STREAM_BULK_WRITE] =
@@ -124,7 +125,7 @@ static void require_order_after_chunk_reads(const Visit *visit) {
 }
 
 static bool uses_async_proxy(const Access *access) {
-    return access->stream != STREAM_PLAIN && access->stream != STREAM_COPY;
+    return !sim_is_synchronous(access->stream) && access->stream != STREAM_COPY;
 }
 
 // wgmma and TMA read through the async proxy, which needs a fence to see what threads wrote.

@@ -88,6 +88,13 @@ static uint16_t *element_of(Matrix matrix, bool transposed, int lane, int half) 
     return transposed ? &matrix[column][row] : &matrix[row][column];
 }
 
+static Place locate_row(Machine *machine, bool stores) {
+    Place place = sim_locate(machine, machine->form->spaces[0], sim_address(machine, !stores), MATRIX_ROW_BYTES,
+                             MATRIX_ROW_BYTES, stores);
+    if (!place.block) sim_fault(machine, "a matrix must be in shared memory");
+    return place;
+}
+
 // Lane 8i + r gives the address of row r of matrix i, and counts as the one that touches it.
 void sim_matrix_access(Machine *machine) {
     const Form *form = machine->form;
@@ -104,14 +111,15 @@ void sim_matrix_access(Machine *machine) {
     uint32_t offsets[WARP_LANES], lanes = (uint32_t)sim_low_bits(MATRIX_ROWS * form->count);
     for (uint32_t rest = lanes; sim_next_lane(machine, &rest);) {
         uint16_t *row = matrices[machine->lane / MATRIX_ROWS][machine->lane % MATRIX_ROWS];
-        Place place = sim_locate(machine, form->spaces[0], sim_address(machine, !stores), MATRIX_ROW_BYTES,
-                                 MATRIX_ROW_BYTES, stores);
-        if (!place.block) sim_fault(machine, "a matrix must be in shared memory");
+        Place place = locate_row(machine, stores);
         access.lanes = 1U << machine->lane;
         offsets[machine->lane] = place.offset;
         sim_touch(machine, &place, &access, stores ? row : NULL);
         memcpy(row, place.bytes, MATRIX_ROW_BYTES);
     }
+    // sm_75 needs a valid address from the lanes that give no row, too.
+    for (uint32_t rest = machine->module->target == 75 ? ~lanes : 0; sim_next_lane(machine, &rest);)
+        locate_row(machine, stores);
     sim_count_traffic(machine, offsets, lanes, MATRIX_ROW_BYTES);
 
     for (int i = 0; !stores && i < form->count; i++) {
@@ -135,6 +143,8 @@ static uint64_t source_bytes(const Machine *machine, uint32_t size) {
 void sim_copy(Machine *machine) {
     uint32_t size = (uint32_t)sim_source(machine, 2)[sim_first_lane(machine->lanes)], offsets[WARP_LANES];
     if (size != 4 && size != 8 && size != MAX_ACCESS_BYTES) sim_fault(machine, "cp.async copies 4, 8 or 16 bytes");
+    if (size != MAX_ACCESS_BYTES && machine->form->mode == MODE_ONLY_L2)
+        sim_fault(machine, "cp.async.cg copies 16 bytes");
     Access read = sim_access_now(machine, STREAM_COPY, ACCESS_READ),
            write = sim_access_now(machine, STREAM_COPY, ACCESS_WRITE);
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {

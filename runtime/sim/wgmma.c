@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8 };
+enum { PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8, DIGEST_FACTOR = 1000003 };
 enum { OPERAND_D, OPERAND_A, OPERAND_B, OPERAND_KEEPS_D, OPERAND_SCALE_A, OPERAND_SCALE_B, OPERAND_TRANSPOSES };
 
 typedef struct Event {
@@ -92,6 +92,8 @@ static Descriptor read_descriptor(Machine *machine, int operand, bool is_mn_majo
     uint64_t bits = row[0];
     for (int lane = 1; lane < WARP_LANES; lane++)
         if (row[lane] != bits) sim_fault(machine, "the lanes disagree on a matrix descriptor");
+    uint64_t *digest = &machine->warp->order.product_digest;
+    *digest = (*digest * DIGEST_FACTOR + bits) * DIGEST_FACTOR + now(machine).instruction;
     if (bits >> 49 & 7)
         sim_fault(machine, "the simulator does not know a descriptor's base offset: align the tile to its swizzle");
     const PtxType *type = machine->form->types[operand];

@@ -50,11 +50,17 @@ END_TEST
 #define WAIT "{ W: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 0; @!%p0 bra W; } "
 #define ARRIVE "@%first mbarrier.arrive.shared.b64 _, [%smem]; "
 #define TMA_LOAD "@%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+#define REMOTE                                                                                                         \
+    "// threads 32, blocks 2, cluster 2\n" BARRIER "barrier.cluster.arrive; barrier.cluster.wait;"                     \
+    "xor.b32 %r0, %block, 1; cvt.u64.u32 %d0, %smem; cvta.shared.u64 %d0, %d0; mapa.u64 %d0, %d0, %r0;"
+#define RELAXED_START                                                                                                  \
+    "@%first st.shared.u32 [%smem+8], 1; @%first mbarrier.init.shared.b64 [%smem], 128;"                               \
+    "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
 #define WGMMA                                                                                                          \
     "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                  \
     "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d0, 0, 1, 1, 0, 0;"
 
-// Each runs as one block of 128 threads. A report of NULL means that there must be none.
+// Each runs as one block of 128 threads, unless it says otherwise. A report of NULL means that there must be none.
 static const struct {
     const char *body, *report;
 } kernels[] = {
@@ -66,6 +72,9 @@ static const struct {
     {"st.global.u32 [%in], 0;", "read-only"},
     {"cp.async.cg.shared.global [%my_smem], [0], 16, 0;", NULL},
     {"cp.async.cg.shared.global [%my_smem], [%in], 16, 17;", "source size 17"},
+    {"cp.async.cg.shared.global [%my_smem], [%in], 8;", "cp.async.cg copies 16 bytes"},
+    {".local .b32 x; cvta.local.u64 %d0, x; red.add.u32 [%d0], 1;", "an atomic must be in global memory"},
+    {"cvt.u64.u32 %d0, %smem; cvta.shared.u64 %d0, %d0; red.add.v2.f32 [%d0], {1.0, 1.0};", "if it is no vector"},
     {"st.shared.u16 [%my_smem], 0;\nld.shared.u32 %r0, [%my_smem];", "body.tl:2:1: error: read of byte 2 of shared"},
 
     {"st.shared.u32 [%smem], 7; ld.shared.u32 %r0, [%smem];", NULL},
@@ -91,6 +100,11 @@ static const struct {
     {WGMMA "bar.sync 0; st.shared.u32 [%my_smem], 1;", "this wgmma may still be reading"},
     {WGMMA "setp.eq.u32 %p0, %warp, 3; @%p0 exit; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
      "for warp 3 of its warpgroup"},
+    {WGMMA "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;", NULL},
+    {WGMMA "mad.wide.u32 %d1, %warp, 8, %d0;"
+           "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d1, 0, 1, 1, 0, 0;"
+           "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
+     "had other descriptors"},
     {BARRIER TMA_LOAD "[%smem+64], [%map0, {0, 0}], [%smem];", "must be a multiple of 128"},
     {BARRIER TMA_LOAD "[%smem+1024], [%map0, {4, 0}], [%smem];", "misaligned box"},
     {BARRIER "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 4096;" TMA_LOAD
@@ -117,6 +131,18 @@ static const struct {
      "setp.ne.u32 %p0, %warp, 0; @%p0 exit; cp.async.mbarrier.arrive.shared.b64 [%smem]; bar.warp.sync -1;" ARRIVE,
      NULL},
     {BARRIER "@%first st.shared.u32 [%smem], 0; bar.sync 0;" WAIT, "has been overwritten"},
+    {BARRIER BARRIER, "is initialised again"},
+    {BARRIER "@%first mbarrier.inval.shared.b64 [%smem];" BARRIER, NULL},
+    {BARRIER ARRIVE ARRIVE, "no wait has seen phase 0 end"},
+    {BARRIER "@%first mbarrier.arrive.noComplete.shared.b64 %d0, [%smem], 1;", ".noComplete ends the phase"},
+    {BARRIER "@!%first exit; mbarrier.arrive.shared.b64 %d0, [%smem];" WAIT ARRIVE
+             "mbarrier.test_wait.shared.b64 %p0, [%smem], %d0;",
+     "already in phase 2"},
+    {REMOTE "@%first mbarrier.arrive.b64 _, [%d0]; barrier.cluster.arrive; barrier.cluster.wait;", NULL},
+    {REMOTE "@%first mbarrier.arrive.b64 %d1, [%d0];", "has no result"},
+    {REMOTE "mbarrier.try_wait.parity.b64 %p0, [%d0], 1;", "must be the block's own"},
+    {RELAXED_START "mbarrier.arrive.shared.b64 _, [%smem];", NULL},
+    {RELAXED_START "ld.shared.u32 %r0, [%smem+8];", "race: this read of byte 8"},
 
     {BARRIER "\n" WAIT, "body.tl:2:1: error: deadlock: warps 0 to 3 of block (0,0,0) wait for phase 0 of the mbarrier"},
     {"bar.sync %warp;", "deadlock: warp 0 of block (0,0,0) waits at barrier 0, which has 1 of its 4 warps"},
@@ -126,9 +152,13 @@ static const struct {
              "exit; OTHER: setp.eq.u32 %p0, %t, 1; @%p0 mbarrier.arrive.shared.b64 _, [%smem];",
      NULL},
     {"bar.arrive 1, 64; bar.arrive 1, 64;", "arrives again"},
+    {"setp.eq.u32 %p0, %warp, 0; @%p0 bar.sync 0; @!%p0 bar.red.popc.u32 %r0, 0, %first;", "others without"},
     {"@%first shfl.sync.idx.b32 %r0, %t, 0, 31, -1;", "must run this instruction together"},
     {"@%first bra.uni END; END:", "the lanes disagree"},
     {"setmaxnreg.inc.sync.aligned.u32 232; setmaxnreg.inc.sync.aligned.u32 40;", "the wrong way"},
+    {"setp.lt.u32 %p0, %warp, 2; @%p0 setmaxnreg.dec.sync.aligned.u32 40; @%p0 exit; setmaxnreg.inc.sync.aligned.u32 "
+     "64;",
+     "warps 1 and 2 are in one warpgroup"},
     {"\nAGAIN: bra AGAIN;", "body.tl:2:1: error: the kernel does not seem to end"},
 
     {"\nfrobnicate.b32 %r0;", "body.tl:2:1: error: unknown instruction: 'frobnicate.b32'"},
@@ -241,6 +271,19 @@ START_TEST(tma_store_overruns_a_ragged_row) {
 }
 END_TEST
 
+START_TEST(sm_75_needs_a_matrix_address_from_every_lane) {
+    Trial trial;
+    start_trial(&trial);
+    char *ptx =
+        trial_module(&trial, "st.shared.v2.b64 [%my_smem], {0, 0}; setp.lt.u32 %p0, %t, 8;"
+                             "selp.b32 %r0, %my_smem, 0, %p0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r1}, [%r0];");
+    ck_assert(run_trial_module(&trial, ptx));
+    memcpy(strstr(ptx, "90a"), "75 ", 3);
+    ck_assert(!run_trial_module(&trial, ptx) && strstr(trial.message, "out-of-bounds read"));
+    free(ptx);
+}
+END_TEST
+
 START_TEST(counts_bank_conflicts) {
     static const uint64_t conflicts[] = {0, 0, 3, 31, 0, 2, 28, 0};
     Trial trial;
@@ -295,6 +338,7 @@ int main(void) {
     tcase_add_test(cases, blocks_are_unordered);
     tcase_add_test(cases, parameters_match_the_arguments);
     tcase_add_test(cases, tma_store_overruns_a_ragged_row);
+    tcase_add_test(cases, sm_75_needs_a_matrix_address_from_every_lane);
     tcase_add_test(cases, counts_bank_conflicts);
     tcase_add_test(cases, damaged_text_runs_or_is_explained);
     return run_cases("simulator", cases);
