@@ -6,9 +6,7 @@ static const struct {
     int version, sm;
     const char *text;
 } needs[] = {
-    {88, 121, NULL},
     {87, 120, NULL},
-    {88, 103, NULL},
     {87, 89, "m16n8k16.row.col.f32.e"},
     {87, 89, ".row.col.f16.e"},
     {86, 100, NULL},
@@ -18,16 +16,21 @@ static const struct {
     {84, 89, ".row.col.f32.e"},
     {84, 90, ".s32.s8.u8"},
     {84, 90, ".s32.u8.s8"},
+    {82, 75, "lop3.and"},
+    {82, 75, "lop3.or"},
+    {81, 90, ".oob"},
     {81, 90, "add.v"},
     {81, 90, "noftz.v"},
     {81, 90, ".v2.f32.add"},
     {81, 90, ".v4.f32.add"},
-    {81, 75, "satfinite.f16"},
-    {81, 80, "satfinite.bf16"},
-    {81, 80, "satfinite.tf32"},
+    {81, 90, "satfinite.f16"},
+    {81, 90, "satfinite.bf16"},
+    {81, 90, "satfinite.tf32"},
+    {81, 90, "satfinite.r"},
+    {81, 90, "f32.satfinite"},
     {80, 90, NULL},
     {81, 89, "x2.e"},
-    {81, 89, "satfinite.e"},
+    {81, 75, "satfinite"},
     {78, 89, NULL},
     {78, 75, "::cta"},
     {78, 75, "movmatrix"},
@@ -53,13 +56,23 @@ static const char *spellings_in(Context *ctx, const Schedule *schedule) {
         if (*slot && (*slot == text || strcmp(*slot, text) == 0)) continue;
         *slot = text;
         text_put(&spellings, text);
-        text_put(&spellings, " ");
+        text_put(&spellings, " ;");
     }
     return spellings.data;
 }
 
+static bool has_three_inputs(const char *spellings, const char *instruction) {
+    for (const char *at = spellings; (at = strstr(at, instruction));) {
+        int commas = 0;
+        for (; *at != ';'; at++) commas += *at == ',';
+        if (commas == 3) return true;
+    }
+    return false;
+}
+
 int ptx_version(Context *ctx, int sm, const Schedule *schedule) {
     const char *spellings = spellings_in(ctx, schedule);
+    if (sm >= 100 && (has_three_inputs(spellings, "min.") || has_three_inputs(spellings, "max."))) return 88;
     for (int i = 0; i < COUNT_OF(needs); i++)
         if (sm >= needs[i].sm && (!needs[i].text || strstr(spellings, needs[i].text))) return needs[i].version;
     return OLDEST_PTX_VERSION;
