@@ -256,8 +256,7 @@ static size_t place_scratch(Binding *binding, uintptr_t memory, size_t offset, b
         if (kernel->operands[i].zeroed != zeroed) continue;
         binding->operands[i].data = (void *)(memory + offset);
         define(binding, kernel->operands[i].symbol, (int64_t)(memory + offset), kernel->operands[i].parameter.name);
-        offset +=
-            (tl_tensor_bytes(&binding->operands[i]) + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+        offset += rounded_up(tl_tensor_bytes(&binding->operands[i]), SCRATCH_ALIGNMENT);
     }
     return offset;
 }

@@ -20,6 +20,10 @@ TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlAr
 void bind_scratch(Binding *binding, void *memory);
 enum { SCRATCH_ALIGNMENT = 256 };
 
+static inline size_t rounded_up(size_t bytes, size_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
 // As tl_infer. With `shapes_only`, the tensors that are given lend their shapes, and are then described like the rest.
 TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,
                       int extent_count, bool shapes_only);

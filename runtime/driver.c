@@ -102,9 +102,8 @@ TlError *driver_encode_map(const void *device, const TensorMap *map, const char 
         parameter, types[map->element_bytes], map->rank, (void *)(uintptr_t)map->address, map->extents,
         map->stride_bytes, map->box, element_strides, DRIVER_MAP_NO_INTERLEAVE, swizzles[map->swizzle_bytes / 32],
         DRIVER_MAP_PROMOTE_128, DRIVER_MAP_FILL_ZERO);
-    if (!result) return NULL;
-    return error_new(TL_ERROR_ARGUMENT, "TMA cannot describe %s with this address, shape and strides (CUDA error %u)",
-                     tensor, result);
+    if (result != DRIVER_INVALID_VALUE) return driver_check(driver, result, "make a tensor map");
+    return error_new(TL_ERROR_ARGUMENT, "TMA cannot describe %s with this address, shape and strides", tensor);
 }
 
 static CudaResult describe(const Driver *driver, int ordinal, TlGpu *gpu) {

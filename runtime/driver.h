@@ -77,6 +77,7 @@ typedef struct CudaRowCopy {
 
 // name here, name in cuda.h, value
 #define DRIVER_CONSTANTS(X)                                                                                            \
+    X(INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1)                                                                      \
     X(OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                      \
     X(UNSUPPORTED_PTX, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                                                        \
     X(ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                \

@@ -131,22 +131,26 @@ static TlError *reserve_scratch(Call *call, size_t bytes) {
     return residence_scratch(call->residence, call->launch->stream, bytes, &call->scratch, &call->temporary_scratch);
 }
 
+static bool has_failed(TlError *error) {
+    if (!error) return false;
+    tl_error_free(error);
+    return true;
+}
+
 // Makes every check, and fills the memo in `slot`. Kept out of line for the size of its frame.
-__attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, Memo **slot) {
+__attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, Memo **slot, bool may_realign) {
     const KernelHeader *header = call->kernel->header;
     Residence *residence = call->residence;
     Binding binding;
     TRY(bind_arguments(&binding, header, call->arguments, call->count, residence->gpu.multiprocessors));
     bool on_trust = false;
     TRY(check_devices(call, &on_trust));
+    TRY(residence_check_target(residence, call->kernel)); // before a GPU that has no TMA is asked for a tensor map
     Realignment realignment = realign_plan(&binding);
-    TlError *error = reserve_scratch(call, realignment.scratch_bytes);
-    if (error && realignment.count) { // the kernel can do without the copies
-        tl_error_free(error);
-        realignment = (Realignment){.scratch_bytes = binding.scratch_bytes};
-        error = reserve_scratch(call, binding.scratch_bytes);
+    if (!may_realign || !realignment.count || has_failed(reserve_scratch(call, realignment.scratch_bytes))) {
+        realignment = (Realignment){.scratch_bytes = binding.scratch_bytes}; // the kernel can do without the copies
+        TRY(reserve_scratch(call, binding.scratch_bytes));
     }
-    TRY(error);
     if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
     realign_bind(&realignment, &binding, call->scratch);
     TRY(plan_launch(&binding, driver_encode_map, residence->driver, &call->plan, call->parameters));
@@ -172,17 +176,18 @@ static TlError *prepare(Call *call) {
     Memo **slot = &call->kernel->gpu->memos[make_key(call, &key) >> (64 - MEMO_BITS)], *memo = *slot;
     bool seen = memo && memo->key_length == key.length &&
                 !memcmp(memo->words, key.words, (size_t)key.length * sizeof *key.words);
-    if (seen) TRY(reserve_scratch(call, memo->realignment.scratch_bytes));
+    seen = seen && !has_failed(reserve_scratch(call, memo->realignment.scratch_bytes));
     if (seen && memo->scratch == call->scratch) {
         call->plan = memo->plan;
         call->function = memo->function;
         memcpy(call->parameters, memo->words + key.length, (size_t)call->kernel->header->parameter_bytes);
     } else {
-        TRY(plan_anew(call, &key, slot));
+        TRY(plan_anew(call, &key, slot, !seen || memo->realignment.count)); // no more than was just reserved
     }
     if (!call->scratch || !call->plan.entry) return NULL;
     const Driver *driver = call->residence->driver;
-    TRY(realign_copy(&(*slot)->realignment, driver, call->scratch, call->launch->stream));
+    if (!realign_copy(&(*slot)->realignment, driver, call->scratch, call->launch->stream))
+        TRY(plan_anew(call, &key, slot, false));
     if (!(*slot)->zeroed_bytes) return NULL;
     return driver_check(driver, driver->MemsetD8Async(call->scratch, 0, (*slot)->zeroed_bytes, call->launch->stream),
                         "zero scratch memory");

@@ -1,12 +1,7 @@
+// Chooses the inputs to copy, places the copies after the kernel's own scratch tensors, and queues them.
 #include "runtime/realign.h"
 
-#include "runtime/error.h"
-
 enum { PITCH_ALIGNMENT = 128 }; // a line of the L2 cache
-
-static size_t rounded_up(size_t bytes, size_t multiple) {
-    return (bytes + multiple - 1) / multiple * multiple;
-}
 
 Realignment realign_plan(Binding *binding) {
     const KernelHeader *kernel = binding->kernel;
@@ -43,15 +38,14 @@ void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch
     }
 }
 
-TlError *realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream) {
+bool realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream) {
     for (const Realigned *copy = plan->tensors; copy < plan->tensors + plan->count; copy++) {
         CudaRowCopy rows = {
             .from = {.memory = DRIVER_UNIFIED_MEMORY, .address = copy->source, .pitch = copy->source_pitch},
             .to = {.memory = DRIVER_UNIFIED_MEMORY, .address = scratch + copy->offset, .pitch = copy->pitch},
             .row_bytes = copy->row_bytes,
             .rows = copy->rows};
-        TRY(driver_check(driver, driver->Memcpy2DAsync((const struct CUDA_MEMCPY2D_st *)&rows, stream),
-                         "make an aligned copy of a tensor"));
+        if (driver->Memcpy2DAsync((const struct CUDA_MEMCPY2D_st *)&rows, stream)) return false;
     }
-    return NULL;
+    return true;
 }

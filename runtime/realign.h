@@ -23,6 +23,7 @@ typedef struct Realignment {
 Realignment realign_plan(Binding *binding);
 // Puts the copies in their operands' places. With no `scratch` yet, only their alignment is right.
 void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch);
-TlError *realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream);
+// False if the driver refuses, as it may for any pitch that is not of its own choosing.
+bool realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream);
 
 #endif

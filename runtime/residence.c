@@ -34,7 +34,8 @@ void residence_free(Residence *residence) {
     free(residence);
 }
 
-static TlError *check_fit(const TlGpu *gpu, const TlKernel *kernel, const Entry *entry) {
+TlError *residence_check_target(const Residence *residence, const TlKernel *kernel) {
+    const TlGpu *gpu = &residence->gpu;
     const char *name = kernel->header->name, *target = kernel->module->header.target;
     char *suffix;
     long needed = strtol(target + strlen("sm_"), &suffix, 10);
@@ -48,11 +49,6 @@ static TlError *check_fit(const TlGpu *gpu, const TlKernel *kernel, const Entry 
                          "%s: the target %s runs only on sm_%ld, and the %s is sm_%d; use a kernel that "
                          "compiles for --arch sm_80",
                          name, target, needed, gpu->name, gpu->capability);
-    if (entry->shared_bytes > (uint32_t)gpu->shared_bytes)
-        return error_new(TL_ERROR_GPU,
-                         "%s needs %u bytes of shared memory, and the %s allows a block %d; use smaller "
-                         "tiles or fewer stages",
-                         name, entry->shared_bytes, gpu->name, gpu->shared_bytes);
     return NULL;
 }
 
@@ -81,7 +77,11 @@ static TlError *load_text(Residence *residence, ptrdiff_t index, const char *nam
 static TlError *load_entry(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function) {
     const Driver *driver = residence->driver;
     ptrdiff_t index = entry - kernel->header->entries;
-    TRY(check_fit(&residence->gpu, kernel, entry));
+    if (entry->shared_bytes > (uint32_t)residence->gpu.shared_bytes)
+        return error_new(TL_ERROR_GPU,
+                         "%s needs %u bytes of shared memory, and the %s allows a block %d; use smaller "
+                         "tiles or fewer stages",
+                         kernel->header->name, entry->shared_bytes, residence->gpu.name, residence->gpu.shared_bytes);
     if (!residence->modules[index]) {
         char *text = module_text_of_entry(kernel->module, entry);
         TlError *error = text ? load_text(residence, index, entry->name, text) : error_no_memory();
@@ -109,9 +109,8 @@ TlError *residence_function(Residence *residence, const TlKernel *kernel, const 
 }
 
 bool stream_is_capturing(const Driver *driver, CudaStream stream) {
-    CudaEnum status = DRIVER_NOT_CAPTURING;
-    driver->StreamIsCapturing(stream, &status);
-    return status != DRIVER_NOT_CAPTURING;
+    CudaEnum status;
+    return !driver->StreamIsCapturing(stream, &status) && status != DRIVER_NOT_CAPTURING;
 }
 
 // Launches on one stream run in order, so they can share memory. A graph may be replayed on any stream, so it must own

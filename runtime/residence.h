@@ -29,6 +29,8 @@ typedef struct Residence {
 TlError *residence_new(const Driver *driver, Residence **residence);
 void residence_free(Residence *residence); // makes its own context current
 
+TlError *residence_check_target(const Residence *residence, const TlKernel *kernel);
+
 // Has the driver compile the entry, the first time that it is asked for.
 TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function);
 

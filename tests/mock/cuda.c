@@ -10,7 +10,8 @@
 #include "runtime/tensor_map.h"
 
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
-enum { LAUNCH_FAILED = 719, CAPTURE_UNSUPPORTED = 900 };
+enum { LAUNCH_FAILED = 719, NOT_SUPPORTED = 801, CAPTURE_UNSUPPORTED = 900, CAPTURE_IMPLICIT = 906 };
+enum { INVALID_CLUSTER_SIZE = 912, PORTABLE_CLUSTER_BLOCKS = 8, MAX_THREADS = 1024, MAX_GRID_YZ = 65535 };
 enum { MAX_ALLOCATIONS = 256, MAX_CONTEXTS = 16, DEFAULT_SHARED_BYTES = 48 << 10 };
 
 struct CUctx_st {
@@ -20,7 +21,8 @@ struct CUctx_st {
 struct CUfunc_st {
     CudaContext context;
     char *text, name[256];
-    unsigned shared_bytes;
+    unsigned shared_bytes, cluster_blocks;
+    bool allows_large_clusters;
 };
 
 struct CUmod_st {
@@ -29,6 +31,7 @@ struct CUmod_st {
 
 struct CUevent_st {
     double milliseconds;
+    bool is_recorded;
 };
 
 Mock mock = {.version = 12040, .capability = 90, .shared_bytes = 232448, .free_bytes = 1 << 30};
@@ -141,7 +144,10 @@ CudaResult cuLibraryLoadData(CudaLibrary *library, const void *image, CudaEnum *
         if (options[i] == DRIVER_JIT_LOG) strcpy(values[i], "ptxas: the mock's log");
     if (mock.load_result) return mock.load_result;
     *module = calloc(1, sizeof **module);
-    (*module)->function = (struct CUfunc_st){CURRENT, strdup(image), "", DEFAULT_SHARED_BYTES};
+    unsigned x = 1, y = 1, z = 1;
+    const char *cluster = strstr(image, ".reqnctapercluster");
+    if (cluster) sscanf(cluster, ".reqnctapercluster %2u, %2u, %2u", &x, &y, &z);
+    (*module)->function = (struct CUfunc_st){CURRENT, strdup(image), "", DEFAULT_SHARED_BYTES, x * y * z, false};
     __atomic_store_n(&mock.last_text, (*module)->function.text, __ATOMIC_RELAXED);
     COUNT(loads, 1), COUNT(modules, 1);
     return 0;
@@ -177,8 +183,11 @@ CudaResult cuModuleGetFunction(CudaFunction *function, CudaModule module, const 
 }
 
 CudaResult cuFuncSetAttribute(CudaFunction function, CudaEnum attribute, int value) {
-    if (attribute != DRIVER_DYNAMIC_SHARED_BYTES) return 0;
-    REQUIRE(value <= mock.shared_bytes, INVALID_VALUE);
+    if (attribute == DRIVER_LARGE_CLUSTERS) {
+        function->allows_large_clusters = value;
+        return 0;
+    }
+    REQUIRE(attribute == DRIVER_DYNAMIC_SHARED_BYTES && value <= mock.shared_bytes, INVALID_VALUE);
     function->shared_bytes = (unsigned)value;
     return 0;
 }
@@ -201,7 +210,10 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned grid_x, unsigned grid_
                           void **parameters, void **extra) {
     REQUIRE(function->context == CURRENT, INVALID_HANDLE);
     REQUIRE(grid_x && grid_y && grid_z && block_x && block_y == 1 && block_z == 1 && !extra, INVALID_VALUE);
-    REQUIRE(shared_bytes <= function->shared_bytes, INVALID_VALUE);
+    REQUIRE(grid_x <= INT32_MAX && grid_y <= MAX_GRID_YZ && grid_z <= MAX_GRID_YZ, INVALID_VALUE);
+    REQUIRE(block_x <= MAX_THREADS && shared_bytes <= function->shared_bytes, INVALID_VALUE);
+    REQUIRE(function->cluster_blocks <= PORTABLE_CLUSTER_BLOCKS || function->allows_large_clusters,
+            INVALID_CLUSTER_SIZE);
     SimLaunch launch = {function->name, {grid_x, grid_y, grid_z}, block_x, shared_bytes, .arguments = parameters};
     pthread_mutex_lock(&lock);
     mock.launches++;
@@ -218,6 +230,8 @@ CudaResult cuTensorMapEncodeTiled(CudaTensorMap *map, CudaEnum type, uint32_t ra
                                   const uint64_t *extents, const uint64_t *strides, const uint32_t *box,
                                   const uint32_t *element_strides, CudaEnum interleave, CudaEnum swizzle,
                                   CudaEnum promotion, CudaEnum fill) {
+    REQUIRE(depth, INVALID_CONTEXT);
+    REQUIRE(mock.capability >= 90, NOT_SUPPORTED);
     REQUIRE((uintptr_t)map % 64 == 0 && rank >= 1 && rank <= 5 && !interleave && promotion <= 3 && !fill,
             INVALID_VALUE);
     TensorMap made = {(uintptr_t)address, .rank = rank, .element_bytes = type == DRIVER_MAP_U64 ? 8 : 1U << type,
@@ -233,13 +247,14 @@ CudaResult cuTensorMapEncodeTiled(CudaTensorMap *map, CudaEnum type, uint32_t ra
     }
     memcpy(map, &made, sizeof made);
     COUNT(maps, 1);
-    return valid ? 0 : INVALID_VALUE;
+    return valid ? mock.map_result : INVALID_VALUE;
 }
 
 // ---- Memory
 
 CudaResult cuMemAlloc_v2(CudaAddress *address, size_t bytes) {
-    REQUIRE(depth && bytes, INVALID_VALUE);
+    REQUIRE(depth, INVALID_CONTEXT);
+    REQUIRE(bytes, INVALID_VALUE);
     pthread_mutex_lock(&lock);
     int slot = 0;
     while (slot < MAX_ALLOCATIONS && allocations[slot].data) slot++;
@@ -310,6 +325,8 @@ CudaResult cuMemcpy2DAsync_v2(const struct CUDA_MEMCPY2D_st *description, CudaSt
     CudaAddress last = copy->to.address + (copy->rows - 1) * copy->to.pitch + copy->row_bytes - 1;
     REQUIRE(depth && copy->from.pitch >= copy->row_bytes && copy->to.pitch >= copy->row_bytes, INVALID_VALUE);
     REQUIRE(slot_holding(last) >= 0 && slot_holding(last) == slot_holding(copy->to.address), INVALID_VALUE);
+    COUNT(row_copies, 1);
+    if (mock.row_copy_result) return mock.row_copy_result;
     for (size_t row = 0; row < copy->rows; row++)
         memcpy((char *)(uintptr_t)copy->to.address + row * copy->to.pitch,
                (char *)(uintptr_t)copy->from.address + row * copy->from.pitch, copy->row_bytes);
@@ -333,8 +350,9 @@ CudaResult cuStreamGetId(CudaStream stream, CudaId *id) {
 }
 
 CudaResult cuStreamIsCapturing(CudaStream stream, CudaEnum *status) {
-    *status = is_capturing(stream);
-    return 0;
+    bool is_unusable = !stream && mock.has_blocking_capture;
+    *status = is_unusable || is_capturing(stream); // unspecified after an error
+    return is_unusable ? CAPTURE_IMPLICIT : 0;
 }
 
 CudaResult cuStreamSynchronize(CudaStream stream) {
@@ -359,11 +377,12 @@ CudaResult cuEventCreate(CudaEvent *event, unsigned flags) {
 
 CudaResult cuEventRecord(CudaEvent event, CudaStream stream) {
     REQUIRE(depth && !is_capturing(stream), INVALID_CONTEXT);
-    event->milliseconds = clock_milliseconds;
+    *event = (struct CUevent_st){clock_milliseconds, true};
     return 0;
 }
 
 CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent end) {
+    REQUIRE(start->is_recorded && end->is_recorded, INVALID_HANDLE);
     *milliseconds = (float)(end->milliseconds - start->milliseconds);
     return 0;
 }

@@ -1,5 +1,6 @@
 // The loader against the mock driver. Check gives each test a process of its own, so each starts with a fresh mock.
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,15 +54,16 @@ static void tear_down(void) {
     ck_assert_int_eq(mock.faults, 0);
 }
 
-// The module again, with another target in its header.
-static void retarget(const char target[static 6]) {
-    char *text = strdup(tl_ptx(module));
-    memcpy(strstr(text, " sm_80"), target, 6);
-    memcpy(strstr(text, "// target"), "//target ", 9);
+// The module again, with the first `old` in its text replaced.
+static void reload_with(const char *old, const char *new) {
+    const char *ptx = tl_ptx(module), *at = strstr(ptx, old);
+    char *text;
+    ck_assert_int_gt(asprintf(&text, "%.*s%s%s", (int)(at - ptx), ptx, new, at + strlen(old)), 0);
     tl_free(module);
     succeeds(tl_load(text, &module));
     free(text);
-    scale = tl_kernel_at(module, 0);
+    succeeds(tl_find_kernel(module, "scale", &scale));
+    succeeds(tl_find_kernel(module, "tiled", &tiled));
 }
 
 START_TEST(compiles_only_the_entry_that_runs_and_only_once) {
@@ -243,6 +245,58 @@ START_TEST(tensor_maps_are_reused_until_their_tensor_changes) {
 }
 END_TEST
 
+START_TEST(an_earlier_fault_is_not_blamed_on_a_tensor) {
+    mock.map_result = DRIVER_ILLEGAL_ADDRESS;
+    fails(tl_launch(tiled, tiling, 2, NULL), TL_ERROR_GPU, "a kernel faulted");
+}
+END_TEST
+
+START_TEST(a_cluster_past_the_portable_size_is_asked_for) {
+    reload_with("//   grid(N, M, 1)", "//   grid(16, 1, 1)\n//   cluster(16, 1, 1)");
+    reload_with(".param .f32 factor)", ".param .f32 factor) .reqnctapercluster 16, 1, 1");
+    scaling[0] = tl_matrix(scaling[0].data, TL_F32, 1, 16);
+    scaling[1] = tl_matrix(scaling[1].data, TL_F32, 1, 16);
+    succeeds(tl_launch(scale, scaling, 3, NULL));
+}
+END_TEST
+
+static void ask_for_a_copy(void) {
+    reload_with("//   scalar small", "//   realign A when(1)\n//   scalar small");
+    mock.on_launch = watch_tiled;
+}
+
+// Launches on a stream, and says whether the kernel was given a copy.
+static bool reads_a_copy(CudaId stream) {
+    succeeds(tl_launch(tiled, tiling, 2, &(TlLaunch){.stream = &(struct CUstream_st){stream, false}}));
+    return seen.map.address != (uintptr_t)tiling[0].data;
+}
+
+START_TEST(a_copy_is_made_for_each_launch) {
+    ask_for_a_copy();
+    tiling[0].strides[0] = 65;
+    for (uint16_t value = 1; value <= 2; value++) {
+        ((uint16_t *)tiling[0].data)[65] = value;
+        ck_assert(reads_a_copy(1) && seen.map.stride_bytes[0] == 128);
+        ck_assert_uint_eq(((uint16_t *)(uintptr_t)seen.map.address)[64], value);
+    }
+}
+END_TEST
+
+START_TEST(a_kernel_does_without_a_copy_that_the_driver_refuses) {
+    ask_for_a_copy();
+    mock.row_copy_result = DRIVER_INVALID_VALUE;
+    ck_assert(!reads_a_copy(1) && !reads_a_copy(1) && mock.row_copies == 1 && seen.unzeroed == 0);
+}
+END_TEST
+
+START_TEST(a_kernel_does_without_a_copy_that_has_no_room) {
+    ask_for_a_copy();
+    ck_assert(reads_a_copy(1));
+    mock.free_bytes = 1024;
+    ck_assert(!reads_a_copy(2) && !reads_a_copy(3) && mock.row_copies == 1);
+}
+END_TEST
+
 START_TEST(each_stream_has_its_own_scratch_and_few_keep_it) {
     mock.on_launch = watch_tiled;
     uint32_t *first = NULL;
@@ -274,6 +328,7 @@ START_TEST(a_host_pointer_let_through_in_a_capture_is_still_refused_later) {
     struct CUstream_st stream = {1, true};
     scaling[0].data = host;
     succeeds(tl_launch(scale, scaling, 3, &(TlLaunch){.stream = &stream}));
+    mock.has_blocking_capture = _i;
     fails(tl_launch(scale, scaling, 3, NULL), TL_ERROR_ARGUMENT, "X is not in GPU memory");
 }
 END_TEST
@@ -295,10 +350,10 @@ START_TEST(an_unfit_driver_says_what_to_do) {
 END_TEST
 
 START_TEST(an_unfit_gpu_says_what_to_do) {
-    mock.capability = _i ? 100 : 75;
-    if (_i) retarget("sm_90a");
-    fails(tl_launch(scale, scaling, 3, NULL), TL_ERROR_GPU,
-          _i ? "sm_90a runs only on sm_90, and the Mock GPU is sm_100" : "(sm_75) is too old for the target sm_80");
+    mock.capability = _i ? 100 : 80;
+    reload_with("sm_80", "sm_90a");
+    fails(tl_launch(tiled, tiling, 2, NULL), TL_ERROR_GPU,
+          _i ? "sm_90a runs only on sm_90, and the Mock GPU is sm_100" : "(sm_80) is too old for the target sm_90a");
     ck_assert_int_eq(mock.loads, 0);
 }
 END_TEST
@@ -366,9 +421,14 @@ int main(void) {
     tcase_add_test(cases, the_gpu_is_the_one_named_or_the_tensors);
     tcase_add_test(cases, threads_share_a_kernel);
     tcase_add_test(cases, tensor_maps_are_reused_until_their_tensor_changes);
+    tcase_add_test(cases, an_earlier_fault_is_not_blamed_on_a_tensor);
+    tcase_add_test(cases, a_cluster_past_the_portable_size_is_asked_for);
+    tcase_add_test(cases, a_copy_is_made_for_each_launch);
+    tcase_add_test(cases, a_kernel_does_without_a_copy_that_the_driver_refuses);
+    tcase_add_test(cases, a_kernel_does_without_a_copy_that_has_no_room);
     tcase_add_test(cases, each_stream_has_its_own_scratch_and_few_keep_it);
     tcase_add_loop_test(cases, a_graph_owns_its_scratch, 0, 2);
-    tcase_add_test(cases, a_host_pointer_let_through_in_a_capture_is_still_refused_later);
+    tcase_add_loop_test(cases, a_host_pointer_let_through_in_a_capture_is_still_refused_later, 0, 2);
     tcase_add_test(cases, an_unfit_driver_says_what_to_do);
     tcase_add_loop_test(cases, an_unfit_gpu_says_what_to_do, 0, 2);
     tcase_add_test(cases, too_much_shared_memory_gives_both_numbers);
