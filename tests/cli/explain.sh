@@ -43,7 +43,7 @@ kernel guarded(X: f32[32,64], out Y: f32[M,64]) grid(1) threads(128) {
 }
 END
 says "$SCRATCH/guarded.tl" --arch sm_90a <<<'writes Y: 2 × tma'
-[ "$(grep -c 'inside the view' "$SCRATCH/report")" = 0 ]
+if grep 'inside the view' "$SCRATCH/report"; then false; fi
 says "$SCRATCH/gemm.tl" --arch sm_90a <<'END'
 with tma
 reads A: 1 × tma, in boxes of 64×64
