@@ -9,6 +9,7 @@
 
 #include "api/check/check.h"
 #include "api/check/file.h"
+#include "api/program.h"
 #include "lang/text.h"
 #include "parser/parser.h"
 #include "runtime/element.h"
@@ -17,8 +18,7 @@
 typedef struct Session {
     Context ctx;
     const CheckRequest *request;
-    CheckList checks;
-    Map constant_names;
+    Program program;
     VEC(Setting) overrides;
     TlModule *module; // the last one compiled, which the next check may use too
     const char *module_defines;
@@ -31,8 +31,8 @@ static void load_file(void *argument) {
     Session *session = argument;
     Context *ctx = &session->ctx;
     const CheckRequest *request = session->request;
-    Formulas formulas = {.ctx = ctx};
-    session->checks = check_file_load(&formulas, &request->source, &session->constant_names);
+    session->program = program_empty(ctx);
+    program_open(&session->program, &request->source);
     for (int i = 0; i < request->setting_count; i++) {
         const char *text = request->settings[i];
         size_t length = strcspn(text, "=");
@@ -71,7 +71,7 @@ static TlSource source_with_constants(const Session *session, Check *check) {
     Map set = {0};
     int kept = 0;
     FOR_EACH (setting, check->settings) {
-        if (map_get(&session->constant_names, setting->name.text)) {
+        if (program_has_constant(&session->program, setting->name.text)) {
             PUSH(ctx, defines, setting_text(ctx, setting));
             map_put(ctx, &set, setting->name.text, check);
         } else {
@@ -154,7 +154,7 @@ static void run_check(void *argument) {
         text_printf(&settings, "%s%s", settings.length ? ", " : "", setting_text(check->ctx, setting));
     TlSource source = source_with_constants(session, check);
     compile_kernel(session, check, &source);
-    check_file_load(&check->formulas, &source, &(Map){0});
+    check_file_load(&check->formulas, &source);
     check->ctx->at = check->declaration->span;
     read_settings(check);
     read_statements(check);
@@ -206,16 +206,11 @@ static bool passes(Session *session, Check *check, const Decl *declaration) {
 
 static TlError *run_session(Session *session) {
     const CheckRequest *request = session->request;
-    if (!attempt(&session->ctx, load_file, session)) {
-        char *diagnostics = diagnostics_render(&session->ctx);
-        TlError *error = diagnostics ? error_new(TL_ERROR_COMPILE, "%s", diagnostics) : error_no_memory();
-        free(diagnostics);
-        return error;
-    }
+    if (!attempt(&session->ctx, load_file, session)) return diagnostics_error(&session->ctx);
     Check *check = malloc(sizeof *check);
     if (!check) return error_no_memory();
     int failed = 0;
-    FOR_EACH (declaration, session->checks) {
+    FOR_EACH (declaration, session->program.checks) {
         if (request->kernel && strcmp(request->kernel, (*declaration)->check.kernel.text) != 0) continue;
         failed += !passes(session, check, *declaration);
         session->number++;

@@ -5,6 +5,7 @@
 #include "backend/ptx.h"
 #include "ir/passes/explain.h"
 #include "ir/passes/passes.h"
+#include "runtime/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,26 +61,35 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
     return true;
 }
 
-static bool compile(const TlSource *source, bool explains, Compilation *result) {
+static bool copy_out(const Job *job, Compilation *result) {
+    result->ptx = strdup(job->ptx);
+    if (job->explanation) {
+        result->explanation = strdup(text_string(&job->explanation->report));
+        result->pinned = strdup(job->pinned);
+        if (!result->explanation || !result->pinned) return false;
+    }
+    return result->ptx && list_files(job, result) && list_tunables(job->program.tree, result);
+}
+
+static TlError *compile(const TlSource *source, bool explains, Compilation *result) {
     Context ctx = {0};
     Explanation explanation = {.report.ctx = &ctx};
     Job job = {source, program_empty(&ctx), explains ? &explanation : NULL, NULL, NULL};
     *result = (Compilation){0};
-    bool compiled = attempt(&ctx, run_stages, &job) && !ctx.error_count;
-    bool listed = list_files(&job, result) && (!job.program.tree || list_tunables(job.program.tree, result));
-    if (!compiled) result->diagnostics = diagnostics_render(&ctx);
-    if (compiled && explains) result->explanation = strdup(text_string(&explanation.report));
-    if (result->explanation) result->pinned = strdup(job.pinned);
-    if (compiled && listed && (!explains || result->pinned)) result->ptx = strdup(job.ptx);
+    TlError *error = NULL;
+    if (!attempt(&ctx, run_stages, &job) || ctx.error_count)
+        error = diagnostics_error(&ctx);
+    else if (!copy_out(&job, result))
+        error = error_no_memory();
     context_free(&ctx);
-    return result->ptx;
+    return error;
 }
 
-bool compile_source(const TlSource *source, Compilation *result) {
+TlError *compile_source(const TlSource *source, Compilation *result) {
     return compile(source, false, result);
 }
 
-bool compile_explained(const TlSource *source, Compilation *result) {
+TlError *compile_explained(const TlSource *source, Compilation *result) {
     return compile(source, true, result);
 }
 
@@ -96,6 +106,5 @@ void compilation_free(Compilation *compilation) {
     free(compilation->ptx);
     free(compilation->explanation);
     free(compilation->pinned);
-    free(compilation->diagnostics);
     *compilation = (Compilation){0};
 }

@@ -13,19 +13,18 @@ typedef struct Tunable {
 
 // Every pointer in it, at any depth, comes from malloc.
 typedef struct Compilation {
-    char *ptx;         // NULL on failure
-    char *diagnostics; // NULL on success
-    char *explanation; // from compile_explained, on success
+    char *ptx;
+    char *explanation; // from compile_explained
     char *pinned;      // likewise: the main file, with every choice pinned
     char **files;      // every file read from disk, the main one first
     int file_count;
-    Tunable *tunables; // in source order, overridden or not; filled in whenever the source parses
+    Tunable *tunables; // in source order, overridden or not
     int tunable_count;
 } Compilation;
 
-// Returns whether there is PTX. Safe on several threads at once. Call compilation_free either way.
-bool compile_source(const TlSource *source, Compilation *result);
-bool compile_explained(const TlSource *source, Compilation *result);
+// Safe on several threads at once. Call compilation_free either way.
+TlError *compile_source(const TlSource *source, Compilation *result);
+TlError *compile_explained(const TlSource *source, Compilation *result);
 void compilation_free(Compilation *compilation);
 
 #endif

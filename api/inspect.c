@@ -3,7 +3,6 @@
 
 #include "api/program.h"
 #include "ir/dump_tile.h"
-#include "ir/fold/builtin.h"
 
 static const char *value_as_text(Program *program, const void *expression) {
     return format(program->ctx, "%s\n", value_text(program->ctx, program_evaluate(program, expression)));

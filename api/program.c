@@ -24,6 +24,13 @@ void program_require_kernel(const Program *program) {
     if (!program->kernels.count) fail_at(program->ctx, (Span){program->tree->source, 0, 0}, "this file has no kernel");
 }
 
+TlError *diagnostics_error(const Context *ctx) {
+    char *diagnostics = diagnostics_render(ctx);
+    TlError *error = diagnostics ? error_new(TL_ERROR_COMPILE, "%s", diagnostics) : error_no_memory();
+    free(diagnostics);
+    return error;
+}
+
 typedef struct Run {
     Program program;
     const TlSource *source;
@@ -43,13 +50,10 @@ TlError *program_run(const TlSource *source, ProgramWork *work, const void *argu
     Run run = {program_empty(&ctx), source, work, argument, NULL};
     TlError *error = NULL;
     *text = NULL;
-    if (attempt(&ctx, open_and_work, &run)) {
+    if (attempt(&ctx, open_and_work, &run))
         *text = strdup(run.text);
-    } else {
-        char *diagnostics = diagnostics_render(&ctx);
-        if (diagnostics) error = error_new(TL_ERROR_COMPILE, "%s", diagnostics);
-        free(diagnostics);
-    }
+    else
+        error = diagnostics_error(&ctx);
     context_free(&ctx);
     return *text || error ? error : error_no_memory();
 }

@@ -4,7 +4,8 @@
 
 #include "runtime/tl.h"
 
-// A symbolic link is followed, and an existing file keeps its permissions. A device or a pipe is written directly.
+// A symbolic link to a file is followed, and an existing file keeps its permissions. A device or a pipe is written
+// directly.
 TlError *file_replace(const char *path, const void *bytes, size_t size);
 
 typedef struct NewFile {

@@ -69,7 +69,7 @@ static void add_constants(Show *show) {
     FOR_EACH (declaration, show->program->tree->declarations) {
         if ((*declaration)->kind != DECL_CONST) continue;
         Name name = (*declaration)->constant.name;
-        Value value = *program_constant(show->program, name.text);
+        Value value = *program_lookup(show->program, NULL, name.text);
         if (value.kind < VALUE_LAYOUT || value.kind > VALUE_TILED_COPY) continue;
         ctx->at = name.span;
         // The layout of a whole matrix should not keep the others from being drawn.

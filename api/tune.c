@@ -50,7 +50,7 @@ static TlError *find_tunables(Tuner *tuner) {
     for (int i = 0; i < tuner->compilation.tunable_count; i++) {
         const Tunable *tunable = &tuner->compilation.tunables[i];
         size_t length = strlen(tunable->name);
-        bool fixed = tunable->candidate_count == 0;
+        bool fixed = false;
         for (int j = 0; j < source->define_count; j++)
             fixed |= !strncmp(source->defines[j], tunable->name, length) && source->defines[j][length] == '=';
         if (fixed) continue;
@@ -237,8 +237,7 @@ static TlError *stage_arguments(Tuner *tuner) {
 
 static TlError *search(Tuner *tuner, Tuned *tuned) {
     const TuneRequest *request = tuner->request;
-    if (!compile_source(&request->source, &tuner->compilation))
-        return error_new(TL_ERROR_COMPILE, "%s", tuner->compilation.diagnostics);
+    TRY(compile_source(&request->source, &tuner->compilation));
     TRY(find_tunables(tuner));
     tuner->candidates = calloc((size_t)tuner->candidate_count, sizeof *tuner->candidates);
     if (!tuner->candidates) return error_no_memory();

@@ -1,19 +1,21 @@
-// What tlc and tlrun share in reading their command lines.
+// What tlc and tlrun share in reading their command lines and in reporting errors.
 #ifndef TL_CLI_COMMAND_H
 #define TL_CLI_COMMAND_H
 
-#include <stdbool.h>
-#include <string.h>
+#include "runtime/tl.h"
 
-enum { KEEP_GOING = -1, EXIT_USAGE = 2 };
+enum { KEEP_GOING = -1 }; // in place of an exit status
 
-static inline const char *suffix_of(const char *path) { // with its dot; empty if there is none
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
-}
+extern const char command_name[]; // defined beside each main
 
-static inline bool has_suffix(const char *path, const char *suffix) {
-    return !strcmp(suffix_of(path), suffix);
-}
+const char *suffix_of(const char *path); // with its dot; empty if there is none
+bool has_suffix(const char *path, const char *suffix);
+bool is_assignment(const char *word); // NAME=VALUE
+
+// Each of these prints what there is to say, and returns the exit status.
+int usage_error(const char *problem, const char *detail);
+int option_error(int option, char **words); // for what getopt_long refused
+int define_error(const char *word);         // for a -D that is no assignment
+int conclude(TlError *error);               // frees it; NULL is success
 
 #endif

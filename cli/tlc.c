@@ -1,8 +1,9 @@
 // The tlc command: compiles a .tl file, or evaluates, explains or draws.
-#include "cli/tlc.h"
 #include "api/compile.h"
 #include "api/inspect.h"
+#include "cli/command.h"
 #include "cli/tlc_output.h"
+#include "cli/tlc_show.h"
 #include "runtime/error.h"
 
 #include <getopt.h>
@@ -10,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+const char command_name[] = "tlc";
 
 static const char help[] =
     "Usage: tlc FILE.tl [-o OUT.ptx] [OPTION]...     compile to PTX\n"
@@ -39,26 +42,6 @@ typedef struct Options {
     const char *expression;
     bool dump, json, pinned;
 } Options;
-
-int usage_error(const char *problem, const char *detail) {
-    fprintf(stderr, "tlc: %s%s\nTry 'tlc --help'.\n", problem, detail);
-    return EXIT_USAGE;
-}
-
-int option_error(int option, char **words) {
-    if (option == ':') return usage_error("a value must follow ", words[optind - 1]);
-    return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
-}
-
-int conclude(TlError *error) {
-    if (!error) return EXIT_SUCCESS;
-    if (error->kind == TL_ERROR_COMPILE)
-        fputs(error->message, stderr);
-    else
-        fprintf(stderr, "tlc: error: %s\n", error->message);
-    tl_error_free(error);
-    return EXIT_FAILURE;
-}
 
 static int take_operands(Options *options, int count, const char **operands) {
     bool is_eval = options->command == COMMAND_EVAL;
@@ -113,7 +96,7 @@ static int read_options(int count, char **words, Options *options, const char **
         case 'j': options->json = true; break;
         case 'p': options->pinned = true; break;
         case 'D':
-            if (optarg[0] == '=' || !strchr(optarg, '=')) return usage_error("-D takes NAME=EXPR, not ", optarg);
+            if (!is_assignment(optarg)) return define_error(optarg);
             defines[options->source.define_count++] = optarg;
             break;
         case 'h': fputs(help, stdout); return EXIT_SUCCESS;
@@ -127,11 +110,8 @@ static int read_options(int count, char **words, Options *options, const char **
 
 static TlError *compile(const Options *options) {
     Compilation compilation;
-    TlError *error = NULL;
     bool explains = options->command == COMMAND_EXPLAIN;
-    if (!(explains ? compile_explained : compile_source)(&options->source, &compilation))
-        error =
-            compilation.diagnostics ? error_new(TL_ERROR_COMPILE, "%s", compilation.diagnostics) : error_no_memory();
+    TlError *error = (explains ? compile_explained : compile_source)(&options->source, &compilation);
     for (int i = 0; !error && explains && i < compilation.file_count; i++)
         error = spare_source(options->output.path, compilation.files[i]);
     if (!error && explains)

@@ -9,15 +9,13 @@
 
 // The keywords of C and C++, and the macros of the standard headers that someone might name a tensor.
 static const char reserved[] =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
-    "compl "
-    "complex concept const_cast consteval constexpr constinit continue co_await co_return co_yield decltype default "
-    "delete do double dynamic_cast enum errno explicit export extern false float friend goto I inline int int64_t "
-    "linux "
-    "long mutable namespace new noexcept not not_eq NULL nullptr operator or or_eq private protected public register "
-    "reinterpret_cast requires restrict short signed sizeof static static_assert static_cast struct switch template "
-    "this thread_local throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile "
-    "wchar_t while xor xor_eq ";
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
+    " compl complex concept const_cast consteval constexpr constinit continue co_await co_return co_yield decltype"
+    " default delete do double dynamic_cast enum errno explicit export extern false float friend goto I inline int"
+    " int64_t linux long mutable namespace new noexcept not not_eq NULL nullptr operator or or_eq private protected"
+    " public register reinterpret_cast requires restrict short signed sizeof static static_assert static_cast struct"
+    " switch template this thread_local throw true try typedef typeid typename typeof union unix unsigned using"
+    " virtual void volatile wchar_t while xor xor_eq ";
 
 // "A.stride0" becomes A_stride0, and "new" new_.
 static void print_field(FILE *file, const char *before, const char *name, const char *after) {

@@ -1,6 +1,7 @@
 // tlc show: draws expressions, or the constants of a file, in the terminal or into a file.
+#include "cli/tlc_show.h"
 #include "api/show.h"
-#include "cli/tlc.h"
+#include "cli/command.h"
 #include "cli/tlc_output.h"
 
 #include <getopt.h>
@@ -66,7 +67,10 @@ static int read_options(int count, char **words, ShowOptions *options, const cha
         case 'c': options->colour = optarg; break;
         case 't': drawing->type = optarg; break;
         case 'm': drawing->memory = optarg; break;
-        case 'D': defines[options->source.define_count++] = optarg; break;
+        case 'D':
+            if (!is_assignment(optarg)) return define_error(optarg);
+            defines[options->source.define_count++] = optarg;
+            break;
         case 'b':
             drawing->by_bank = !strcmp(optarg, "bank");
             if (!drawing->by_bank && strcmp(optarg, "thread") != 0)

@@ -14,6 +14,8 @@
 
 enum { BAR_WIDTH = 30 };
 
+const char command_name[] = "tlrun";
+
 static const char help[] =
     "Usage: tlrun FILE.ptx|FILE.tl [OPTION]... [NAME=x.npy | NAME=NUMBER]...\n"
     "Runs a kernel. Each out and inout tensor is written to its file.\n"
@@ -31,17 +33,8 @@ static const char help[] =
     "\n"
     "Exit status: 0 fine, 1 bad input or a failed check, 2 bad usage.\n";
 
-static int usage_error(const char *problem, const char *detail) {
-    fprintf(stderr, "tlrun: %s%s\nTry 'tlrun --help'.\n", problem, detail);
-    return EXIT_USAGE;
-}
-
 static bool is_ptx(const char *path) {
     return has_suffix(path, ".ptx");
-}
-
-static bool is_assignment(const char *word) {
-    return word[0] != '=' && strchr(word, '=');
 }
 
 static int check_options(const RunOptions *options) {
@@ -88,7 +81,7 @@ static int read_options(int count, char **words, RunOptions *options, const char
         case 'r': options->tune = options->retune = true; break;
         case 'x': options->conflicts = true; break;
         case 'D':
-            if (!is_assignment(optarg)) return usage_error("-D takes NAME=EXPR, not ", optarg);
+            if (!is_assignment(optarg)) return define_error(optarg);
             defines[options->source.define_count++] = optarg;
             break;
         case 'd':
@@ -97,8 +90,7 @@ static int read_options(int count, char **words, RunOptions *options, const char
             break;
         case 'h': fputs(help, stdout); return EXIT_SUCCESS;
         case 'V': puts("tlrun " TL_VERSION); return EXIT_SUCCESS;
-        case ':': return usage_error("a value must follow ", words[optind - 1]);
-        default: return usage_error("unknown option ", optopt ? (char[]){'-', (char)optopt, 0} : words[optind - 1]);
+        default: return option_error(option, words);
         }
     }
     if (optind == count) return usage_error("no .ptx or .tl file is named", "");
@@ -234,24 +226,13 @@ static TlError *run(RunOptions *options) {
     return error;
 }
 
-static int report_error(TlError *error) {
-    if (!error) return EXIT_SUCCESS;
-    // The compiler's and the simulator's messages start with their place.
-    bool placed = error->kind == TL_ERROR_COMPILE || error->kind == TL_ERROR_KERNEL;
-    size_t length = strlen(error->message);
-    fprintf(stderr, "%s%s%s", placed ? "" : "tlrun: error: ", error->message,
-            length && error->message[length - 1] == '\n' ? "" : "\n");
-    tl_error_free(error);
-    return EXIT_FAILURE;
-}
-
 int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk
     const char **defines = calloc((size_t)count, sizeof *defines);
     RunOptions options = {0};
-    int status = defines ? read_options(count, words, &options, defines) : report_error(error_no_memory());
-    if (status == KEEP_GOING) status = report_error(run(&options));
-    if (fflush(stdout) != 0 || ferror(stdout)) status = report_error(error_from_errno("write", "the standard output"));
+    int status = defines ? read_options(count, words, &options, defines) : conclude(error_no_memory());
+    if (status == KEEP_GOING) status = conclude(run(&options));
+    if (fflush(stdout) != 0 || ferror(stdout)) status = conclude(error_from_errno("write", "the standard output"));
     free(defines);
     return status;
 }

@@ -33,6 +33,7 @@ typedef struct Context {
     struct ArenaBlock *blocks;
     char *next, *limit;
     size_t allocated;
+    int64_t effort; // of searches and walks, in units of a few nanoseconds; the folder counts it against its limit
     struct Diagnostic *first_diagnostic, *last_diagnostic;
     int error_count;
     bool is_full;     // the memory limit has been reported

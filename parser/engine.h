@@ -6,7 +6,8 @@
 
 typedef struct yyParser Engine;
 
-Engine *engine_new(Builder *builder);
+// The engine is large, so it lasts only for this call, and is not in the arena.
+void engine_run(Builder *builder, void (*drive)(Engine *engine, void *user), void *user);
 bool engine_accepts(const Engine *engine, int token_kind); // changes nothing
 void engine_feed(Engine *engine, Token token);             // which it must accept
 

@@ -1,9 +1,9 @@
 // Compiled as the end of Lemon's output, since it needs the tables there.
 
-Engine *engine_new(Builder *builder) {
-    Engine *engine = NEW(builder->ctx, Engine);
-    lemon_parseInit(engine, builder);
-    return engine;
+void engine_run(Builder *builder, void (*drive)(Engine *engine, void *user), void *user) {
+    Engine engine;
+    lemon_parseInit(&engine, builder);
+    drive(&engine, user);
 }
 
 // Plays the reductions that the token would cause, on state numbers alone. The table entry of the top state is not

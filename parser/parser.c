@@ -214,25 +214,30 @@ static void recover(Parser *parser) {
         unwind(parser->ctx);
 }
 
+static void feed_all(Engine *engine, void *user) {
+    Parser *parser = user;
+    parser->engine = engine;
+    feed_unwritten(parser, parser->builder.tree ? TOKEN_START_FILE : TOKEN_START_EXPRESSION);
+    for (;;) {
+        Token token = parser->token;
+        if (stands_for_name(parser)) token.kind = TOKEN_NAME;
+        if (!fits(parser, token.kind)) {
+            recover(parser);
+            continue;
+        }
+        engine_feed(engine, token);
+        if (token.kind == TOKEN_END) return;
+        advance(parser);
+    }
+}
+
 static Builder parse(Context *ctx, const Source *source, SyntaxTree *tree) {
     Parser parser = {.ctx = ctx,
                      .builder = {.ctx = ctx, .tree = tree},
                      .previous = {.span = {.source = source}},
                      .token = lex(source, 0),
                      .earlier_errors = ctx->error_count};
-    parser.engine = engine_new(&parser.builder);
-    feed_unwritten(&parser, tree ? TOKEN_START_FILE : TOKEN_START_EXPRESSION);
-    for (;;) {
-        Token token = parser.token;
-        if (stands_for_name(&parser)) token.kind = TOKEN_NAME;
-        if (!fits(&parser, token.kind)) {
-            recover(&parser);
-            continue;
-        }
-        engine_feed(parser.engine, token);
-        if (token.kind == TOKEN_END) break;
-        advance(&parser);
-    }
+    engine_run(&parser.builder, feed_all, &parser);
     if (ctx->error_count > parser.earlier_errors) unwind(ctx);
     return parser.builder;
 }

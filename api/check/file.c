@@ -5,12 +5,15 @@
 
 #include "api/program.h"
 #include "lang/text.h"
-#include "parser/parser.h"
+
+static Meaning *kept(Formulas *formulas, Meaning meaning) {
+    Meaning *copy = NEW(formulas->ctx, Meaning);
+    *copy = meaning;
+    return copy;
+}
 
 static void define(Formulas *formulas, const char *name, Meaning meaning) {
-    Meaning *kept = NEW(formulas->ctx, Meaning);
-    *kept = meaning;
-    map_put(formulas->ctx, &formulas->file_names, name, kept);
+    map_put(formulas->ctx, &formulas->builtin_names, name, kept(formulas, meaning));
 }
 
 static Meaning meaning_of(Formulas *formulas, Value value) {
@@ -25,6 +28,7 @@ static Meaning meaning_of(Formulas *formulas, Value value) {
         *type = value.type;
         return (Meaning){.type = type};
     }
+    case VALUE_FUNCTION: return (Meaning){.function = value.function->decl, .folded = value.function};
     default: return (Meaning){.unusable = format(formulas->ctx, "is %s, which a check cannot use", value_noun(value))};
     }
 }
@@ -40,25 +44,19 @@ static void define_builtins(Formulas *formulas) {
     define(formulas, "undefined", (Meaning){.value = undefined});
 }
 
-static void define_top_level(Formulas *formulas, Program *program, const SyntaxTree *tree, Map *constant_names) {
-    FOR_EACH (it, tree->declarations) {
-        Decl *declaration = *it;
-        if (declaration->kind == DECL_FN)
-            define(formulas, declaration->fn.name.text, (Meaning){.function = declaration});
-        const char *name = declaration->kind == DECL_CONST ? declaration->constant.name.text : NULL;
-        const Value *value = name ? program_constant(program, name) : NULL;
-        if (!value) continue;
-        define(formulas, name, meaning_of(formulas, *value));
-        map_put(formulas->ctx, constant_names, name, declaration);
-    }
+void check_file_load(Formulas *formulas, const TlSource *source) {
+    formulas->program = NEW(formulas->ctx, Program);
+    *formulas->program = program_empty(formulas->ctx);
+    program_open(formulas->program, source);
+    define_builtins(formulas);
 }
 
-CheckList check_file_load(Formulas *formulas, const TlSource *source, Map *constant_names) {
-    Context *ctx = formulas->ctx;
-    Program program = program_empty(ctx);
-    program_open(&program, source);
-    define_builtins(formulas);
-    FOR_EACH (import, program.imports) define_top_level(formulas, &program, parse_file(ctx, *import), constant_names);
-    define_top_level(formulas, &program, program.tree, constant_names);
-    return (CheckList){program.checks.items, program.checks.count, program.checks.capacity};
+const Meaning *check_file_find(Formulas *formulas, const Meaning *within, const char *name) {
+    const Value *value = program_lookup(formulas->program, within ? within->folded : NULL, name);
+    return value ? kept(formulas, meaning_of(formulas, *value)) : map_get(&formulas->builtin_names, name);
+}
+
+void check_file_suggest(const Formulas *formulas, const Meaning *within, Suggestion *suggestion) {
+    program_suggest(formulas->program, within ? within->folded : NULL, suggestion);
+    suggest_consider_keys(suggestion, &formulas->builtin_names);
 }

@@ -118,14 +118,16 @@ typedef struct Meaning {
     IndexRange ranges[TL_MAX_RANK];
     const Type *type;
     const Decl *function;
-    const char *unusable; // why not, after the name
+    const struct Function *folded; // of that function: it says which file's names it sees
+    const char *unusable;          // why not, after the name
 } Meaning;
 
 // Owns the formulas of one check.
 typedef struct Formulas {
     Context *ctx;
-    Map file_names, check_names; // of Meaning; a fn sees only the first
-    Type narrowest;              // of the floats among the kernel's tensors
+    struct Program *program;
+    Map builtin_names, check_names; // of Meaning; a fn sees only the first
+    Type narrowest;                 // of the floats among the kernel's tensors
     int node_count;
     uint64_t epoch;    // changing it forgets every remembered value
     int64_t steps;     // terms of reductions so far

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/check/formula.h"
-#include "lang/suggest.h"
+#include "api/check/file.h"
 
 enum { DEPTH_LIMIT = 600 };
 
@@ -18,8 +17,9 @@ typedef struct Local {
 typedef struct Scope {
     Formulas *formulas;
     const Local *locals;
+    const Meaning *function; // the one being inlined, or NULL
     int slots, depth;
-    bool in_function, in_sum;
+    bool in_sum;
 } Scope;
 
 static Node *resolve(Scope scope, const AstExpr *expr);
@@ -49,8 +49,8 @@ static void bind_index(Scope *scope, Name name, IndexRange *range) {
 static const Meaning *find(Scope scope, const char *name) {
     for (const Local *local = scope.locals; local; local = local->outer)
         if (!strcmp(local->name, name)) return local->meaning;
-    const Meaning *meaning = scope.in_function ? NULL : map_get(&scope.formulas->check_names, name);
-    return meaning ? meaning : map_get(&scope.formulas->file_names, name);
+    const Meaning *meaning = scope.function ? NULL : map_get(&scope.formulas->check_names, name);
+    return meaning ? meaning : check_file_find(scope.formulas, scope.function, name);
 }
 
 static const Meaning *find_named(Scope scope, const AstExpr *expr) {
@@ -60,8 +60,8 @@ static const Meaning *find_named(Scope scope, const AstExpr *expr) {
 static _Noreturn void fail_unknown(Scope scope, const AstExpr *name, Suggestion suggestion) {
     Context *ctx = scope.formulas->ctx;
     for (const Local *local = scope.locals; local; local = local->outer) suggest_consider(&suggestion, local->name);
-    if (!scope.in_function) suggest_consider_keys(&suggestion, &scope.formulas->check_names);
-    suggest_consider_keys(&suggestion, &scope.formulas->file_names);
+    if (!scope.function) suggest_consider_keys(&suggestion, &scope.formulas->check_names);
+    check_file_suggest(scope.formulas, scope.function, &suggestion);
     fail_at(ctx, name->span, "unknown name '%s' in a check%s", name->name, suggest_hint(ctx, &suggestion));
 }
 
@@ -309,11 +309,12 @@ static const Meaning *resolve_meaning(Scope scope, const AstExpr *expr) {
     return meaning_of_value(scope, formula_memo(scope.formulas, resolve(scope, expr), false));
 }
 
-static Node *inline_function(Scope scope, const AstExpr *call, const Decl *function) {
+static Node *inline_function(Scope scope, const AstExpr *call, const Meaning *callee) {
+    const Decl *function = callee->function;
     require_arguments(scope, call, function->fn.parameters.count);
     Scope inner = scope;
     inner.locals = NULL;
-    inner.in_function = true;
+    inner.function = callee;
     for (int i = 0; i < function->fn.parameters.count; i++)
         bind(&inner, function->fn.parameters.items[i].text, resolve_meaning(scope, argument(call, i)));
     FOR_EACH (it, function->fn.body) {
@@ -342,7 +343,7 @@ static Node *resolve_call(Scope scope, const AstExpr *call) {
     const AstExpr *callee = call->call.callee;
     if (callee->kind != AST_NAME) fail_at(scope.formulas->ctx, callee->span, "a check can call only a function's name");
     const Meaning *meaning = find(scope, callee->name);
-    if (meaning && meaning->function) return inline_function(scope, call, meaning->function);
+    if (meaning && meaning->function) return inline_function(scope, call, meaning);
     if (meaning && meaning->type) {
         require_arguments(scope, call, 1);
         return formula_cast(scope.formulas, *meaning->type, operand(scope, call, 0), call->span);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/check/check.h"
-#include "lang/suggest.h"
+#include "api/check/file.h"
 #include "runtime/module.h"
 
 void require_success(Check *check, TlError *error) {
@@ -56,7 +56,7 @@ static _Noreturn void fail_unknown_setting(Check *check, Name name) {
     Suggestion suggestion = {.wanted = name.text};
     for (int i = 0; i < header->symbol_count; i++) suggest_consider(&suggestion, header->symbols[i]);
     for (int i = 0; i < check->slot_count; i++) suggest_consider(&suggestion, check->slots[i].parameter->name);
-    suggest_consider_keys(&suggestion, &check->formulas.file_names);
+    check_file_suggest(&check->formulas, NULL, &suggestion);
     fail_at(check->ctx, name.span, "%s is no const of this file, and no extent or scalar of %s%s", name.text,
             header->name, suggest_hint(check->ctx, &suggestion));
 }
@@ -194,6 +194,10 @@ static void read_range(Check *check, const AstStmt *statement) {
     if (!fits) fail_at(check->ctx, statement->span, "this range does not fit in %s", type_name(array->type));
 }
 
+static _Noreturn void fail_tolerance_form(Check *check, const AstExpr *call) {
+    fail_at(check->ctx, call->span, "expected tolerance([OUTPUT,] absolute, relative)");
+}
+
 static void read_tolerance(Check *check, const AstExpr *call) {
     static const char *const names[] = {"absolute", "relative"};
     double *tolerance = NEW_ARRAY(check->ctx, double, 2);
@@ -208,12 +212,12 @@ static void read_tolerance(Check *check, const AstExpr *call) {
         }
         int which = argument->name.text ? 0 : given;
         while (argument->name.text && which < 2 && strcmp(argument->name.text, names[which]) != 0) which++;
-        if (which >= 2) given = -TL_MAX_PARAMETERS;
-        if (given++ < 0) break;
+        if (which >= 2) fail_tolerance_form(check, call);
+        given++;
         tolerance[which] = evaluate_now(check, value, TYPE_F64, NULL).real;
         if (!(tolerance[which] >= 0)) fail_at(check->ctx, value->span, "a tolerance must not be negative");
     }
-    if (given <= 0) fail_at(check->ctx, call->span, "expected tolerance([OUTPUT,] absolute, relative)");
+    if (!given) fail_tolerance_form(check, call);
     if (only) only->tolerance = tolerance;
     for (int i = 0; i < check->slot_count && !only; i++)
         if (!check->slots[i].tolerance && type_is_float(check->slots[i].array.type))

@@ -46,44 +46,34 @@ static void check_operand(Folder *f, Operator op, Type type) {
                                  : "integers");
 }
 
+static bool is_literal(Value value) {
+    return value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT;
+}
+
 static Value operand_of(Folder *f, Operator op, Value value) {
-    bool is_number = value.kind == VALUE_INTEGER || value.kind == VALUE_FLOAT || value.kind == VALUE_VIEW;
-    if (!is_number && number_type(value) == TYPE_NONE)
+    if (!is_literal(value) && value.kind != VALUE_VIEW && number_type(value) == TYPE_NONE)
         fail(f->ctx, "'%s' does not apply to %s", operator_spelling(op), value_described(f->ctx, value));
     return as_number(f, value);
 }
 
-static int64_t floor_quotient(int64_t a, int64_t b) {
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+static bool overflows(ExprOp op, int64_t a, int64_t b) {
+    int64_t result;
+    switch (op) {
+    case EXPR_ADD: return __builtin_add_overflow(a, b, &result);
+    case EXPR_SUB: return __builtin_sub_overflow(a, b, &result);
+    case EXPR_MUL: return __builtin_mul_overflow(a, b, &result);
+    case EXPR_DIV: return a == INT64_MIN && b == -1;
+    case EXPR_SHL: return a && (b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, &result));
+    default: return false;
+    }
 }
 
 static Value on_integers(Folder *f, ExprOp op, int64_t a, int64_t b) {
-    int64_t result = 0;
-    bool overflows = false;
     if ((op == EXPR_SHL || op == EXPR_SHR) && b < 0) fail(f->ctx, "the shift count %" PRId64 " is negative", b);
-    switch (op) {
-    case EXPR_ADD: overflows = __builtin_add_overflow(a, b, &result); break;
-    case EXPR_SUB: overflows = __builtin_sub_overflow(a, b, &result); break;
-    case EXPR_MUL: overflows = __builtin_mul_overflow(a, b, &result); break;
-    case EXPR_DIV:
-        overflows = a == INT64_MIN && b == -1;
-        result = overflows ? 0 : floor_quotient(a, b);
-        break;
-    case EXPR_MOD:
-        result = b == -1 ? 0 : a % b;
-        if (result && (result < 0) != (b < 0)) result += b;
-        break;
-    case EXPR_SHL: overflows = a && (b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, &result)); break;
-    case EXPR_SHR: result = a >> (b > 63 ? 63 : b); break;
-    case EXPR_AND: result = a & b; break;
-    case EXPR_OR: result = a | b; break;
-    case EXPR_XOR: result = a ^ b; break;
-    case EXPR_LT: return value_bool(a < b);
-    case EXPR_LE: return value_bool(a <= b);
-    default: return value_bool((a == b) == (op == EXPR_EQ));
-    }
-    if (overflows) fail(f->ctx, "%" PRId64 " %s %" PRId64 " overflows 64 bits", a, expr_op_table[op].spelling, b);
-    return value_integer(result);
+    if (overflows(op, a, b))
+        fail(f->ctx, "%" PRId64 " %s %" PRId64 " overflows 64 bits", a, expr_op_table[op].spelling, b);
+    int64_t result = integer_operation(op, TYPE_S64, a, b);
+    return is_comparison(op) ? value_bool(result) : value_integer(result);
 }
 
 static Value on_floats(ExprOp op, double a, double b) {
@@ -109,14 +99,18 @@ Value apply_unary(Folder *f, Operator op, Value operand) {
     return broadcast_result(f, expr_unary(f->x, operators[op].op, convert(f, operand, type)), 1, &operand);
 }
 
-// Of values that are no numbers.
 static bool are_equal(Folder *f, Value a, Value b) {
+    if (is_literal(a) && is_literal(b)) return apply_binary(f, OPERATOR_EQUAL, a, b).truth;
     if (a.kind > VALUE_BUILTIN || b.kind > VALUE_BUILTIN)
         fail(f->ctx, "cannot compare %s with %s", value_described(f->ctx, a), value_described(f->ctx, b));
     if (a.kind != b.kind) return false;
     if (a.kind == VALUE_LAYOUT) return layout_equal(f->ctx, a.layout, b.layout);
     if (a.kind == VALUE_FUNCTION) return a.function == b.function;
-    if (a.kind != VALUE_TUPLE && a.kind != VALUE_TILER) return !strcmp(value_text(f->ctx, a), value_text(f->ctx, b));
+    if (a.kind != VALUE_TUPLE && a.kind != VALUE_TILER) {
+        const char *text = value_text(f->ctx, a);
+        f->ctx->effort += (int64_t)strlen(text);
+        return !strcmp(text, value_text(f->ctx, b));
+    }
     bool equal = a.count == b.count;
     take_steps(f, a.count);
     for (int i = 0; equal && i < a.count; i++) equal = are_equal(f, a.items[i], b.items[i]);
@@ -167,12 +161,7 @@ Value apply_select(Folder *f, Value condition, Value if_true, Value if_false) {
     Type type = common_type(f, 2, numbers + 1);
     Expr *test = convert(f, numbers[0], TYPE_BOOL), *a = convert(f, numbers[1], type),
          *b = convert(f, numbers[2], type);
-    Expr *chosen = NULL;
-    if (type == TYPE_BOOL && expr_is(b, 0))
-        chosen = expr_and(f->x, test, a);
-    else if (type == TYPE_BOOL && expr_is(a, 1))
-        chosen = expr_binary(f->x, EXPR_OR, test, b);
-    else
-        chosen = expr_select(f->x, test, a, b);
+    Expr *chosen =
+        type == TYPE_BOOL && expr_is(a, 1) ? expr_binary(f->x, EXPR_OR, test, b) : expr_select(f->x, test, a, b);
     return broadcast_result(f, chosen, 3, numbers);
 }

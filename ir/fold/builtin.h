@@ -26,9 +26,10 @@ typedef struct Builtin {
 // ---- ir/fold/value.c
 // "argument 2 of compose must be WANTED, not the integer 3", at that argument.
 _Noreturn void fail_argument(const Call *call, int index, const char *wanted);
-Value argument_of_kind(const Call *call, int index, ValueKind kind); // fails on any other kind
+Value argument_of_kind(const Call *call, int index, ValueKind kind);           // fails on any other kind
+int bounded_argument(const Call *call, int index, int last, const char *noun); // an integer from 0 to `last`
 
-// ---- ir/fold/layout_builtins.c: the algebra, on compile-time values. Each fails at ctx->at.
+// ---- ir/fold/layout_builtins.c, layout_values.c: the algebra, on compile-time values. Each fails at ctx->at.
 // Ends with a row whose name is NULL. The folder takes over `size`, `shape`, `rank` and `compose` when their first
 // argument is a tensor or a tile.
 extern const Builtin layout_builtins[];
@@ -38,6 +39,5 @@ const Layout *value_as_layout(Context *ctx, Value value);          // a layout, 
 Value layout_member(Context *ctx, Value base, const char *name);   // base.name, for a base of any kind
 Value layout_apply(const Call *call, Value callee);                // L(i), L(i,j), swizzle(i); call->builtin is NULL
 const char *layout_value_text(Context *ctx, Value value); // for the kinds from VALUE_LAYOUT to VALUE_TILED_COPY
-const char *value_json(Context *ctx, Value value);        // for `tlc eval --json`; of any compile-time value
 
 #endif

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { ALGEBRA_STEPS = 20 }; // what a call of the layout algebra counts as
-
 // The first row of a name wins.
 const Builtin *const builtin_tables[] = {statement_builtins, view_builtins,   function_builtins,
                                          tile_builtins,      layout_builtins, NULL};
@@ -60,6 +58,7 @@ static Call fold_arguments(Folder *f, ArgumentList list, Value callee) {
 }
 
 static int parameter_named(Folder *f, const Decl *decl, Name name) {
+    f->ctx->effort += decl->fn.parameters.count;
     for (int i = 0; i < decl->fn.parameters.count; i++)
         if (!strcmp(decl->fn.parameters.items[i].text, name.text)) return i;
     fail_at(f->ctx, name.span, "%s has no parameter '%s'", decl->fn.name.text, name.text);
@@ -80,9 +79,7 @@ static Value *fold_passed(Folder *f, const Decl *decl, ArgumentList list) {
         int place = argument->name.text ? parameter_named(f, decl, argument->name) : i;
         if (values[place].kind != VALUE_NOTHING)
             fail_at(f->ctx, argument->name.span, "'%s' is given twice", argument->name.text);
-        Value value = fold_place(f, argument->value);
-        if (value.kind == VALUE_NOTHING) fail_at(f->ctx, argument->value->span, "this gives no value");
-        values[place] = settle(f, value, false);
+        values[place] = settle(f, fold_given(f, argument->value, fold_place), false);
     }
     return values;
 }

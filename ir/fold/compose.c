@@ -14,6 +14,7 @@ static void unflatten(Folder *f, Expr *index, int rank, Expr *const *extents, Ex
 static Value product_of(Folder *f, Value shape) {
     if (shape.kind != VALUE_TUPLE) return scalar_value(f, as_index(f, shape, "an extent"));
     Value product = value_integer(1);
+    take_steps(f, shape.count);
     for (int i = 0; i < shape.count; i++)
         product = apply_binary(f, OPERATOR_MULTIPLY, product, product_of(f, shape.items[i]));
     return product;

@@ -15,6 +15,9 @@ static void pin_shared(Folder *f, Tensor *tensor, const int64_t *extents, Value 
         pin = value_layout(
             layout_swizzled(ctx, pin.swizzle, layout_row_major(ctx, layout_from_extents(ctx, tensor->rank, extents))));
     const Layout *layout = layout_swizzle_moved_out(ctx, layout_pin(f, pin));
+    if (layout->index_swizzle)
+        fail(ctx, "a shared tile's layout may swizzle its offsets, but %s swizzles its index",
+             layout_text(ctx, layout));
     bool fits =
         layout_size(layout) == tensor_size(tensor) && (tensor->rank == 1 || layout_rank(layout) == tensor->rank);
     for (int mode = 0; fits && tensor->rank > 1 && mode < tensor->rank; mode++)
@@ -43,7 +46,6 @@ static void check_covers(Folder *f, const Tensor *tensor, const int64_t *extents
         fail(ctx, "a register tile's layout has two modes, (thread, value), but this has %d", layout_rank(layout));
     int64_t size = tensor_size(tensor), *values = layout_values(ctx, layout);
     bool *is_held = NEW_ARRAY(ctx, bool, size);
-    take_steps(f, (int)(layout_size(layout) >> 8));
     for (int64_t i = 0; i < layout_size(layout); i++) {
         if (values[i] < 0 || values[i] >= size)
             fail(ctx, "the layout reaches index %" PRId64 ", but a tile of %s has only %" PRId64 " elements", values[i],
@@ -113,16 +115,10 @@ Tensor *fold_tensor(Folder *f, const Variable *variable, Space space) {
     return tensor;
 }
 
-static Value fold_given(Folder *f, const AstExpr *expr) {
-    Value value = fold_place(f, expr);
-    if (value.kind == VALUE_NOTHING) fail_at(f->ctx, expr->span, "this gives no value");
-    return value;
-}
-
 static Tensor *declare_variable(Folder *f, const AstStmt *stmt, Space space) {
     Tensor *tensor = fold_tensor(f, &stmt->define.variable, space);
     const AstExpr *initial = stmt->define.value;
-    Value value = initial ? fold_given(f, initial) : NOTHING;
+    Value value = initial ? fold_given(f, initial, fold_place) : NOTHING;
     declare(f, tensor);
     if (!initial) return tensor;
     f->ctx->at = initial->span;
@@ -149,7 +145,7 @@ void fold_let(Folder *f, const AstStmt *stmt) {
         define(f, variable->name, variable_value(f, tensor), true);
         return;
     }
-    Value value = fold_given(f, stmt->define.value);
+    Value value = fold_given(f, stmt->define.value, fold_place);
     if (variable->element) {
         Type type = fold_type(f, variable->element);
         value = as_number(f, value);

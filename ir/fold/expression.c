@@ -1,6 +1,7 @@
 // Expressions: names, members, tuples, layouts and conditionals. Operators and calls have files of their own.
 #include "ir/fold/folder.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -23,15 +24,28 @@ static const struct Axes *axes_named(const char *name) {
     return NULL;
 }
 
-static bool find_atom(Context *ctx, const char *name, Value *atom) {
-    *atom = (Value){VALUE_COPY_ATOM, .copy_atom = copy_atom_named(name)};
-    if (atom->copy_atom) return true;
-    *atom = (Value){VALUE_MMA_ATOM, .mma_atom = mma_atom_named(ctx, name)};
-    return atom->mma_atom;
+static Value atom_named(Context *ctx, const char *name) {
+    const CopyAtom *copy = copy_atom_named(name);
+    if (copy) return (Value){VALUE_COPY_ATOM, .copy_atom = copy};
+    const MmaAtom *mma = mma_atom_named(ctx, name);
+    return mma ? (Value){VALUE_MMA_ATOM, .mma_atom = mma} : NOTHING;
+}
+
+// A search spells out every variant in the table, so its answer is kept.
+static bool find_atom(Folder *f, const char *name, Value *atom) {
+    Value *known = map_get(&f->program->atoms, name);
+    if (!known) {
+        known = NEW(f->ctx, Value);
+        *known = atom_named(f->ctx, name);
+        map_put(f->ctx, &f->program->atoms, name, known);
+    }
+    take_steps(f, ALGEBRA_STEPS);
+    *atom = *known;
+    return atom->kind != VALUE_NOTHING;
 }
 
 static Value fold_name(Folder *f, Name name) {
-    Binding *binding = scope_find(f->at.scope, name.text);
+    Binding *binding = find_binding(f, name.text);
     if (binding) return binding_value(f, binding);
     Value value = {VALUE_TYPE, .type = type_named(name.text)};
     if (value.type != TYPE_NONE) return value;
@@ -45,7 +59,7 @@ static Value fold_name(Folder *f, Name name) {
         return scalar_value(f, expr_symbol(f->x, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1));
     }
     if (axes_named(name.text)) fail(f->ctx, "'%s' needs an axis, as in %s.x", name.text, name.text);
-    if (find_atom(f->ctx, name.text, &value)) return value;
+    if (find_atom(f, name.text, &value)) return value;
     if (atom_name_is_prefix(f->ctx, name.text)) fail(f->ctx, "%s", atom_name_error(f->ctx, name.text));
     fail_unknown_name(f, name);
 }
@@ -59,12 +73,13 @@ static Value fold_axis(Folder *f, const struct Axes *row, Name axis) {
 }
 
 static Value member_of(Folder *f, Value base, const char *name) {
+    take_steps(f, base.kind == VALUE_PIPE ? base.pipe->fields.count : 1);
     return base.kind == VALUE_PIPE ? pipe_field(f, base.pipe, name) : layout_member(f->ctx, base, name);
 }
 
 // The longest start of a dotted name that is an atom, and then its members.
 static bool fold_atom(Folder *f, const AstExpr *expr, Value *value) {
-    if (find_atom(f->ctx, dotted_name(f->ctx, expr), value)) return true;
+    if (find_atom(f, dotted_name(f->ctx, expr), value)) return true;
     if (expr->kind != AST_MEMBER || !fold_atom(f, expr->member.base, value)) return false;
     *value = member_of(f, *value, expr->member.name.text);
     return true;
@@ -74,7 +89,7 @@ static Value fold_member(Folder *f, const AstExpr *expr) {
     const AstExpr *base = expr->member.base, *root = base;
     while (root->kind == AST_MEMBER) root = root->member.base;
     if (root->kind == AST_NAME) {
-        const Binding *binding = scope_find(f->at.scope, root->name);
+        const Binding *binding = find_binding(f, root->name);
         bool is_free = !binding || binding->value.kind == VALUE_FUNCTION;
         if (is_free && root == base && axes_named(root->name))
             return fold_axis(f, axes_named(root->name), expr->member.name);
@@ -111,6 +126,7 @@ static Value fold_layout(Folder *f, const AstExpr *expr) {
     Value *parts = NEW_ARRAY(f->ctx, Value, 2);
     parts[0] = fold_expr(f, expr->layout.shape);
     parts[1] = fold_expr(f, expr->layout.stride);
+    f->ctx->effort += value_weight(parts[0]) + value_weight(parts[1]);
     if (!has_run_time_leaf(parts[0]) && !has_run_time_leaf(parts[1]))
         return layout_from_values(f->ctx, parts[0], parts[1]);
     if (!is_congruent(parts[0], parts[1]))
@@ -124,6 +140,19 @@ static Value map_leaves(Folder *f, Value value, Value (*change)(Folder *, Value)
     Value *items = NEW_ARRAY(f->ctx, Value, value.count);
     for (int i = 0; i < value.count; i++) items[i] = map_leaves(f, value.items[i], change);
     return value_list(f->ctx, VALUE_TUPLE, value.count, items);
+}
+
+static Value seal_tile(Folder *f, Value value) {
+    if (value.kind != VALUE_TILE) return value;
+    check_current(f, value.tile);
+    Tile *sealed = NEW(f->ctx, Tile);
+    *sealed = *value.tile;
+    sealed->made_at = INT_MAX;
+    return (Value){VALUE_TILE, .tile = sealed};
+}
+
+Value end_side(Folder *f, Value value) {
+    return map_leaves(f, value, seal_tile);
 }
 
 // A selection, or if the branch has statements, a variable that each side sets.
@@ -179,7 +208,7 @@ static Value choose(Folder *f, Value condition, const AstExpr *then, const AstEx
     for (int i = 0; i < 2; i++) {
         Site outer = enter_block(f, i ? &branch->otherwise : &branch->body, RETURN_REFUSED);
         f->at.is_conditional = true;
-        values[i] = sides[i] ? fold_expr(f, sides[i]) : constant;
+        values[i] = sides[i] ? end_side(f, fold_expr(f, sides[i])) : constant;
         if (constant.kind == VALUE_BOOL && values[i].kind == VALUE_INTEGER) values[i] = value_bool(values[i].integer);
         f->at = outer;
     }
@@ -250,6 +279,12 @@ Value fold_place(Folder *f, const AstExpr *expr) {
 
 Value fold_expr(Folder *f, const AstExpr *expr) {
     return fold_at(f, expr, true);
+}
+
+Value fold_given(Folder *f, const AstExpr *expr, Value (*fold)(Folder *f, const AstExpr *expr)) {
+    Value value = fold(f, expr);
+    if (value.kind == VALUE_NOTHING) fail_at(f->ctx, expr->span, "this gives no value");
+    return value;
 }
 
 Value fold_condition(Folder *f, const AstExpr *expr) {

@@ -5,7 +5,7 @@
 
 #include "ir/fold/value.h"
 #include "lang/ast.h"
-#include "lang/map.h"
+#include "lang/suggest.h"
 
 // The folder includes nothing of the parser, so it is handed these two.
 typedef struct Parser {
@@ -26,19 +26,21 @@ typedef struct Program {
     Map files;         // by real path
     struct File *main; // its top-level names
     Exprs *exprs;      // for casts of constants
-    int64_t steps;     // taken in this kernel, or in the consts
-    int64_t source_bytes;
-    int depth;                      // of the folder's recursion
-    int explained;                  // the errors that already have their notes
-    bool stopped;                   // past a limit, so nothing more is tried
+    Map atoms;         // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
+    int64_t effort;    // of all folding so far, in the units of Context.effort
+    int depth;         // of the folder's recursion
+    int explained;     // the errors that already have their notes
+    bool stopped;      // past a limit, so nothing more is tried
     VEC(const void *) failed_nodes; // the statements and kernels whose errors have been reported
 } Program;
 
 // Parses `source` and its imports, and folds its consts and asserts. Each define is "NAME=EXPR".
 void program_load(Program *program, const Source *source, const char *const *defines, int define_count);
 
-// The value of a const of the main file, or of one that it imports; NULL if there is none.
-const Value *program_constant(Program *program, const char *name);
+// The value of a top-level const or fn, as `within` sees it, or the main file if that is NULL. NULL if there is none.
+const Value *program_lookup(Program *program, const Function *within, const char *name);
+void program_suggest(const Program *program, const Function *within, Suggestion *suggestion); // from the same names
+bool program_has_constant(const Program *program, const char *name); // that a define can override
 // An expression, in the scope of the main file.
 Value program_fold(Program *program, const AstExpr *expr);
 Value program_evaluate(Program *program, const char *text);

@@ -9,8 +9,7 @@
 
 // docs/language.md lists these.
 enum {
-    STEP_LIMIT = 1 << 21, // and STEPS_PER_BYTE for each byte of source
-    STEPS_PER_BYTE = 4,
+    STEP_LIMIT = 1 << 22,
     FOLD_DEPTH_LIMIT = 2000,
     CALL_DEPTH_LIMIT = 200,
     IMPORT_DEPTH_LIMIT = 64,
@@ -26,6 +25,8 @@ enum {
     EXTENT_BITS = 30,
     STRIDE_BITS = 40,
 };
+
+enum { ALGEBRA_STEPS = 20 }; // what a call of the layout algebra counts as, apart from its searches
 
 typedef enum BindingState {
     BINDING_READY,
@@ -47,6 +48,7 @@ typedef struct Binding {
 typedef struct Scope {
     Map names;
     struct Scope *parent;
+    int depth;
 } Scope;
 
 typedef struct File {
@@ -54,11 +56,6 @@ typedef struct File {
     Scope scope;
     bool is_loading;
 } File;
-
-typedef struct Function {
-    const Decl *decl;
-    File *file;
-} Function;
 
 // A run-time `if` of which one branch returns. The rest of the function is folded into the other.
 typedef struct Guard {
@@ -139,6 +136,7 @@ static inline Span span_after(Span span) {
 Folder folder_for(Program *program, File *file);
 Scope *scope_new(Folder *f, Scope *parent);
 Binding *scope_find(const Scope *scope, const char *name);
+Binding *find_binding(Folder *f, const char *name); // where the folder is
 Binding *define(Folder *f, Name name, Value value, bool yields);
 void poison(Folder *f, Name name); // uses of it fail without a message
 Value binding_value(Folder *f, Binding *binding);
@@ -160,9 +158,12 @@ const char *expr_text(Context *ctx, Expr *expr);
 Value fold_place(Folder *f, const AstExpr *expr);     // a single element stays a view
 Value fold_expr(Folder *f, const AstExpr *expr);      // a single element is read
 Value fold_condition(Folder *f, const AstExpr *expr); // a bool or a bool scalar
+Value fold_given(Folder *f, const AstExpr *expr, Value (*fold)(Folder *f, const AstExpr *expr)); // never NOTHING
 Expr *fold_index(Folder *f, const AstExpr *expr, const char *what);
 int64_t fold_count(Folder *f, const AstExpr *expr, const char *what, int64_t least, int64_t most);
 Type fold_type(Folder *f, const AstExpr *expr);
+// The value of one side of a run-time choice, which what the other side assigns cannot change.
+Value end_side(Folder *f, Value value);
 // Appends `branch` to `parent`, if it is needed, and gives the value of the side that ran.
 Value merge_branches(Folder *f, Block *parent, Stmt *branch, Value if_true, Value if_false);
 
@@ -224,7 +225,7 @@ Value settle(Folder *f, Value value, bool copy_variables); // so that later assi
 void need_threads(Folder *f, int64_t threads);
 void require(Folder *f, Expr *condition, const char *message);
 
-// ---- view.c, compose.c, subscript.c, bitcast.c
+// ---- view.c, edges.c, compose.c, subscript.c, bitcast.c
 typedef struct Remap {
     int rank;
     Expr *extents[MAX_RANK];
@@ -233,6 +234,7 @@ typedef struct Remap {
 Expr *add_mode(Folder *f, Remap *remap, Expr *extent);     // gives its COORD
 int value_extents(Folder *f, Value value, Expr **extents); // gives the rank; fails unless it is a tensor or a tile
 Value remap_value(Folder *f, Value value, const Remap *remap);
+Expr *merge_edges(Folder *f, Expr *mask);   // the same condition, perhaps shorter
 Remap same_remap(Folder *f, Value value);   // changes nothing
 Value only_element(Folder *f, Value value); // of a tile whose extents are all 1
 Value compose_view(Folder *f, Value value, Value layout);

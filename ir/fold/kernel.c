@@ -125,7 +125,7 @@ static Kernel *try_kernel(Program *program, int index) {
     f.at = (Site){.scope = scope_new(&f, f.at.scope), .frame = NEW(ctx, Frame), .block = &kernel->body};
     Span at = ctx->at;
     program->explained = ctx->error_count;
-    program->steps = 0;
+    ctx->effort = 0; // that of the passes is not folding
     bool folded = recover(&f, fold_whole_kernel, decl);
     ctx->at = at;
     return folded ? kernel : NULL;

@@ -33,12 +33,6 @@ static Type type_argument(const Call *call, int index) {
     return argument_of_kind(call, index, VALUE_TYPE).type;
 }
 
-static int bounded_argument(const Call *call, int index, int last, const char *noun) {
-    int64_t number = integer_argument(call, index);
-    if (number < 0 || number > last) fail_argument(call, index, format(call->ctx, "%s from 0 to %d", noun, last));
-    return (int)number;
-}
-
 static const Layout *mode_named_by(const Call *call, int index, const Layout *layout) {
     return layout_mode(layout, bounded_argument(call, index, layout_rank(layout) - 1, "a mode"));
 }
@@ -69,7 +63,7 @@ static Value fold_property(const Call *call) {
 }
 
 static Value fold_cosize(const Call *call) {
-    return value_integer(layout_cosize(chosen_mode(call)));
+    return value_integer(layout_counted_cosize(call->ctx, chosen_mode(call)));
 }
 
 static Value fold_offsets(const Call *call) {

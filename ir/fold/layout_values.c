@@ -5,7 +5,6 @@
 #include "lang/text.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 // Reading
@@ -113,8 +112,10 @@ static int64_t index_of(Context *ctx, const Layout *layout, Value coordinate) {
 Value layout_apply(const Call *call, Value callee) {
     Context *ctx = call->ctx;
     Value argument = call->count == 1 ? call->arguments[0] : value_list(ctx, VALUE_TUPLE, call->count, call->arguments);
-    if (callee.kind == VALUE_LAYOUT)
+    if (callee.kind == VALUE_LAYOUT) {
+        layout_count_visits(ctx, callee.layout, 1);
         return value_integer(layout_at(callee.layout, index_of(ctx, callee.layout, argument)));
+    }
     if (argument.kind != VALUE_INTEGER || argument.integer < 0)
         fail(ctx, "a swizzle takes one offset, known at compile time and not negative, not %s",
              value_described(ctx, argument));
@@ -168,11 +169,12 @@ static const Member members[] = {
 };
 
 static const Member *find_member(Context *ctx, Value base, const char *name) {
+    for (const Member *member = members; member < members + COUNT_OF(members); member++)
+        if (member->owners & 1 << base.kind && !strcmp(member->name, name)) return member;
     Suggestion suggestion = {.wanted = name};
     Text known = {.ctx = ctx};
     for (const Member *member = members; member < members + COUNT_OF(members); member++) {
         if (!(member->owners & 1 << base.kind)) continue;
-        if (!strcmp(member->name, name)) return member;
         suggest_consider(&suggestion, member->name);
         text_put(&known, known.length ? ", " : "; it has ");
         text_put(&known, member->name);
@@ -232,57 +234,4 @@ const char *layout_value_text(Context *ctx, Value value) {
     case VALUE_TILED_COPY: return tiled_copy_text(ctx, value.tiled_copy);
     default: return layout_text(ctx, value.layout);
     }
-}
-
-static void put_json_string(Text *out, const char *string) {
-    text_put(out, "\"");
-    for (; *string; string++) {
-        if ((unsigned char)*string < ' ')
-            text_printf(out, "\\u%04x", *string);
-        else
-            text_printf(out, "%s%c", *string == '"' || *string == '\\' ? "\\" : "", *string);
-    }
-    text_put(out, "\"");
-}
-
-static void put_json_integers(Text *out, const char *key, int64_t count, const int64_t *integers) {
-    text_printf(out, ", \"%s\": [", key);
-    for (int64_t i = 0; i < count; i++) {
-        if (i) text_put(out, ", ");
-        text_int(out, integers[i]);
-    }
-    text_put(out, "]");
-}
-
-// What JSON has no form for is given as its text.
-static void put_json_value(Text *out, Value value) {
-    if (value.kind == VALUE_TUPLE || value.kind == VALUE_TILER) {
-        text_put(out, "[");
-        for (int i = 0; i < value.count; i++) {
-            if (i) text_put(out, ", ");
-            put_json_value(out, value.items[i]);
-        }
-        text_put(out, "]");
-    } else if (value.kind == VALUE_INTEGER || value.kind == VALUE_BOOL ||
-               (value.kind == VALUE_FLOAT && isfinite(value.real))) {
-        text_put(out, value_text(out->ctx, value));
-    } else {
-        put_json_string(out, value.kind == VALUE_STRING ? value.string : value_text(out->ctx, value));
-    }
-}
-
-const char *value_json(Context *ctx, Value value) {
-    Text out = {.ctx = ctx};
-    text_put(&out, "{\"text\": ");
-    put_json_string(&out, value_text(ctx, value));
-    if (value.kind == VALUE_LAYOUT) {
-        const Layout *layout = value.layout;
-        put_json_integers(&out, "mode_sizes", layout_rank(layout), layout_mode_sizes(ctx, layout));
-        put_json_integers(&out, "values", layout_size(layout), layout_values(ctx, layout));
-    } else {
-        text_put(&out, ", \"value\": ");
-        put_json_value(&out, value);
-    }
-    text_put(&out, "}");
-    return text_string(&out);
 }

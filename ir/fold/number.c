@@ -21,8 +21,18 @@ static double rounded(Type type, double real) {
     return ldexp(nearbyint(ldexp(real, -unit)), unit);
 }
 
+// An integer that f64 cannot hold is rounded to odd, so that a later rounding to `type` gives what a single one would.
+static double real_for(Type type, Value literal) {
+    const int64_t exact = INT64_C(1) << 53, dropped = (1 << 11) - 1;
+    if (literal.kind == VALUE_INTEGER && type != TYPE_F64 && (literal.integer > exact || literal.integer < -exact))
+        literal.integer = (literal.integer | ((literal.integer & dropped) + dropped)) & ~dropped;
+    return literal_real(literal);
+}
+
 Value scalar_value(Folder *f, Expr *expr) {
     if (expr_is_const(expr) && expr->type == TYPE_BOOL) return value_bool(expr->value);
+    if (!f->kernel && expr->type == TYPE_U64 && expr->value < 0)
+        fail(f->ctx, "%" PRIu64 " needs the type u64, which a number has only in a kernel", (uint64_t)expr->value);
     if (expr_is_const(expr) && (expr->type == TYPE_S64 || !f->kernel))
         return type_is_float(expr->type) ? value_float(expr->real) : value_integer(expr->value);
     return (Value){VALUE_SCALAR, .scalar = expr};
@@ -110,7 +120,7 @@ static bool holds_integer(Type type, int64_t integer) {
 
 static Expr *convert_literal(Folder *f, Value literal, Type type) {
     if (type_is_float(type)) {
-        double real = literal_real(literal);
+        double real = real_for(type, literal);
         if (isinf(real) ? !type_table[type].has_infinity : fabs(rounded(type, real)) > largest_finite(type))
             fail(f->ctx, "%s has no value %s; its largest is %g", type_name(type), value_text(f->ctx, literal),
                  largest_finite(type));
@@ -142,7 +152,6 @@ Expr *as_index(Folder *f, Value value, const char *what) {
 
 Value broadcast_result(Folder *f, Expr *expr, int count, const Value *numbers) {
     Tile shape = {0};
-    int64_t size = 1;
     for (int i = 0; i < count; i++) {
         if (numbers[i].kind != VALUE_TILE) continue;
         const Tile *tile = numbers[i].tile;
@@ -159,9 +168,7 @@ Value broadcast_result(Folder *f, Expr *expr, int count, const Value *numbers) {
         for (int mode = 0; mode < shape.rank; mode++)
             if (shape.extents[mode] == 1) shape.extents[mode] = tile->extents[mode];
     }
-    for (int mode = 0; mode < shape.rank; mode++)
-        if ((size *= shape.extents[mode]) > TILE_SIZE_LIMIT)
-            fail(f->ctx, "this tile has more than the limit of %d elements", TILE_SIZE_LIMIT);
+    checked_size(f, shape.rank, shape.extents);
     return tile_value(f, expr, shape.rank, shape.extents);
 }
 
@@ -183,6 +190,6 @@ Value cast_value(Folder *f, Type type, Value value) {
     Value number = as_number(f, value);
     if (!f->kernel && number.kind == VALUE_BOOL) number = value_integer(number.truth);
     if (number.kind == VALUE_FLOAT || (number.kind == VALUE_INTEGER && type_is_float(type)))
-        return scalar_value(f, cast_float_literal(f, type, literal_real(number)));
+        return scalar_value(f, cast_float_literal(f, type, real_for(type, number)));
     return broadcast_result(f, expr_cast(f->x, type, as_tile(f, number).expr), 1, &number);
 }

@@ -14,9 +14,7 @@ static Pin fold_pin(Folder *f) {
     if (!statement) return (Pin){0};
     const AstExpr *with = statement->expression.with;
     if (!with) return (Pin){NOTHING, span_after(statement->expression.value->span)};
-    Value value = fold_expr(f, with);
-    if (value.kind == VALUE_NOTHING) fail_at(f->ctx, with->span, "this gives no value");
-    return (Pin){value, with->span};
+    return (Pin){fold_given(f, with, fold_expr), with->span};
 }
 
 static View *destination(const Call *call, int index, Value target) {
@@ -123,9 +121,9 @@ static void pin_mma(const Call *call, Stmt *stmt, View *const *views, Pin pin) {
     const int64_t least[] = {atom->m, atom->n, atom->k}, *tile = stmt->mma ? stmt->mma->tile : least;
     const int64_t extents[] = {stmt->source->extents[0]->value, stmt->second->extents[0]->value,
                                stmt->source->extents[1]->value};
-    for (int axis = 0; axis < AXIS_COUNT; axis++)
+    for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
         if (extents[axis] % tile[axis])
-            fail(f->ctx, "%c is %" PRId64 ", which is no multiple of the %" PRId64 " that %s covers", "MNK"[axis],
+            fail(f->ctx, "%c is %" PRId64 ", which is no multiple of the %" PRId64 " that %s covers", axis_letter(axis),
                  extents[axis], tile[axis], value_text(f->ctx, pin.value));
 }
 

@@ -43,7 +43,7 @@ static Expr *bounded_symbol(Folder *f, const char *name, int bits) {
 static void declare_symbols(Folder *f, const AstExpr *expr, int bits) {
     if (expr->kind == AST_TUPLE)
         FOR_EACH (item, expr->items) declare_symbols(f, *item, bits);
-    if (expr->kind != AST_NAME || scope_find(f->at.scope, expr->name) || !strcmp(expr->name, "sm_count")) return;
+    if (expr->kind != AST_NAME || find_binding(f, expr->name) || !strcmp(expr->name, "sm_count")) return;
     define(f, (Name){expr->name, expr->span}, scalar_value(f, bounded_symbol(f, expr->name, bits)), false);
 }
 
@@ -104,7 +104,7 @@ static Value lay_out(Folder *f, Tensor *tensor, Value layout) {
     int rank = shape.kind == VALUE_TUPLE ? shape.count : 1;
     if (rank != tensor->rank)
         fail(f->ctx, "the layout has rank %d, but '%s' has rank %d", rank, tensor->name, tensor->rank);
-    bool is_flat = !is_static || !layout.layout->swizzle;
+    bool is_flat = !is_static || !layout_is_swizzled(layout.layout);
     for (int mode = 0; mode < rank; mode++) {
         Expr *size = launch_formula(f, scalar_value(f, leaf_product(f, mode_of(shape, mode))), "an extent");
         require(f, expr_binary(f->x, EXPR_EQ, size, tensor->extents[mode]),
@@ -121,7 +121,7 @@ static Value lay_out(Folder *f, Tensor *tensor, Value layout) {
         return value;
     }
     Expr *cosize = expr_offset(f->x, last_offset(f, tensor, shape, stride), 1);
-    if (is_static) cosize = expr_int(f->x, layout_cosize(layout.layout));
+    if (is_static) cosize = expr_int(f->x, layout_counted_cosize(f->ctx, layout.layout));
     tensor->rank = 1;
     tensor->extents[0] = bounded(f, expr_binary(f->x, EXPR_MAX, cosize, expr_int(f->x, 0)), STRIDE_BITS,
                                  format(f->ctx, "the size of %s", tensor->name));

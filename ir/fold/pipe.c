@@ -38,16 +38,15 @@ void fold_pipe(Folder *f, const AstStmt *stmt) {
     PUSH(f->ctx, f->pipes, (PipeFacts){0});
     // So that a use outside put and take gets a better message than "unknown name".
     FOR_EACH (field, pipe->fields)
-        if (!scope_find(f->at.scope, (*field)->name))
+        if (!find_binding(f, (*field)->name))
             define(f, (Name){(*field)->name, (*field)->span}, variable_value(f, *field), true);
 }
 
 Value pipe_field(Folder *f, const Pipe *pipe, const char *name) {
-    Suggestion suggestion = {.wanted = name};
-    FOR_EACH (field, pipe->fields) {
+    FOR_EACH (field, pipe->fields)
         if (!strcmp((*field)->name, name)) return variable_value(f, *field);
-        suggest_consider(&suggestion, (*field)->name);
-    }
+    Suggestion suggestion = {.wanted = name};
+    FOR_EACH (field, pipe->fields) suggest_consider(&suggestion, (*field)->name);
     fail(f->ctx, "the pipe '%s' has no field '%s'%s", pipe->name, name, suggest_hint(f->ctx, &suggestion));
 }
 

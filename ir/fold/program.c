@@ -77,7 +77,6 @@ static File *load_file(Loader *loader, const Source *source) {
     File *file = NEW(ctx, File);
     *file = (File){.tree = program->parser.file(ctx, source), .is_loading = true};
     if (!program->tree) program->tree = file->tree;
-    program->source_bytes += source->length;
     map_put(ctx, &program->files, file_key(ctx, source->path), file);
 
     Folder f = folder_for(program, file);
@@ -111,8 +110,12 @@ static void list_kernels(Program *program) {
 }
 
 static AstExpr *parse_text(Program *program, const char *label, const char *text) {
-    program->source_bytes += (int64_t)strlen(text);
     return program->parser.expression(program->ctx, source_from_text(program->ctx, label, text, strlen(text)));
+}
+
+bool program_has_constant(const Program *program, const char *name) {
+    const Binding *binding = scope_find(&program->main->scope, name);
+    return binding && binding->definition;
 }
 
 static void apply_define(Program *program, const char *define) {
@@ -121,14 +124,14 @@ static void apply_define(Program *program, const char *define) {
     if (!equals) fail_at(ctx, (Span){0}, "-D takes NAME=EXPR, not '%s'", define);
     const char *name = copy_string(ctx, define, (size_t)(equals - define));
     const Map *names = &program->main->scope.names;
-    Binding *binding = map_get(names, name);
-    if (binding && binding->definition) {
+    if (program_has_constant(program, name)) {
+        Binding *binding = map_get(names, name);
         binding->definition = parse_text(program, format(ctx, "<-D %s>", name), equals + 1);
         return;
     }
     Suggestion suggestion = {.wanted = name};
     for (int i = 0; i < names->capacity; i++)
-        if (names->slots[i].key && ((Binding *)names->slots[i].value)->definition)
+        if (names->slots[i].key && program_has_constant(program, names->slots[i].key))
             suggest_consider(&suggestion, names->slots[i].key);
     report(ctx, (Span){0}, "-D %s: %s has no top-level const '%s'%s", define, program->tree->source->path, name,
            suggest_hint(ctx, &suggestion));
@@ -137,6 +140,7 @@ static void apply_define(Program *program, const char *define) {
 static void fold_declaration(Folder *f, const void *argument) {
     const Decl *decl = argument;
     f->ctx->at = decl->span;
+    take_steps(f, 1); // which also leaves if folding has stopped, perhaps before this const was declared
     if (decl->kind == DECL_ASSERT)
         fold_assertion(f, &decl->assertion);
     else
@@ -165,19 +169,22 @@ void program_load(Program *program, const Source *source, const char *const *def
     if (ctx->error_count > errors) report_kernels_from(program, 0);
 }
 
-const Value *program_constant(Program *program, const char *name) {
-    Folder f = folder_for(program, program->main);
+const Value *program_lookup(Program *program, const Function *within, const char *name) {
+    Folder f = folder_for(program, within ? within->file : program->main);
     Binding *binding = scope_find(f.at.scope, name);
-    if (!binding || !binding->definition) return NULL;
+    if (!binding) return NULL;
     binding_value(&f, binding);
     return &binding->value;
+}
+
+void program_suggest(const Program *program, const Function *within, Suggestion *suggestion) {
+    suggest_consider_keys(suggestion, &(within ? within->file : program->main)->scope.names);
 }
 
 Value program_fold(Program *program, const AstExpr *expr) {
     Folder f = folder_for(program, program->main);
     Binding binding = {.state = BINDING_UNFOLDED, .definition = expr, .file = program->main};
     program->explained = program->ctx->error_count;
-    program->steps = 0;
     return binding_value(&f, &binding);
 }
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CALL_NOTE_LIMIT = 8, SUGGESTED_SCOPE_LIMIT = 4096 };
+enum { EFFORT_PER_STEP = 16, CALL_NOTE_LIMIT = 8, SUGGESTED_SCOPE_LIMIT = 4096 };
 
 Folder folder_for(Program *program, File *file) {
     if (!program->exprs) program->exprs = exprs_new(program->ctx);
@@ -15,7 +15,7 @@ Folder folder_for(Program *program, File *file) {
 
 Scope *scope_new(Folder *f, Scope *parent) {
     Scope *scope = NEW(f->ctx, Scope);
-    scope->parent = parent;
+    *scope = (Scope){.parent = parent, .depth = parent ? parent->depth + 1 : 0};
     return scope;
 }
 
@@ -27,6 +27,15 @@ Binding *scope_find(const Scope *scope, const char *name) {
     return NULL;
 }
 
+static void count_lookups(Folder *f, const char *name, int count) {
+    f->ctx->effort += count * (1 + (int64_t)strlen(name) / 2);
+}
+
+Binding *find_binding(Folder *f, const char *name) {
+    count_lookups(f, name, f->at.scope ? f->at.scope->depth + 1 : 0);
+    return scope_find(f->at.scope, name);
+}
+
 static Binding *add_binding(Folder *f, Binding binding) {
     Binding *kept = NEW(f->ctx, Binding);
     *kept = binding;
@@ -35,6 +44,7 @@ static Binding *add_binding(Folder *f, Binding binding) {
 }
 
 Binding *define(Folder *f, Name name, Value value, bool yields) {
+    count_lookups(f, name.text, 2);
     const Binding *earlier = map_get(&f->at.scope->names, name.text);
     if (earlier && !earlier->yields) {
         report(f->ctx, name.span, "'%s' is already defined in this scope", name.text);
@@ -50,8 +60,7 @@ void poison(Folder *f, Name name) {
 
 static void fold_definition(Folder *f, const void *argument) {
     Binding *binding = (Binding *)argument;
-    binding->value = fold_expr(f, binding->definition);
-    if (binding->value.kind == VALUE_NOTHING) fail_at(f->ctx, binding->definition->span, "this gives no value");
+    binding->value = fold_given(f, binding->definition, fold_expr);
 }
 
 Value binding_value(Folder *f, Binding *binding) {
@@ -82,12 +91,12 @@ void fail_unknown_name(Folder *f, Name name) {
 
 void take_steps(Folder *f, int count) {
     Program *program = f->program;
-    int64_t limit = STEP_LIMIT + STEPS_PER_BYTE * program->source_bytes;
-    program->steps += count;
+    program->effort += f->ctx->effort + (int64_t)count * EFFORT_PER_STEP;
+    f->ctx->effort = 0;
     if (program->stopped) unwind(f->ctx);
-    if (program->steps <= limit) return;
+    if (program->effort <= (int64_t)STEP_LIMIT * EFFORT_PER_STEP) return;
     program->stopped = true;
-    fail(f->ctx, "folding takes more than the limit of %" PRId64 " steps", limit);
+    fail(f->ctx, "folding takes more than the limit of %d steps", STEP_LIMIT);
 }
 
 void descend(Folder *f) {

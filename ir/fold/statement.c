@@ -6,6 +6,7 @@
 static void fold_constant(Folder *f, const Constant *constant) {
     if (constant->candidates.count) fail(f->ctx, "only a top-level const can be tuned");
     Value value = fold_expr(f, constant->value);
+    f->ctx->effort += value_weight(value);
     if (!is_known(value))
         fail_at(f->ctx, constant->value->span, "a const must be known at compile time, and this is %s; use `let`",
                 value_described(f->ctx, value));
@@ -87,7 +88,7 @@ static bool fold_branch(Folder *f, AstStmtList list, Block *block) {
 
 static void continue_in_other_branch(Folder *f, Stmt *branch, bool returns_if_true) {
     Frame *frame = f->at.frame;
-    PUSH(f->ctx, frame->guards, (Guard){branch, f->at.block, returns_if_true, frame->result});
+    PUSH(f->ctx, frame->guards, (Guard){branch, f->at.block, returns_if_true, end_side(f, frame->result)});
     frame->has_returned = false;
     frame->result = NOTHING;
     enter_block(f, returns_if_true ? &branch->otherwise : &branch->body, RETURN_PLAIN);

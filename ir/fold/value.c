@@ -15,9 +15,13 @@ static bool is_list(Value value) {
     return value.kind == VALUE_TUPLE || value.kind == VALUE_TILER;
 }
 
+int value_weight(Value value) {
+    return is_list(value) ? value.weight : 0;
+}
+
 Value value_list(Context *ctx, ValueKind kind, int count, const Value *items) {
     int weight = count;
-    for (int i = 0; i < count && weight <= TUPLE_LIMIT; i++) weight += is_list(items[i]) ? items[i].weight : 0;
+    for (int i = 0; i < count && weight <= TUPLE_LIMIT; i++) weight += value_weight(items[i]);
     if (weight > TUPLE_LIMIT) fail(ctx, "this holds more than the limit of %d values", TUPLE_LIMIT);
     return (Value){kind, .items = items, .count = count, .weight = weight};
 }
@@ -53,6 +57,16 @@ static void put_float(Text *text, double real) {
     if (!strpbrk(digits, ".en")) text_put(text, ".0");
 }
 
+static void put_string(Text *text, const char *string) {
+    text_put(text, "\"");
+    for (size_t plain; string[plain = strcspn(string, "\n\t\"\\")]; string += plain + 1) {
+        text_append(text, string, plain);
+        text_printf(text, "\\%c", string[plain] == '\n' ? 'n' : string[plain] == '\t' ? 't' : string[plain]);
+    }
+    text_put(text, string);
+    text_put(text, "\"");
+}
+
 static void put_value(Text *text, Value value);
 
 static void put_list(Text *text, Value list) {
@@ -79,7 +93,7 @@ static void put_value(Text *text, Value value) {
     case VALUE_INTEGER: text_int(text, value.integer); break;
     case VALUE_FLOAT: put_float(text, value.real); break;
     case VALUE_BOOL: text_put(text, value.truth ? "true" : "false"); break;
-    case VALUE_STRING: text_printf(text, "\"%s\"", value.string); break;
+    case VALUE_STRING: put_string(text, value.string); break;
     case VALUE_TYPE: text_put(text, type_name(value.type)); break;
     case VALUE_WILDCARD: text_put(text, "_"); break;
     case VALUE_TUPLE:
@@ -131,6 +145,13 @@ void fail_argument(const Call *call, int index, const char *wanted) {
 Value argument_of_kind(const Call *call, int index, ValueKind kind) {
     if (call->arguments[index].kind != kind) fail_argument(call, index, nouns[kind]);
     return call->arguments[index];
+}
+
+int bounded_argument(const Call *call, int index, int last, const char *noun) {
+    Value number = call->arguments[index];
+    if (number.kind != VALUE_INTEGER || number.integer < 0 || number.integer > last)
+        fail_argument(call, index, format(call->ctx, "%s from 0 to %d", noun, last));
+    return (int)number.integer;
 }
 
 bool is_known(Value value) {

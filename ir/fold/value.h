@@ -36,6 +36,11 @@ typedef enum ValueKind {
 #undef X
 } ValueKind;
 
+typedef struct Function {
+    const struct Decl *decl;
+    struct File *file; // whose names it sees
+} Function;
+
 // An elementwise expression that has not been computed: `expr` is in terms of COORDs and ELEMENTs. Rank 0 is a scalar.
 typedef struct Tile {
     Expr *expr;
@@ -73,7 +78,7 @@ typedef struct Value {
         const CopyAtom *copy_atom;
         const TiledMma *tiled_mma;
         const TiledCopy *tiled_copy;
-        const struct Function *function;
+        const Function *function;
         const struct Builtin *builtin;
         Expr *scalar;
         const Tile *tile;
@@ -100,9 +105,11 @@ static inline Value value_layout(const Layout *layout) {
 }
 // A tuple or a tiler. It keeps `items`, which must be in the arena, and fails past the limit on a tuple's size.
 Value value_list(Context *ctx, ValueKind kind, int count, const Value *items);
+int value_weight(Value value); // 0 unless it is a tuple or a tiler
 
 const char *value_noun(Value value);                    // "a layout"
 const char *value_text(Context *ctx, Value value);      // in source notation, where the value has one
 const char *value_described(Context *ctx, Value value); // for "expected ..., not %s": "the integer 3"
+const char *value_json(Context *ctx, Value value);      // of a compile-time value
 
 #endif

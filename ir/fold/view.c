@@ -87,6 +87,7 @@ static View *remap_view(Folder *f, View view, const Remap *remap) {
         view.index[mode] = expr_substitute(f->x, view.index[mode], USES_ELEMENT, move_index_tile, &moving);
     view.bit = expr_substitute(f->x, view.bit, USES_ELEMENT, move_index_tile, &moving);
     view.mask = expr_substitute(f->x, view.mask, USES_ELEMENT, move_index_tile, &moving);
+    view.mask = merge_edges(f, view.mask);
     return view_through(f->kernel, &view, remap->rank, remap->extents, remap->coords);
 }
 
@@ -158,10 +159,7 @@ int shape_argument(const Call *call, int index, Expr **extents) {
 }
 
 int mode_argument(const Call *call, int index, int rank) {
-    Value mode = call->arguments[index];
-    if (mode.kind != VALUE_INTEGER || mode.integer < 0 || mode.integer >= rank)
-        fail_argument(call, index, format(call->ctx, "a mode from 0 to %d", rank - 1));
-    return (int)mode.integer;
+    return bounded_argument(call, index, rank - 1, "a mode");
 }
 
 static void check_rank(const Call *call, int index, int given, int rank) {

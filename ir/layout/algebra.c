@@ -1,5 +1,6 @@
 // The operations other than composition itself, which most of them rest on. Their laws are in algebra.h.
 #include "ir/layout/algebra.h"
+#include "ir/scalar/integer.h"
 #include "lang/text.h"
 
 #include <inttypes.h>
@@ -28,10 +29,6 @@ static const Layout *from_modes(Context *ctx, Modes modes) {
 
 static void push_modes(Context *ctx, Modes *modes, const Layout *layout, int first) {
     for (int i = first; i < layout_rank(layout); i++) PUSH(ctx, *modes, layout_mode(layout, i));
-}
-
-static int64_t ceiling_divide(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
 }
 
 const Layout *layout_flatten(Context *ctx, const Layout *layout) {
@@ -229,11 +226,11 @@ static const Layout *divide(Context *ctx, const Layout *layout, const Layout *ti
 }
 
 static const Layout *multiply(Context *ctx, const Layout *block, const Layout *repeats) {
-    int64_t count = layout_cosize(repeats);
+    int64_t count = layout_counted_cosize(ctx, repeats);
     const Layout *starts = layout_complement(ctx, block, layout_multiply(ctx, layout_size(block), count));
     // Gaps that no repeat fits into take up room. A block's span is under twice its cosize.
     if (layout_size(starts) < count)
-        starts = layout_complement(ctx, block, layout_multiply(ctx, 2 * layout_cosize(block), count));
+        starts = layout_complement(ctx, block, layout_multiply(ctx, 2 * layout_counted_cosize(ctx, block), count));
     return layout_pair(ctx, block, layout_compose(ctx, starts, repeats));
 }
 
@@ -305,7 +302,7 @@ typedef struct Recast {
 
 static const Swizzle *rescale_swizzle(Context *ctx, const Swizzle *swizzle, int64_t factor, int direction) {
     if (!swizzle) return NULL;
-    if (factor & (factor - 1))
+    if (!is_power_of_two(factor))
         fail(ctx, "a swizzled layout can change width only by a power of two, not by %" PRId64, factor);
     int base = swizzle->base + direction * __builtin_ctzll((uint64_t)factor);
     if (base < 0)
@@ -322,12 +319,12 @@ static const Layout *widen_leaf(Context *ctx, Leaf leaf, void *state) {
     if (factor % distance && leaf.extent > 1)
         fail(ctx, "cannot upcast %s by %" PRId64 ": neither that nor the stride %" PRId64 " divides the other",
              layout_text(ctx, recast->layout), factor, leaf.stride);
-    int64_t per_element = ceiling_divide(factor, distance);
+    int64_t per_element = quotient_ceiling(factor, distance);
     recast->within_element += ((leaf.extent < per_element ? leaf.extent : per_element) - 1) * distance;
     if (recast->within_element >= factor)
         fail(ctx, "cannot upcast %s by %" PRId64 ": its leaves overlap, and carry from one wide element into the next",
              layout_text(ctx, recast->layout), factor);
-    return layout_leaf(ctx, ceiling_divide(leaf.extent, per_element), leaf.stride < 0 ? -1 : 1);
+    return layout_leaf(ctx, quotient_ceiling(leaf.extent, per_element), leaf.stride < 0 ? -1 : 1);
 }
 
 static const Layout *narrow_leaf(Context *ctx, Leaf leaf, void *state) {

@@ -2,6 +2,7 @@
 // move one digit each; if no digit can overflow when all the pieces add up, the law is proved. Otherwise the only
 // possible R is read off the values and tried at every index, which gives either R or a counterexample.
 #include "ir/layout/algebra.h"
+#include "ir/scalar/integer.h"
 #include "lang/text.h"
 
 #include <inttypes.h>
@@ -25,6 +26,7 @@ static Leaves digits_of(Context *ctx, const Layout *a) {
 
 static int64_t digits_at(Context *ctx, Leaves digits, int64_t index) {
     int64_t offset = 0;
+    ctx->effort += digits.count;
     for (int i = 0; i < digits.count - 1; i++) {
         offset += index % digits.items[i].extent * digits.items[i].stride;
         index /= digits.items[i].extent;
@@ -74,7 +76,7 @@ static const Layout *read_off_leaf(Context *ctx, Leaf leaf, void *state) {
 enum { NO_BREAK = -1, UNDECIDED = -2 };
 
 static int bit_of(int64_t value) {
-    return value > 0 && !(value & (value - 1)) ? __builtin_ctzll((uint64_t)value) : -1;
+    return is_power_of_two(value) ? __builtin_ctzll((uint64_t)value) : -1;
 }
 
 // Whether each bit of the index goes to a bit of its own in the offset, or to none.
@@ -96,6 +98,7 @@ static int64_t first_break(Context *ctx, const Layout *a, const Layout *b, const
     for (int64_t i = 1; is_linear && i < layout_size(b); i *= 2) is_linear = layout_at(b, i) < layout_size(a);
     for (int64_t i = 1; i < layout_size(b); i += is_linear ? i : 1) {
         if (i == LAYOUT_MAX_SEARCH && !is_linear) return UNDECIDED;
+        layout_count_visits(ctx, result, 2); // b has no more leaves than it
         if (layout_at(result, i) != digits_at(ctx, digits, layout_at(b, i))) return i;
     }
     return NO_BREAK;
@@ -144,6 +147,7 @@ static const Layout *without_idle_stride(Context *ctx, Leaf leaf, void *state) {
     return layout_leaf(ctx, leaf.extent, leaf.extent == 1 && leaf.stride < 0 ? 0 : leaf.stride);
 }
 
+// Where no layout obeys the law, this fails if it `must` give one, and else gives NULL.
 static const Layout *compose(Context *ctx, const Layout *a, const Layout *b, bool must) {
     if (a->index_swizzle)
         return compose(ctx, layout_swizzled(ctx, a->swizzle, layout_unswizzled(ctx, a)),
@@ -171,13 +175,7 @@ const Layout *layout_compose(Context *ctx, const Layout *a, const Layout *b) {
     return compose(ctx, a, b, true);
 }
 
-// NULL where layout_compose refuses.
-static const Layout *layout_try_compose(Context *ctx, const Layout *a, const Layout *b) {
-    return compose(ctx, a, b, false);
-}
-
 const Layout *layout_swizzle_moved_out(Context *ctx, const Layout *layout) {
-    const Layout *moved =
-        layout->index_swizzle ? layout_try_compose(ctx, layout, layout_column_major(ctx, layout)) : NULL;
+    const Layout *moved = layout->index_swizzle ? compose(ctx, layout, layout_column_major(ctx, layout), false) : NULL;
     return moved ? moved : layout;
 }

@@ -1,4 +1,4 @@
-// Building, evaluating, comparing and printing layouts. The constructors hold every layout to the limits in layout.h,
+// Building, evaluating and printing layouts. The constructors hold every layout to the limits in layout.h,
 // so evaluating one cannot overflow and walking one cannot go deep.
 #include "ir/layout/layout.h"
 #include "lang/text.h"
@@ -27,11 +27,10 @@ const Layout *layout_leaf(Context *ctx, int64_t extent, int64_t stride) {
     return layout;
 }
 
-// The distance from the smallest offset to the largest, before any swizzle.
-static int64_t reach(const Layout *layout) {
+int64_t layout_reach(const Layout *layout) {
     if (!layout->rank) return (layout->extent - 1) * llabs(layout->stride);
     int64_t sum = 0;
-    for (int i = 0; i < layout->rank; i++) sum += reach(layout->modes[i]);
+    for (int i = 0; i < layout->rank; i++) sum += layout_reach(layout->modes[i]);
     return sum;
 }
 
@@ -69,12 +68,12 @@ const Layout *layout_tuple(Context *ctx, int rank, const Layout *const *modes) {
     int64_t total_reach = 0;
     int leaves = 0;
     for (int i = 0; i < rank; i++) {
-        if (modes[i]->swizzle || modes[i]->index_swizzle)
+        if (layout_is_swizzled(modes[i]))
             fail(ctx, "%s is swizzled, so it cannot be one mode of another layout; swizzle the whole instead",
                  layout_text(ctx, modes[i]));
         layout->modes[i] = modes[i];
         layout->extent = layout_multiply(ctx, layout->extent, modes[i]->extent);
-        total_reach += reach(modes[i]);
+        total_reach += layout_reach(modes[i]);
         if (total_reach >= size_limit) fail_too_large(ctx);
         leaves += leaf_count(modes[i]);
         if (leaves > LAYOUT_MAX_LEAVES) fail(ctx, "a layout can have at most %d leaves", LAYOUT_MAX_LEAVES);
@@ -197,136 +196,9 @@ int64_t layout_at(const Layout *layout, int64_t index) {
     return swizzle_apply(layout->swizzle, unswizzled_at(layout, swizzle_apply(layout->index_swizzle, index)));
 }
 
-// Of some leaf that moves by `stride`, or 1.
-static int64_t extent_at_stride(const Layout *layout, int64_t stride) {
-    int64_t extent = !layout->rank && layout->stride == stride ? layout->extent : 1;
-    for (int i = 0; i < layout->rank && extent == 1; i++) extent = extent_at_stride(layout->modes[i], stride);
-    return extent;
-}
-
-// Whether some of its leaves count from 0 to size - 1 with no gap.
-static bool fills(const Layout *layout, int64_t size) {
-    int64_t end = 1;
-    for (int64_t extent; (extent = extent_at_stride(layout, end)) > 1;) end *= extent;
-    return end == size;
-}
-
-int64_t layout_cosize(const Layout *layout) {
-    int64_t inner = reach(layout) + 1, period = swizzle_period(layout->swizzle);
-    int64_t bound = (inner + period - 1) / period * period;
-    if (!layout->swizzle || fills(layout, bound) || layout_size(layout) > LAYOUT_MAX_SEARCH) return bound;
-    int64_t largest = 0;
-    for (int64_t i = 0; i < layout_size(layout); i++) {
-        int64_t offset = layout_at(layout, i);
-        if (offset > largest) largest = offset;
-    }
-    return largest + 1;
-}
-
-static void require_searchable(Context *ctx, const Layout *layout) {
-    if (layout_size(layout) > LAYOUT_MAX_SEARCH)
-        fail(ctx, "%s has %" PRId64 " indices, and at most %d can be gone through one by one", layout_text(ctx, layout),
-             layout_size(layout), LAYOUT_MAX_SEARCH);
-}
-
-int64_t *layout_values(Context *ctx, const Layout *layout) {
-    require_searchable(ctx, layout);
-    int64_t *values = NEW_ARRAY(ctx, int64_t, layout_size(layout));
-    for (int64_t i = 0; i < layout_size(layout); i++) values[i] = layout_at(layout, i);
-    return values;
-}
-
-// Swizzles are linear in the bits of an offset, so single bits decide.
-static bool swizzles_equal(const Swizzle *a, const Swizzle *b) {
-    for (int bit = 0; a != b && bit < LAYOUT_SIZE_BITS; bit++)
-        if (swizzle_apply(a, INT64_C(1) << bit) != swizzle_apply(b, INT64_C(1) << bit)) return false;
-    return true;
-}
-
-bool layout_equal(Context *ctx, const Layout *a, const Layout *b) {
-    if (layout_size(a) != layout_size(b)) return false;
-    if (swizzles_equal(a->swizzle, b->swizzle) && swizzles_equal(a->index_swizzle, b->index_swizzle)) {
-        Leaves left = layout_merged_leaves(ctx, a), right = layout_merged_leaves(ctx, b);
-        if (left.count != right.count) return false;
-        for (int i = 0; i < left.count; i++)
-            if (left.items[i].extent != right.items[i].extent || left.items[i].stride != right.items[i].stride)
-                return false;
-        return true;
-    }
-    for (int64_t i = 0; i < layout_size(a); i++) {
-        if (i == LAYOUT_MAX_SEARCH) require_searchable(ctx, a);
-        if (layout_at(a, i) != layout_at(b, i)) return false;
-    }
-    return true;
-}
-
-// Whether each stride is beyond what all smaller strides reach together, which rules out a clash.
-static bool strides_are_apart(Leaves leaves) {
-    FOR_EACH (leaf, leaves) {
-        int64_t below = 0;
-        FOR_EACH (other, leaves)
-            if (other != leaf && llabs(other->stride) <= llabs(leaf->stride))
-                below += (other->extent - 1) * llabs(other->stride);
-        if (llabs(leaf->stride) <= below) return false;
-    }
-    return true;
-}
-
-static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
-
-// Finds a clash that one leaf or two make by themselves.
-static bool find_simple_clash(Leaves leaves, int64_t clash[2]) {
-    int64_t step = 1;
-    for (const Leaf *leaf = leaves.items; leaf < leaves.items + leaves.count; step *= leaf++->extent) {
-        clash[0] = 0;
-        clash[1] = step;
-        if (leaf->stride == 0) return true;
-        int64_t other_step = 1;
-        for (const Leaf *other = leaves.items; other < leaf; other_step *= other++->extent) {
-            int64_t divisor = greatest_common_divisor(llabs(leaf->stride), llabs(other->stride));
-            int64_t along_leaf = llabs(other->stride) / divisor, along_other = llabs(leaf->stride) / divisor;
-            if (along_leaf >= leaf->extent || along_other >= other->extent) continue;
-            bool opposed = (leaf->stride < 0) != (other->stride < 0);
-            clash[0] = opposed ? 0 : along_other * other_step;
-            clash[1] = along_leaf * step + (opposed ? along_other * other_step : 0);
-            return true;
-        }
-    }
-    return false;
-}
-
-static int compare_offsets(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
-static bool search_for_clash(Context *ctx, const Layout *layout, int64_t clash[2]) {
-    int64_t *values = layout_values(ctx, layout);
-    qsort(values, (size_t)layout_size(layout), sizeof *values, compare_offsets);
-    for (int64_t i = 1; i < layout_size(layout); i++) {
-        if (values[i] != values[i - 1]) continue;
-        for (int64_t index = 0, found = 0; found < 2; index++)
-            if (layout_at(layout, index) == values[i]) clash[found++] = index;
-        return true;
-    }
-    return false;
-}
-
-bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]) {
-    Leaves leaves = layout_merged_leaves(ctx, layout);
-    int64_t found[2] = {0};
-    if (strides_are_apart(leaves)) return true;
-    if (!find_simple_clash(leaves, found) && !search_for_clash(ctx, layout_unswizzled(ctx, layout), found)) return true;
-    for (int i = 0; clash && i < 2; i++)
-        clash[i] = swizzle_apply(swizzle_inverse(ctx, layout->index_swizzle), found[i]);
-    return false;
-}
-
-bool layout_is_bijective(Context *ctx, const Layout *layout) {
-    return !layout_has_negative_offsets(layout) && layout_cosize(layout) == layout_size(layout) &&
-           layout_is_injective(ctx, layout, NULL);
+void layout_count_visits(Context *ctx, const Layout *layout, int64_t indices) {
+    ctx->effort +=
+        indices * (leaf_count(layout) + swizzle_links(layout->swizzle) + swizzle_links(layout->index_swizzle));
 }
 
 static void put_tree(Text *text, const Layout *layout, bool strides) {

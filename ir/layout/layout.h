@@ -26,8 +26,8 @@ typedef struct Layout {
     int64_t extent, stride;       // of a leaf; the extent of any other layout is its size
     const struct Layout **modes;  // `rank` of them
     const Swizzle *swizzle;       // root only, or NULL: applied to the offset
-    const Swizzle *index_swizzle; // root only: applied to the index first. NULL but in the thread-value layouts of a
-                                  // tiled mma with a swizzled arrangement, where it permutes the threads.
+    const Swizzle *index_swizzle; // root only, or NULL: applied to the index first, as when a tiled mma's swizzled
+                                  // arrangement permutes the threads
 } Layout;
 
 typedef struct Leaf {
@@ -48,6 +48,7 @@ const Swizzle *swizzle_compose(Context *ctx, const Swizzle *outer, const Swizzle
 const Swizzle *swizzle_inverse(Context *ctx, const Swizzle *swizzle);
 // The same on offsets below `end`, without the bits that those never set.
 const Swizzle *swizzle_below(Context *ctx, const Swizzle *swizzle, int64_t end);
+int swizzle_links(const Swizzle *swizzle);
 int64_t swizzle_apply(const Swizzle *swizzle, int64_t offset);
 int64_t swizzle_period(const Swizzle *swizzle); // it permutes each aligned run of this many offsets alike
 const char *swizzle_text(Context *ctx, const Swizzle *swizzle);
@@ -69,6 +70,9 @@ const Layout *layout_unswizzled(Context *ctx, const Layout *layout);
 static inline int64_t layout_size(const Layout *layout) {
     return layout->extent;
 }
+static inline bool layout_is_swizzled(const Layout *layout) {
+    return layout->swizzle || layout->index_swizzle;
+}
 // A leaf is its own mode 0. Modes carry no swizzle, but for that leaf's.
 static inline int layout_rank(const Layout *layout) {
     return layout->rank ? layout->rank : 1;
@@ -81,11 +85,15 @@ int layout_depth(const Layout *layout);                   // 0 for a leaf
 Leaves layout_leaves(Context *ctx, const Layout *layout); // left to right, those of extent 1 too
 // The leaves with none of extent 1, and with neighbours merged where one continues the other.
 Leaves layout_merged_leaves(Context *ctx, const Layout *layout);
+int64_t layout_reach(const Layout *layout); // from the smallest offset to the largest, before any swizzle
 // One more than the largest offset less the smallest. Under a swizzle it may be a bound, if the layout is too large to
 // search.
 int64_t layout_cosize(const Layout *layout);
-int64_t layout_at(const Layout *layout, int64_t index);     // 0 <= index < size
-int64_t *layout_values(Context *ctx, const Layout *layout); // at every index; fails past LAYOUT_MAX_SEARCH
+int64_t layout_counted_cosize(Context *ctx, const Layout *layout); // the same, adding its search to ctx->effort
+int64_t layout_at(const Layout *layout, int64_t index);            // 0 <= index < size
+int64_t *layout_values(Context *ctx, const Layout *layout);        // at every index; fails past LAYOUT_MAX_SEARCH
+// Adds to ctx->effort what layout_at costs at so many indices.
+void layout_count_visits(Context *ctx, const Layout *layout, int64_t indices);
 
 // The same size and the same offset at every index.
 bool layout_equal(Context *ctx, const Layout *a, const Layout *b);

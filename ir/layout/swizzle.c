@@ -20,7 +20,7 @@ const Swizzle *swizzle_make(Context *ctx, int64_t bits, int64_t base, int64_t sh
     return swizzle;
 }
 
-static int chain_length(const Swizzle *swizzle) {
+int swizzle_links(const Swizzle *swizzle) {
     int length = 0;
     for (; swizzle; swizzle = swizzle->then) length++;
     return length;
@@ -28,7 +28,7 @@ static int chain_length(const Swizzle *swizzle) {
 
 static const Swizzle *prepend(Context *ctx, const Swizzle *link, const Swizzle *rest) {
     if (rest && rest->bits == link->bits && rest->base == link->base && rest->shift == link->shift) return rest->then;
-    if (chain_length(rest) == LAYOUT_MAX_SWIZZLES)
+    if (swizzle_links(rest) == LAYOUT_MAX_SWIZZLES)
         fail(ctx, "at most %d swizzles can be composed", LAYOUT_MAX_SWIZZLES);
     Swizzle *swizzle = NEW(ctx, Swizzle);
     *swizzle = *link;

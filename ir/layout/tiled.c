@@ -17,8 +17,7 @@ static void require_bijective(Context *ctx, const Layout *layout, const char *wh
 }
 
 static void require_unswizzled(Context *ctx, const Layout *layout, const char *what) {
-    if (layout->swizzle || layout->index_swizzle)
-        fail(ctx, "%s cannot be swizzled, as %s is", what, layout_text(ctx, layout));
+    if (layout_is_swizzled(layout)) fail(ctx, "%s cannot be swizzled, as %s is", what, layout_text(ctx, layout));
 }
 
 static int thread_count(Context *ctx, int64_t threads) {
@@ -285,7 +284,7 @@ static void require_partitionable(Context *ctx, const Layout *tensor, const Layo
     require_thread_value_layout(ctx, tv);
     if (layout_has_negative_offsets(tv))
         fail(ctx, "%s has negative offsets, which are no indices of a tensor", layout_text(ctx, tv));
-    if (layout_cosize(tv) > layout_size(tensor))
+    if (layout_counted_cosize(ctx, tv) > layout_size(tensor))
         fail(ctx, "the threads cover %" PRId64 " elements, but %s has only %" PRId64, layout_cosize(tv),
              layout_text(ctx, tensor), layout_size(tensor));
 }
@@ -301,6 +300,7 @@ int64_t *thread_offsets(Context *ctx, const Layout *tensor, const Layout *tv, in
     if (thread < 0 || thread >= threads)
         fail(ctx, "there is no thread %" PRId64 ": the threads are 0 to %" PRId64, thread, threads - 1);
     int64_t *offsets = layout_values(ctx, layout_column_major(ctx, tv->modes[1]));
+    layout_count_visits(ctx, tensor, layout_size(tv->modes[1]));
     for (int64_t value = 0; value < layout_size(tv->modes[1]); value++)
         offsets[value] = layout_at(tensor, layout_at(tv, thread + value * threads));
     return offsets;

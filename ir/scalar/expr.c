@@ -5,10 +5,6 @@
 
 #include <math.h>
 
-static bool is_comparison(ExprOp op) {
-    return op == EXPR_LT || op == EXPR_LE || op == EXPR_EQ || op == EXPR_NE;
-}
-
 static int64_t signed_quotient(int64_t a, int64_t b) {
     if (b == -1) return wrapping_multiply(a, -1);
     return a / b - (a % b != 0 && (a < 0) != (b < 0));

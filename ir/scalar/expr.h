@@ -78,6 +78,11 @@ typedef struct ExprOpInfo {
 } ExprOpInfo;
 extern const ExprOpInfo expr_op_table[EXPR_OP_COUNT];
 
+static inline bool is_comparison(ExprOp op) {
+    return op == EXPR_LT || op == EXPR_LE || op == EXPR_EQ || op == EXPR_NE;
+}
+int64_t integer_operation(ExprOp op, Type type, int64_t a, int64_t b); // `type` is the operands'
+
 // The kinds of leaf under an expression.
 enum {
     USES_SYMBOL = 1,
@@ -161,6 +166,9 @@ static inline bool expr_is_const(Expr *a) {
 }
 static inline bool expr_is(Expr *a, int64_t value) { // a constant integer or bool of this value
     return a->op == EXPR_CONST && !type_is_float(a->type) && a->value == value;
+}
+static inline bool expr_is_far_from_wrapping(Expr *a) { // so that a few such indices can be added
+    return a->low > INT64_MIN / 4 && a->high < INT64_MAX / 4;
 }
 static inline bool expr_is_multiple(Expr *a, int64_t divisor) {
     return a->multiple % divisor == 0;

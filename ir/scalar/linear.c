@@ -76,13 +76,26 @@ static Expr *intern_sum(Exprs *x, Linear *sum) {
                                          .multiple = multiple_within(bounds, multiple)});
 }
 
+static void add_term(Exprs *x, Linear *sum, Expr *term, int64_t factor);
+
+// Folds terms into one. Those with coordinates stay outside it if they are few, so that a change of coordinates need
+// not rebuild it.
+static void make_room(Exprs *x, Linear *sum) {
+    Linear folded, kept;
+    start(&folded, sum->constant);
+    start(&kept, 0);
+    for (int i = 0; i < sum->count; i++) {
+        bool stays = sum->terms[i]->uses & USES_COORD && kept.count < MAX_TERMS / 2;
+        add_term(x, stays ? &kept : &folded, sum->terms[i], sum->factors[i]);
+    }
+    Expr *whole = intern_sum(x, &folded);
+    add_term(x, &kept, expr_bounded_node(x, EXPR_ASSUME, whole, NULL, whole->low, whole->high, whole->multiple), 1);
+    *sum = kept;
+}
+
 static void add_term(Exprs *x, Linear *sum, Expr *term, int64_t factor) {
     if (factor == 0) return;
-    if (sum->count == MAX_TERMS) {
-        Expr *whole = intern_sum(x, sum);
-        start(sum, 0);
-        add_term(x, sum, expr_bounded_node(x, EXPR_ASSUME, whole, NULL, whole->low, whole->high, whole->multiple), 1);
-    }
+    if (sum->count == MAX_TERMS) make_room(x, sum);
     int at = sum->count;
     while (at > 0 && (sum->terms[at - 1] == term || expr_precedes(term, sum->terms[at - 1]))) at--;
     if (at < sum->count && sum->terms[at] == term) {
@@ -266,10 +279,6 @@ static int64_t cancel(Linear *sum, int64_t divisor) {
     return shared;
 }
 
-static bool is_safely_bounded(Expr *a) {
-    return a->low > INT64_MIN / 4 && a->high < INT64_MAX / 4;
-}
-
 static Expr *plain_quotient(Exprs *x, Expr *a, int64_t divisor) {
     int64_t both;
     if (has_constant_divisor(a, EXPR_DIV) && !__builtin_mul_overflow(a->operands[1]->value, divisor, &both))
@@ -285,7 +294,8 @@ Expr *expr_div(Exprs *x, Expr *a, int64_t divisor) {
     if (divisor == 1) return a;
     int64_t least = quotient_floor(a->low, divisor);
     if (least == quotient_floor(a->high, divisor)) return expr_int(x, least);
-    if (a->op != EXPR_SUM || !is_safely_bounded(a) || divisor > INT64_MAX / 4) return plain_quotient(x, a, divisor);
+    if (a->op != EXPR_SUM || !expr_is_far_from_wrapping(a) || divisor > INT64_MAX / 4)
+        return plain_quotient(x, a, divisor);
     Linear whole, rest, upper, lower;
     separate(x, a, divisor, &whole, &rest);
     split_below(x, &rest, divisor, &upper, &lower);
@@ -306,7 +316,7 @@ static Expr *plain_remainder(Exprs *x, Expr *a, int64_t divisor) {
 Expr *expr_mod(Exprs *x, Expr *a, int64_t divisor) {
     if (expr_is_const(a)) return expr_int(x, remainder_floor(a->value, divisor));
     if (remainder_floor(a->multiple, divisor) == 0) return expr_int(x, 0);
-    bool safe = is_safely_bounded(a) && divisor <= INT64_MAX / 4;
+    bool safe = expr_is_far_from_wrapping(a) && divisor <= INT64_MAX / 4;
     int64_t least = quotient_floor(a->low, divisor);
     if (safe && least == quotient_floor(a->high, divisor)) return expr_offset(x, a, -least * divisor);
     // Wrapping round keeps the remainder by a power of two.

@@ -44,9 +44,14 @@ static uint64_t real_bits(double real) {
     return bits;
 }
 
+static bool is_told_by_bounds(Expr *e) {
+    return e->op == EXPR_ASSUME || e->op == EXPR_COORD;
+}
+
 static unsigned hash_of(Expr *e) {
     uint64_t hash = mix(mix((uint64_t)e->op << 8 | e->type, (uint64_t)e->value), real_bits(e->real));
     hash = mix(hash, (uintptr_t)e->tensor);
+    if (is_told_by_bounds(e)) hash = mix(mix(mix(hash, (uint64_t)e->low), (uint64_t)e->high), (uint64_t)e->multiple);
     for (int i = 0; i < e->operand_count; i++)
         hash = mix(hash, (uint64_t)e->operands[i]->id + (e->factors ? (uint64_t)e->factors[i] << 20 : 0));
     for (const char *c = e->name; c && *c; c++) hash = mix(hash, (unsigned char)*c);
@@ -59,8 +64,7 @@ static bool same(Expr *a, Expr *b) {
         return false;
     for (int i = 0; i < a->operand_count; i++)
         if (a->operands[i] != b->operands[i] || (a->factors && a->factors[i] != b->factors[i])) return false;
-    if (a->op == EXPR_ASSUME || a->op == EXPR_COORD)
-        return a->low == b->low && a->high == b->high && a->multiple == b->multiple;
+    if (is_told_by_bounds(a)) return a->low == b->low && a->high == b->high && a->multiple == b->multiple;
     return a->name == b->name || (a->name && b->name && strcmp(a->name, b->name) == 0);
 }
 
@@ -87,6 +91,7 @@ static void clip_bounds(struct Expr *e) {
 
 Expr *expr_intern(Exprs *x, struct Expr *shape) {
     ExprStore *store = x->store;
+    x->ctx->effort += VISIT_EFFORT + shape->operand_count;
     shape->hash = hash_of(shape);
     unsigned mask = (unsigned)store->capacity - 1, at = shape->hash & mask;
     for (; store->slots[at]; at = (at + 1) & mask)

@@ -4,7 +4,7 @@
 
 #include "ir/scalar/expr.h"
 
-enum { EXPR_MAX_DEPTH = 2000 };
+enum { EXPR_MAX_DEPTH = 2000, VISIT_EFFORT = 4 };
 
 // What a walk found for one expression. A nested walk may overwrite it, which only costs time.
 typedef struct Visit {
@@ -33,7 +33,6 @@ Expr *expr_node(Exprs *x, ExprOp op, Type type, int count, Expr *const *operands
 Expr *expr_bounded_node(Exprs *x, ExprOp op, Expr *a, Expr *b, int64_t low, int64_t high, int64_t multiple);
 
 int64_t wrap_to_type(Type type, int64_t value);
-int64_t integer_operation(ExprOp op, Type type, int64_t a, int64_t b); // `type` is the operands'
 
 Expr *index_binary(Exprs *x, ExprOp op, Expr *a, Expr *b);
 Expr *index_multiply(Exprs *x, Expr *a, Expr *b);

@@ -34,6 +34,7 @@ static Expr *rebuild(Exprs *x, Expr *a, Expr **operands) {
 static Expr *substitute(const Walk *walk, Expr *a) {
     if (!(a->uses & walk->uses)) return a;
     if (visit_of(walk, a)->walk == walk->number) return visit_of(walk, a)->expr;
+    walk->x->ctx->effort += VISIT_EFFORT;
     Expr *result = NULL;
     if (a->operand_count == 0) {
         result = walk->replace(walk->user, a);

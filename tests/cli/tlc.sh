@@ -25,6 +25,8 @@ while IFS='#' read -r expression value; do prints "$value" eval "$expression"; d
 (s8(200), s8(200.0), u8(-1), u8(-1.5), s32(-2.7), s32(nan), f32(true))#(-56,127,255,0,-2,0,1.0)
 (highest(f16), highest(e4m3), highest(e5m2), lowest(s4), highest(u32), bits(b1))#(65504.0,448.0,57344.0,-8,4294967295,1)
 (f16 == f16, (1,2) != (1,3), 8:1 == (2,4):(1,2), nan == nan, 1 == 1.0)#(true,true,true,false,true)
+((1,2) == (1.0,2), (nan,) == (nan,), "a\"b\\\n\t")#(true,false,"a\"b\\\n\t")
+(f32(9007199791611905), f32(-9007199791611905), f32(9007199791611904))#(9007200328482816.0,-9007200328482816.0,9007199254740992.0)
 (false && 1 / 0, 1 || 1 / 0, if 0 { 1 / 0 } else { "no" })#(false,true,"no")
 ((8,), ((1,2)), (1,(2,3))[1,0], ((4,8):(8,1))[1], ((4,8):(8,1))(1,2))#((8,),((1,2)),2,8:1,10)
 END
@@ -46,15 +48,29 @@ prints '(42,6,7,"main","library")' eval main.tl '(TOTAL, gcd(b=18, a=12), log_ab
 prints 30 eval main.tl TOTAL -D 'N=5 * 2' -DSCALE=3
 exits 0 '= 42' --dump main.tl
 
+# In a check too, a fn sees the names of its own file, and an imported const is folded only if it is used.
+echo 'import "my library/base.tl"; fn scaled(x) = x * SCALE + 1; const SCALE = 5;' >hiding.tl
+cat >checked.tl <<'END'
+import "hiding.tl";
+const SCALE = 3;
+kernel k(X: s32[8], out Y: s32[2,8]) threads(32) { Y[0,_] = 5 * X + 1; Y[1,_] = 3; }
+check k { Y[r,i] = where(r == 0, scaled(X[i]), SCALE); }
+END
+"$TLRUN" checked.tl --check --device cpu
+
 exits 0 'Usage: tlc' --help
 exits 0 'tlc 0.' --version
 exits 2 'no .tl file' -o kernel.ptx
 exits 2 'unknown option --fast' main.tl --fast
 exits 2 'a value must follow -o' main.tl -o
 exits 2 '-D takes NAME=EXPR' main.tl -D N
+exits 2 '-D takes NAME=EXPR' show main.tl -D N
 exits 2 'one word too many' main.tl main.tl
 exits 2 'no expression' eval
 exits 1 '<expression>:1:1: error: division by zero' eval '1 / 0'
+exits 1 '18446744073709551615 needs the type u64' eval 'u64(-1)'
+{ yes 'const A = 1;' | head -200; echo 'const B = 2;'; } >repeats.tl
+exits 1 'more errors are not shown' repeats.tl
 exits 1 'cannot read absent.tl' absent.tl
 
 # No failure touches an existing file, and no output replaces a source.

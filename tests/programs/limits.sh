@@ -14,7 +14,22 @@ milliseconds() { # STATUS FILE: of a compilation that must end with that status
 }
 
 head -c $((5 << 20)) /dev/zero | tr '\0' ' ' >long.tl
-for file in "$errors"/limit_*.tl "$errors"/import_cycle.tl "$errors"/const_overflow.tl long.tl; do
+
+# Work that takes time but no memory counts as steps.
+repeating() { # NAME DEFINITIONS STATEMENT
+    echo "kernel k() threads(32) { $2 for i in 0..4096 unroll { for j in 0..4096 unroll { $3 } } }" >"repeat_$1.tl"
+}
+repeating cosize 'let L = compose(swizzle(3,3,3), (2048,2048):(2049,1));' 'let x = cosize(L);'
+repeating clash 'let L = (2048,2048):(2049,2051);' 'let x = is_injective(L);'
+repeating equal 'let L = (2048,2048):(2048,1);' 'let x = L == compose(swizzle(1,0,30), L);'
+repeating compose 'let L = compose(swizzle(1,0,30), (3,1000000):(1,3));' 'let x = compose((3,4000000):(1,5), L);'
+repeating atom '' 'let x = wgmma.m64n256k32.s32.u8.u8;'
+repeating tuple 'let T = offsets(4000:1);' 'const C = T;'
+repeating formula "let t = coord((8,8), 0); $(seq -f 'let t = t * t ^ %.0f;' 600)" 'let x = transpose(t);'
+name=$(head -c 500000 /dev/zero | tr '\0' x)
+repeating name "let $name = 1;" "let y = $name;"
+
+for file in "$errors"/limit_*.tl "$errors"/import_cycle.tl "$errors"/const_overflow.tl long.tl repeat_*.tl; do
     spent=$(milliseconds 1 "$file")
     if grep -E 'out of memory|MB of memory' stderr; then exit 1; fi
     [ "$spent" -lt 3000 ] || { echo "$file takes $spent ms"; exit 1; }
@@ -30,7 +45,14 @@ products() {
     kernel 0 "reg c: f32[64,16] = 0; for i in 0..$1 unroll { shared a: f16[64,16] = tile(A, (64,16), (i,0));
               mma(c, a, a[0..16,_]); } tile(Y, (64,16), (0,0)) = c;"
 }
-for source in consts kernels turns shared_tiles products; do
+imports() {
+    for i in $(seq $((2 * $1))); do echo "const c$i = 1;" >"part$i.tl" && echo "import \"part$i.tl\";"; done
+    kernel 0 ''
+}
+chain() { kernel 0 "let v = X; $(seq "$1" | sed "s|.*|let v = v[$2, _];|") let i = 0; $(row Y) = $(row v);"; }
+slices() { chain $(($1 / 2)) 'n + &..M'; }
+constant_slices() { chain $((20 * $1)) '1..100000 - &'; }
+for source in consts kernels turns shared_tiles products imports slices constant_slices; do
     $source 100 >small.tl
     $source 1000 >large.tl
     small=$(milliseconds 0 small.tl)

@@ -13,6 +13,8 @@ static const char prologue[] =
     "fn clamped(v) { if v < 0 { return 0; } else if v > 9 { return 9; } return v; }\n"
     "fn logged(v) { if v > 2 { print(\"big\"); } else { return -v; } print(\"on\"); return v; }\n"
     "fn noisy(v) { print(\"ran\"); return v; }\n"
+    "fn bumped(v) { v += 1; return v; }\n"
+    "fn doubled_or_bumped(v, c) { if c { return v * 2; } return bumped(v); }\n"
     "fn swapped(a, b) = (b, a);\n"
     "kernel k(A: s32[M,N], I: s32[8], W: u8[8], out C: s32[M,N], n: s32, Z: s32[4,4] @ ((2,2),4):((1,8),2),\n"
     "         Y: s32[2,N] @ (2,N):(1,ld), X: s32[2*n,2] @ ((n,2),2):((2,1),2*n)) threads(32) {\n";
@@ -58,6 +60,8 @@ static const struct {
     {"print(bitcast(u8(arange(2)) + 5, b1)[0..10]);", "1 0 1 0 0 0 0 0 0 1"},
     {"shared s: u8[2,2] = 1; bitcast(s, u16)[1,0] = 258; print(s);", "1 1;2 1"},
     // Values and variables
+    {"reg r: s32[2] = 5; print(doubled_or_bumped(r, n > 0)); print(doubled_or_bumped(r, n < 0));", "10 10/6 6"},
+    {"reg r: s32[2] = 5; print(if n > 0 { r * 2 } else { bumped(r) }, r);", "10 10|5 5"},
     {"reg x: s32[2] = 1; let old = x; let lazy = x + 1; let view = x[0..2]; x = 5; print(old, lazy, view);",
      "1 1|2 2|5 5"},
     {"reg x: s32[2] = 1; reg y: s32[2] = 2; let (a, b) = swapped(x, y); x = a; y = b; print(x, y);", "2 2|1 1"},
