@@ -76,7 +76,7 @@ void launch_header_add(Text *text, const CompiledKernel *compiled, const Argumen
     FOR_EACH (parameter, kernel->parameters) put_parameter(text, parameter);
     FOR_EACH (parameter, kernel->parameters) {
         const Tensor *tensor = parameter->tensor;
-        if (!tensor || !tensor->realign_when || expr_is(tensor->realign_when, false)) continue;
+        if (!tensor || !tensor->realign_when) continue;
         text_printf(text, "//   realign %s", tensor->name);
         put_formulas(text, " when", &tensor->realign_when, 1);
         text_put(text, "\n");

@@ -127,7 +127,7 @@ static void print_string(FILE *file, const char *text) {
 
 void print_c_header(FILE *file, const TlModule *module) {
     const Header *header = &module->header;
-    const char *owner = header->kernel_count ? header->kernels[0].name : "empty";
+    const char *owner = header->named_count ? header->kernels[0].name : "empty";
     fprintf(file,
             "// Written by tlc " TL_VERSION ". Link with -ltl.\n"
             "#pragma once\n\n"
@@ -150,7 +150,7 @@ void print_c_header(FILE *file, const TlModule *module) {
             "    return error;\n"
             "}\n",
             owner, owner);
-    for (int i = 0; i < header->kernel_count; i++) {
+    for (int i = 0; i < header->named_count; i++) {
         Use uses[MAX_SYMBOLS] = {UNUSED};
         find_uses(&header->kernels[i], uses);
         print_struct(file, &header->kernels[i], uses);

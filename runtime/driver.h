@@ -16,20 +16,6 @@ typedef struct CUtensorMap_st CudaTensorMap;
 typedef unsigned long long CudaAddress, CudaId;
 typedef unsigned CudaResult, CudaEnum;
 
-// Laid out as struct CUDA_MEMCPY2D_st is.
-struct CUDA_MEMCPY2D_st;
-typedef struct CudaRowCopy {
-    struct {
-        size_t x, y;
-        CudaEnum memory;
-        void *host;
-        CudaAddress address;
-        void *array;
-        size_t pitch;
-    } from, to;
-    size_t row_bytes, rows;
-} CudaRowCopy;
-
 // name without its "cu", version suffix of the symbol, parameters
 #define DRIVER_CALLS(X)                                                                                                \
     X(DriverGetVersion, , (int *version))                                                                              \
@@ -60,7 +46,6 @@ typedef struct CudaRowCopy {
     X(MemAllocAsync, , (CudaAddress * address, size_t bytes, CudaStream stream))                                       \
     X(MemFreeAsync, , (CudaAddress address, CudaStream stream))                                                        \
     X(MemcpyAsync, , (CudaAddress to, CudaAddress from, size_t bytes, CudaStream stream))                              \
-    X(Memcpy2DAsync, _v2, (const struct CUDA_MEMCPY2D_st *copy, CudaStream stream))                                    \
     X(MemsetD8Async, , (CudaAddress to, unsigned char value, size_t bytes, CudaStream stream))                         \
     X(StreamGetId, , (CudaStream stream, CudaId * id))                                                                 \
     X(StreamIsCapturing, , (CudaStream stream, CudaEnum * status))                                                     \
@@ -93,7 +78,6 @@ typedef struct CudaRowCopy {
     X(POINTER_IS_MANAGED, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                                                          \
     X(POINTER_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                                          \
     X(DEVICE_MEMORY, CU_MEMORYTYPE_DEVICE, 2)                                                                          \
-    X(UNIFIED_MEMORY, CU_MEMORYTYPE_UNIFIED, 4)                                                                        \
     X(JIT_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                                                                             \
     X(JIT_LOG_BYTES, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                            \
     X(JIT_LINE_INFO, CU_JIT_GENERATE_LINE_INFO, 13)                                                                    \

@@ -88,6 +88,8 @@ static void read_realign(Reader *reader) {
     if (!operand || operand->parameter.role != TL_IN || operand->parameter.rank != 2 ||
         tl_type_bits(operand->parameter.type) < 8 || operand->strides[0]->kind != FORMULA_SYMBOL)
         reader_refuse(reader, "only an input of rank 2, with a pitch of its own, can be realigned");
+    if (reader->header->named_count != reader->header->kernel_count)
+        reader_refuse(reader, "damaged header: a kernel of the loader's asks for a copy");
     reader_expect(reader, "when");
     operand->realign_when = reader_parenthesized(reader);
 }
@@ -214,6 +216,8 @@ static void read_kernel(Reader *reader) {
     Header *header = reader->header;
     reader->kernel = APPEND(reader, header->kernels, header->kernel_count, MAX_KERNELS, "kernels");
     *reader->kernel = (KernelHeader){.name = reader_name(reader), .cluster = {1, 1, 1}};
+    if (!strchr(reader->kernel->name, '$') && ++header->named_count != header->kernel_count)
+        reader_refuse(reader, "damaged header: %s comes after a kernel of the loader's", reader->kernel->name);
     reader_intern(reader, "sm_count");
 }
 

@@ -71,6 +71,7 @@ typedef struct Header {
     const char *target;
     KernelHeader *kernels;
     int kernel_count;
+    int named_count; // the first kernels, which the source has; the rest are the loader's
 } Header;
 
 // `path` is for messages. Call header_free either way.

@@ -146,7 +146,7 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     bool on_trust = false;
     TRY(check_devices(call, &on_trust));
     TRY(residence_check_target(residence, call->kernel)); // before a GPU that has no TMA is asked for a tensor map
-    Realignment realignment = realign_plan(&binding);
+    Realignment realignment = realign_plan(&binding, call->kernel->module);
     if (!may_realign || !realignment.count || has_failed(reserve_scratch(call, realignment.scratch_bytes))) {
         realignment = (Realignment){.scratch_bytes = binding.scratch_bytes}; // the kernel can do without the copies
         TRY(reserve_scratch(call, binding.scratch_bytes));
@@ -170,6 +170,19 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     return NULL;
 }
 
+static TlError *load_copiers(const Realignment *plan) {
+    TlError *error = NULL;
+    for (int i = 0; i < plan->count && !error; i++) {
+        Call call = {plan->tensors[i].copier, .launch = &(TlLaunch){0}};
+        pthread_mutex_lock(&call.kernel->lock);
+        error = enter_context(&call);
+        if (!error)
+            error = residence_function(call.residence, call.kernel, call.kernel->header->entries, &call.function);
+        pthread_mutex_unlock(&call.kernel->lock);
+    }
+    return error;
+}
+
 static TlError *prepare(Call *call) {
     TRY(enter_context(call));
     Key key;
@@ -184,9 +197,11 @@ static TlError *prepare(Call *call) {
     } else {
         TRY(plan_anew(call, &key, slot, !seen || memo->realignment.count)); // no more than was just reserved
     }
-    if (!call->scratch || !call->plan.entry) return NULL;
+    if (!call->plan.entry) return NULL;
+    if (call->launch->prepare_only) return load_copiers(&(*slot)->realignment);
+    if (!call->scratch) return NULL;
     const Driver *driver = call->residence->driver;
-    if (!realign_copy(&(*slot)->realignment, driver, call->scratch, call->launch->stream))
+    if (!realign_copy(&(*slot)->realignment, call->scratch, call->launch->stream))
         TRY(plan_anew(call, &key, slot, false));
     if (!(*slot)->zeroed_bytes) return NULL;
     return driver_check(driver, driver->MemsetD8Async(call->scratch, 0, (*slot)->zeroed_bytes, call->launch->stream),

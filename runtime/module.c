@@ -59,15 +59,15 @@ const char *tl_ptx(const TlModule *module) {
 }
 
 int tl_kernel_count(const TlModule *module) {
-    return module->header.kernel_count;
+    return module->header.named_count;
 }
 
 TlKernel *tl_kernel_at(const TlModule *module, int index) {
-    return index >= 0 && index < module->header.kernel_count ? &module->kernels[index] : NULL;
+    return index >= 0 && index < tl_kernel_count(module) ? &module->kernels[index] : NULL;
 }
 
 TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **kernel) {
-    int count = module->header.kernel_count;
+    int count = tl_kernel_count(module);
     char names[512] = "none";
     size_t length = 0;
     for (int i = 0; i < count; i++) {

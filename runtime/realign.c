@@ -1,27 +1,37 @@
 // Chooses the inputs to copy, places the copies after the kernel's own scratch tensors, and queues them.
 #include "runtime/realign.h"
 
+#include <stdio.h>
+#include <string.h>
+
 enum { PITCH_ALIGNMENT = 128 }; // a line of the L2 cache
 
-Realignment realign_plan(Binding *binding) {
+static TlKernel *find_copier(const TlModule *module, int bits) {
+    char name[32];
+    snprintf(name, sizeof name, "realign$%d", bits);
+    for (int i = module->header.named_count; i < module->header.kernel_count; i++) {
+        const KernelHeader *header = module->kernels[i].header;
+        if (!strcmp(header->name, name) && header->parameter_count == 2) return &module->kernels[i];
+    }
+    return NULL;
+}
+
+Realignment realign_plan(Binding *binding, const TlModule *module) {
     const KernelHeader *kernel = binding->kernel;
     Realignment plan = {.scratch_bytes = binding->scratch_bytes};
     for (int i = 0; i < kernel->parameter_count && plan.count < MAX_REALIGNED; i++) {
         const Formula *when = kernel->operands[i].realign_when;
         const TlArgument *tensor = &binding->operands[i];
         if (!when || !formula_evaluate(when, &binding->symbols)) continue;
-        int64_t bytes = tl_type_bits(tensor->type) / 8, pitch = tensor->strides[0];
-        if (!tl_tensor_bytes(tensor) || pitch < tensor->shape[1] || pitch > INT32_MAX / bytes) continue;
-        size_t rows = (size_t)tensor->shape[0], row_bytes = (size_t)(tensor->shape[1] * bytes);
+        TlKernel *copier = find_copier(module, tl_type_bits(tensor->type));
+        // Rows that overlap could take far more memory once apart.
+        if (!copier || !tl_tensor_bytes(tensor) || tensor->strides[0] < tensor->shape[1]) continue;
+        size_t bytes = (size_t)tl_type_bits(tensor->type) / 8;
+        size_t pitch_bytes = rounded_up((size_t)tensor->shape[1] * bytes, PITCH_ALIGNMENT);
         Realigned *copy = &plan.tensors[plan.count++];
-        *copy = (Realigned){i,
-                            (uintptr_t)tensor->data,
-                            plan.scratch_bytes,
-                            rows,
-                            row_bytes,
-                            (size_t)(pitch * bytes),
-                            rounded_up(row_bytes, PITCH_ALIGNMENT)};
-        plan.scratch_bytes += rounded_up(rows * copy->pitch, SCRATCH_ALIGNMENT);
+        *copy = (Realigned){i, copier, *tensor, plan.scratch_bytes, (int64_t)(pitch_bytes / bytes)};
+        copy->source.type = copier->header->parameters[0].type;
+        plan.scratch_bytes += rounded_up((size_t)tensor->shape[0] * pitch_bytes, SCRATCH_ALIGNMENT);
     }
     return plan;
 }
@@ -30,22 +40,23 @@ void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch
     for (const Realigned *copy = plan->tensors; copy < plan->tensors + plan->count; copy++) {
         const Operand *operand = &binding->kernel->operands[copy->operand];
         TlArgument *tensor = &binding->operands[copy->operand];
-        CudaAddress address = scratch ? scratch + copy->offset : copy->source / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+        CudaAddress address =
+            scratch ? scratch + copy->offset : (uintptr_t)tensor->data / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
         tensor->data = (void *)(uintptr_t)address;
-        tensor->strides[0] = (int64_t)copy->pitch * 8 / tl_type_bits(tensor->type);
+        tensor->strides[0] = copy->pitch;
         binding->symbols.values[operand->symbol] = (int64_t)address;
-        binding->symbols.values[operand->strides[0]->value] = tensor->strides[0];
+        binding->symbols.values[operand->strides[0]->value] = copy->pitch;
     }
 }
 
-bool realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream) {
+bool realign_copy(const Realignment *plan, CudaAddress scratch, CudaStream stream) {
     for (const Realigned *copy = plan->tensors; copy < plan->tensors + plan->count; copy++) {
-        CudaRowCopy rows = {
-            .from = {.memory = DRIVER_UNIFIED_MEMORY, .address = copy->source, .pitch = copy->source_pitch},
-            .to = {.memory = DRIVER_UNIFIED_MEMORY, .address = scratch + copy->offset, .pitch = copy->pitch},
-            .row_bytes = copy->row_bytes,
-            .rows = copy->rows};
-        if (driver->Memcpy2DAsync((const struct CUDA_MEMCPY2D_st *)&rows, stream)) return false;
+        void *data = (void *)(uintptr_t)(scratch + copy->offset);
+        TlArgument arguments[] = {copy->source, tl_matrix(data, copy->source.type, copy->source.shape[0], copy->pitch)};
+        TlError *error = tl_launch(copy->copier, arguments, 2, &(TlLaunch){.stream = stream});
+        if (!error) continue;
+        tl_error_free(error);
+        return false;
     }
     return true;
 }

@@ -4,14 +4,16 @@
 
 #include "runtime/bind.h"
 #include "runtime/driver.h"
+#include "runtime/module.h"
 
 enum { MAX_REALIGNED = 4 };
 
 typedef struct Realigned {
     int operand;
-    CudaAddress source;
-    size_t offset; // in the scratch memory
-    size_t rows, row_bytes, source_pitch, pitch;
+    TlKernel *copier;
+    TlArgument source; // in the copier's type
+    size_t offset;     // in the scratch memory
+    int64_t pitch;     // of the copy, in elements
 } Realigned;
 
 typedef struct Realignment {
@@ -20,10 +22,9 @@ typedef struct Realignment {
     size_t scratch_bytes; // the kernel's own, and then the copies
 } Realignment;
 
-Realignment realign_plan(Binding *binding);
+Realignment realign_plan(Binding *binding, const TlModule *module);
 // Puts the copies in their operands' places. With no `scratch` yet, only their alignment is right.
 void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch);
-// False if the driver refuses, as it may for any pitch that is not of its own choosing.
-bool realign_copy(const Realignment *plan, const Driver *driver, CudaAddress scratch, CudaStream stream);
+bool realign_copy(const Realignment *plan, CudaAddress scratch, CudaStream stream); // false if a launch is refused
 
 #endif

@@ -9,14 +9,14 @@
 #include <string.h>
 
 enum { WARP = 32, WARPGROUP = 128, QUAD_PAIR = 8, REGISTER_BITS = 32, NAME_SIZE = 64 };
-enum { WGMMA_MAX_N = 256, MIXED_SIGN_WGMMA_VERSION = 84 };
+enum { WGMMA_MAX_N = 256 };
 
 typedef struct Family {
     MmaKind kind;
     int m, n, k;    // n is 0 where there is a choice
     Type inputs[2]; // A and B may each have either
     Type accumulator;
-    int target, ptx_version;
+    int target;
     MmaOperator op;
     const char *orientation; // of a quad-pair atom
 } Family;
@@ -29,19 +29,19 @@ typedef struct Family {
     { TYPE_S4, TYPE_U4 }
 #define FP8                                                                                                            \
     { TYPE_E4M3, TYPE_E5M2 }
-#define ROW(kind, m, n, k, inputs, accumulator, target, version)                                                       \
-    { MMA_##kind, m, n, k, inputs, TYPE_##accumulator, target, version, MMA_MULTIPLY, NULL }
-#define BITS(m, k, op, target, version)                                                                                \
-    { MMA_SYNC, m, 8, k, ONE(B1), TYPE_S32, target, version, MMA_##op##_POPC, NULL }
+#define ROW(kind, m, n, k, inputs, accumulator, target)                                                                \
+    { MMA_##kind, m, n, k, inputs, TYPE_##accumulator, target, MMA_MULTIPLY, NULL }
+#define BITS(m, k, op, target)                                                                                         \
+    { MMA_SYNC, m, 8, k, ONE(B1), TYPE_S32, target, MMA_##op##_POPC, NULL }
 #define QUAD(orientation, accumulator)                                                                                 \
-    { MMA_SYNC, 8, 8, 4, ONE(F16), TYPE_##accumulator, 75, 64, MMA_MULTIPLY, orientation }
+    { MMA_SYNC, 8, 8, 4, ONE(F16), TYPE_##accumulator, 75, MMA_MULTIPLY, orientation }
 
 // For given types the best comes first.
 static const Family families[] = {
-    ROW(SYNC, 16, 8, 16, ONE(F16), F32, 80, 70),
-    ROW(SYNC, 16, 8, 16, ONE(F16), F16, 80, 70),
-    ROW(SYNC, 16, 8, 8, ONE(F16), F32, 75, 65),
-    ROW(SYNC, 16, 8, 8, ONE(F16), F16, 75, 65),
+    ROW(SYNC, 16, 8, 16, ONE(F16), F32, 80),
+    ROW(SYNC, 16, 8, 16, ONE(F16), F16, 80),
+    ROW(SYNC, 16, 8, 8, ONE(F16), F32, 75),
+    ROW(SYNC, 16, 8, 8, ONE(F16), F16, 75),
     QUAD("row.col", F32),
     QUAD("col.row", F32),
     QUAD("row.row", F32),
@@ -50,57 +50,57 @@ static const Family families[] = {
     QUAD("col.row", F16),
     QUAD("row.row", F16),
     QUAD("col.col", F16),
-    ROW(SYNC, 16, 8, 16, ONE(BF16), F32, 80, 70),
-    ROW(SYNC, 16, 8, 8, ONE(BF16), F32, 80, 70),
-    ROW(SYNC, 16, 8, 8, ONE(TF32), F32, 80, 70),
-    ROW(SYNC, 16, 8, 4, ONE(TF32), F32, 80, 70),
-    ROW(SYNC, 16, 8, 8, ONE(F64), F64, 90, 78),
-    ROW(SYNC, 16, 8, 16, ONE(F64), F64, 90, 78),
-    ROW(SYNC, 16, 8, 4, ONE(F64), F64, 90, 78),
-    ROW(SYNC, 8, 8, 4, ONE(F64), F64, 80, 70),
-    ROW(SYNC, 16, 8, 32, FP8, F32, 89, 84),
-    ROW(SYNC, 16, 8, 32, FP8, F16, 89, 87),
-    ROW(SYNC, 16, 8, 32, INT8, S32, 80, 70),
-    ROW(SYNC, 16, 8, 16, INT8, S32, 80, 70),
-    ROW(SYNC, 8, 8, 16, INT8, S32, 75, 65),
-    ROW(SYNC, 16, 8, 64, INT4, S32, 80, 70),
-    ROW(SYNC, 16, 8, 32, INT4, S32, 80, 70),
-    ROW(SYNC, 8, 8, 32, INT4, S32, 75, 65),
-    BITS(16, 256, AND, 80, 71),
-    BITS(16, 128, AND, 80, 71),
-    BITS(8, 128, AND, 80, 71),
-    BITS(16, 256, XOR, 80, 70),
-    BITS(16, 128, XOR, 80, 70),
-    BITS(8, 128, XOR, 75, 70),
-    ROW(FMA, 1, 1, 1, ONE(F32), F32, 75, 63),
-    ROW(FMA, 1, 1, 1, ONE(F64), F64, 75, 63),
-    ROW(DP4A, 1, 1, 4, INT8, S32, 75, 63),
-    ROW(WGMMA, 64, 0, 16, ONE(F16), F32, 90, 80),
-    ROW(WGMMA, 64, 0, 16, ONE(F16), F16, 90, 80),
-    ROW(WGMMA, 64, 0, 16, ONE(BF16), F32, 90, 80),
-    ROW(WGMMA, 64, 0, 8, ONE(TF32), F32, 90, 80),
-    ROW(WGMMA, 64, 0, 32, FP8, F32, 90, 80),
-    ROW(WGMMA, 64, 0, 32, FP8, F16, 90, 80),
-    ROW(WGMMA, 64, 0, 32, INT8, S32, 90, 80),
+    ROW(SYNC, 16, 8, 16, ONE(BF16), F32, 80),
+    ROW(SYNC, 16, 8, 8, ONE(BF16), F32, 80),
+    ROW(SYNC, 16, 8, 8, ONE(TF32), F32, 80),
+    ROW(SYNC, 16, 8, 4, ONE(TF32), F32, 80),
+    ROW(SYNC, 16, 8, 8, ONE(F64), F64, 90),
+    ROW(SYNC, 16, 8, 16, ONE(F64), F64, 90),
+    ROW(SYNC, 16, 8, 4, ONE(F64), F64, 90),
+    ROW(SYNC, 8, 8, 4, ONE(F64), F64, 80),
+    ROW(SYNC, 16, 8, 32, FP8, F32, 89),
+    ROW(SYNC, 16, 8, 32, FP8, F16, 89),
+    ROW(SYNC, 16, 8, 32, INT8, S32, 80),
+    ROW(SYNC, 16, 8, 16, INT8, S32, 80),
+    ROW(SYNC, 8, 8, 16, INT8, S32, 75),
+    ROW(SYNC, 16, 8, 64, INT4, S32, 80),
+    ROW(SYNC, 16, 8, 32, INT4, S32, 80),
+    ROW(SYNC, 8, 8, 32, INT4, S32, 75),
+    BITS(16, 256, AND, 80),
+    BITS(16, 128, AND, 80),
+    BITS(8, 128, AND, 80),
+    BITS(16, 256, XOR, 80),
+    BITS(16, 128, XOR, 80),
+    BITS(8, 128, XOR, 75),
+    ROW(FMA, 1, 1, 1, ONE(F32), F32, 75),
+    ROW(FMA, 1, 1, 1, ONE(F64), F64, 75),
+    ROW(DP4A, 1, 1, 4, INT8, S32, 75),
+    ROW(WGMMA, 64, 0, 16, ONE(F16), F32, 90),
+    ROW(WGMMA, 64, 0, 16, ONE(F16), F16, 90),
+    ROW(WGMMA, 64, 0, 16, ONE(BF16), F32, 90),
+    ROW(WGMMA, 64, 0, 8, ONE(TF32), F32, 90),
+    ROW(WGMMA, 64, 0, 32, FP8, F32, 90),
+    ROW(WGMMA, 64, 0, 32, FP8, F16, 90),
+    ROW(WGMMA, 64, 0, 32, INT8, S32, 90),
 };
 
 static const char *const mnemonics[] = {
     [MMA_SYNC] = "mma", [MMA_WGMMA] = "wgmma", [MMA_FMA] = "fma", [MMA_DP4A] = "dp4a"};
 
 #define VECTOR(bits)                                                                                                   \
-    { "vector.b" #bits, COPY_VECTOR, bits, 0, false, CACHE_UNSTATED, 75, 63, 1 }
+    { "vector.b" #bits, COPY_VECTOR, bits, 0, false, CACHE_UNSTATED, 75, 1 }
 #define ASYNC(bits, suffix, cache)                                                                                     \
-    { "cp.async.b" #bits suffix, COPY_ASYNC, bits, 0, false, CACHE_##cache, 80, 70, 1 }
-#define MATRIX(name, kind, count, trans, target, version)                                                              \
-    { name, COPY_##kind, (count)*REGISTER_BITS, count, trans, CACHE_UNSTATED, target, version, WARP }
+    { "cp.async.b" #bits suffix, COPY_ASYNC, bits, 0, false, CACHE_##cache, 80, 1 }
+#define MATRIX(name, kind, count, trans, target)                                                                       \
+    { name, COPY_##kind, (count)*REGISTER_BITS, count, trans, CACHE_UNSTATED, target, WARP }
 #define MATRICES(count)                                                                                                \
-    MATRIX("ldmatrix.x" #count, LDMATRIX, count, false, 75, 65),                                                       \
-        MATRIX("ldmatrix.x" #count ".trans", LDMATRIX, count, true, 75, 65),                                           \
-        MATRIX("stmatrix.x" #count, STMATRIX, count, false, 90, 78),                                                   \
-        MATRIX("stmatrix.x" #count ".trans", STMATRIX, count, true, 90, 78)
+    MATRIX("ldmatrix.x" #count, LDMATRIX, count, false, 75),                                                           \
+        MATRIX("ldmatrix.x" #count ".trans", LDMATRIX, count, true, 75),                                               \
+        MATRIX("stmatrix.x" #count, STMATRIX, count, false, 90),                                                       \
+        MATRIX("stmatrix.x" #count ".trans", STMATRIX, count, true, 90)
 
 static const CopyAtom copy_atoms[] = {
-    {"auto", COPY_AUTO, 0, 0, false, CACHE_UNSTATED, 75, 63, 1},
+    {"auto", COPY_AUTO, 0, 0, false, CACHE_UNSTATED, 75, 1},
     VECTOR(8),
     VECTOR(16),
     VECTOR(32),
@@ -116,7 +116,7 @@ static const CopyAtom copy_atoms[] = {
     MATRICES(1),
     MATRICES(2),
     MATRICES(4),
-    {"tma", COPY_TMA, 0, 0, false, CACHE_UNSTATED, 90, 80, 1},
+    {"tma", COPY_TMA, 0, 0, false, CACHE_UNSTATED, 90, 1},
 };
 
 // One member of a family.
@@ -224,7 +224,6 @@ static const MmaAtom *build(Context *ctx, const Variant *variant) {
     char *name = NEW_ARRAY(ctx, char, NAME_SIZE), *ptx = NEW_ARRAY(ctx, char, NAME_SIZE);
     spell(variant, false, name);
     spell(variant, true, ptx);
-    bool mixed_sign_wgmma = family->kind == MMA_WGMMA && family->accumulator == TYPE_S32 && variant->a != variant->b;
     MmaAtom *atom = NEW(ctx, MmaAtom);
     *atom = (MmaAtom){
         .name = name,
@@ -237,7 +236,6 @@ static const MmaAtom *build(Context *ctx, const Variant *variant) {
         .types = {variant->a, variant->b, family->accumulator},
         .target = family->target,
         .arch_specific = family->kind == MMA_WGMMA,
-        .ptx_version = mixed_sign_wgmma ? MIXED_SIGN_WGMMA_VERSION : family->ptx_version,
         .threads = family->orientation ? QUAD_PAIR : threads[family->kind],
     };
     if (family->orientation)

@@ -21,7 +21,6 @@ typedef struct MmaAtom {
     Type types[OPERAND_COUNT];
     int target;         // the lowest: 75, 80, 89 or 90
     bool arch_specific; // sm_90a and nothing later
-    int ptx_version;    // the lowest, as 10 * major + minor
     int threads;
     const Layout *thr_id; // the atom's thread -> lane
     // (thread, value) -> column-major index in the operand. Values are in register order, low bits first.
@@ -39,8 +38,8 @@ typedef struct CopyAtom {
     int matrices; // 1, 2 or 4, or 0
     bool trans;
     CacheOperator cache;
-    int target, ptx_version; // the lowest
-    int threads;             // 1, or 32 for a matrix copy
+    int target;  // the lowest
+    int threads; // 1, or 32 for a matrix copy
 } CopyAtom;
 
 // NULL if there is none.

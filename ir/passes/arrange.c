@@ -1,6 +1,13 @@
 #include "ir/passes/arrange.h"
 
 enum { WGMMA_ROWS = 64, WGMMA_MAX_COLUMNS = 256, WGMMA_K_BITS = 256, THREAD_RUN = 4 };
+enum { WGMMA_OTHER_REGISTERS = 30, LARGE_F64_REGISTERS = 64 };
+
+int least_registers(const MmaAtom *atom) {
+    Type sum = atom->types[OPERAND_C];
+    if (atom->kind == MMA_WGMMA) return atom->n * type_bits(sum) / (2 * WORD_BITS) + WGMMA_OTHER_REGISTERS;
+    return sum == TYPE_F64 && atom->m > 8 ? LARGE_F64_REGISTERS : 0;
+}
 
 static int64_t extent_along(const Stmt *product, Axis axis) {
     return (axis == AXIS_N ? product->second : product->source)->extents[axis == AXIS_K]->value;
@@ -53,7 +60,9 @@ static const TiledMma *arrange_scalars(Build *build, const Stmt *product, const 
 
 const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *atom, bool by_rows) {
     if (extent_along(product, AXIS_M) % atom->m || extent_along(product, AXIS_N) % atom->n ||
-        extent_along(product, AXIS_K) % atom->k || (atom->kind == MMA_WGMMA && !has_warpgroups(product->chosen->team)))
+        extent_along(product, AXIS_K) % atom->k ||
+        (atom->kind == MMA_WGMMA && !has_warpgroups(product->chosen->team)) ||
+        least_registers(atom) > registers_at_launch(build->kernel))
         return NULL;
     int64_t atoms[2];
     divide_among(product, atom, atom->n, atom->threads > 1 && (by_rows || atom->kind == MMA_WGMMA), atoms);

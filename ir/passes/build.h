@@ -121,8 +121,8 @@ bool commits_group(const Stmt *stmt, Channel channel);
 static inline int cluster_size(const Kernel *kernel) {
     return (int)(larger(kernel->cluster[0], 1) * larger(kernel->cluster[1], 1) * larger(kernel->cluster[2], 1));
 }
-// For each thread. ptxas needs some besides the accumulator to assemble a wgmma, whatever a role takes later.
-enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8, WGMMA_OTHER_REGISTERS = 30 };
+// For each thread.
+enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8 };
 static inline int registers_at_launch(const Kernel *kernel) {
     int64_t share = REGISTER_FILE / (kernel->threads * larger(kernel->blocks_per_sm, 1));
     return (int)smaller(share / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);

@@ -164,8 +164,8 @@ static void offer_realignment(Build *build, const Stmt *copy) {
         return;
     Expr *elements = expr_binary(x, EXPR_MUL, tensor->extents[0], tensor->extents[1]);
     Expr *pays = expr_binary(x, EXPR_LE, expr_int(x, LEAST_REALIGNED_ELEMENTS), elements);
-    tensor->realign_when =
-        expr_and(x, pays, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
+    Expr *when = expr_and(x, pays, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
+    if (!expr_is(when, false)) tensor->realign_when = when;
 }
 
 static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {

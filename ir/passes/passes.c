@@ -1,6 +1,7 @@
 // Runs the passes on each kernel: once for aligned arguments, and again for any arguments if that relied on something.
 #include "ir/passes/passes.h"
 
+#include "ir/passes/realign.h"
 #include "ir/passes/target.h"
 
 static void (*const passes[])(Build *) = {
@@ -63,6 +64,15 @@ static void compile(void *argument) {
     PUSH(ctx, job->module->kernels, compiled);
 }
 
+static void add_realigners(Program *program, Module *module) {
+    for (int bits = 8; bits <= 64; bits *= 2) {
+        Build *build = NEW(program->ctx, Build);
+        *build = (Build){.ctx = program->ctx, .kernel = realigning_kernel(program, module, bits)};
+        if (build->kernel)
+            PUSH(program->ctx, module->kernels, (CompiledKernel){{compile_entry(&(Job){.module = module}, build)}, 1});
+    }
+}
+
 Module *compile_kernels(Context *ctx, Program *program, const char *arch, Explanation *explanation) {
     Module *module = NEW(ctx, Module);
     module->target = arch ? target_named(ctx, arch) : (Target){80, false};
@@ -75,5 +85,6 @@ Module *compile_kernels(Context *ctx, Program *program, const char *arch, Explan
     for (int i = 0; i < count && !program->stopped; i++)
         if (jobs[i].kernel) attempt(ctx, compile, &jobs[i]);
     if (ctx->error_count) unwind(ctx);
+    add_realigners(program, module);
     return module;
 }

@@ -3,7 +3,7 @@
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"
 
-enum { HARDWARE_BARRIERS = 16, LEAST_STAGED_TILE = 256 };
+enum { HARDWARE_BARRIERS = 16, MOST_THREADS_PER_SM = 2048, LEAST_STAGED_TILE = 256 };
 
 static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
@@ -70,6 +70,9 @@ static void assign_teams(Build *build, const Block *block, const Team *team) {
 // Roles trade registers within what the block is given at launch.
 static void check_registers(Build *build) {
     Kernel *kernel = build->kernel;
+    if (kernel->threads * kernel->blocks_per_sm > MOST_THREADS_PER_SM)
+        fail_at(build->ctx, kernel->span, "%d blocks of %d threads do not fit an SM, which holds at most %d threads",
+                kernel->blocks_per_sm, kernel->threads, MOST_THREADS_PER_SM);
     int64_t at_launch = registers_at_launch(kernel);
     int64_t wanted = 0;
     const Stmt *last = NULL;

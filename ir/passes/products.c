@@ -250,11 +250,11 @@ static void settle_pin(Build *build, Stmt *product, bool by_rows) {
         fail_at(ctx, product->pin_span,
                 "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
                 team->first_warp, team->first_warp + team->threads / WARP_THREADS - 1);
-    int needed = atom->n * type_bits(atom->types[OPERAND_C]) / (2 * WORD_BITS) + WGMMA_OTHER_REGISTERS;
-    if (atom->kind == MMA_WGMMA && needed > registers_at_launch(build->kernel))
+    if (least_registers(atom) > registers_at_launch(build->kernel))
         fail_at(ctx, product->pin_span,
-                "%s needs %d registers in each thread, but a block of %d threads starts with %d; use a smaller N",
-                atom->name, needed, build->kernel->threads, registers_at_launch(build->kernel));
+                "%s needs %d registers in each thread, but a block of %d threads starts with %d; use a smaller %s",
+                atom->name, least_registers(atom), build->kernel->threads, registers_at_launch(build->kernel),
+                atom->kind == MMA_WGMMA ? "N" : "atom");
     if (!product->mma) product->mma = arrange_atom(build, product, atom, by_rows);
     if (!product->mma)
         fail_at(ctx, product->pin_span, "this product is %s×%lld (M×N×K), which is no multiple of the %d×%d×%d of %s",

@@ -14,9 +14,6 @@ DRIVER_CALLS(X)
 #define Y(name, cuda_name, value) _Static_assert((cuda_name) == (value), #name);
 DRIVER_CONSTANTS(Y)
 _Static_assert(sizeof(CUtensorMap) == TENSOR_MAP_BYTES, "a tensor map's size");
-#define AT(ours, theirs) _Static_assert(offsetof(CudaRowCopy, ours) == offsetof(CUDA_MEMCPY2D, theirs), #theirs);
-AT(from.memory, srcMemoryType) AT(from.address, srcDevice) AT(from.pitch, srcPitch) AT(to.memory, dstMemoryType)
-AT(to.address, dstDevice) AT(to.pitch, dstPitch) AT(row_bytes, WidthInBytes) AT(rows, Height)
 
 // Each symbol is the version that cuda.h would link, but for one whose second version drivers before 12.8 lack.
 #undef cuEventElapsedTime

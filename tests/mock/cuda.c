@@ -319,20 +319,6 @@ CudaResult cuMemcpyAsync(CudaAddress to, CudaAddress from, size_t bytes, CudaStr
     return 0;
 }
 
-CudaResult cuMemcpy2DAsync_v2(const struct CUDA_MEMCPY2D_st *description, CudaStream stream) {
-    (void)stream;
-    const CudaRowCopy *copy = (const CudaRowCopy *)description;
-    CudaAddress last = copy->to.address + (copy->rows - 1) * copy->to.pitch + copy->row_bytes - 1;
-    REQUIRE(depth && copy->from.pitch >= copy->row_bytes && copy->to.pitch >= copy->row_bytes, INVALID_VALUE);
-    REQUIRE(slot_holding(last) >= 0 && slot_holding(last) == slot_holding(copy->to.address), INVALID_VALUE);
-    COUNT(row_copies, 1);
-    if (mock.row_copy_result) return mock.row_copy_result;
-    for (size_t row = 0; row < copy->rows; row++)
-        memcpy((char *)(uintptr_t)copy->to.address + row * copy->to.pitch,
-               (char *)(uintptr_t)copy->from.address + row * copy->from.pitch, copy->row_bytes);
-    return 0;
-}
-
 CudaResult cuMemsetD8Async(CudaAddress to, unsigned char value, size_t bytes, CudaStream stream) {
     (void)stream;
     REQUIRE(depth && slot_holding(to) >= 0 && slot_holding(to) == slot_holding(to + bytes - 1), INVALID_VALUE);

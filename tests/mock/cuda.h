@@ -22,11 +22,11 @@ struct CUstream_st {
 typedef struct Mock {
     int version, capability, shared_bytes;
     size_t free_bytes;
-    CudaResult init_result, load_result, map_result, row_copy_result;
+    CudaResult init_result, load_result, map_result;
     bool has_blocking_capture;            // on another stream, which makes the null stream unusable
     void (*on_launch)(void **parameters); // replaces the simulator
 
-    int loads, modules, allocations, launches, maps, row_copies, memsets, waits;
+    int loads, modules, allocations, launches, maps, memsets, waits;
     int captured_allocations, captured_frees;
     int faults; // calls that the real driver forbids, whether or not it would say so
     const char *last_text;

@@ -1,37 +1,14 @@
 // The loader against the mock driver. Check gives each test a process of its own, so each starts with a fresh mock.
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/tensor_map.h"
-#include "tests/mock/cuda.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/mock_support.h"
 
 static TlModule *module;
 static TlKernel *scale, *tiled;
 static TlArgument scaling[3], tiling[2];
-
-static void succeeds(TlError *error) {
-    ck_assert_msg(!error, "%s", error ? error->message : "");
-}
-
-static void fails(TlError *error, TlErrorKind kind, const char *text) {
-    ck_assert_msg(error, "no error, where '%s' was due", text);
-    ck_assert_msg(error->kind == kind && strstr(error->message, text), "kind %d: %s", error->kind, error->message);
-    tl_error_free(error);
-}
-
-static void *on_gpu(int device, size_t bytes) {
-    CudaContext context;
-    CudaAddress address;
-    cuDevicePrimaryCtxRetain(&context, device);
-    cuCtxPushCurrent_v2(context);
-    cuMemAlloc_v2(&address, bytes);
-    cuCtxPopCurrent_v2(&context);
-    mock.allocations--; // so that it counts only the loader's
-    return (void *)(uintptr_t)address;
-}
 
 static void set_up(void) {
     succeeds(tl_load_file("tests/mock/kernels.ptx", &module));
@@ -46,22 +23,11 @@ static void set_up(void) {
 
 static void tear_down(void) {
     tl_free(module);
-    CudaContext left;
-    cuCtxGetCurrent(&left);
-    ck_assert_ptr_null(left);
-    ck_assert_int_eq(mock.modules, 0);
-    ck_assert_int_eq(mock.allocations, 0);
-    ck_assert_int_eq(mock.faults, 0);
+    assert_nothing_is_left();
 }
 
-// The module again, with the first `old` in its text replaced.
 static void reload_with(const char *old, const char *new) {
-    const char *ptx = tl_ptx(module), *at = strstr(ptx, old);
-    char *text;
-    ck_assert_int_gt(asprintf(&text, "%.*s%s%s", (int)(at - ptx), ptx, new, at + strlen(old)), 0);
-    tl_free(module);
-    succeeds(tl_load(text, &module));
-    free(text);
+    succeeds(edit_module(&module, old, new));
     succeeds(tl_find_kernel(module, "scale", &scale));
     succeeds(tl_find_kernel(module, "tiled", &tiled));
 }
@@ -260,43 +226,6 @@ START_TEST(a_cluster_past_the_portable_size_is_asked_for) {
 }
 END_TEST
 
-static void ask_for_a_copy(void) {
-    reload_with("//   scalar small", "//   realign A when(1)\n//   scalar small");
-    mock.on_launch = watch_tiled;
-}
-
-// Launches on a stream, and says whether the kernel was given a copy.
-static bool reads_a_copy(CudaId stream) {
-    succeeds(tl_launch(tiled, tiling, 2, &(TlLaunch){.stream = &(struct CUstream_st){stream, false}}));
-    return seen.map.address != (uintptr_t)tiling[0].data;
-}
-
-START_TEST(a_copy_is_made_for_each_launch) {
-    ask_for_a_copy();
-    tiling[0].strides[0] = 65;
-    for (uint16_t value = 1; value <= 2; value++) {
-        ((uint16_t *)tiling[0].data)[65] = value;
-        ck_assert(reads_a_copy(1) && seen.map.stride_bytes[0] == 128);
-        ck_assert_uint_eq(((uint16_t *)(uintptr_t)seen.map.address)[64], value);
-    }
-}
-END_TEST
-
-START_TEST(a_kernel_does_without_a_copy_that_the_driver_refuses) {
-    ask_for_a_copy();
-    mock.row_copy_result = DRIVER_INVALID_VALUE;
-    ck_assert(!reads_a_copy(1) && !reads_a_copy(1) && mock.row_copies == 1 && seen.unzeroed == 0);
-}
-END_TEST
-
-START_TEST(a_kernel_does_without_a_copy_that_has_no_room) {
-    ask_for_a_copy();
-    ck_assert(reads_a_copy(1));
-    mock.free_bytes = 1024;
-    ck_assert(!reads_a_copy(2) && !reads_a_copy(3) && mock.row_copies == 1);
-}
-END_TEST
-
 START_TEST(each_stream_has_its_own_scratch_and_few_keep_it) {
     mock.on_launch = watch_tiled;
     uint32_t *first = NULL;
@@ -423,9 +352,6 @@ int main(void) {
     tcase_add_test(cases, tensor_maps_are_reused_until_their_tensor_changes);
     tcase_add_test(cases, an_earlier_fault_is_not_blamed_on_a_tensor);
     tcase_add_test(cases, a_cluster_past_the_portable_size_is_asked_for);
-    tcase_add_test(cases, a_copy_is_made_for_each_launch);
-    tcase_add_test(cases, a_kernel_does_without_a_copy_that_the_driver_refuses);
-    tcase_add_test(cases, a_kernel_does_without_a_copy_that_has_no_room);
     tcase_add_test(cases, each_stream_has_its_own_scratch_and_few_keep_it);
     tcase_add_loop_test(cases, a_graph_owns_its_scratch, 0, 2);
     tcase_add_loop_test(cases, a_host_pointer_let_through_in_a_capture_is_still_refused_later, 0, 2);

@@ -1,0 +1,105 @@
+// Aligned copies of odd operands, on the mock driver.
+#include "runtime/element.h"
+#include "tests/unit/mock_support.h"
+
+enum { M = 35, K = 261, PITCH = K + 2, N = 2 };
+
+static const char source[] = "const T = f16;\n"
+                             "const SUM = if T == s8 { s32 } else { if T == f16 { f32 } else { T } };\n"
+                             "kernel product(A: T[M,K], B: T[N,K], out C: f64[M,N]) threads(128) {\n"
+                             "    reg acc: SUM[64,8] = 0;\n"
+                             "    for k in 0..ceil_div(K,32) stages(2) {\n"
+                             "        mma(acc, tile(A, (64,32), (0,k)), tile(B, (8,32), (0,k)));\n"
+                             "    }\n"
+                             "    copy(f64(acc), tile(C, (64,8), (0,0)));\n"
+                             "}\n";
+
+static TlModule *module;
+static TlArgument arguments[3];
+
+static void compile_for(TlType type) {
+    char define[16];
+    snprintf(define, sizeof define, "T=%s", tl_type_name(type));
+    succeeds(tl_compile(&(TlSource){.text = source, .defines = (const char *[]){define}, .define_count = 1}, &module));
+    size_t bytes = (size_t)tl_type_bits(type) / 8;
+    arguments[0] = tl_matrix(on_gpu(0, ((M - 1) * PITCH + K) * bytes), type, M, K);
+    arguments[0].strides[0] = PITCH;
+    arguments[1] = tl_matrix(on_gpu(0, bytes * N * K), type, N, K);
+    arguments[2] = tl_matrix(on_gpu(0, sizeof(double) * M * N), TL_F64, M, N);
+}
+
+static void tear_down(void) {
+    tl_free(module);
+    assert_nothing_is_left();
+}
+
+// Checks a product of new operands on a stream, and gives the number of launches that it took.
+static int launches_for_product(CudaId stream) {
+    static unsigned seed;
+    int values[2][M][K];
+    for (int side = 0; side < 2; side++)
+        for (int row = 0; row < arguments[side].shape[0]; row++)
+            for (int k = 0; k < K; k++) {
+                const TlArgument *operand = &arguments[side];
+                values[side][row][k] = rand_r(&seed) % 9 - 4;
+                element_store(operand->type, (void *)operand->data, row * operand->strides[0] + k,
+                              element_encode(operand->type, values[side][row][k]));
+            }
+    int before = mock.launches;
+    TlKernel *kernel;
+    succeeds(tl_find_kernel(module, NULL, &kernel));
+    succeeds(tl_launch(kernel, arguments, 3, &(TlLaunch){.stream = &(struct CUstream_st){stream, false}}));
+    for (int at = 0; at < M * N; at++) {
+        int sum = 0;
+        for (int k = 0; k < K; k++) sum += values[0][at / N][k] * values[1][at % N][k];
+        ck_assert_double_eq(((const double *)arguments[2].data)[at], sum);
+    }
+    return mock.launches - before;
+}
+
+START_TEST(the_large_operand_is_copied_for_each_launch) {
+    compile_for((TlType[]){TL_S8, TL_F16, TL_F32, TL_F64}[_i]);
+    ck_assert_int_eq(tl_kernel_count(module), 1);
+    for (int i = 0; i < 2; i++) ck_assert_int_eq(launches_for_product(1), 2);
+}
+END_TEST
+
+START_TEST(preparing_loads_the_copier_too) {
+    compile_for(TL_F16);
+    succeeds(tl_launch(tl_kernel_at(module, 0), arguments, 3, &(TlLaunch){.prepare_only = true}));
+    ck_assert(mock.loads == 2 && mock.launches == 0);
+    ck_assert(launches_for_product(1) == 2 && mock.loads == 2);
+}
+END_TEST
+
+START_TEST(a_kernel_does_without_a_copier_that_is_missing_or_refuses) {
+    compile_for(TL_F16);
+    succeeds(_i ? edit_module(&module, "realign$16", "realign$17") : edit_module(&module, "(P <= ", "(P >= "));
+    for (int i = 0; i < 2; i++) ck_assert_int_eq(launches_for_product(1), 1);
+}
+END_TEST
+
+START_TEST(a_kernel_does_without_a_copy_that_has_no_room) {
+    compile_for(TL_F16);
+    ck_assert_int_eq(launches_for_product(1), 2);
+    mock.free_bytes = 1024;
+    ck_assert(launches_for_product(2) == 1 && launches_for_product(3) == 1);
+}
+END_TEST
+
+START_TEST(a_copier_may_not_ask_for_a_copy) {
+    compile_for(TL_F16);
+    fails(edit_module(&module, "//   tensor Y", "//   realign X when(1)\n//   tensor Y"), TL_ERROR_FORMAT, "damaged");
+}
+END_TEST
+
+int main(void) {
+    TCase *cases = tcase_create("realign");
+    tcase_add_checked_fixture(cases, NULL, tear_down);
+    tcase_add_loop_test(cases, the_large_operand_is_copied_for_each_launch, 0, 4);
+    tcase_add_test(cases, preparing_loads_the_copier_too);
+    tcase_add_loop_test(cases, a_kernel_does_without_a_copier_that_is_missing_or_refuses, 0, 2);
+    tcase_add_test(cases, a_kernel_does_without_a_copy_that_has_no_room);
+    tcase_add_test(cases, a_copier_may_not_ask_for_a_copy);
+    return run_cases("realign", cases);
+}
