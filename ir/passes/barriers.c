@@ -225,13 +225,29 @@ static Pendings copy_of(Placer *p, const Pendings *state) {
 
 static void place_in(Placer *p, const Block *block, Pendings *state);
 
-// What is pending from before is settled once, outside, and not in every turn.
-static void order_before_body(Placer *p, Stmt *stmt, Pendings *state) {
-    if (!state->count) return;
-    Pendings accesses = {0};
+// Whether each turn of the loop must wait for this access of the turn before.
+static bool recurs(Placer *p, Pending old, const Stmt *loop, const Pendings *accesses) {
+    bool is_inside = false, is_in_the_way = false;
+    old.loop = loop;
+    FOR_EACH (new, *accesses) is_inside |= new->stmt == old.stmt;
+    FOR_EACH (new, *accesses) is_in_the_way = is_in_the_way || (is_inside && conflicts(p, &old, new));
+    return is_in_the_way;
+}
+
+// What is pending from before is settled once, outside, and not in every turn. But a TMA store is slow to land: it is
+// left to a loop that waits for it anyway, and an earlier turn's is settled before a branch, to spare later branches.
+static void order_before_body(Placer *p, Stmt *stmt, const Pendings *state) {
+    Pendings candidates = {0}, settled = {0}, accesses = {0};
+    FOR_EACH (old, *state)
+        if (stmt->kind != STMT_IF || (old->channel == CHANNEL_STORE && old->use.writes && old->loop))
+            PUSH(p->build->ctx, candidates, *old);
+    if (!candidates.count) return;
     Block inside = statements_within(p->build, &stmt->body);
     FOR_EACH (each, inside) add_accesses(p, &accesses, *each);
-    order_before(p, &stmt->chosen->before, state, &accesses);
+    FOR_EACH (old, candidates)
+        if (stmt->kind != STMT_FOR || old->channel != CHANNEL_STORE || !recurs(p, *old, stmt, &accesses))
+            PUSH(p->build->ctx, settled, *old);
+    order_before(p, &stmt->chosen->before, &settled, &accesses);
 }
 
 static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
@@ -311,7 +327,7 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     Pendings accesses = {0};
     add_accesses(p, &accesses, stmt);
     if (stmt->kind != STMT_YIELD) order_before(p, before, state, &accesses);
-    if (stmt->kind == STMT_FOR || stmt->kind == STMT_PUT) order_before_body(p, stmt, state);
+    if (stmt->kind == STMT_FOR || stmt->kind == STMT_PUT || stmt->kind == STMT_IF) order_before_body(p, stmt, state);
     // The ring may come round to a held stage before anything else would release it.
     if (stmt->kind == STMT_SKIP || (stmt->kind == STMT_TAKE && stmt->pipe->stages == 1))
         FOR_EACH (old, *state)
