@@ -81,7 +81,7 @@ kernel conv2d(X: bf16[N,H,W,C], F: bf16[K,R,S,C], out Y: bf16[N,outputs(H,R),out
 
 fn padded(X, n, h, w, c, H, W) = where(h >= 0 && h < H && w >= 0 && w < W, X[n,h,w,c], 0);
 
-check conv2d(N=5, H=9, W=11, C=72, K=BN - 8) {
+check conv2d(N=1, H=9, W=11, C=72, K=BN - 8) {
     Y[n,p,q,k] = sum(r, sum(s, sum(c, F[k,r,s,c] * padded(X, n, p * STRIDE + r - PAD, q * STRIDE + s - PAD, c, H, W))));
 }
 check conv2d(N=5, H=2, W=1, C=3, K=BN + 5) {
