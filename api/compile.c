@@ -7,15 +7,58 @@
 #include "ir/passes/passes.h"
 #include "runtime/error.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+typedef enum Extra { EXTRA_NONE, EXTRA_REPORT, EXTRA_PINS } Extra;
 
 typedef struct Job {
     const TlSource *source;
     Program program;
-    Explanation *explanation; // or NULL
-    const char *ptx, *pinned;
+    Extra extra;
+    const char *ptx, *explanation;
 } Job;
+
+static const char *past_line_information(const char *line) {
+    while (!strncmp(line, "\t.loc ", strlen("\t.loc "))) line = strchr(line, '\n') + 1;
+    return line;
+}
+
+static bool is_same_code(const char *a, const char *b) {
+    while (*(a = past_line_information(a))) {
+        b = past_line_information(b);
+        size_t length = strcspn(a, "\n") + 1;
+        if (strncmp(a, b, length) != 0) return false;
+        a += length, b += length;
+    }
+    return !*b;
+}
+
+static bool compiles_alike(void *user, const char *text) {
+    const Job *job = user;
+    TlSource changed = *job->source;
+    changed.text = text;
+    Compilation compilation;
+    TlError *error = compile_source(&changed, &compilation);
+    bool is_same = compilation.ptx && is_same_code(job->ptx, compilation.ptx);
+    tl_error_free(error);
+    compilation_free(&compilation);
+    return is_same;
+}
+
+// The loader's limits are stated once, in the loader.
+static void require_loadable(const Job *job) {
+    Context *ctx = job->program.ctx;
+    TlModule *module;
+    TlError *error = tl_load(job->ptx, &module);
+    tl_free(module);
+    if (!error) return;
+    char why[512];
+    snprintf(why, sizeof why, "%s", error->message);
+    tl_error_free(error);
+    fail_at(ctx, (Span){job->program.tree->source, 0, 0}, "no loader could take this file's header: %s", why);
+}
 
 static void run_stages(void *argument) {
     Job *job = argument;
@@ -23,8 +66,12 @@ static void run_stages(void *argument) {
     program_open(&job->program, job->source);
     program_require_kernel(&job->program);
 
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->explanation));
-    if (job->explanation) job->pinned = pinned_source(job->explanation, job->program.tree->source);
+    Explanation explanation = {.report.ctx = ctx};
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->extra ? &explanation : NULL));
+    require_loadable(job);
+    if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
+    if (job->extra == EXTRA_PINS)
+        job->explanation = pinned_source(&explanation, job->program.tree->source, compiles_alike, job);
 }
 
 // These give false when memory runs out, and leave what compilation_free can take.
@@ -63,18 +110,13 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
 
 static bool copy_out(const Job *job, Compilation *result) {
     result->ptx = strdup(job->ptx);
-    if (job->explanation) {
-        result->explanation = strdup(text_string(&job->explanation->report));
-        result->pinned = strdup(job->pinned);
-        if (!result->explanation || !result->pinned) return false;
-    }
+    if (job->explanation && !(result->explanation = strdup(job->explanation))) return false;
     return result->ptx && list_files(job, result) && list_tunables(job->program.tree, result);
 }
 
-static TlError *compile(const TlSource *source, bool explains, Compilation *result) {
+static TlError *compile(const TlSource *source, Extra extra, Compilation *result) {
     Context ctx = {0};
-    Explanation explanation = {.report.ctx = &ctx};
-    Job job = {source, program_empty(&ctx), explains ? &explanation : NULL, NULL, NULL};
+    Job job = {source, program_empty(&ctx), extra, NULL, NULL};
     *result = (Compilation){0};
     TlError *error = NULL;
     if (!attempt(&ctx, run_stages, &job) || ctx.error_count)
@@ -86,11 +128,11 @@ static TlError *compile(const TlSource *source, bool explains, Compilation *resu
 }
 
 TlError *compile_source(const TlSource *source, Compilation *result) {
-    return compile(source, false, result);
+    return compile(source, EXTRA_NONE, result);
 }
 
-TlError *compile_explained(const TlSource *source, Compilation *result) {
-    return compile(source, true, result);
+TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result) {
+    return compile(source, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
 }
 
 void compilation_free(Compilation *compilation) {
@@ -105,6 +147,5 @@ void compilation_free(Compilation *compilation) {
     free(compilation->tunables);
     free(compilation->ptx);
     free(compilation->explanation);
-    free(compilation->pinned);
     *compilation = (Compilation){0};
 }

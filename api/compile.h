@@ -14,8 +14,7 @@ typedef struct Tunable {
 // Every pointer in it, at any depth, comes from malloc.
 typedef struct Compilation {
     char *ptx;
-    char *explanation; // from compile_explained
-    char *pinned;      // likewise: the main file, with every choice pinned
+    char *explanation; // from compile_explained: the report, or the main file with its choices pinned
     char **files;      // every file read from disk, the main one first
     int file_count;
     Tunable *tunables; // in source order, overridden or not
@@ -24,7 +23,7 @@ typedef struct Compilation {
 
 // Safe on several threads at once. Call compilation_free either way.
 TlError *compile_source(const TlSource *source, Compilation *result);
-TlError *compile_explained(const TlSource *source, Compilation *result);
+TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result);
 void compilation_free(Compilation *compilation);
 
 #endif

@@ -111,11 +111,11 @@ static int read_options(int count, char **words, Options *options, const char **
 static TlError *compile(const Options *options) {
     Compilation compilation;
     bool explains = options->command == COMMAND_EXPLAIN;
-    TlError *error = (explains ? compile_explained : compile_source)(&options->source, &compilation);
+    TlError *error = explains ? compile_explained(&options->source, options->pinned, &compilation)
+                              : compile_source(&options->source, &compilation);
     for (int i = 0; !error && explains && i < compilation.file_count; i++)
         error = spare_source(options->output.path, compilation.files[i]);
-    if (!error && explains)
-        error = write_text(options->output.path, options->pinned ? compilation.pinned : compilation.explanation);
+    if (!error && explains) error = write_text(options->output.path, compilation.explanation);
     if (!error && !explains) error = write_compilation(&compilation, &options->output);
     compilation_free(&compilation);
     return error;

@@ -13,7 +13,11 @@ typedef struct Explanation {
     Map pins_by_place;
 } Explanation;
 
-// `source` with a pin in each place that has none, and where every statement folded from it made the same choice.
-const char *pinned_source(Explanation *explanation, const Source *source);
+// Whether a text compiles as the source did.
+typedef bool SameResult(void *user, const char *text);
+
+// `source` with a pin in each place that has none, where every statement folded from it made the same choice, and where
+// the pin moves none of the choices round it.
+const char *pinned_source(Explanation *explanation, const Source *source, SameResult *is_same, void *user);
 
 #endif

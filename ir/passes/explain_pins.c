@@ -9,6 +9,7 @@
 typedef struct Pin {
     Span place;
     const char *text; // NULL once two offers differ
+    bool is_written;
 } Pin;
 
 const char *tile_pin(Context *ctx, const Tensor *tile) {
@@ -85,7 +86,7 @@ void offer_pin(Explanation *explanation, Span place, const char *text) {
     Pin *pin = map_get(&explanation->pins_by_place, key);
     if (!pin) {
         pin = NEW(ctx, Pin);
-        *pin = (Pin){place, text};
+        *pin = (Pin){place, text, false};
         map_put(ctx, &explanation->pins_by_place, key, pin);
         PUSH(ctx, explanation->pins, pin);
     }
@@ -109,18 +110,44 @@ static int by_place(const void *a, const void *b) {
     return (int)(*(const Pin *const *)a)->place.start - (int)(*(const Pin *const *)b)->place.start;
 }
 
-const char *pinned_source(Explanation *explanation, const Source *source) {
-    Text text = {.ctx = explanation->report.ctx};
-    if (explanation->pins.count)
-        qsort((void *)explanation->pins.items, (size_t)explanation->pins.count, sizeof(Pin *), by_place);
+typedef struct Pinning {
+    Context *ctx;
+    const Source *source;
+    VEC(Pin *) pins; // in source order
+    SameResult *is_same;
+    void *user;
+} Pinning;
+
+static const char *text_with_pins(const Pinning *p) {
+    Text text = {.ctx = p->ctx};
     uint32_t done = 0;
-    FOR_EACH (each, explanation->pins) {
+    FOR_EACH (each, p->pins) {
         const Pin *pin = *each;
-        if (pin->place.source != source || !pin->text) continue;
-        text_append(&text, source->text + done, pin->place.start - done);
+        if (!pin->is_written) continue;
+        text_append(&text, p->source->text + done, pin->place.start - done);
         text_printf(&text, " %s", pin->text);
         done = pin->place.start;
     }
-    text_append(&text, source->text + done, source->length - done);
+    text_append(&text, p->source->text + done, p->source->length - done);
     return text_string(&text);
+}
+
+// Writes these pins, or finds by halving those of them that change nothing.
+static void try_pins(const Pinning *p, Pin **pins, int count) {
+    for (int i = 0; i < count; i++) pins[i]->is_written = true;
+    if (p->is_same(p->user, text_with_pins(p))) return;
+    for (int i = 0; i < count; i++) pins[i]->is_written = false;
+    if (count == 1) return;
+    try_pins(p, pins, count / 2);
+    try_pins(p, pins + count / 2, count - count / 2);
+}
+
+const char *pinned_source(Explanation *explanation, const Source *source, SameResult *is_same, void *user) {
+    Pinning p = {.ctx = explanation->report.ctx, .source = source, .is_same = is_same, .user = user};
+    FOR_EACH (pin, explanation->pins)
+        if ((*pin)->place.source == source && (*pin)->text) PUSH(p.ctx, p.pins, *pin);
+    if (!p.pins.count) return source->text;
+    qsort((void *)p.pins.items, (size_t)p.pins.count, sizeof(Pin *), by_place);
+    try_pins(&p, p.pins.items, p.pins.count);
+    return text_with_pins(&p);
 }

@@ -105,3 +105,25 @@ sed -i 's/ stages(3)//' "$SCRATCH/gemm.tl"
 as_simulated 0 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"
 sed -i 's/shared a: f16\[64,64\]/& @ (64,64):(64,1)/' "$SCRATCH/gemm.tl"
 as_simulated 896 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"
+
+# Pins that would move other choices, or that would not compile, are left out.
+cat >"$SCRATCH/touchy.tl" <<'END'
+kernel moved(X: f32[M,N,K], out Y: f32[64,12,1]) threads(64) {
+    shared t: f32[64,12,1] = tile(X, (64,12,1), (0,0,0));
+    t = t;
+    copy(t, Y);
+}
+kernel staged(A: f16[64,K], B: f16[64,K], out C: f32[64,64]) threads(128) {
+    reg acc: f32[64,64] = 0;
+    for k in 0..ceil_div(K,32) stages(3) {
+        reg a: f16[64,32];
+        copy(tile(A, (64,32), (0,k)), a);
+        mma(acc, a, tile(B, (64,32), (0,k)));
+    }
+    copy(acc, C);
+}
+END
+"$TLC" explain --pinned "$SCRATCH/touchy.tl" -o "$SCRATCH/pinned.tl"
+grep -q 'mma(acc.* with tiled_mma' "$SCRATCH/pinned.tl"
+code() { "$TLC" "$1" | grep -Ev '^\s*\.(loc|file)\b'; }
+cmp <(code "$SCRATCH/touchy.tl") <(code "$SCRATCH/pinned.tl")

@@ -65,3 +65,8 @@ seq 50 | sed "s|.*|$(kernel '&' 'for i in 0..40 unroll { tile(Y, (512,256), (i,0
 milliseconds 1 many.tl >/dev/null
 grep -q 'MB of memory' stderr
 [ "$(grep -c 'error: ' stderr)" = 1 ]
+
+# What the loader would refuse does not compile.
+echo "kernel k($(seq 50 | sed 's|.*|X&: f32[A&,B&,C&,D&,E&,F&],|') out Y: f32[1]) threads(32) { Y[0] = 1; }" >names.tl
+milliseconds 1 names.tl >/dev/null
+grep -q 'no loader could take' stderr
