@@ -60,7 +60,7 @@ static const struct {
     {"print(bitcast(u8(arange(2)) + 5, b1)[0..10]);", "1 0 1 0 0 0 0 0 0 1"},
     {"shared s: u8[2,2] = 1; bitcast(s, u16)[1,0] = 258; print(s);", "1 1;2 1"},
     // Values and variables
-    {"reg r: s32[2] = 5; print(doubled_or_bumped(r, n > 0)); print(doubled_or_bumped(r, n < 0));", "10 10/6 6"},
+    {"reg r: s32[2] = 5; print(doubled_or_bumped(r, n > 0)); print(doubled_or_bumped(r, n < 0));", "10 10,6 6"},
     {"reg r: s32[2] = 5; print(if n > 0 { r * 2 } else { bumped(r) }, r);", "10 10|5 5"},
     {"reg x: s32[2] = 1; let old = x; let lazy = x + 1; let view = x[0..2]; x = 5; print(old, lazy, view);",
      "1 1|2 2|5 5"},
