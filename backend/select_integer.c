@@ -22,6 +22,13 @@ static RegisterClass exact_class(Expr *e) {
     return class;
 }
 
+// Not mul.hi.u32: ptxas 13.0 folds constant addends into it, and may then take two that differ only so for one.
+static Node *high_product(Graph *g, Node *a, int64_t factor) {
+    if (a->class != REG_B32) return node_with_integer(g, "mul.hi.u#", a, factor);
+    Node *product = APPLY_AS(g, REG_B64, "mul.wide.u32", a, node_integer(g, REG_B32, factor));
+    return node_resize(g, REG_B32, node_shift(g, "shr.u#", product, 32), false);
+}
+
 // a / divisor, for `a` from 0 to `largest`. With m = ceil(2^k / divisor), a * m >> k is the quotient as long as
 // a * (m * divisor - 2^k) stays below 2^k.
 static Node *divide_by_constant(Graph *g, Node *a, uint64_t largest, uint64_t divisor) {
@@ -31,7 +38,7 @@ static Node *divide_by_constant(Graph *g, Node *a, uint64_t largest, uint64_t di
         Wide power = (Wide)1 << (bits + shift), multiplier = (power + divisor - 1) / divisor;
         if (multiplier >> bits) break;
         if ((multiplier * divisor - power) * largest < power)
-            return node_shift(g, "shr.u#", node_with_integer(g, "mul.hi.u#", a, (int64_t)multiplier), shift);
+            return node_shift(g, "shr.u#", high_product(g, a, (int64_t)multiplier), shift);
     }
     return node_with_integer(g, "div.u#", a, (int64_t)divisor);
 }
