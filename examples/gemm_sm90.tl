@@ -3,6 +3,7 @@
 // test: -D BM=256 -D BN=128 -D CM=1 -D T=f16
 // test: -D BN=192 -D CM=2 -D CN=2 -D STAGES=1
 // test: -D T=s8
+// test: -D SPREAD=1
 import "tiles.tl";
 
 const T = bf16;
@@ -21,6 +22,7 @@ const SLOTS = if STAGES * (BM + BN) * BK * bits(T) + 2 * BM * STRIP * bits(OUT) 
 const STREAM_B = 0 tune(0, 1);  // for few rows, where each tile of B is read once
 // If there are registers to spare, a result waits in them, and is stored under the next tile's products.
 const OVERLAP = BM * BN * (32 + bits(OUT)) <= 128 * 256 * 48;
+const SPREAD = 0;  // 1 spaces those stores out, which suits odd widths of C
 
 fn place(C, t, rows, columns) = tile(C, (BM,BN), within_cluster(tile_at(t, rows, columns, GROUP), (CM,CN)));
 
@@ -49,7 +51,8 @@ kernel gemm(A: T[M,K], B: T[N,K], out C: OUT[M,N])
         for t in cluster.x..rows * columns step(grid.x / CM) {
             reg acc: SUM[BM,BN] = 0;
             if OVERLAP {
-                take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(C, last, rows, columns));
+                let target = place(C, last, rows, columns);
+                take_products_and_store(ab, acc, steps, last >= 0, result, slots, target, SPREAD);
                 result = OUT(acc);
                 last = t;
             } else {

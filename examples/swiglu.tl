@@ -36,7 +36,7 @@ kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
         reg last: s64 = -1;
         for t in cluster.x..rows * columns step(grid.x / CM) {
             reg acc: f32[BM,2*BN] = 0;
-            take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(Y, last, rows, columns));
+            take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(Y, last, rows, columns), false);
             result = bf16(silu(acc[_,0..BN]) * acc[_,BN..2*BN]);
             last = t;
         }

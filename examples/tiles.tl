@@ -46,12 +46,13 @@ fn store_in_strips(value, slots, target) {
     for j in 0..shape(value, 1) / shape(slots, 2) unroll { store_strip(value, slots, target, j); }
 }
 
-// Like take_products, and if `has_result`, it stores the last tile's result under the first products, a strip after
-// each. So there must be as many steps as strips. One loop serves all the products, since ptxas is slow on each.
-fn take_products_and_store(ab, acc, steps, has_result, result, slots, target) {
+// Like take_products, and if `has_result`, it stores the last tile's result under them: a strip after each of the
+// first, which needs as many steps as strips, or else evenly spread. One loop serves all, since ptxas is slow on each.
+fn take_products_and_store(ab, acc, steps, has_result, result, slots, target, is_spread) {
     const STRIPS = shape(result, 1) / shape(slots, 2);
     for k in 0..STRIPS + 1 {
-        take_products(ab, acc, if k < STRIPS { 1 } else { steps - STRIPS });
+        let share = s32(steps * (k + 1) / (STRIPS + 1) - steps * k / (STRIPS + 1));
+        take_products(ab, acc, if is_spread { share } else if k < STRIPS { 1 } else { steps - STRIPS });
         if has_result && k < STRIPS {
             let slot = slots[0,_,_];
             for j in 0..STRIPS unroll { if k == j { copy(tile(result, shape(slot), (0,j)), slot); } }
