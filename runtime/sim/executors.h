@@ -19,8 +19,9 @@ Executor sim_wgmma, sim_wgmma_fence;                                            
 Executor sim_bulk_load, sim_bulk_store;                                                     // tma.c
 Executor sim_print;                                                                         // print.c
 
-// Whether the ISA has a product of this shape and these types.
+// Whether there is a product of this shape and these types, or a copy between these spaces.
 bool sim_mma_exists(const Form *form);
 bool sim_wgmma_exists(const Form *form);
+bool sim_bulk_copy_exists(const Form *form);
 
 #endif

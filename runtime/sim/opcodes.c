@@ -305,6 +305,14 @@ static bool apply_word(Form *form, const char *word, size_t length) {
     return true;
 }
 
+// Some rows take words that do not all go together.
+static bool exists(const Form *form) {
+    Executor *execute = form->opcode->execute;
+    if (execute == sim_mma) return sim_mma_exists(form);
+    if (execute == sim_wgmma) return sim_wgmma_exists(form);
+    return (execute != sim_bulk_load && execute != sim_bulk_store) || sim_bulk_copy_exists(form);
+}
+
 const char *sim_decode_form(Form *form) {
     const char *mnemonic = form->mnemonic, *furthest = mnemonic;
     for (const Opcode *opcode = opcodes; opcode < opcodes + COUNT_OF(opcodes); opcode++) {
@@ -319,8 +327,7 @@ const char *sim_decode_form(Form *form) {
         }
         if (!*at && form->type_count == opcode->type_count) {
             if (!form->count) form->count = 1;
-            if (opcode->execute == sim_mma) return sim_mma_exists(form) ? NULL : mnemonic;
-            return opcode->execute != sim_wgmma || sim_wgmma_exists(form) ? NULL : mnemonic;
+            return exists(form) ? NULL : mnemonic;
         }
         if (at > furthest) furthest = at;
     }

@@ -8,7 +8,7 @@ enum { CHUNK_SHIFT = 4, CHUNK_BYTES = 1 << CHUNK_SHIFT, PAGE_BYTES = 4096 };
 
 typedef struct Link {
     Access access;
-    uint16_t overwritten; // of a read of a whole chunk: a bit for each byte
+    uint16_t overwritten; // in a chunk's lists: a bit for each byte that it no longer concerns
     struct Link *next;
 } Link;
 
@@ -21,7 +21,8 @@ typedef struct Cell {
 
 typedef struct Chunk {
     Cell *cells;
-    Link *reads; // of all its bytes at once, which the cells leave out
+    Link *reads;      // of all its bytes at once, which the cells leave out
+    Link *superseded; // the accesses to each byte's previous value
     uint8_t count, capacity;
 } Chunk;
 
@@ -115,28 +116,28 @@ static _Noreturn void report_race(const Visit *visit, const Access *other) {
 
 static void require_order(const Visit *visit, const Link *list) {
     for (; list; list = list->next)
-        if (!sim_is_ordered(visit->machine, &list->access)) report_race(visit, &list->access);
-}
-
-static void require_order_after_chunk_reads(const Visit *visit) {
-    for (const Link *link = visit->chunk->reads; link; link = link->next)
-        if (visit->bytes & ~link->overwritten && !sim_is_ordered(visit->machine, &link->access))
-            report_race(visit, &link->access);
+        if (visit->bytes & ~list->overwritten && !sim_is_ordered(visit->machine, &list->access))
+            report_race(visit, &list->access);
 }
 
 static bool uses_async_proxy(const Access *access) {
     return !sim_is_synchronous(access->stream) && access->stream != STREAM_COPY;
 }
 
-// wgmma and TMA read through the async proxy, which needs a fence to see what threads wrote.
+// wgmma and TMA go through the async proxy, which needs a fence to come after what threads wrote.
 static bool lacks_fence(const Visit *visit, const Access *write) {
     return uses_async_proxy(visit->access) && !uses_async_proxy(write) &&
            !sim_is_fenced(visit->machine, visit->place->block ? LAYER_FENCED_SHARED : LAYER_FENCED_GLOBAL, write);
 }
 
 static _Noreturn void report_fence(const Visit *visit, const Access *write) {
-    report(visit, write, "missing fence.proxy.async", "goes through the async proxy, and may not see an earlier",
+    report(visit, write, "missing fence.proxy.async", "goes through the async proxy, and may overtake an earlier",
            "no proxy fence follows this");
+}
+
+static void require_fence(const Visit *visit, const Link *list) {
+    for (; list; list = list->next)
+        if (lacks_fence(visit, &list->access)) report_fence(visit, &list->access);
 }
 
 // Of several writes of one value, a reader needs to see only one.
@@ -190,6 +191,32 @@ static void remember(const Visit *visit, Link **list, const Access *access) {
     if (!is_added) *list = new_link(visit->links, access, *list);
 }
 
+static void overwrite(const Visit *visit, Link **list) {
+    while (*list) {
+        if (((*list)->overwritten |= visit->bytes) == UINT16_MAX)
+            drop_link(visit->links, list);
+        else
+            list = &(*list)->next;
+    }
+}
+
+static void keep_superseded(const Visit *visit, const Link *list) {
+    for (Chunk *chunk = visit->chunk; list; list = list->next) {
+        if (!(visit->bytes & ~list->overwritten)) continue;
+        chunk->superseded = new_link(visit->links, &list->access, chunk->superseded);
+        chunk->superseded->overwritten = (uint16_t)~visit->bytes;
+    }
+}
+
+// An echo of this write could come first on a GPU, so it too must follow the accesses to the old value.
+static void supersede(const Visit *visit, const Cell *cell) {
+    overwrite(visit, &visit->chunk->superseded);
+    if (cell->write.time) keep_superseded(visit, &(Link){.access = cell->write});
+    keep_superseded(visit, cell->reads);
+    keep_superseded(visit, cell->updates);
+    keep_superseded(visit, visit->chunk->reads);
+}
+
 // Returns false if the write only repeats one that it is not ordered with.
 static bool visit_write(const Visit *visit, Cell *cell) {
     const Access *rival = cell->write.time && !sim_is_ordered(visit->machine, &cell->write) ? &cell->write : NULL;
@@ -198,22 +225,21 @@ static bool visit_write(const Visit *visit, Cell *cell) {
         if (!sim_is_ordered(visit->machine, &link->access))
             *(link->access.kind == ACCESS_ECHO ? &rival : &reader) = &link->access;
     require_order(visit, cell->updates);
+    bool changes = memcmp(visit->place->bytes + visit->start, visit->data + visit->start, visit->size) != 0;
     if (rival) {
-        if (memcmp(visit->place->bytes + visit->start, visit->data + visit->start, visit->size) != 0)
-            report_race(visit, rival);
+        if (changes) report_race(visit, rival);
+        require_order(visit, visit->chunk->superseded);
         Access echo = *visit->access;
         echo.kind = ACCESS_ECHO;
         remember(visit, &cell->reads, &echo);
         return false;
     }
     if (reader) report_race(visit, reader);
-    require_order_after_chunk_reads(visit);
-    for (Link **place = &visit->chunk->reads; *place;) {
-        if (((*place)->overwritten |= visit->bytes) == UINT16_MAX)
-            drop_link(visit->links, place);
-        else
-            place = &(*place)->next;
-    }
+    if (cell->write.time && lacks_fence(visit, &cell->write)) report_fence(visit, &cell->write);
+    require_fence(visit, cell->updates);
+    require_order(visit, visit->chunk->reads);
+    if (changes) supersede(visit, cell);
+    overwrite(visit, &visit->chunk->reads);
     while (cell->reads) drop_link(visit->links, &cell->reads);
     while (cell->updates) drop_link(visit->links, &cell->updates);
     cell->write = *visit->access;
@@ -227,12 +253,11 @@ static void visit_other(const Visit *visit, Cell *cell, bool covers_chunk) {
                "goes through a cache that may miss an earlier", "the same launch writes it here");
     if (visit->access->kind == ACCESS_READ) {
         require_order(visit, cell->updates);
-        for (const Link *link = cell->updates; link; link = link->next)
-            if (lacks_fence(visit, &link->access)) report_fence(visit, &link->access);
+        require_fence(visit, cell->updates);
         if (!covers_chunk) remember(visit, &cell->reads, visit->access);
     } else if (visit->access->kind == ACCESS_UPDATE) {
         require_order(visit, cell->reads);
-        require_order_after_chunk_reads(visit);
+        require_order(visit, visit->chunk->reads);
         remember(visit, &cell->updates, visit->access);
     }
 }

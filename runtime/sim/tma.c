@@ -110,6 +110,14 @@ static void load_box(Machine *machine, const Box *box, uint32_t start, uint32_t 
     }
 }
 
+// Only copies between global and shared memory are known. A multicast goes to the cluster's.
+bool sim_bulk_copy_exists(const Form *form) {
+    bool loads = form->opcode->execute == sim_bulk_load;
+    Space global = form->spaces[loads], shared = form->spaces[!loads];
+    return global == SPACE_GLOBAL &&
+           (shared == SPACE_CLUSTER || (shared == SPACE_SHARED && form->mode != MODE_MULTICAST));
+}
+
 void sim_bulk_load(Machine *machine) {
     int barrier_operand = has_map(machine) ? 2 : 3;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {

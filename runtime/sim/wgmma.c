@@ -44,8 +44,8 @@ static bool may_overlap(const Machine *machine, const RegisterUse *use, bool acc
 
 static void track(Machine *machine, RegisterUse *use, bool is_written, bool is_multiplied) {
     const Warp *warp = machine->warp;
-    if (use->multiplied.time > warp->order.waited[STREAM_WGMMA][0] &&
-        !(is_multiplied && may_overlap(machine, use, is_written)))
+    bool queues = is_multiplied && may_overlap(machine, use, is_written);
+    if (use->multiplied.time > warp->order.waited[STREAM_WGMMA][0] && !queues)
         report(machine, use->multiplied, "no wgmma.wait_group has covered this",
                "this uses a register that a wgmma has in flight");
     if (!is_multiplied) {
@@ -54,6 +54,7 @@ static void track(Machine *machine, RegisterUse *use, bool is_written, bool is_m
         return;
     }
     Event last = is_written ? use->touched : use->written;
+    if (!queues && use->multiplied.time > last.time) last = use->multiplied;
     if (last.time > warp->wgmma_fence_time)
         report(machine, last, "it is used here",
                "missing wgmma.fence: a register of this wgmma has been used since the last fence");

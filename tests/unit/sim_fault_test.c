@@ -50,6 +50,13 @@ END_TEST
 #define WAIT "{ W: mbarrier.try_wait.parity.shared.b64 %p0, [%smem], 0; @!%p0 bra W; } "
 #define ARRIVE "@%first mbarrier.arrive.shared.b64 _, [%smem]; "
 #define TMA_LOAD "@%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+#define BULK_LOAD                                                                                                      \
+    "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 16;"                                                     \
+    "@%first cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%smem+16], [%in], 16, [%smem];" WAIT
+#define BULK_STORE                                                                                                     \
+    "@%first cp.async.bulk.global.shared::cta.bulk_group [%out], [%smem], 16;"                                         \
+    "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"
+#define ZEROS "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; "
 #define REMOTE                                                                                                         \
     "// threads 32, blocks 2, cluster 2\n" BARRIER "barrier.cluster.arrive; barrier.cluster.wait;"                     \
     "xor.b32 %r0, %block, 1; cvt.u64.u32 %d0, %smem; cvta.shared.u64 %d0, %d0; mapa.u64 %d0, %d0, %r0;"
@@ -57,8 +64,11 @@ END_TEST
     "@%first st.shared.u32 [%smem+8], 1; @%first mbarrier.init.shared.b64 [%smem], 128;"                               \
     "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
 #define WGMMA                                                                                                          \
-    "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                  \
-    "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d0, 0, 1, 1, 0, 0;"
+    ZEROS "fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                                                       \
+          "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d0, 0, 1, "   \
+          "1, 0, 0;"
+#define WGMMA_WAIT "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+#define WIDER_WGMMA "wgmma.mma_async.sync.aligned.m64n16k16.f16.f16.f16 {%r0, %r1, %r2, %r3}, %d0, %d0, 0, 1, 1, 0, 0;"
 
 // Each runs as one block of 128 threads, unless it says otherwise. A report of NULL means that there must be none.
 static const struct {
@@ -79,6 +89,15 @@ static const struct {
 
     {"st.shared.u32 [%smem], 7; ld.shared.u32 %r0, [%smem];", NULL},
     {"st.global.u32 [%out], 7;", NULL},
+    {"@%first ld.global.u32 %r0, [%out]; st.global.u32 [%out], 7;", "is not ordered with another read"},
+    {"@%first ld.global.u32 %r0, [%out]; bar.sync 0; st.global.u32 [%out], 7;", NULL},
+    {"@%first ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%out]; st.global.u8 [%out+9], 7;", "with another read"},
+    {"@%first ld.global.u8 %r0, [%out+9]; st.global.v2.u64 [%out], {-1, -1};", "is not ordered with another read"},
+    {"@%first ld.global.u8 %r0, [%out+9]; @%first st.global.u8 [%out+9], 1; st.global.u8 [%out+8], 7;", NULL},
+    {"@%first st.shared.u32 [%smem], 1; st.shared.u32 [%smem], 7;", "is not ordered with another write"},
+    {"@%first st.shared.u32 [%smem], 1; @%first st.shared.u32 [%smem], 7; st.shared.u32 [%smem], 7;", "race"},
+    {"@%first st.shared.u32 [%smem], 7; st.shared.u32 [%smem], 7;", NULL},
+    {"@%first red.global.add.u32 [%out], 1; st.global.u32 [%out], 7;", "with another atomic update"},
     {"st.global.u32 [%out], %warp;", "race: this write of byte 0 of out"},
     {"st.shared.u32 [%smem], %lane;", "race"},
     {"add.u32 %r0, %smem, %t; st.shared.u8 [%r0], %t; ld.shared.u8 %r1, [%r0];", NULL},
@@ -98,13 +117,18 @@ static const struct {
 
     {WGMMA "mov.b32 %r2, %r0;", "a register that a wgmma has in flight"},
     {WGMMA "bar.sync 0; st.shared.u32 [%my_smem], 1;", "this wgmma may still be reading"},
-    {WGMMA "setp.eq.u32 %p0, %warp, 3; @%p0 exit; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
-     "for warp 3 of its warpgroup"},
-    {WGMMA "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;", NULL},
+    {WGMMA "setp.eq.u32 %p0, %warp, 3; @%p0 exit;" WGMMA_WAIT, "for warp 3 of its warpgroup"},
+    {WGMMA WGMMA_WAIT, NULL},
+    {WGMMA WGMMA_WAIT WIDER_WGMMA, "missing wgmma.fence"},
+    {WGMMA WGMMA_WAIT "wgmma.fence.sync.aligned;" WIDER_WGMMA WIDER_WGMMA, NULL},
     {WGMMA "mad.wide.u32 %d1, %warp, 8, %d0;"
-           "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d1, 0, 1, 1, 0, 0;"
-           "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
+           "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d1, 0, 1, 1, 0, 0;" WGMMA_WAIT,
      "had other descriptors"},
+    {BARRIER "@%first st.shared.u32 [%smem+16], 1; bar.sync 0;" BULK_LOAD, "missing fence.proxy.async: this write"},
+    {"@%first st.shared.u32 [%smem+16], 1;" BARRIER BULK_LOAD, NULL},
+    {ZEROS "@%first st.global.u32 [%out], 1; fence.proxy.async.shared::cta;" BULK_STORE, "missing fence.proxy.async"},
+    {ZEROS "@%first red.global.add.u32 [%out], 1; fence.proxy.async.shared::cta;" BULK_STORE, "earlier atomic update"},
+    {ZEROS "@%first st.global.u32 [%out], 1; fence.proxy.async;" BULK_STORE, NULL},
     {BARRIER TMA_LOAD "[%smem+64], [%map0, {0, 0}], [%smem];", "must be a multiple of 128"},
     {BARRIER TMA_LOAD "[%smem+1024], [%map0, {4, 0}], [%smem];", "misaligned box"},
     {BARRIER "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 4096;" TMA_LOAD
@@ -164,6 +188,11 @@ static const struct {
     {"\nfrobnicate.b32 %r0;", "body.tl:2:1: error: unknown instruction: 'frobnicate.b32'"},
     {"add.fast.f32 %r0, %r0, %r0;", "modifier at the end of: 'add.fast'"},
     {"mma.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32 {%r0}, {%r0}, {%r0}, {%r0};", "unknown instruction"},
+    {"cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%smem], [%smem], 16, [%smem];",
+     "unknown instruction"},
+    {"cp.async.bulk.shared::cta.global.bulk_group [%smem], [%in], 16;", "unknown instruction"},
+    {"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.multicast::cluster [%smem], [%in], 16, [%smem], 1;",
+     "unknown instruction"},
     {"mov.b32 %r200, 0;", "expected a register: '%r200'"},
     {"{ INNER: } bra INNER;", "unknown label"},
 };
