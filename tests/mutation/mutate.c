@@ -1,6 +1,7 @@
 // Takes each barrier, wait, fence and mask in turn out of a file's PTX, and sees whether its checks then fail.
 //
-// Usage: mutate SAMPLE FILE.tl [OPTION]..., with -D, --arch and settings as for `tlrun --check`
+// Usage: mutate SAMPLE FILE.tl [OPTION]..., with -D, --arch and settings as for `tlrun --check`; `--text OTHER`
+// reads another file in its place.
 // SAMPLE is how many of each kind to try in each entry, picked by a fixed seed; 0 tries all. It prints a line for each:
 // `caught`, `passed`, or `idle` if the checks never reach the instruction or never make its mask false.
 //
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include "api/check.h"
+#include "runtime/file.h"
 #include "runtime/sim/sim.h"
 #include "tests/mutation/site.h"
 
@@ -24,7 +26,7 @@ bool __real_sim_launch(const SimModule *module, const SimLaunch *launch, char *m
 bool __wrap_sim_launch(const SimModule *module, const SimLaunch *launch, char *message, size_t size);
 // NOLINTEND(bugprone-reserved-identifier)
 
-enum { CHILD_PASSED = 0, CHILD_CAUGHT = 42, MAX_ENTRIES = 256 };
+enum { CHILD_PASSED = 0, CHILD_CAUGHT = 42, MAX_ENTRIES = 256, MAX_SOURCE_BYTES = 1 << 20 };
 
 // The PTX of one entry, which several checks may load.
 typedef struct Subject {
@@ -126,8 +128,16 @@ static void report(const char *path, const Subject *subject) {
                subject->entry, site->source_line, site->ptx_line, (int)(site->end - site->start), site->start);
 }
 
+static const char *text_of(const char *path) {
+    char *text;
+    size_t size;
+    TlError *error = file_read(path, MAX_SOURCE_BYTES, &text, &size);
+    if (error) give_up(error->message);
+    return text;
+}
+
 int main(int count, char **words) {
-    if (count < 3) give_up("usage: mutate SAMPLE FILE.tl [-D NAME=EXPR | --arch TARGET | NAME=EXPR]...");
+    if (count < 3) give_up("usage: mutate SAMPLE FILE.tl [-D NAME=EXPR | --arch TARGET | --text FILE | NAME=EXPR]...");
     sample = atoi(words[1]);
     const char *defines[count], *settings[count];
     CheckRequest request = {
@@ -137,6 +147,8 @@ int main(int count, char **words) {
             defines[request.source.define_count++] = words[++i];
         else if (!strcmp(words[i], "--arch"))
             request.source.arch = words[++i];
+        else if (!strcmp(words[i], "--text") && i + 1 < count)
+            request.source.text = text_of(words[++i]);
         else
             settings[request.setting_count++] = words[i];
     }

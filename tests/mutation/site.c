@@ -11,34 +11,59 @@ static const struct {
                 {"wait_group", "wait"},     {"@!done bra", "wait"},        {"fence", "fence"},
                 {"commit_group", "signal"}, {"mbarrier.arrive", "signal"}, {"mbarrier.expect_tx", "signal"}};
 static const char *const accesses[] = {" ld.", " st.", " red.", " atom.", " cp.async.c"};
+#define ATOMIC_ORDER ".acq_rel"
 
-static bool holds(const Site *line, const char *text) {
+static const char *find(const Site *line, const char *text) {
     return memmem(line->start, (size_t)(line->end - line->start), text, strlen(text));
 }
 
+static Site cut_from(Site line, const char *kind, const char *start, const char *end) {
+    line.kind = kind, line.cut = start, line.cut_end = end;
+    return line;
+}
+
+static int length_of(const char *operand) {
+    return (int)strcspn(operand, " ,;");
+}
+
+// A guard masks an access where it is false, and a branch round some accesses where it is true.
+static Site guard_site(Site line, bool is_branch) {
+    bool is_negated = line.start[1] == '!';
+    const char *predicate = line.start + 1 + is_negated;
+    snprintf(line.probe, sizeof line.probe, "@%s%.*s", is_negated == is_branch ? "!" : "", length_of(predicate),
+             predicate);
+    return cut_from(line, "mask", line.start, is_branch ? line.end : strchr(line.start, ' '));
+}
+
+// After a cp.async's size may come a predicate that says to read nothing, or the count of bytes to read.
+static bool has_fill_site(Site line, Site *site) {
+    if (!find(&line, "cp.async.c")) return false;
+    char *cut;
+    long size = strtol((const char *)memrchr(line.start, ']', (size_t)(line.end - line.start)) + 2, &cut, 10);
+    if (*cut != ',' || !strncmp(cut, ", %rd", 5)) return false;
+    const char *limit = cut + 2;
+    if (!strncmp(limit, "%p", 2))
+        snprintf(line.probe, sizeof line.probe, "@%.*s", length_of(limit), limit);
+    else
+        snprintf(line.probe, sizeof line.probe, "setp.lt.u32 cuts, %.*s, %ld; @cuts", length_of(limit), limit, size);
+    *site = cut_from(line, "mask", cut, limit + length_of(limit));
+    return true;
+}
+
 static int sites_of_line(Site line, Site *sites) {
-    int count = 0;
     for (size_t i = 0; i < sizeof removals / sizeof *removals; i++) {
-        if (!holds(&line, removals[i].text)) continue;
-        line.kind = removals[i].kind, line.cut = line.start, line.cut_end = line.end;
-        sites[0] = line;
+        if (!find(&line, removals[i].text)) continue;
+        sites[0] = cut_from(line, removals[i].kind, line.start, line.end);
         return 1;
     }
-    line.kind = "mask";
-    for (size_t i = 0; *line.start == '@' && i < sizeof accesses / sizeof *accesses; i++) {
-        if (!holds(&line, accesses[i])) continue;
-        line.cut = line.start, line.cut_end = strchr(line.start, ' ');
-        line.masks_if_true = line.start[1] == '!';
-        line.predicate = line.start + 1 + line.masks_if_true;
-        sites[count++] = line;
-    }
-    // A predicate that ends a cp.async says to fill with zeros.
-    const char *last = memrchr(line.start, ',', (size_t)(line.end - line.start));
-    if (holds(&line, "cp.async.c") && !strncmp(last, ", %p", 4)) {
-        line.cut = last, line.cut_end = line.end - 1, line.predicate = last + 2, line.masks_if_true = true;
-        sites[count++] = line;
-    }
-    return count;
+    int count = 0;
+    bool is_guarded = *line.start == '@';
+    for (size_t i = 0; is_guarded && i < sizeof accesses / sizeof *accesses; i++)
+        if (find(&line, accesses[i])) sites[count++] = guard_site(line, false);
+    if (is_guarded && find(&line, " bra ")) sites[count++] = guard_site(line, true);
+    const char *order = find(&line, ATOMIC_ORDER);
+    if (order) sites[count++] = cut_from(line, "fence", order, order + strlen(ATOMIC_ORDER));
+    return count + has_fill_site(line, sites + count);
 }
 
 // Selection sampling, within each kind.
@@ -71,7 +96,7 @@ Site *find_sites(const char *ptx, int sample, int *count) {
 
 char *without_site(const char *ptx, const Site *site) {
     char *text = strdup(ptx);
-    memset(text + (site->cut - ptx), ' ', (size_t)(site->cut_end - site->cut));
+    strcpy(text + (site->cut - ptx), site->cut_end);
     return text;
 }
 
@@ -81,10 +106,8 @@ char *with_probes(const char *ptx, const Site *sites, int count, const uint8_t *
     FILE *stream = open_memstream(&text, &size);
     for (const Site *site = sites; site < sites + count; ptx = site++->start) {
         fwrite(ptx, 1, (size_t)(site->start - ptx), stream);
-        if (site->predicate)
-            fprintf(stream, "@%s%.*s ", site->masks_if_true ? "" : "!", (int)strcspn(site->predicate, " ;"),
-                    site->predicate);
-        fprintf(stream, "st.global.u8 [%p], 1; ", (const void *)(flags + (site - sites)));
+        fprintf(stream, "{ .reg .pred cuts; %s st.global.u8 [%p], 1; } ", site->probe,
+                (const void *)(flags + (site - sites)));
     }
     fputs(ptx, stream);
     fclose(stream);

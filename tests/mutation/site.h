@@ -11,8 +11,7 @@ typedef struct Site {
     const char *kind;
     const char *start, *end;   // of the line
     const char *cut, *cut_end; // what is taken out
-    const char *predicate;     // of a mask; it ends at a space or a semicolon
-    bool masks_if_true;
+    char probe[64];            // of a mask: PTX that ends in a guard, which is true where the mask holds back
     int source_line, ptx_line;
     Outcome outcome;
 } Site;
