@@ -7,7 +7,7 @@
 #include "ir/layout/tiled.h"
 #include "ir/scalar/expr.h"
 
-enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_THREADS = 128 };
+enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_WARPS = 4, WARPGROUP_THREADS = 128 };
 
 typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_REGISTER } Space;
 

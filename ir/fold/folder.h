@@ -122,6 +122,7 @@ typedef struct Folder {
     VEC(TensorFacts) tensors; // by id
     VEC(PipeFacts) pipes;
     int role_count, role_warps;
+    const Stmt *last_role;
     bool has_grid;
     ThreadNeed greatest_need; // made before the roles had settled the block's size
 } Folder;

@@ -60,6 +60,10 @@ static void check_roles(Folder *f) {
         fail(f->ctx, "the roles have %d warps in all, which is %d threads, but the kernel says threads(%d)",
              f->role_warps, threads, kernel->threads);
     kernel->threads = threads;
+    if (f->last_role->registers && f->role_warps % WARPGROUP_WARPS)
+        fail_at(f->ctx, f->last_role->span,
+                "regs applies to whole warpgroups of %d warps, but the role '%s' ends the block at %d warps",
+                WARPGROUP_WARPS, f->last_role->name, f->role_warps);
     FOR_EACH (stmt, kernel->body) registers += (*stmt)->registers * (*stmt)->warps * WARP_THREADS;
     int available = REGISTERS_PER_SM / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
     if (registers > available)

@@ -4,12 +4,7 @@
 
 #include <string.h>
 
-enum {
-    LEAST_REGISTERS = 24,
-    MOST_REGISTERS = 256,
-    REGISTER_STEP = 8,
-    WARPGROUP_WARPS = WARPGROUP_THREADS / WARP_THREADS
-};
+enum { LEAST_REGISTERS = 24, MOST_REGISTERS = 256, REGISTER_STEP = 8 };
 
 static void need_top_level(Folder *f, const char *what) {
     need_kernel(f, what);
@@ -87,15 +82,20 @@ void fold_skip(Folder *f, const AstStmt *stmt) {
     skip->value = expr_binary(f->x, EXPR_MAX, count, expr_int(f->x, 0));
 }
 
-static int fold_registers(Folder *f, const Attribute *attribute, const Stmt *role) {
+static int fold_registers(Folder *f, const Attribute *attribute) {
     int registers = (int)fold_count(f, attribute_argument(attribute, 0), "regs", LEAST_REGISTERS, MOST_REGISTERS);
     if (registers % REGISTER_STEP)
         fail_at(f->ctx, attribute->span, "regs must be a multiple of %d, not %d", REGISTER_STEP, registers);
-    if (role->first_warp % WARPGROUP_WARPS || role->warps % WARPGROUP_WARPS)
-        fail_at(f->ctx, attribute->span,
-                "regs applies to whole warpgroups of %d warps, but the role '%s' has warps %d to %d", WARPGROUP_WARPS,
-                role->name, role->first_warp, role->first_warp + role->warps - 1);
     return registers;
+}
+
+static void check_shared_warpgroup(Folder *f, const Stmt *before, const Stmt *role) {
+    if (!before || before->first_warp + before->warps != role->first_warp) return;
+    if (role->first_warp % WARPGROUP_WARPS == 0 || before->registers == role->registers) return;
+    int first = role->first_warp / WARPGROUP_WARPS * WARPGROUP_WARPS;
+    fail_at(f->ctx, role->span,
+            "the roles '%s' and '%s' share the warpgroup of warps %d to %d, so they need the same regs", before->name,
+            role->name, first, first + WARPGROUP_WARPS - 1);
 }
 
 void fold_role(Folder *f, const AstStmt *stmt) {
@@ -113,10 +113,11 @@ void fold_role(Folder *f, const AstStmt *stmt) {
     if (f->role_warps > MOST_WARPS)
         fail_at(f->ctx, found[WARPS]->span, "the roles have %d warps so far, and a block has at most %d", f->role_warps,
                 MOST_WARPS);
-    if (found[REGS]) role->registers = fold_registers(f, found[REGS], role);
+    if (found[REGS]) role->registers = fold_registers(f, found[REGS]);
+    check_shared_warpgroup(f, f->last_role, role);
     append(f, f->at.block, role);
     f->role_count++;
-    f->at.role = role;
+    f->at.role = f->last_role = role;
     fold_body(f, stmt->role.body, &role->body);
     f->at.role = NULL;
 }

@@ -76,15 +76,36 @@ static bool needs_one_warp(Lowering *l, const Stmt *role) {
     return true;
 }
 
-// The roles are the arms of one branch, as setmaxnreg needs, so what follows a role goes in its `else`.
+static int end_of(const Stmt *role) {
+    return role->first_warp + role->warps;
+}
+
+static Code *open_warps(Lowering *l, int end) {
+    Code *outer = open_if(l, expr_binary(l->x, EXPR_LT, l->build->block->warp, expr_int(l->x, end)), true);
+    outer->items[outer->count - 1]->registers = l->team->registers;
+    return outer;
+}
+
+// Where the first role from this one on ends with a warpgroup.
+static int end_of_warpgroups(const Lowering *l, const Stmt *role) {
+    FOR_EACH (stmt, l->build->kernel->body)
+        if ((*stmt)->kind == STMT_ROLE && end_of(*stmt) >= end_of(role) && end_of(*stmt) % WARPGROUP_WARPS == 0)
+            return end_of(*stmt);
+    return end_of(role);
+}
+
+// The roles are the arms of one branch, as setmaxnreg needs, so what follows a role goes in its `else`. All warps of a
+// warpgroup must run the same setmaxnreg, so roles that share one part only after it.
 static void lower_role(Lowering *l, const Stmt *role) {
     const Team *team = l->team = role->chosen->team;
-    Expr *end = expr_int(l->x, role->first_warp + role->warps);
-    Code *outer = open_if(l, expr_binary(l->x, EXPR_LT, l->build->block->warp, end), true);
-    outer->items[outer->count - 1]->registers = team->registers;
-    if (team->registers && team->registers != l->build->registers)
+    if (team->registers && team->registers != l->build->registers && !l->warpgroups) {
+        l->warpgroups = open_warps(l, end_of_warpgroups(l, role));
         put_plain(l, format(l->ctx, "setmaxnreg.%s.sync.aligned.u32 %d",
                             team->registers > l->build->registers ? "inc" : "dec", team->registers));
+    }
+    bool ends_warpgroups = l->warpgroups && end_of(role) % WARPGROUP_WARPS == 0;
+    Code *outer = ends_warpgroups ? l->warpgroups : open_warps(l, end_of(role));
+    if (ends_warpgroups) l->warpgroups = NULL;
     if (needs_one_warp(l, role)) open_if(l, is_zero(l, team->warp), true);
     lower_scope(l, role, &role->body, &(Tensors){0});
     lower_sync(l, &role->chosen->closing);

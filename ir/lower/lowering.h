@@ -40,6 +40,7 @@ typedef struct Lowering {
     Cursor *cursors;   // by pipe
     Expr **phases;     // by mbarrier, for those that a TMA load has to itself
     const Stmt *put;   // the innermost that is open
+    Code *warpgroups;  // holds the open branch of the roles that share one setmaxnreg
     Expr *descriptor_base;
     bool keeps_order;      // arithmetic is computed where it is written, to overlap a wgmma
     VEC(Shuffle) shuffles; // of the statement at hand

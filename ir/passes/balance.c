@@ -25,15 +25,20 @@ static int64_t registers_needed(Build *build, const Stmt *role) {
     return round_up_to(lasting_bits(build, &role->body) / WORD_BITS + WORKING_REGISTERS, REGISTER_STEP);
 }
 
+// 0 for a role that takes. Roles that share a warpgroup must stay equal, so they give nothing.
+static int64_t registers_kept(Build *build, const Stmt *role) {
+    if (role->registers < build->registers) return 0;
+    if (role->first_warp % WARPGROUP_WARPS || role->warps % WARPGROUP_WARPS) return role->registers;
+    return smaller(role->registers, larger(registers_needed(build, role), build->registers));
+}
+
 void balance_registers(Build *build) {
     if (!build->aligned || !build->registers) return;
     int64_t spare = 0, poor_threads = 0;
     FOR_EACH (each, build->kernel->body) {
         Team *team = (Team *)(*each)->chosen->team;
         if ((*each)->kind != STMT_ROLE || !team->registers) continue;
-        int64_t kept = team->registers < build->registers
-                           ? 0
-                           : smaller(team->registers, larger(registers_needed(build, *each), build->registers));
+        int64_t kept = registers_kept(build, *each);
         if (!kept) poor_threads += team->threads;
         spare += (team->registers - kept) * team->threads;
         if (kept) team->registers = (int)kept;

@@ -345,10 +345,11 @@ class Generator(Expressions):
         for place in self.places:
             place.is_writable = False
         alternate = len(role_warps) > 2 and self.chance(0.5)
-        has_registers = self.target >= 90 and set(role_warps) == {4} and self.chance(2 * self.pin_share)
+        warpgroups = role_warps in ([4, 4], [4, 4, 4], [2, 1, 1], [4, 2, 2])
+        has_registers = self.target >= 90 and warpgroups and self.chance(2 * self.pin_share)
         for number, warps in enumerate(role_warps):
             self.threads = 32 * warps
-            registers = f" regs({208 if number else 56})" * has_registers
+            registers = f" regs({208 if sum(role_warps[:number]) >= 4 else 56})" * has_registers
             with self.block(f"role {self.name('w')} warps({warps}){registers}"):
                 use = consumer() if number else None
                 with self.loop(f"0..{count}", "") as turn:
