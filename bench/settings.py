@@ -31,7 +31,7 @@ DEFAULT = {
         "gemm_sm90_split.tl BM=128 BN=96|128 BK=64 SPLITS=2|3",
         "gemm_sm90_split.tl BM=128 BN=192 BK=64 STAGES=5 SPLITS=5",
     ],
-    "gemm_odd/*": [*LARGE, *UNEVEN, "gemm_sm90.tl CM=1|2 SPREAD=1"],
+    "gemm_odd/*": [*LARGE, *UNEVEN, "gemm_sm90.tl BN=208 STRIP=208"],
     "gemm_8bit/e4m3": ["gemm_sm90_fp8.tl"],
     "gemm_8bit/s8": ["gemm_sm90.tl T=s8"],
     "attention/*": ["attention.tl", "attention.tl BM=64 BN=64"],

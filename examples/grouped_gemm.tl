@@ -20,7 +20,7 @@ fn deal(batch, columns, dealt) {
     return (own, count);
 }
 
-// For tile t of a batch: its group there, its first row, its group's end and its column. Rows of tiles run fastest.
+// For tile t of a batch: its group there, its first row, its group's end and its column.
 fn locate(batch, t, columns) {
     let (firsts, lasts, tile_rows) = batch;
     let is_before = tile_rows * columns <= t;
@@ -28,38 +28,52 @@ fn locate(batch, t, columns) {
     let is_it = arange(32) == g;
     let (first, end) = (reduce_max(where(is_it, firsts, 0)), reduce_max(where(is_it, lasts, 0)));
     let (within, rows) = (t - reduce_max(where(is_before, tile_rows, 0)) * columns, max(ceil_div(end - first, BM), 1));
-    return (g, s32(first + within % rows * BM), end, s32(within / rows));
+    let (m, n) = tile_at(within, rows, columns, 8);
+    return (g, s32(first + m * BM), end, s32(n));
+}
+
+// How many tiles this block gets in all.
+fn own_tiles(ends, columns) {
+    reg tiles: s64 = 0;
+    for start in 0..size(ends) step(32) { tiles += reduce_max(batch_of_groups(ends, start)[2]) * columns; }
+    return s32(ceil_div(tiles - block.x, grid.x));
 }
 
 kernel grouped_gemm(A: bf16[M,K], B: bf16[G,N,K], ends: s32[G], out C: bf16[M,N]) grid(sm_count) {
-    let columns = ceil_div(N,BN);
+    let (columns, steps) = (ceil_div(N,BN), ceil_div(K,BK));
     pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[BN,BK]; }
+    pipe places[4] { place: s32[3]; }  // a tile's first row, its group's end and its column
+    pipe strips[2] { strip: bf16[BM,64]; }
 
-    role load warps(4) regs(40) {
+    role load warps(2) regs(72) {
         reg dealt: s64 = 0;
         for start in 0..G step(32) {
             let batch = batch_of_groups(ends, start);
             let (own, count) = deal(batch, columns, dealt);
             for t in own..count step(grid.x) {
-                let (g, first, _, n) = locate(batch, t, columns);
+                let (g, first, end, n) = locate(batch, t, columns);
+                put places { place[0] = first; place[1] = end; place[2] = n; }
                 // The next group's rows come along, and give results that are not stored.
-                put_operands(ab, A[first..s64(first) + BM,_], B[start + g,_,_], (0,n), 0, ceil_div(K,BK));
+                put_operands(ab, A[first..s64(first) + BM,_], B[start + g,_,_], (0,n), 0, steps);
             }
         }
     }
-    role math warps(8) regs(232) {
-        shared slots: bf16[2,BM,64];
-        reg dealt: s64 = 0;
-        for start in 0..G step(32) {
-            let batch = batch_of_groups(ends, start);
-            let (own, count) = deal(batch, columns, dealt);
-            for t in own..count step(grid.x) {
-                reg acc: f32[BM,BN] = 0;
-                take_products(ab, acc, ceil_div(K,BK));
-                let (_, first, end, n) = locate(batch, t, columns);
-                store_in_strips(bf16(acc), slots, tile(C[first..end,_], (BM,BN), (0,n)));
-            }
+    role store warps(2) regs(72) {
+        for t in 0..own_tiles(ends, columns) {
+            reg first: s32;  reg end: s32;  reg n: s32;
+            take places { first = place[0];  end = place[1];  n = place[2]; }
+            drain_strips(strips, tile(C[first..end,_], (BM,BN), (0,n)), BN / 64);
         }
+    }
+    role math warps(8) regs(216) {
+        let tiles = own_tiles(ends, columns);
+        reg result: bf16[BM,BN];
+        for t in 0..tiles {
+            reg acc: f32[BM,BN] = 0;
+            take_products_and_put(ab, acc, steps, t > 0, strips, result, BN / 64);
+            result = bf16(acc);
+        }
+        if tiles > 0 { put_strips(strips, result, BN / 64); }
     }
 }
 

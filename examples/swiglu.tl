@@ -15,10 +15,11 @@ kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
     grid(CM * persistent(ceil_div(M,BM*CM) * ceil_div(N,BN), CM)) cluster(CM)
 {
     let (rows, columns) = (ceil_div(M,BM*CM), ceil_div(N,BN));
-    let steps = max(ceil_div(K,BK), BN / 64);
+    let steps = ceil_div(K,BK);
     pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[2*BN,BK]; }
+    pipe strips[2] { strip: bf16[BM,64]; }
 
-    role load warps(4) regs(40) {
+    role load warps(2) regs(72) {
         for t in cluster.x..rows * columns step(grid.x / CM) {
             let (m, n) = within_cluster(tile_at(t, rows, columns, GROUP), (CM,1));
             for k in 0..steps {
@@ -30,17 +31,19 @@ kernel swiglu(X: bf16[M,K], W1: bf16[N,K], W2: bf16[N,K], out Y: bf16[M,N])
             }
         }
     }
-    role math warps(8) regs(232) {
-        shared slots: bf16[2,BM,64];
+    role store warps(2) regs(72) {
+        for t in cluster.x..rows * columns step(grid.x / CM) {
+            drain_strips(strips, place(Y, t, rows, columns), BN / 64);
+        }
+    }
+    role math warps(8) regs(216) {
         reg result: bf16[BM,BN];
-        reg last: s64 = -1;
         for t in cluster.x..rows * columns step(grid.x / CM) {
             reg acc: f32[BM,2*BN] = 0;
-            take_products_and_store(ab, acc, steps, last >= 0, result, slots, place(Y, last, rows, columns), false);
+            take_products_and_put(ab, acc, steps, t > cluster.x, strips, result, BN / 64);
             result = bf16(silu(acc[_,0..BN]) * acc[_,BN..2*BN]);
-            last = t;
         }
-        store_in_strips(result, slots, place(Y, last, rows, columns));
+        put_strips(strips, result, BN / 64);
     }
 }
 

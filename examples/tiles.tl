@@ -46,17 +46,29 @@ fn store_in_strips(value, slots, target) {
     for j in 0..shape(value, 1) / shape(slots, 2) unroll { store_strip(value, slots, target, j); }
 }
 
-// Like take_products, and if `has_result`, it stores the last tile's result under them: a strip after each of the
-// first, which needs as many steps as strips, or else evenly spread. One loop serves all, since ptxas is slow on each.
-fn take_products_and_store(ab, acc, steps, has_result, result, slots, target, is_spread) {
-    const STRIPS = shape(result, 1) / shape(slots, 2);
-    for k in 0..STRIPS + 1 {
-        let share = s32(steps * (k + 1) / (STRIPS + 1) - steps * k / (STRIPS + 1));
-        take_products(ab, acc, if is_spread { share } else if k < STRIPS { 1 } else { steps - STRIPS });
-        if has_result && k < STRIPS {
-            let slot = slots[0,_,_];
-            for j in 0..STRIPS unroll { if k == j { copy(tile(result, shape(slot), (0,j)), slot); } }
-            copy(slot, tile(target, shape(slot), (0,k)));
-        }
+// A result can also leave in `count` parts through a pipe with the field `strip`, which a role of its own drains. Then
+// the roles that multiply never wait for memory.
+fn put_strip(strips, value, j, count) {
+    put strips {
+        for i in 0..count unroll { if i == j { copy(tile(value, shape(strip), (0,i)), strip); } }
+    }
+}
+
+fn put_strips(strips, value, count) {
+    for j in 0..count unroll { put_strip(strips, value, j, count); }
+}
+
+fn drain_strips(strips, target, count) {
+    for j in 0..count {
+        take strips { copy(strip, tile(target, shape(strip), (0,j))); }
+    }
+}
+
+// Like take_products, and if `has_result`, it puts the last tile's result between them, evenly spread. One loop serves
+// all strips, since ptxas is slow on each.
+fn take_products_and_put(ab, acc, steps, has_result, strips, result, count) {
+    for j in 0..count {
+        take_products(ab, acc, s32(steps * (j + 1) / count - steps * j / count));
+        if has_result { put_strip(strips, result, j, count); }
     }
 }
