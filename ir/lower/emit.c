@@ -85,6 +85,8 @@ Code *open_leader(Lowering *l) {
 
 void put_barrier(Lowering *l) {
     const Team *team = l->team;
+    // A warp's barrier does not wait for its reads, which a later TMA load could overtake.
+    if (team->threads == WARP_THREADS && l->build->maps.count) put_plain(l, "fence.proxy.async.shared::cta");
     put_plain(l, team->threads == WARP_THREADS ? "bar.warp.sync -1"
                  : team->barrier               ? format(l->ctx, "bar.sync %d, %d", team->barrier, team->threads)
                                                : "bar.sync 0");

@@ -304,6 +304,7 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         bool goes_along = old->use.tensor->is_handed_over && pipe->plan->putter_hands_over;
         if (goes_along) wait_for(&chosen->closing, old);
         if (goes_along && old->is_unfenced) fence_for(&chosen->closing, old);
+        if (!puts && in_stage && !old->is_async_proxy && pipe->plan->has_tma_loads) fence_for(&chosen->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
         if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
             if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;

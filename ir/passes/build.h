@@ -75,6 +75,7 @@ typedef struct PipePlan {
     bool is_solo;           // every put is only TMA, which one thread issues
     bool multicasts;        // so a stage is free only when it is in the whole cluster
     bool has_async_uses;    // wgmma or TMA reads it
+    bool has_tma_loads;     // which could overtake a taker's reads
     bool takers_fence;      // since cp.async fills it after its putters have moved on
     int first_mbarrier;     // the full ones, then the empty ones
 } PipePlan;

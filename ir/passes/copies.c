@@ -202,6 +202,7 @@ static void plan_copy(Planning *p, Stmt *copy, Place place) {
     if (!tma->stores && !fills_stage(copy, place)) tma->own_mbarrier = ++build->mbarriers;
     if (fills_stage(copy, place) && place.put->pipe->plan->putting_teams == 1)
         place.put->pipe->plan->loader = copy->chosen->team;
+    if (fills_stage(copy, place)) place.put->pipe->plan->has_tma_loads = true;
     if (tma->sharers > 1) place.put->pipe->plan->multicasts = true;
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
 }

@@ -76,6 +76,8 @@ static void arrive(Machine *machine, Barrier *barrier, bool reduces) {
         barrier->voters += (uint32_t)__builtin_popcount(machine->lanes);
     }
     sim_release(machine, machine->lanes, &barrier->clock);
+    // Reads have returned their values at this barrier. At an mbarrier they may not have.
+    sim_release_reads_to_tma(machine, &barrier->clock);
     machine->cluster.events++;
 }
 

@@ -119,6 +119,12 @@ void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into) {
         sim_release(machine, lanes, into);
 }
 
+void sim_release_reads_to_tma(Machine *machine, Clock *into) {
+    uint32_t agent = machine->warp->order.agents[STREAM_PLAIN];
+    lengthen(&machine->cluster_pool, into, agent + 1);
+    advance(&into->agents[agent].layers[LAYER_FENCED_SHARED], &(Progress){.reads = machine->warp->time});
+}
+
 Clock *sim_known_by(Machine *machine, uint32_t lanes) {
     sim_forget(&machine->cluster.scratch);
     sim_release(machine, lanes, &machine->cluster.scratch);

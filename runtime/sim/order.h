@@ -93,6 +93,7 @@ bool sim_clock_covers(const Clock *clock, Layer layer, const Access *access);
 void sim_release(Machine *machine, uint32_t lanes, Clock *into);
 void sim_release_stream(Machine *machine, Stream stream, uint32_t lanes, Clock *into); // only what they did in it
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into); // less, if the instruction is .relaxed
+void sim_release_reads_to_tma(Machine *machine, Clock *into);               // as a proxy fence would
 Clock *sim_known_by(Machine *machine, uint32_t lanes); // a release into a clock that lasts until the next call
 void sim_acquire(Machine *machine, Warp *warp, uint32_t lanes, const Clock *from);
 

@@ -124,7 +124,7 @@ static bool uses_async_proxy(const Access *access) {
     return !sim_is_synchronous(access->stream) && access->stream != STREAM_COPY;
 }
 
-// wgmma and TMA go through the async proxy, which needs a fence to come after what threads wrote.
+// wgmma and TMA go through the async proxy, which needs a fence to come after what threads did.
 static bool lacks_fence(const Visit *visit, const Access *write) {
     return uses_async_proxy(visit->access) && !uses_async_proxy(write) &&
            !sim_is_fenced(visit->machine, visit->place->block ? LAYER_FENCED_SHARED : LAYER_FENCED_GLOBAL, write);
@@ -137,7 +137,7 @@ static _Noreturn void report_fence(const Visit *visit, const Access *write) {
 
 static void require_fence(const Visit *visit, const Link *list) {
     for (; list; list = list->next)
-        if (lacks_fence(visit, &list->access)) report_fence(visit, &list->access);
+        if (visit->bytes & ~list->overwritten && lacks_fence(visit, &list->access)) report_fence(visit, &list->access);
 }
 
 // Of several writes of one value, a reader needs to see only one.
@@ -238,6 +238,10 @@ static bool visit_write(const Visit *visit, Cell *cell) {
     if (cell->write.time && lacks_fence(visit, &cell->write)) report_fence(visit, &cell->write);
     require_fence(visit, cell->updates);
     require_order(visit, visit->chunk->reads);
+    if (visit->access->stream == STREAM_TENSOR_LOAD) {
+        require_fence(visit, cell->reads);
+        require_fence(visit, visit->chunk->reads);
+    }
     if (changes) supersede(visit, cell);
     overwrite(visit, &visit->chunk->reads);
     while (cell->reads) drop_link(visit->links, &cell->reads);

@@ -18,6 +18,7 @@ sm_89 8.1 cvt.rn.satfinite.relu.e4m3x2.f32 h, $1, $1;
 sm_90 8.0 cvt.rn.satfinite.e4m3x2.f32 h, $1, $1;
 sm_90 8.1 fma.rn.oob.f16x2 $0, $2, $2, $2;
 sm_75 8.2 lop3.or.b32 $0|p, $2, $2, $2, 3, p;
+sm_75 8.3 .reg .b64 a; .reg .b128 q; mov.b128 q, {a, a};
 sm_80 7.1 cvt.f32.bf16 $0, h;
 sm_100 8.6 max.f32 $0, $1, $1;
 sm_100 8.8 max.f32 $0, $1, $1, $1;

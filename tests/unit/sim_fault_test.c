@@ -56,6 +56,7 @@ END_TEST
 #define BULK_STORE                                                                                                     \
     "@%first cp.async.bulk.global.shared::cta.bulk_group [%out], [%smem], 16;"                                         \
     "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"
+#define READ_ONCE "// threads 32\n@%first st.shared.u32 [%smem+16], 1;" BARRIER "ld.shared.u32 %r0, [%smem+16];"
 #define ZEROS "st.shared.v4.u32 [%my_smem], {0, 0, 0, 0}; "
 #define REMOTE                                                                                                         \
     "// threads 32, blocks 2, cluster 2\n" BARRIER "barrier.cluster.arrive; barrier.cluster.wait;"                     \
@@ -125,6 +126,9 @@ static const struct {
            "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d1, 0, 1, 1, 0, 0;" WGMMA_WAIT,
      "had other descriptors"},
     {BARRIER "@%first st.shared.u32 [%smem+16], 1; bar.sync 0;" BULK_LOAD, "missing fence.proxy.async: this write"},
+    {READ_ONCE "bar.warp.sync -1;" BULK_LOAD, "may overtake an earlier read"},
+    {READ_ONCE "fence.proxy.async.shared::cta; bar.warp.sync -1;" BULK_LOAD, NULL},
+    {READ_ONCE "bar.sync 0;" BULK_LOAD, NULL},
     {"@%first st.shared.u32 [%smem+16], 1;" BARRIER BULK_LOAD, NULL},
     {ZEROS "@%first st.global.u32 [%out], 1; fence.proxy.async.shared::cta;" BULK_STORE, "missing fence.proxy.async"},
     {ZEROS "@%first red.global.add.u32 [%out], 1; fence.proxy.async.shared::cta;" BULK_STORE, "earlier atomic update"},
