@@ -13,13 +13,6 @@ fn batch_of_groups(ends, start) {
     return (firsts, lasts, scan_sum(ceil_div(max(lasts - firsts, 0), BM), 0));
 }
 
-// This block's first tile of a batch, and the number of its tiles. `dealt` counts those of the batches so far.
-fn deal(batch, columns, dealt) {
-    let (own, count) = ((block.x - dealt) % grid.x, reduce_max(batch[2]) * columns);
-    dealt += count;
-    return (own, count);
-}
-
 // For tile t of a batch: its group there, its first row, its group's end and its column.
 fn locate(batch, t, columns) {
     let (firsts, lasts, tile_rows) = batch;
@@ -39,30 +32,41 @@ fn own_tiles(ends, columns) {
     return s32(ceil_div(tiles - block.x, grid.x));
 }
 
+fn take_place(places) {
+    reg g: s32;  reg first: s32;  reg end: s32;  reg n: s32;
+    take places { g = place[0];  first = place[1];  end = place[2];  n = place[3]; }
+    return (s32(g), s32(first), s32(end), s32(n));
+}
+
 kernel grouped_gemm(A: bf16[M,K], B: bf16[G,N,K], ends: s32[G], out C: bf16[M,N]) grid(sm_count) {
     let (columns, steps) = (ceil_div(N,BN), ceil_div(K,BK));
+    pipe places[4] { place: s32[4]; }
     pipe ab[STAGES] { a: bf16[BM,BK]; b: bf16[BN,BK]; }
-    pipe places[4] { place: s32[3]; }  // a tile's first row, its group's end and its column
     pipe strips[2] { strip: bf16[BM,64]; }
 
     role load warps(2) regs(72) {
+        for t in 0..own_tiles(ends, columns) {
+            let (g, first, _, n) = take_place(places);
+            // The next group's rows come along, and give results that are not stored.
+            put_operands(ab, A[first..first + BM,_], B[g,_,_], (0,n), 0, steps);
+        }
+    }
+    role store warps(1) regs(72) {
+        for t in 0..own_tiles(ends, columns) {
+            let (_, first, end, n) = take_place(places);
+            drain_strips(strips, tile(C[first..end,_], (BM,BN), (0,n)), BN / 64);
+        }
+    }
+    role deal warps(1) regs(72) {
         reg dealt: s64 = 0;
         for start in 0..G step(32) {
             let batch = batch_of_groups(ends, start);
-            let (own, count) = deal(batch, columns, dealt);
-            for t in own..count step(grid.x) {
+            let count = reduce_max(batch[2]) * columns;
+            for t in (block.x - dealt) % grid.x..count step(grid.x) {
                 let (g, first, end, n) = locate(batch, t, columns);
-                put places { place[0] = first; place[1] = end; place[2] = n; }
-                // The next group's rows come along, and give results that are not stored.
-                put_operands(ab, A[first..s64(first) + BM,_], B[start + g,_,_], (0,n), 0, steps);
+                put places { place[0] = s32(start + g);  place[1] = first;  place[2] = end;  place[3] = n; }
             }
-        }
-    }
-    role store warps(2) regs(72) {
-        for t in 0..own_tiles(ends, columns) {
-            reg first: s32;  reg end: s32;  reg n: s32;
-            take places { first = place[0];  end = place[1];  n = place[2]; }
-            drain_strips(strips, tile(C[first..end,_], (BM,BN), (0,n)), BN / 64);
+            dealt += count;
         }
     }
     role math warps(8) regs(216) {

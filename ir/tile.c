@@ -23,6 +23,20 @@ int64_t tensor_size(const Tensor *tensor) {
     return product(tensor->rank, tensor->extents);
 }
 
+bool views_equal(const View *a, const View *b) {
+    bool is_equal = a->tensor == b->tensor && a->type == b->type && a->rank == b->rank && a->bit == b->bit &&
+                    a->mask == b->mask && a->fill == b->fill;
+    for (int mode = 0; is_equal && mode < a->rank; mode++) is_equal = a->extents[mode] == b->extents[mode];
+    for (int mode = 0; is_equal && mode < a->tensor->rank; mode++) is_equal = a->index[mode] == b->index[mode];
+    return is_equal;
+}
+
+unsigned view_uses(const View *view) {
+    unsigned uses = view->mask->uses | view->fill->uses | view->bit->uses;
+    for (int mode = 0; mode < view->tensor->rank; mode++) uses |= view->index[mode]->uses;
+    return uses;
+}
+
 int64_t view_size(const View *view) {
     return product(view->rank, view->extents);
 }

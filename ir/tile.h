@@ -46,6 +46,7 @@ typedef struct Tensor {
     VEC(struct Stmt *) copies; // shared: as of the last list_copies
     const struct Team *team;   // register: who holds it
     struct Share *share;       // register: its layout, taken apart
+    bool is_padded;            // register: its extents are larger than the source says
 } Tensor;
 
 // A tensor seen through a change of coordinates. `index`, `bit` and `mask` are in terms of the view's COORDs, and of
@@ -54,12 +55,13 @@ typedef struct View {
     Tensor *tensor;
     Type type; // differs from the tensor's after a bitcast
     int rank;
-    Expr *extents[MAX_RANK]; // constants, in a view that a statement uses
-    Expr *index[MAX_RANK];   // the tensor's coordinate; meaningless where the mask is false
-    Expr *bit;               // bits from the start of that element: 0 unless bitcast to a narrower type
-    Expr *mask;              // the conjunction of every edge on the way down, the tensor's own included
-    Expr *fill;              // a scalar of `type`, read where the mask is false
-    bool is_streamed;        // the L2 cache should not keep it
+    Expr *extents[MAX_RANK];     // constants, in a view that a statement uses
+    Expr *index[MAX_RANK];       // the tensor's coordinate; meaningless where the mask is false
+    Expr *bit;                   // bits from the start of that element: 0 unless bitcast to a narrower type
+    Expr *mask;                  // the conjunction of every edge on the way down, the tensor's own included
+    Expr *fill;                  // a scalar of `type`, read where the mask is false
+    const struct View *unpadded; // passes: the view that this one extends, or NULL
+    bool is_streamed;            // the L2 cache should not keep it
 } View;
 
 typedef struct Pipe {
@@ -76,7 +78,7 @@ typedef enum StmtKind {
     STMT_COPY,    // target[c] = source[c]; equal types and extents
     STMT_ATOMIC,  // tile[c] = target[c], if there is a tile; target[c] = op(target[c], source[c]); source is a whole
                   // register tile; op is ADD, MIN, MAX, AND, OR, XOR, or SELECT for an exchange
-    STMT_MMA,     // tile[m,n] += source[m,k] * second[n,k]; `tile` is a register tile
+    STMT_MMA,     // tile[m,n] += source[m,k] * second[n,k]; `tile` is a register tile, and neither view is a gather
     STMT_REDUCE,  // tile = op over `mode` of source, a whole register tile; op is ADD, MUL, MIN, MAX, AND, OR or XOR
     STMT_SCAN,    // likewise, inclusive
     STMT_EXTRACT, // var = the only element of `tile`
@@ -171,6 +173,8 @@ Expr *tensor_offset(Exprs *x, const Tensor *tensor, Expr *const *index);
 Stmt *stmt_new(Kernel *kernel, StmtKind kind, Span span);
 View *view_whole(Kernel *kernel, Tensor *tensor);
 bool view_is_whole(const View *view);
+bool views_equal(const View *a, const View *b);
+unsigned view_uses(const View *view); // the kinds of leaf in its expressions
 int64_t view_size(const View *view);
 // The view whose element at c is `view`'s at coords(c), for COORDs c of the given extents. It adds `view`'s edges to
 // the mask.

@@ -111,6 +111,13 @@ typedef struct ThreadNeed {
     Span span;
 } ThreadNeed;
 
+enum { MOST_RECENT_READS = 32 };
+
+typedef struct ElementRead {
+    const View *view;
+    Expr *value;
+} ElementRead;
+
 typedef struct Folder {
     Context *ctx;
     Program *program;
@@ -123,6 +130,8 @@ typedef struct Folder {
     VEC(PipeFacts) pipes;
     int role_count, role_warps;
     const Stmt *last_role;
+    VEC(ElementRead) reads; // an unbroken run, which ends at `last_read`
+    const Stmt *last_read;
     bool has_grid;
     ThreadNeed greatest_need; // made before the roles had settled the block's size
 } Folder;

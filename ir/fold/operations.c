@@ -85,7 +85,9 @@ static View *mma_operand(const Call *call, int index, const Tensor *accumulator)
     Value value = call->arguments[index];
     if (!is_tensor_or_tile(value) || same_remap(f, value).rank != 2) fail_argument(call, index, "a tile of rank 2");
     f->ctx->at = call->spans[index];
-    if (value.kind == VALUE_VIEW && value.view->tensor->space == SPACE_SHARED) return readable(f, value.view);
+    if (value.kind == VALUE_VIEW && value.view->tensor->space == SPACE_SHARED &&
+        !(view_uses(value.view) & USES_ELEMENT))
+        return readable(f, value.view);
     bool is_accumulator = value.kind == VALUE_VIEW && value.view->tensor == accumulator;
     return view_whole(f->kernel, is_accumulator ? load(f, value.view) : to_registers(f, value));
 }

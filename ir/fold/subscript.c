@@ -22,10 +22,27 @@ typedef struct Subscript {
     Value indices;
 } Subscript;
 
+// What narrow arithmetic would give if it did not wrap round.
+static Expr *unwrapped(Exprs *x, Expr *bound, int depth) {
+    if (bound->op == EXPR_CAST && bound->type == TYPE_S64 && type_is_integer(bound->operands[0]->type))
+        bound = bound->operands[0];
+    bool is_arithmetic = bound->op == EXPR_ADD || bound->op == EXPR_SUB || bound->op == EXPR_MUL;
+    if (!is_arithmetic || !depth) return expr_cast(x, TYPE_S64, bound);
+    return expr_binary(x, bound->op, unwrapped(x, bound->operands[0], depth - 1),
+                       unwrapped(x, bound->operands[1], depth - 1));
+}
+
+static Expr *length_of(Exprs *x, Expr *low, Expr *high) {
+    enum { DEPTH = 4 };
+    Expr *length = expr_sub(x, high, low);
+    Expr *written = expr_is_const(length) ? length : expr_sub(x, unwrapped(x, high, DEPTH), unwrapped(x, low, DEPTH));
+    return expr_binary(x, EXPR_MAX, expr_is_const(written) ? written : length, expr_int(x, 0));
+}
+
 static Subscript fold_subscript(Folder *f, const AstExpr *expr) {
     if (expr->kind == AST_RANGE) {
         Expr *low = fold_index(f, expr->range.low, "a bound"), *high = fold_index(f, expr->range.high, "a bound");
-        return (Subscript){low, expr_binary(f->x, EXPR_MAX, expr_sub(f->x, high, low), expr_int(f->x, 0)), NOTHING};
+        return (Subscript){low, length_of(f->x, low, high), NOTHING};
     }
     Value value = fold_expr(f, expr);
     if (value.kind == VALUE_WILDCARD) return (Subscript){0};

@@ -247,20 +247,32 @@ Tensor *to_registers(Folder *f, Value value) {
 static unsigned cluster_use(const View *view) {
     const Tensor *tensor = view->tensor;
     if (tensor->space != SPACE_GLOBAL || tensor->role != ROLE_IN) return USES_CLUSTER_RANK;
-    unsigned uses = view->mask->uses | view->fill->uses | view->bit->uses;
-    for (int mode = 0; mode < tensor->rank; mode++) uses |= view->index[mode]->uses;
-    return uses & (USES_CLUSTER_RANK | USES_ELEMENT) ? USES_CLUSTER_RANK : 0;
+    return view_uses(view) & (USES_CLUSTER_RANK | USES_ELEMENT) ? USES_CLUSTER_RANK : 0;
+}
+
+// An element that is read again, with only other such reads between, is the same value. So `s..s + 64` has 64 items.
+static Expr *recent_read(Folder *f, const View *view) {
+    const Block *block = f->at.block;
+    if (!block->count || block->items[block->count - 1] != f->last_read) f->reads.count = 0;
+    FOR_EACH (read, f->reads)
+        if (views_equal(read->view, view)) return read->value;
+    if (f->reads.count == MOST_RECENT_READS) f->reads.count = 0;
+    return NULL;
 }
 
 Value read_element(Folder *f, Value value) {
     if (value.kind != VALUE_VIEW || value.view->rank) return value;
     View *view = value.view;
+    Expr *known = recent_read(f, view);
+    if (known) return scalar_value(f, known);
     Tensor *tensor = view->tensor;
     bool is_at_hand = tensor->space == SPACE_REGISTER && tensor_size(tensor) == 1 && expr_is(view->mask, 1);
     tensor = is_at_hand ? readable(f, view)->tensor : load(f, view);
     Stmt *stmt = emit(f, STMT_EXTRACT);
     stmt->tile = tensor;
     stmt->var = expr_var(f->x, view->type, cluster_use(view));
+    PUSH(f->ctx, f->reads, (ElementRead){view, stmt->var});
+    f->last_read = stmt;
     return scalar_value(f, stmt->var);
 }
 

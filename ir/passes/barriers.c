@@ -94,7 +94,9 @@ static bool conflicts(Placer *p, const Pending *old, const Pending *new) {
 
 static void wait_for(Sync *sync, const Pending *old) {
     if (old->channel == CHANNEL_NONE) return;
-    if (!sync->waits[old->channel] || old->age < sync->pending[old->channel]) sync->pending[old->channel] = old->age;
+    // ptxas does not count groups round a loop, and would serialise every wgmma for want of a full wait.
+    int age = old->loop && old->use.tensor->space == SPACE_REGISTER ? 0 : old->age;
+    if (!sync->waits[old->channel] || age < sync->pending[old->channel]) sync->pending[old->channel] = age;
     sync->waits[old->channel] = true;
     sync->stores_land |= old->channel == CHANNEL_STORE && old->use.writes;
 }
@@ -104,23 +106,25 @@ static void fence_for(Sync *sync, const Pending *old) {
     sync->global_fence |= old->use.tensor->space == SPACE_GLOBAL;
 }
 
-// The one plan of a copy in which each element is touched by just the thread that moves it, or NULL.
-static const CopyPlan *private_plan(const Pending *access) {
-    const CopyPlan *plan = access->stmt->chosen->plan;
+// The share of a copy in which each element is touched by just the thread that moves it, or NULL.
+static const Share *private_share(const Pending *access) {
+    const CopyPlan *first = access->stmt->chosen->plan;
     const View *view = access->use.view;
-    if (!plan || plan->otherwise || plan->tma || !view || in_registers(view) || type_bits(view->type) < 8 ||
+    if (!first || !view || in_registers(view) || type_bits(view->type) < 8 || (view_uses(view) & USES_ELEMENT) ||
         access->loop)
         return NULL;
-    bool has_matrices = (plan->load && plan->load->matrices) || (plan->store && plan->store->matrices);
-    return !has_matrices && view_is_whole(view) && expr_is(share_is_owner(plan->share), 1) ? plan : NULL;
+    for (const CopyPlan *plan = first; plan; plan = plan->otherwise)
+        if (plan->tma || plan->share != first->share || (plan->load && plan->load->matrices) ||
+            (plan->store && plan->store->matrices))
+            return NULL;
+    return expr_is(share_is_owner(first->share), 1) ? first->share : NULL;
 }
 
+// One of the two writes, so their view shows no element twice.
 static bool is_same_thread(Placer *p, const Pending *old, const Pending *new) {
-    const CopyPlan *first = old->use.tensor == new->use.tensor ? private_plan(old) : NULL,
-                   *second = first ? private_plan(new) : NULL;
-    return second && first->share->team == second->share->team &&
-           first->share->value_count == second->share->value_count &&
-           layout_equal(p->build->ctx, first->share->layout, second->share->layout);
+    const Share *first = private_share(old), *second = first ? private_share(new) : NULL;
+    return second && views_equal(old->use.view, new->use.view) && first->team == second->team &&
+           first->value_count == second->value_count && layout_equal(p->build->ctx, first->layout, second->layout);
 }
 
 static void order_before(Placer *p, Sync *sync, const Pendings *state, const Pendings *accesses) {
@@ -260,7 +264,7 @@ static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
         // Only for the next turn was the last one an earlier one.
         Pendings earlier = copy_of(p, &end);
         FOR_EACH (old, earlier)
-            if (old->use.view && old->use.tensor->space != SPACE_REGISTER &&
+            if ((old->use.view || old->use.tensor->space == SPACE_REGISTER) &&
                 (!old->loop || old->loop->var->id > loop->var->id))
                 old->loop = loop;
         changes = merge(p, head, &earlier);

@@ -54,7 +54,7 @@ typedef struct Choices {
     int part, parts;             // which share of its instructions this statement issues; parts is 0 for all
     bool opens_product;          // COPY of the first fragments of an mma
     const char *purpose;         // why a pass added it, for `explain`
-    const char *why_not_tma;
+    const char *why_not;         // COPY: by TMA; MMA: by wgmma
 
     const struct Descriptors *descriptors[2]; // MMA by wgmma: of A, unless it is in registers, and of B
     bool is_pinned;                           // MMA
@@ -104,8 +104,10 @@ typedef struct Build {
 // ---- The passes, in order. Each says in its file what it needs and leaves.
 void drop_guarded_edges(Build *build);
 void prepare(Build *build);
+void add_rings(Build *build);
 void choose_products(Build *build);
 void pipeline_loops(Build *build);
+void pad_tiles(Build *build);
 void infer_register_layouts(Build *build);
 void insert_conversions(Build *build);
 void balance_registers(Build *build);

@@ -44,6 +44,15 @@ static Expr *number_at(Exprs *x, const Digits *digits, Expr *index, Expr *own) {
     return number;
 }
 
+// Where the simplifier cannot tell, as of `i ^ 4`, each thread is tried.
+static bool is_in_own_warp(const Share *held, Expr *holder) {
+    Exprs *x = held->build->x;
+    Expr *gap = expr_sub(x, expr_div(x, holder, WARP_THREADS), expr_div(x, held->thread, WARP_THREADS));
+    for (int thread = held->team->threads - 1; thread >= 0 && !expr_is(gap, 0); thread--)
+        if (value_in_thread(held->build, gap, held->team->first_warp * WARP_THREADS + thread)) return false;
+    return true;
+}
+
 static const Fetch *plan_shuffles(const Share *share, const View *view) {
     Build *build = share->build;
     Exprs *x = build->x;
@@ -57,9 +66,7 @@ static const Fetch *plan_shuffles(const Share *share, const View *view) {
         Expr *coords[MAX_RANK];
         share_coords(share, value, coords);
         Expr *index = register_index(build, view, coords), *holder = number_at(x, &held->threads, index, held->thread);
-        bool in_warp = WARP_THREADS % threads == 0 ||
-                       (threads % WARP_THREADS == 0 &&
-                        expr_div(x, holder, WARP_THREADS) == expr_div(x, held->thread, WARP_THREADS));
+        bool in_warp = WARP_THREADS % threads == 0 || (threads % WARP_THREADS == 0 && is_in_own_warp(held, holder));
         fetches[value] =
             (Fetch){.lane = expr_mod(x, holder, WARP_THREADS), .which = number_at(x, &held->values, index, NULL)};
         if (!in_warp || !list_choices(share, &fetches[value])) return NULL;

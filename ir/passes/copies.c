@@ -84,7 +84,7 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
     TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
     if (is_pinned && !tma && !build->aligned) fail_at(build->ctx, copy->pin_span, "tma cannot do this copy: %s", why);
     if (tma && !is_pinned && tma_box_count(tma) > MAX_UNPINNED_BOXES) why = "it would take too many boxes";
-    copy->chosen->why_not_tma = why;
+    copy->chosen->why_not = why;
     if (!tma || why) return NULL;
     CopyPlan *plan = NEW(build->ctx, CopyPlan);
     plan->tma = tma;

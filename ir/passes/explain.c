@@ -47,6 +47,13 @@ static const char *tile_size_text(Context *ctx, const Tensor *tile) {
 static void explain_tile(const Scope *s, const Tensor *tile) {
     if (tile->space == SPACE_GLOBAL || !tile->rank || !tile->layout) return;
     if (tile->space == SPACE_REGISTER && !tile->name) return;
+    if (tile->is_padded) {
+        say(s, tile->span, TOPIC_TILE,
+            format(s->ctx, "%s is padded to %s; %s", label_of(tile), extents_text(s->ctx, SHAPE(tile), "×"),
+                   tile_size_text(s->ctx, tile)));
+        offer_pin(s->explanation, tile->pin_span, NULL);
+        return;
+    }
     const char *pin = tile_pin(s->ctx, tile);
     say(s, tile->span, TOPIC_TILE, format(s->ctx, "%s %s; %s", label_of(tile), pin, tile_size_text(s->ctx, tile)));
     if (!s->build->aligned) offer_pin(s->explanation, tile->pin_span, pin);
@@ -142,8 +149,12 @@ static void explain_move(const Scope *s, const Stmt *copy) {
 
 static void explain_copy(const Scope *s, const Stmt *copy) {
     const Choices *chosen = copy->chosen;
+    if (copy->source->unpadded || copy->target->unpadded)
+        say(s, copy->span, TOPIC_WORK,
+            format(s->ctx, "copies as %s, with a mask, to share it among more threads",
+                   extents_text(s->ctx, SHAPE(copy->source), "×")));
     if (chosen->move) explain_move(s, copy);
-    if (chosen->why_not_tma) say(s, copy->span, TOPIC_WORK, format(s->ctx, "not tma: %s", chosen->why_not_tma));
+    if (chosen->why_not) say(s, copy->span, TOPIC_WORK, format(s->ctx, "not tma: %s", chosen->why_not));
     for (const CopyPlan *plan = chosen->plan; plan; plan = plan->otherwise) {
         const char *condition = condition_text(s, plan, plan == chosen->plan);
         if (plan->tma) explain_tma(s, copy, plan->tma, condition);
@@ -167,6 +178,8 @@ static void explain_atomic(const Scope *s, const Stmt *atomic) {
 
 static void explain_product(const Scope *s, const Stmt *product) {
     const MmaAtom *atom = product->mma->atom;
+    if (product->chosen->why_not)
+        say(s, product->span, TOPIC_WORK, format(s->ctx, "not wgmma, for operand B: %s", product->chosen->why_not));
     for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
         const Descriptors *d = product->chosen->descriptors[operand];
         if (!d) continue;

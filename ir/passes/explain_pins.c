@@ -65,7 +65,8 @@ const char *statement_pin(Build *build, const Stmt *stmt) {
     Context *ctx = build->ctx;
     const CopyPlan *plan = stmt->chosen->plan;
     if (stmt->kind == STMT_MMA) return format(ctx, "with %s", tiled_mma_text(ctx, stmt->mma));
-    if (!plan || stmt->chosen->purpose) return NULL; // with a pin, no pass would have changed it
+    if (!plan || stmt->source->unpadded || stmt->target->unpadded) return NULL;
+    if (stmt->chosen->purpose) return NULL; // with a pin, no pass would have changed it
     const Access *first = plan->load ? plan->load : plan->store;
     if (!first) return "with tma";
     const CopyAtom *atom = atom_of(ctx, plan, first, plan->store ? plan->store : first);

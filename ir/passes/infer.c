@@ -16,9 +16,9 @@ typedef struct Link {
 typedef struct Node {
     VEC(Link) links;
     VEC(const View *) memories; // that it is copied from or to
-    bool is_atomic_operand;
-    const Stmt *last_load; // of a tensor in memory
-    int scan_mode;         // plus one
+    bool is_atomic_operand;     // at places that may be neighbours
+    const Stmt *last_load;      // of a tensor in memory
+    int scan_mode;              // plus one
 } Node;
 
 typedef struct Inference {
@@ -60,6 +60,12 @@ static void link_loads(Inference *in, const Stmt *load) {
     *last = load;
 }
 
+static bool steps_by_one(Build *build, const View *view) {
+    for (int mode = 0; mode < view->tensor->rank; mode++)
+        if (view_mode_along(build, view, mode) >= 0) return true;
+    return false;
+}
+
 static void link_statement(Inference *in, const Stmt *stmt) {
     ExprList elements = {0};
     if (stmt->kind == STMT_MAP) {
@@ -68,7 +74,8 @@ static void link_statement(Inference *in, const Stmt *stmt) {
     } else if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN || stmt->kind == STMT_ATOMIC) {
         if (stmt->tile) link_broadcast(in, stmt->source->tensor, stmt->tile);
         if (stmt->target) link_memory(in, stmt->source->tensor, stmt->target);
-        in->nodes[stmt->source->tensor->id].is_atomic_operand |= stmt->kind == STMT_ATOMIC;
+        in->nodes[stmt->source->tensor->id].is_atomic_operand |=
+            stmt->kind == STMT_ATOMIC && steps_by_one(in->build, stmt->target);
         if (stmt->kind == STMT_SCAN) in->nodes[stmt->source->tensor->id].scan_mode = stmt->mode + 1;
     } else if (stmt->kind == STMT_COPY) {
         const View *source = stmt->source, *target = stmt->target;
@@ -108,6 +115,13 @@ static void spread_out(Inference *in) {
     }
 }
 
+// No vector crosses from a view into its padding.
+static int64_t vector_width(const View *memory, int mode, int bits) {
+    int64_t width = larger(bits / type_bits(memory->type), 1);
+    Expr *length = memory->unpadded && mode >= 0 ? memory->unpadded->extents[mode] : NULL;
+    return length && length != memory->extents[mode] && length->value % width ? 1 : width;
+}
+
 // In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
 static Grain grain_of(Build *build, const View *memory) {
     int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH
@@ -117,8 +131,7 @@ static Grain grain_of(Build *build, const View *memory) {
     // A shared tile without a layout counts as having its likely one, so that pinning that changes nothing.
     if (memory->tensor->space == SPACE_SHARED && !memory->tensor->layout && memory->tensor->rank)
         mode = view_mode_along(build, memory, first_contiguous_mode(build, memory->tensor));
-    return (Grain){mode,
-                   mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : larger(bits / type_bits(memory->type), 1)};
+    return (Grain){mode, mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : vector_width(memory, mode, bits)};
 }
 
 // The grain of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
@@ -200,7 +213,7 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
     // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general
     // entry.
     for (int side = 0; side < 2; side++)
-        grains[side].width = grains[side].mode < 0 ? 1 : VECTOR_BITS / type_bits(stmt->source->type);
+        grains[side].width = grains[side].mode < 0 ? 1 : vector_width(stmt->source, grains[side].mode, VECTOR_BITS);
     if (target_leads && grains[1].mode < 0) target_leads = false;
     if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->source->tensor->space == SPACE_SHARED)
         grains[0].width = VECTOR_BITS / type_bits(stmt->source->type);

@@ -5,8 +5,20 @@
 #include "ir/passes/target.h"
 
 static void (*const passes[])(Build *) = {
-    drop_guarded_edges, prepare,      choose_products,      pipeline_loops, infer_register_layouts, insert_conversions,
-    balance_registers,  stage_stores, infer_shared_layouts, plan_copies,    allocate_shared,        place_barriers,
+    drop_guarded_edges,
+    prepare,
+    add_rings,
+    choose_products,
+    pipeline_loops,
+    pad_tiles,
+    infer_register_layouts,
+    insert_conversions,
+    balance_registers,
+    stage_stores,
+    infer_shared_layouts,
+    plan_copies,
+    allocate_shared,
+    place_barriers,
 };
 
 typedef struct Job {

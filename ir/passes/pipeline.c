@@ -59,14 +59,6 @@ static bool is_declared_in(const Block *block, const Tensor *tile) {
     return false;
 }
 
-static ExprList variables_of(Build *build, const Stmt *stmt) {
-    ExprList vars = stmt->source ? view_leaves(build, stmt->source, USES_VAR) : (ExprList){0};
-    ExprList more = stmt->target ? view_leaves(build, stmt->target, USES_VAR) : (ExprList){0};
-    FOR_EACH (var, more) add_leaves_of(build, &vars, *var, USES_VAR);
-    add_leaves_of(build, &vars, stmt->value, USES_VAR);
-    return vars;
-}
-
 static bool meets_others(Build *build, Stmt **stmt) {
     Block inside = statements_within(build, &(Block){stmt, 1, 1});
     FOR_EACH (each, inside)
@@ -78,7 +70,8 @@ static bool meets_others(Build *build, Stmt **stmt) {
 static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_statement, bool *is_needed) {
     Build *build = p->build;
     const Block *body = &p->loop->body;
-    ExprList vars = variables_of(build, body->items[at]);
+    ExprList vars = {0};
+    add_variables_of(build, &vars, body->items[at]);
     for (int i = 0; i < body->count; i++) {
         Stmt *stmt = body->items[i];
         bool feeds = false;

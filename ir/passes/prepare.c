@@ -3,7 +3,7 @@
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"
 
-enum { HARDWARE_BARRIERS = 16, MOST_THREADS_PER_SM = 2048, LEAST_STAGED_TILE = 256 };
+enum { HARDWARE_BARRIERS = 16, MOST_THREADS_PER_SM = 2048 };
 
 static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
@@ -154,53 +154,6 @@ static void simplify_copy(Rewriter *r, Stmt *stmt) {
     }
 }
 
-// The one statement that reads a nameless tile, if that is a product.
-static Stmt *only_product_of(Build *build, const Block *body, const Tensor *tile) {
-    Block inside = statements_within(build, body);
-    Stmt *product = NULL;
-    FOR_EACH (stmt, inside) {
-        Uses uses = uses_of(build, *stmt);
-        FOR_EACH (use, uses) {
-            if (use->tensor != tile || !use->reads) continue;
-            if (product || tile->name || (*stmt)->kind != STMT_MMA || !use->view) return NULL;
-            product = *stmt;
-        }
-    }
-    return product;
-}
-
-// A loop with stages and no shared tile gets one for each tile that it loads from an input.
-static void stage_loads(Rewriter *r, Stmt *loop) {
-    keep(r, loop);
-    if (loop->kind != STMT_FOR || loop->stages <= 1) return;
-    FOR_EACH (stmt, loop->body)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->tile->space == SPACE_SHARED) return;
-    Block body = loop->body;
-    loop->body = (Block){0};
-    FOR_EACH (each, body) {
-        Stmt *load = *each;
-        Rewriter inner = {r->build, &loop->body, load, "the loop's stages", NULL};
-        if (load->kind != STMT_COPY || load->source->tensor->space != SPACE_GLOBAL ||
-            load->source->tensor->role != ROLE_IN || !in_registers(load->target) || load->copy_atom ||
-            load->copy_layout || view_size(load->source) < LEAST_STAGED_TILE) {
-            keep(&inner, load);
-            continue;
-        }
-        Tensor *ring = add_stmt(&inner, STMT_DECLARE)->tile =
-            new_tile(&inner, SPACE_SHARED, load->source->type, SHAPE(load->source), NULL);
-        load->source = add_copy(&inner, load->source, whole(r, ring))->target;
-        load->chosen->purpose = inner.purpose;
-        Stmt *product = only_product_of(r->build, &body, load->target->tensor);
-        View **operand = !product                                          ? NULL
-                         : product->source->tensor == load->target->tensor ? &product->source
-                                                                           : &product->second;
-        if (operand && view_is_whole(*operand))
-            *operand = load->source;
-        else
-            keep(&inner, load);
-    }
-}
-
 void prepare(Build *build) {
     Exprs *x = build->x;
     int warps = build->kernel->threads / WARP_THREADS;
@@ -215,5 +168,4 @@ void prepare(Build *build) {
     check_role_sharing(build);
     find_handovers(build);
     rewrite_kernel(build, simplify_copy, NULL);
-    rewrite_kernel(build, stage_loads, NULL);
 }

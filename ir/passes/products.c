@@ -277,8 +277,8 @@ static void choose_atom(Build *build, Stmt *product, bool by_rows) {
         return;
     }
     product->mma = build->target.hopper_only ? arrange_wgmma(build, product) : NULL;
-    if (!product->mma || describe_operand(build, product, OPERAND_B))
-        product->mma = arrange_best_atom(build, product, by_rows);
+    if (product->mma) product->chosen->why_not = describe_operand(build, product, OPERAND_B);
+    if (!product->mma || product->chosen->why_not) product->mma = arrange_best_atom(build, product, by_rows);
 }
 
 static void rewrite_product(Rewriter *r, Stmt *product) {

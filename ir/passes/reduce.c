@@ -4,8 +4,6 @@
 
 #include "ir/passes/spread.h"
 
-#include <math.h>
-
 static bool is_far(const Share *share, Digit digit, int mode) {
     return digit_mode(&share->shape, digit) == mode && !is_lane_bit(share, digit);
 }
@@ -66,17 +64,6 @@ static View *reshaped(Rewriter *r, Tensor *tile, Shape shape) {
     for (int mode = 0; mode < own.rank; mode++)
         coords[mode] = expr_digit(x, index, shape_stride(&own, mode), own.extents[mode]);
     return view_at(r->build, whole(r, tile), shape, coords);
-}
-
-static Expr *identity_of(Exprs *x, ExprOp op, Type type) {
-    if (type_is_float(type)) return expr_real(x, type, op == EXPR_ADD ? -0.0 : op == EXPR_MUL ? 1 : NAN);
-    int64_t lowest = type_is_signed(type) ? INT64_MIN >> (64 - type_bits(type)) : 0;
-    return expr_const(x, type,
-                      op == EXPR_MUL   ? 1
-                      : op == EXPR_AND ? -1
-                      : op == EXPR_MIN ? ~lowest
-                      : op == EXPR_MAX ? lowest
-                                       : 0);
 }
 
 // Each warp scans its own runs, and only their totals go through shared memory.

@@ -1,5 +1,7 @@
 #include "ir/passes/rewrite.h"
 
+#include <math.h>
+
 typedef struct LeafSearch {
     Context *ctx;
     ExprList *leaves;
@@ -17,13 +19,23 @@ void add_leaves_of(Build *build, ExprList *leaves, Expr *expr, unsigned uses) {
     if (expr) expr_substitute(build->x, expr, uses, note_leaf, &(LeafSearch){build->ctx, leaves});
 }
 
+static void add_view_leaves(Build *build, ExprList *leaves, const View *view, unsigned uses) {
+    for (int mode = 0; mode < view->tensor->rank; mode++) add_leaves_of(build, leaves, view->index[mode], uses);
+    add_leaves_of(build, leaves, view->mask, uses);
+    add_leaves_of(build, leaves, view->bit, uses);
+    add_leaves_of(build, leaves, view->fill, uses);
+}
+
 ExprList view_leaves(Build *build, const View *view, unsigned uses) {
     ExprList leaves = {0};
-    for (int mode = 0; mode < view->tensor->rank; mode++) add_leaves_of(build, &leaves, view->index[mode], uses);
-    add_leaves_of(build, &leaves, view->mask, uses);
-    add_leaves_of(build, &leaves, view->bit, uses);
-    add_leaves_of(build, &leaves, view->fill, uses);
+    add_view_leaves(build, &leaves, view, uses);
     return leaves;
+}
+
+void add_variables_of(Build *build, ExprList *variables, const Stmt *stmt) {
+    if (stmt->source) add_view_leaves(build, variables, stmt->source, USES_VAR);
+    if (stmt->target) add_view_leaves(build, variables, stmt->target, USES_VAR);
+    add_leaves_of(build, variables, stmt->value, USES_VAR);
 }
 
 View *view_substitute(Build *build, const View *view, unsigned uses, Expr *(*replace)(void *, Expr *), void *user) {
@@ -131,6 +143,7 @@ const char *name_of(const Tensor *tensor) {
 }
 
 View *view_at(Build *build, const View *view, Shape shape, Expr *const *coords) {
+    if (view_uses(view) & USES_ELEMENT) fail(build->ctx, "internal error: a gather was moved without its indices");
     Expr *extents[MAX_RANK];
     for (int mode = 0; mode < shape.rank; mode++) extents[mode] = expr_int(build->x, shape.extents[mode]);
     return view_through(build->kernel, view, shape.rank, extents, coords);
@@ -149,6 +162,17 @@ View *view_slice(Build *build, const View *view, int mode, Expr *start, int64_t 
     for (int i = 0; i < shape.rank; i++) coords[i] = expr_coord(build->x, i, shape.extents[i]);
     coords[mode] = expr_add(build->x, coords[mode], start);
     return view_at(build, view, shape, coords);
+}
+
+Expr *identity_of(Exprs *x, ExprOp op, Type type) {
+    if (type_is_float(type)) return expr_real(x, type, op == EXPR_ADD ? -0.0 : op == EXPR_MUL ? 1 : NAN);
+    int64_t lowest = type_is_signed(type) ? INT64_MIN >> (64 - type_bits(type)) : 0;
+    return expr_const(x, type,
+                      op == EXPR_MUL   ? 1
+                      : op == EXPR_AND ? -1
+                      : op == EXPR_MIN ? ~lowest
+                      : op == EXPR_MAX ? lowest
+                                       : 0);
 }
 
 static void rewrite_block(Build *build, Block *block, void (*rewrite)(Rewriter *, Stmt *), void *user) {

@@ -22,6 +22,7 @@ void list_copies(Build *build);                            // of each shared til
 
 void add_leaves_of(Build *build, ExprList *leaves, Expr *expr, unsigned uses); // those that it lacks
 ExprList view_leaves(Build *build, const View *view, unsigned uses);
+void add_variables_of(Build *build, ExprList *variables, const Stmt *stmt);
 View *view_substitute(Build *build, const View *view, unsigned uses, Expr *(*replace)(void *, Expr *), void *user);
 
 typedef struct Shape {
@@ -36,9 +37,11 @@ bool shapes_equal(Shape a, Shape b);
 const char *extents_text(Context *ctx, Shape shape, const char *separator);
 const char *name_of(const Tensor *tensor); // its name, or a phrase
 
-View *view_at(Build *build, const View *view, Shape shape, Expr *const *coords);
+View *view_at(Build *build, const View *view, Shape shape, Expr *const *coords); // not of a gather
 View *view_broadcast(Build *build, Tensor *tile, Shape shape);
 View *view_slice(Build *build, const View *view, int mode, Expr *start, int64_t extent);
+
+Expr *identity_of(Exprs *x, ExprOp op, Type type); // of a reduction
 
 // Replaces each statement by what `rewrite` emits, after doing so inside it.
 typedef struct Rewriter {

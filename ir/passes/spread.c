@@ -95,7 +95,7 @@ static int64_t coordinate_or_zero(void *coords, Expr *leaf) {
     return leaf->op == EXPR_COORD ? ((int64_t *)coords)[leaf->value] : 0;
 }
 
-// How far the tensor's index moves from the view's index 0 to `index`.
+// How far the tensor's index moves, either way, from the view's index 0 to `index`.
 static int64_t distance(Build *build, const View *view, int64_t index) {
     int64_t coords[MAX_RANK], origin[MAX_RANK] = {0}, moved = 0;
     for (int mode = 0; mode < view->rank; index /= view->extents[mode++]->value)
@@ -106,7 +106,8 @@ static int64_t distance(Build *build, const View *view, int64_t index) {
                          wrapping_add(expr_evaluate(build->x, view->index[mode], coordinate_or_zero, coords),
                                       wrapping_multiply(
                                           expr_evaluate(build->x, view->index[mode], coordinate_or_zero, origin), -1)));
-    return moved > 0 && moved < tensor_size(view->tensor) ? moved : 0;
+    int64_t size = tensor_size(view->tensor);
+    return moved <= -size || moved >= size ? 0 : moved < 0 ? -moved : moved;
 }
 
 // The reverse, along one mode of the view, or 0.

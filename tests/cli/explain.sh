@@ -52,6 +52,21 @@ multiplies: 4 × wgmma.m64n64k16.f32.f16.f16
 a pipe on 6 mbarriers, put by one thread
 END
 
+says tests/kernels/padded_tiles.tl <<'END'
+copies as 48×48, with a mask
+x is padded to 4×224; 7 values in each thread
+END
+says tests/kernels/carried_product.tl --arch sm_90a <<'END'
+not wgmma, for operand B
+first: wait for wgmma, release a stage of stages (line 13 writes state)
+END
+cat >"$SCRATCH/in_place.tl" <<'END'
+kernel relu(inout X: f32[N]) grid(ceil_div(N,1024)) threads(256) { let x = tile(X, 1024, block.x); x = max(x, 0); }
+kernel count(X: u8[1024], inout H: s32[256]) grid(1) threads(128) { atomic_add(H[load(X)], 1); }
+END
+says "$SCRATCH/in_place.tl" <<<'reads X: 1 × vector.b64'
+if grep barrier "$SCRATCH/report"; then false; fi
+
 cat >"$SCRATCH/small.tl" <<'END'
 fn stage(X) { shared s: f32[size(X)] = X; return load(s); }
 kernel k(X: f32[8,128], out Y: f32[8,1], out Z: f32[64], out W: f32[8,128]) threads(128) {

@@ -62,3 +62,39 @@ check sliced(first=-2, end=5) {
     I in 0..9;
     Y[i,j] = if i >= 2 && i < 7 { X[I[i - 2],j] } else { 0 };
 }
+
+// A product is split along K, and so must its operands' indices be.
+kernel looked_up(W: u4[32,64], table: f16[16], X: f16[16,64], I: s32[64], out Y: f32[32,16], out Z: f32[16,32])
+    grid(1) threads(THREADS)
+{
+    shared t: f16[16] = table;
+    shared x: f16[16,64] = X;
+    reg y: f32[32,16] = 0;
+    reg z: f32[16,32] = 0;
+    mma(y, t[load(W)], x);
+    mma(z, x[_,load(I)], t[load(W)]);
+    Y = y;
+    Z = z;
+}
+check looked_up() {
+    I in 0..64;
+    Y[m,n] = sum(k, table[W[m,k]] * X[n,k]);
+    Z[n,m] = sum(k, X[n,I[k]] * table[W[m,k]]);
+}
+
+// Indices as many as would get a ring of their own, some by way of a scalar.
+kernel many_indices(E: f32[V], I: s32[T], out Y: f32[1]) grid(1) threads(THREADS) {
+    reg total: f32[256] = 0;
+    for k in 0..T / 256 stages(3) {
+        let shift = reduce_max(tile(I, 256, k)) % 2;
+        total += E[tile(I, 256, k) / 2 * 2 + shift];
+    }
+    Y[0] = reduce_sum(total);
+}
+check many_indices(V=10, T=1024) { I[t] = t % (7 + t / 512); Y[n] = sum(t, E[I[t] / 2 * 2 + t / 512]); }
+
+kernel butterfly(X: s32[256], out Y: s32[8,256]) grid(1) threads(THREADS) {
+    reg x: s32[256] = X;
+    for s in 0..8 unroll { Y[s,_] = x - x[arange(256) ^ (1 << s)]; }
+}
+check butterfly() { X in -99..99; Y[s,i] = X[i] - X[i ^ (1 << s)]; }

@@ -212,6 +212,24 @@ class Expressions:
             return source.seen(f"fill({source.text}, {self.literal(type)})", shape)
         return source
 
+    def rearranged(self, place):
+        """A view of a matrix with its shape, and other elements at each place."""
+        rows, columns = place.shape
+        picks = [self.index_tile(extent, extent) for extent in place.shape]
+        return place.seen(
+            self.random.choice(
+                (
+                    f"{place.text}[{picks[0]},_]",
+                    f"{place.text}[_,{picks[1]}]",
+                    f"{place.text}[reshape({picks[0]}, ({rows},1)),reshape({picks[1]}, (1,{columns}))]",
+                    f"transpose(reshape({place.text}, ({columns},{rows})))",
+                    f"compose({place.text}, {pins.injective_layout(self.random, place.shape, (0, 0, 0, 1))})",
+                    self.window(place, place.shape).text,
+                )
+            ),
+            place.shape,
+        )
+
     def part(self, place):
         """A view of `place` that shows no element twice."""
         rank, random = len(place.shape), self.random

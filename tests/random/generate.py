@@ -257,10 +257,12 @@ class Generator(Expressions):
             operands = []
             for type, rows in zip(product.types, (m, n)):
                 source = self.streamed(type, (rows, k), turn, "whole" if type.is_float else None)
-                form = self.pick({"shared": 6, "transposed": 2, "global": 1, "register": 1, "computed": 1})
+                form = self.pick({"shared": 6, "transposed": 2, "global": 1, "register": 1, "computed": 1, "any": 1.5})
                 if form == "transposed":
                     kept = self.declare("shared", source.seen(f"transpose({source.text})", (k, rows)), stages)
                     operands.append(f"transpose({kept.text})")
+                elif form == "any":
+                    operands.append(self.rearranged(self.declare("shared", source, stages)).text)
                 elif form == "computed":
                     operands.append(
                         f"{type}({self.window(total, (rows, k)).text} > 0)"

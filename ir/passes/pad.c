@@ -1,0 +1,201 @@
+// A layout has no remainder, so a tile like 34×34 or 4×197 divides among only a few threads. This rounds such extents
+// up, and masks the excess wherever it would reach memory or a reduction. An extent is padded alike in every register
+// tile that has it, which keeps their shapes matched. Needs the rings, which masks would hide.
+#include "ir/passes/spread.h"
+
+enum { MOST_AWKWARD_EXTENTS = 64, FEW_VALUES = 4, RUN = 16, WIDEST_VECTOR = 8 };
+
+typedef struct Padding {
+    int64_t extent, padded;
+} Padding;
+
+typedef struct Paddings {
+    int count;
+    bool is_full; // so no extent may change
+    Padding items[MOST_AWKWARD_EXTENTS];
+} Paddings;
+
+static const Padding *find_padding(const Paddings *paddings, int64_t extent) {
+    FOR_EACH (padding, *paddings)
+        if (padding->extent == extent) return padding;
+    return NULL;
+}
+
+static Shape padded(const Paddings *paddings, Shape shape) {
+    for (int mode = 0; mode < shape.rank; mode++) {
+        const Padding *padding = find_padding(paddings, shape.extents[mode]);
+        if (padding) shape.extents[mode] = padding->padded;
+    }
+    return shape;
+}
+
+static void settle(Paddings *paddings, Shape shape, Shape larger_shape) {
+    for (int mode = 0; mode < shape.rank; mode++) {
+        if (is_power_of_two(shape.extents[mode]) || find_padding(paddings, shape.extents[mode])) continue;
+        paddings->is_full |= paddings->count == MOST_AWKWARD_EXTENTS;
+        if (!paddings->is_full)
+            paddings->items[paddings->count++] = (Padding){shape.extents[mode], larger_shape.extents[mode]};
+    }
+}
+
+// ---- The choice
+
+static int64_t power_of_two_in(int64_t number) {
+    return number & -number;
+}
+
+static int64_t next_rounder(int64_t extent) {
+    return extent + power_of_two_in(extent);
+}
+
+// The values in each thread, times the accesses that it takes for lanes to cover a run of neighbours.
+static int64_t cost_of(Build *build, Shape shape, int threads, Grain grain) {
+    int64_t length = shape.extents[grain.mode];
+    const Layout *layout = spread_evenly(build->ctx, shape, threads, grain, (Grain){-1, 1});
+    return layout_size(layout->modes[1]) * (length > RUN ? RUN / 2 / common_divisor(length, RUN / 2) : 1);
+}
+
+// The open mode to round up next: the contiguous one until it has whole runs, and then the one that grows least.
+static int next_mode(const Shape *shape, const bool *is_open, int contiguous) {
+    const int64_t *extents = shape->extents;
+    if (is_open[contiguous] && extents[contiguous] > RUN && extents[contiguous] % RUN) return contiguous;
+    int best = -1;
+    for (int mode = 0; mode < shape->rank; mode++)
+        if (is_open[mode] && !is_power_of_two(extents[mode]) &&
+            (best < 0 || next_rounder(extents[mode]) * extents[best] < next_rounder(extents[best]) * extents[mode]))
+            best = mode;
+    return best;
+}
+
+// Pads the extents that are not settled yet, if that at least halves the cost.
+static void choose(Build *build, Paddings *paddings, Shape given, int threads, int contiguous) {
+    Shape before = padded(paddings, given), after = before;
+    bool is_open[MAX_RANK] = {0}, has_open = false;
+    for (int mode = 0; mode < given.rank; mode++)
+        has_open |= is_open[mode] =
+            !is_power_of_two(given.extents[mode]) && !find_padding(paddings, given.extents[mode]);
+    if (!has_open) return;
+    if (contiguous < 0) contiguous = given.rank - 1;
+    while (contiguous > 0 && given.extents[contiguous] == 1) contiguous--;
+    int64_t width = common_divisor(given.extents[contiguous], WIDEST_VECTOR);
+    Grain grain = {contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
+    for (int mode; (mode = next_mode(&after, is_open, contiguous)) >= 0;) {
+        bool has_runs = mode != contiguous || after.extents[mode] <= RUN || after.extents[mode] % RUN == 0;
+        if (has_runs && power_of_two_in(shape_size(&after)) >= threads * grain.width) break;
+        int64_t extent = next_rounder(after.extents[mode]);
+        for (int alike = 0; alike < given.rank; alike++)
+            if (given.extents[alike] == given.extents[mode]) after.extents[alike] = extent;
+    }
+    int64_t cost = cost_of(build, before, threads, grain);
+    bool pays = cost > FEW_VALUES && 2 * cost_of(build, after, threads, grain) <= cost;
+    settle(paddings, given, pays ? after : before);
+}
+
+static bool is_plain_copy(const Stmt *stmt) {
+    return stmt->kind == STMT_COPY && !stmt->copy_atom && !stmt->copy_layout && type_bits(stmt->source->type) >= 8;
+}
+
+// Pins and atoms fix a shape, and so do a view that rearranges registers and a store of parts of bytes.
+static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
+    bool is_fixed =
+        stmt->kind == STMT_MMA || stmt->kind == STMT_PRINT || (stmt->kind == STMT_COPY && !is_plain_copy(stmt));
+    Uses uses = uses_of(build, stmt);
+    FOR_EACH (use, uses) is_fixed |= use->tensor->space == SPACE_REGISTER && use->view && !view_is_whole(use->view);
+    FOR_EACH (use, uses)
+        if (is_fixed && use->tensor->space == SPACE_REGISTER) settle(paddings, SHAPE(use->tensor), SHAPE(use->tensor));
+    if (is_fixed && stmt->source) settle(paddings, SHAPE(stmt->source), SHAPE(stmt->source));
+}
+
+static Paddings choose_for_registers(Build *build) {
+    Paddings paddings = {0};
+    Tensors tiles = {0};
+    FOR_EACH (each, build->kernel->tensors) {
+        Tensor *tile = *each;
+        if (tile->space != SPACE_REGISTER || !tile->team) continue;
+        bool is_near_limit = tensor_size(tile) > (int64_t)tile->team->threads * MAX_THREAD_VALUES / 4;
+        if (tile->layout || is_near_limit) settle(&paddings, SHAPE(tile), SHAPE(tile));
+        if (!is_power_of_two(tensor_size(tile))) PUSH(build->ctx, tiles, tile);
+    }
+    if (!tiles.count) return (Paddings){0};
+    Block all = statements_within(build, &build->kernel->body);
+    FOR_EACH (stmt, all) freeze_shapes(build, &paddings, *stmt);
+    // The largest tiles choose first.
+    for (int64_t least = INT64_C(1) << 22; least > FEW_VALUES; least /= 2)
+        FOR_EACH (tile, tiles)
+            if (tensor_size(*tile) / least == 1) choose(build, &paddings, SHAPE(*tile), (*tile)->team->threads, -1);
+    return paddings.is_full ? (Paddings){0} : paddings;
+}
+
+// ---- The rewriting
+
+static void coords_of(Exprs *x, Shape shape, Expr **extents, Expr **coords) {
+    for (int mode = 0; mode < shape.rank; mode++) {
+        extents[mode] = expr_int(x, shape.extents[mode]);
+        coords[mode] = expr_coord(x, mode, shape.extents[mode]);
+    }
+}
+
+// Index tiles stay where they are, since they are padded alike.
+static View *pad_view(Build *build, const Paddings *paddings, View *view) {
+    Shape shape = view ? padded(paddings, SHAPE(view)) : (Shape){0};
+    if (!view || shapes_equal(shape, SHAPE(view))) return view;
+    if (in_registers(view)) return view_whole(build->kernel, view->tensor);
+    Expr *extents[MAX_RANK], *coords[MAX_RANK];
+    coords_of(build->x, shape, extents, coords);
+    View *result = view_through(build->kernel, view, shape.rank, extents, coords);
+    result->unpadded = view;
+    return result;
+}
+
+static bool may_suit_tma(const Build *build, const Stmt *copy, const View *global, int contiguous) {
+    return build->target.sm >= 90 && (copy->target->tensor->pipe || copy->target == global) && contiguous >= 0 &&
+           global->tensor->space == SPACE_GLOBAL &&
+           global->extents[contiguous]->value * type_bits(global->type) % VECTOR_BITS == 0;
+}
+
+// A copy between memories meets no register tile, and so chooses for itself.
+static void pad_between_memories(Build *build, Stmt *copy) {
+    const View *global = copy->source->tensor->space == SPACE_GLOBAL ? copy->source : copy->target;
+    int contiguous = view_contiguous_mode(build, global);
+    if (!is_plain_copy(copy) || may_suit_tma(build, copy, global, contiguous)) return;
+    Paddings own = {0};
+    choose(build, &own, SHAPE(copy->source), copy->chosen->team->threads, contiguous);
+    copy->source = pad_view(build, &own, copy->source);
+    copy->target = pad_view(build, &own, copy->target);
+}
+
+static void pad_statement(Rewriter *r, Stmt *stmt) {
+    Build *build = r->build;
+    Exprs *x = build->x;
+    Expr *extents[MAX_RANK], *coords[MAX_RANK];
+    if (stmt->kind == STMT_COPY && !in_registers(stmt->source) && !in_registers(stmt->target) &&
+        !((view_uses(stmt->source) | view_uses(stmt->target)) & USES_ELEMENT)) {
+        pad_between_memories(build, stmt);
+    } else if (stmt->kind == STMT_MAP && stmt->tile->is_padded) {
+        coords_of(x, SHAPE(stmt->tile), extents, coords);
+        stmt->value = expr_at(x, stmt->value, coords);
+    } else if (stmt->kind == STMT_REDUCE &&
+               stmt->source->extents[stmt->mode] != stmt->source->tensor->extents[stmt->mode]) {
+        Tensor *tile = stmt->source->tensor, *masked = new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), NULL);
+        coords_of(x, SHAPE(tile), extents, coords);
+        Expr *is_inside = expr_binary(x, EXPR_LT, coords[stmt->mode], stmt->source->extents[stmt->mode]);
+        add_map(r, masked, expr_select(x, is_inside, element_of(build, tile), identity_of(x, stmt->op, tile->type)));
+        stmt->source = whole(r, masked);
+    } else if (stmt->kind != STMT_MMA && stmt->kind != STMT_ARRIVE) {
+        stmt->source = pad_view(build, r->user, stmt->source);
+        stmt->target = pad_view(build, r->user, stmt->target);
+    }
+    keep(r, stmt);
+}
+
+void pad_tiles(Build *build) {
+    Paddings paddings = choose_for_registers(build);
+    FOR_EACH (each, build->kernel->tensors) {
+        Tensor *tile = *each;
+        if (tile->space != SPACE_REGISTER || !tile->team) continue;
+        Shape shape = padded(&paddings, SHAPE(tile));
+        tile->is_padded = !shapes_equal(shape, SHAPE(tile));
+        for (int mode = 0; mode < shape.rank; mode++) tile->extents[mode] = expr_int(build->x, shape.extents[mode]);
+    }
+    rewrite_kernel(build, pad_statement, &paddings);
+}
