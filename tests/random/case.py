@@ -8,7 +8,7 @@ kernel k(
     ...
 }
 
-The offset is in bytes. A tensor's elements follow from its name.
+Functions may follow, and count as part of the body. The offset is in bytes. A tensor's elements follow from its name.
 """
 
 import re
@@ -19,19 +19,27 @@ import numpy as np
 from elements import TYPES, Type
 
 PIN = re.compile(r" @ [^=;]+?(?= =|;)| with [^;]+| stages\(\d+\)| regs\(\d+\)")
-PARAMETER = re.compile(r" +(out |inout )?(\w+): (\w+).*// (.*)")
+PARAMETER = re.compile(r" +(out |inout |scratch (?:zeroed )?)?(\w+): (\w+).*// (.*)")
 
 
 @dataclass
 class Parameter:
     name: str
     type: Type
-    is_output: bool
+    role: str  # the words before its name
     shape: tuple = ()
     strides: tuple = ()
     offset: int = 0
     data: str = "whole"  # small whole numbers, whose sums are exact; or "rich"
     value: int = 0  # of a scalar
+
+    @property
+    def is_output(self):
+        return self.role.endswith("out ")
+
+    @property
+    def is_scratch(self):
+        return self.role.startswith("scratch")
 
     def elements(self):
         random = np.random.default_rng(zlib.crc32(self.name.encode()))
@@ -52,7 +60,7 @@ def read_parameter(line):
     for key, text in facts.items():
         if key != "data":
             facts[key] = tuple(map(int, text.split(","))) if key in ("shape", "strides") else int(text)
-    return Parameter(name, TYPES[type], bool(role), **facts)
+    return Parameter(name, TYPES[type], role or "", **facts)
 
 
 def padded_strides(type, shape, is_column_major=False, alignment=16, padding=0):

@@ -95,10 +95,11 @@ class Library:
             raise finding
 
     def launch(self, function, kernel, case):
-        placed = {each.name: Placed(each) for each in case.parameters if each.shape}
+        given = [each for each in case.parameters if not each.is_scratch]
+        placed = {each.name: Placed(each) for each in given if each.shape}
         arguments = [
             placed[each.name].argument if each.shape else Argument(type_code(TYPES["s64"]), SCALAR_RANK, each.value)
-            for each in case.parameters
+            for each in given
         ]
         self.call(function, kernel, (Argument * len(arguments))(*arguments), len(arguments), None)
         return {name: each.result() for name, each in placed.items() if each.parameter.is_output}

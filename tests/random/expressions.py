@@ -27,6 +27,10 @@ class Place:
     def seen(self, text, shape):
         return Place(text, self.type, tuple(shape), self.space, self.is_writable)
 
+    def half(self, number):
+        shape = (self.shape[0] // 2, *self.shape[1:])
+        return self.seen(f"tile({self.text}, {group(shape)}, {group([number] + [0] * (len(shape) - 1))})", shape)
+
 
 class Expressions:
     def __init__(self, random):
@@ -71,6 +75,10 @@ class Expressions:
 
     def tensor(self, type, shape, role="", data=None, is_aligned=False):
         """A new parameter."""
+        if role.startswith("scratch"):
+            name = self.name("O")
+            self.parameters.append(f"{role}{name}: {type}[{listed(shape)}],  // shape={listed(shape)}")
+            return Place(name, type, tuple(shape), "global", is_writable=True)
         name, is_odd = self.name("O" if role else "A"), not is_aligned and self.chance(self.odd_share)
         extents = [str(extent) if self.chance(0.25) and extent else self.name("N") for extent in shape]
         is_column_major = len(shape) == 2 and not is_aligned and self.chance(0.1)
@@ -110,6 +118,14 @@ class Expressions:
             f"({variable}%{count + 2}-1)": 0.7,
         })  # fmt: skip
 
+    def condition(self):
+        """One bool."""
+        if self.chance(0.25):
+            return self.scalar(BOOL)
+        if self.chance(0.2):
+            return f"({self.condition()}) {self.random.choice(('&&', '||'))} ({self.condition()})"
+        return f"{self.index(3)} {self.random.choice(('<', '!=', '>='))} {self.index(3)}"
+
     # ---- Views
 
     def window(self, place, shape):
@@ -122,6 +138,8 @@ class Expressions:
             text += f"[{listed(self.random.choice((bound, '_')) for bound in bounds)}]"
         elif self.chance(0.3):
             starts = [self.index(max(whole - n, 0) + 1) for whole, n in zip(extents, shape)]
+            if self.chance(0.3):
+                starts = [f"s32({at})" for at in starts]
             return place.seen(f"{text}[{listed(f'{at}..({at}+{n})' for at, n in zip(starts, shape))}]", shape)
         coordinates = [self.index(-(-whole // n)) for whole, n in zip(extents, shape)]
         return place.seen(f"tile({text}, {group(shape)}, {group(coordinates)})", shape)
@@ -160,6 +178,10 @@ class Expressions:
 
     def index_tile(self, count, extent):
         """Indices that are mostly below `extent`."""
+        if self.chance(0.2):
+            return f"(arange({count})^{self.random.choice((1, 4, 16, 32, 33, self.index(extent)))})"
+        if self.chance(0.15):  # a view, of a narrow type
+            return self.input_window(TYPES[self.random.choice(("s32", "u8", "s4"))], (count,)).text
         if self.chance(0.4):
             return f"((arange({count})*{self.random.randint(-3, 5)}+{self.index(extent)})%{extent + 1})"
         return f"(s64({self.input_window(TYPES[self.random.choice(('s32', 'u8', 's16'))], (count,), 'rich').text})%{extent + 2}-1)"
@@ -170,6 +192,7 @@ class Expressions:
         form = "stored" if depth <= 0 else self.pick({
             "stored": 8, "permute": 2 * (rank > 1), "reshape": 1, "compose": 1, "index": rank < 4, "gather": 1,
             "broadcast": 0.5, "window": 1, "bitcast": type in PLAIN_TYPES, "fill": 1, "computed": 0.5,
+            "strided": 0.7, "table": 0.7 * (rank > 1),
         })  # fmt: skip
 
         def inner(extents):
@@ -189,6 +212,10 @@ class Expressions:
         if form == "reshape":
             source = inner(split(random, prod(shape), random.randint(1, 3)))
             return source.seen(f"reshape({source.text}, {group(shape)})", shape)
+        if form == "strided":  # by a tiler, whose stride may be a run-time value
+            leaf, source = f"{shape[mode]}:({self.index(3)}%3+1)", inner(self.with_extent(shape, mode))
+            tiler = listed(leaf if i == mode else "_" for i in range(rank))
+            return source.seen(f"compose({source.text}, [{tiler}])", shape)
         if form == "compose":
             source = inner(split(random, prod(shape), random.randint(1, 2)))
             return source.seen(f"compose({source.text}, {pins.injective_layout(random, shape, (0, 0, 0, 1))})", shape)
@@ -198,6 +225,11 @@ class Expressions:
         if form == "gather":
             source = inner(self.with_extent(shape, mode))
             return subscripted(source, self.index_tile(shape[mode], source.shape[mode]))
+        if form == "table":  # an index tile of rank 2 takes the place of one mode
+            mode = random.randrange(rank - 1)
+            source = inner(self.with_extent((*shape[:mode], *shape[mode + 1 :]), mode))
+            table = self.input_window(TYPES["s16"], shape[mode : mode + 2], "rich")
+            return subscripted(source, f"(s64({table.text})%{source.shape[mode] + 1})")
         if form == "broadcast":
             source = inner((*shape[:mode], 1, *shape[mode + 1 :]))
             return source.seen(f"broadcast({source.text}, {group(shape)})", shape)
@@ -249,6 +281,8 @@ class Expressions:
             rows = (
                 f"((arange({count})*{random.choice((1, -1, 101))}+{self.index(count)})%{count + random.choice((0, 1))})"
             )
+            if self.chance(0.4):  # indices that the compiler cannot see through
+                rows = f"(scan_sum(arange({count})*0+1, 0)+{self.index(3)}-2)"
             is_injective = count % 101 and (count + 1) % 101
             return (
                 place.seen(f"{place.text}[{listed([rows] + ['_'] * (rank - 1))}]", place.shape)
@@ -300,7 +334,7 @@ class Expressions:
         form = "view" if depth <= 0 else self.pick({
             "view": 3, "cast": 3, "where": 1, "coord": 0.5, "arithmetic": 5 * counts, "unary": counts, "fma": 0.5 * counts * type.is_float,
             "bits": 2 * (not type.is_float), "division": 1.5 * type.is_integer, "shift": type.is_integer,
-            "scan": counts or type == BOOL, "comparison": 8 * (type == BOOL),
+            "scan": counts or type == BOOL, "comparison": 8 * (type == BOOL), "choice": 0.7,
         })  # fmt: skip
 
         def full(of=type):
@@ -311,6 +345,8 @@ class Expressions:
 
         if form == "cast":
             return f"{type}({full(other)})"
+        if form == "choice":
+            return f"(if {self.condition()} {{ load({full()}) }} else {{ load({full()}) }})"
         if form == "where":
             return f"where({full(BOOL)}, {full()}, {operand()})"
         if form == "coord":

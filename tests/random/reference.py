@@ -19,6 +19,7 @@ LINES = [
     (re.compile(pattern), python)
     for pattern, python in [
         (r"let (\w+) = (.*);", r"\1 = let(\2)"),
+        (r"let \((.*?)\) = (.*);", r"\1 = \2"),
         (r"reg (\w+): (\w+) = (.*);", r"\1 = variable('register', types['\2'], (), \3)"),
         (r"reg (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('register', types['\2'], (\3,), \4)"),
         (r"shared (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('shared', types['\2'], (\3,), \4)"),
@@ -30,6 +31,9 @@ LINES = [
         (r"role (\w+) .*\{", r"with block.role('\1'):"),
         (r"(put|take) (\w+) \{", r"with \2.\1(block, globals()):"),
         (r"skip (\w+);", r"\1.skip(block)"),
+        (r"skip (\w+)\((.*)\);", r"\1.skip(block, \2)"),
+        (r"fn (.*) \{", r"def \1:"),
+        (r"return (.*);", r"return let(\1)"),
         (r"(.*?) ([-+*&|^])= (.*);", r"\1.store(\1 \2 (\3))"),
         (r"(.*?) = (.*);", r"\1.store(\2)"),
         (r"(.*);", r"\1"),
@@ -38,12 +42,15 @@ LINES = [
 
 
 def python_expressions(text):
-    """Ranges become slices, and a layout becomes two arguments. Every character keeps its place."""
+    """Ranges become slices, a layout two arguments, and an `if` a call. Every character keeps its place."""
+    for old, new in ("(if ", "(IF("), (" } else { ", ","), (" { ", ","), (" })", " ))"), ("&&", "&"), ("||", "|"):
+        text = text.replace(old, new.ljust(len(old)))
+    text = re.sub(r"(?<=\d):(?=\()", ",", text)
     return text.replace("):(", "),(").replace("..", ": ")
 
 
 def translate(body):
-    lines, depth = [], 0
+    lines, depth = ["def kernel():", " pass"], 1
     for line in body:
         line = PIN.sub("", line.strip())
         depth -= line.startswith("}")
@@ -52,7 +59,7 @@ def translate(body):
         if line.endswith("{"):
             depth += 1
             lines.append(" " * depth + "pass")
-    return compile("\n".join(lines), "<case>", "exec")
+    return compile("\n".join([*lines, "kernel()"]), "<case>", "exec")
 
 
 def turns(begin, end, step=1):
@@ -92,8 +99,8 @@ class Pipe:
         self.skip(block)
         yield
 
-    def skip(self, block):
-        self.taken[block.current_role] += 1
+    def skip(self, block, count=1):
+        self.taken[block.current_role] += index_of(count)
 
     def is_drained(self):
         return set(self.taken.values() or [0]) == {len(self.stages)}
@@ -108,6 +115,7 @@ NAMES = {
     **views.FUNCTIONS,
     **{name: partial(tiles.cast, type) for name, type in TYPES.items()},
     "bitcast": bitcast,
+    "IF": lambda condition, first, second: first if condition else second,
     "let": views.let,
     "variable": views.variable,
     "turns": turns,
@@ -122,6 +130,8 @@ NAMES = {
 def argument(parameter):
     if not parameter.shape:
         return as_tile(parameter.value, parameter.type)
+    if parameter.is_scratch:
+        return views.variable("global", parameter.type, parameter.shape, 0 if "zeroed" in parameter.role else None)
     space = "global" if parameter.is_output else "input"
     view = views.variable(space, parameter.type, parameter.shape, Tile(parameter.type, parameter.elements()))
     view.memory.has_computed_zero = False

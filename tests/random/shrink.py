@@ -18,7 +18,7 @@ def indentation(line):
 def without_statement(case, at):
     """The statement gone; or, of a block, only its body kept."""
     line, body = case.body[at], case.body
-    if line.lstrip().startswith("}"):
+    if line.lstrip().startswith(("}", "fn ")):
         return
     closers = [i for i in range(at + 1, len(body)) if indentation(body[i]) == indentation(line)]
     end = next(i for i in closers if body[i].strip() == "}") if line.endswith("{") else at
@@ -32,6 +32,14 @@ def without_statement(case, at):
         for start, stop in ((at + 1, closers[0]), (closers[0] + 1, end)):
             if start < stop:
                 yield with_lines(case, at, end + 1, first + [each[4:] for each in body[start:stop]])
+
+
+def without_function(case, at):
+    """One that nothing calls."""
+    name = re.match(r"fn (\w+)", case.body[at])
+    if name and sum(f"{name[1]}(" in line for line in case.body) == 1:
+        end = next((i for i in range(at, len(case.body)) if case.body[i] == "}"), len(case.body))
+        yield with_lines(case, at - 1, end, [])
 
 
 def without_pin(case, at):
@@ -49,7 +57,7 @@ def operands(node):
 def with_simpler_expression(case, at):
     """An operation replaced by one of its operands, or an index by 0."""
     line = case.body[at]
-    whole = re.fullmatch(r".*? [-+^]?= (.*);| *(.*?\))(?: with .*)?;| *if (.*) \{", line)
+    whole = re.fullmatch(r"(?:.*? [-+^]?=| *return) (.*);|(?! *skip) *(.*?\))(?: with .*)?;| *if (.*) \{", line)
     if not whole:
         return
     start, text = whole.start(whole.lastindex), whole[whole.lastindex]
@@ -76,7 +84,7 @@ def bracketed(node, text):
 def with_simpler_head(case, at):
     line = case.head[at]
     if line.startswith(")"):
-        choices = [re.sub(r"grid\(.*?\)", "grid(1, 1)", line), line.replace(" cluster(2)", "")]
+        choices = [re.sub(r"grid\(.*?\)", "grid(1, 1)", line), re.sub(r" cluster\(.*?\)", "", line)]
         choices.append(re.sub(r"threads\(\d+\)", "threads(32)", line))
     elif " // " in line:
         parameter = read_parameter(line)
@@ -97,7 +105,7 @@ def with_simpler_head(case, at):
 def shrink(case, still_fails):
     while True:
         before = case.text
-        for change in (without_statement, with_simpler_head, without_pin, with_simpler_expression):
+        for change in (without_statement, without_function, with_simpler_head, without_pin, with_simpler_expression):
             at = len(case.head if change is with_simpler_head else case.body)
             while (at := min(at, len(case.head if change is with_simpler_head else case.body)) - 1) >= 0:
                 if smaller := next(filter(still_fails, change(case, at)), None):

@@ -97,10 +97,10 @@ def subscript(operand, items):
             if tile.unsure.any() or not tile.type.is_integer:
                 raise Invalid("not a known index")
             axes.append(tile.values.astype(np.int64))
-    if sum(isinstance(item, Operand) and bool(item.shape) for item in items) > 1:
-        raise Invalid("the reference takes one index tile")
-    ranks = [axis.ndim for axis in axes]
-    return view.through(*(axis.reshape(axis.shape + (1,) * sum(ranks[i + 1 :])) for i, axis in enumerate(axes)))
+    gathers = [i for i, item in enumerate(items) if isinstance(item, Operand) and item.shape]
+    ranks = [0 if i in gathers[1:] else axis.ndim for i, axis in enumerate(axes)]
+    later = [sum(ranks[(gathers[0] if i in gathers else i) + 1 :]) for i in range(len(axes))]
+    return view.through(*(axis.reshape(axis.shape + (1,) * count) for axis, count in zip(axes, later)))
 
 
 Operand.__getitem__ = subscript
@@ -116,8 +116,20 @@ def rearranged(function, operand, *arguments):
     return view.moved(function(view.places, *arguments))
 
 
-def compose(operand, extents, strides):
+def compose_by_mode(view, tiler):
+    """The tiler lists a None for each mode that it keeps, and an extent and a stride for each other."""
+    items = iter(tiler)
+    axes = [
+        np.arange(n) if (extent := next(items)) is None else np.arange(extent) * index_of(next(items))
+        for n in view.shape
+    ]
+    return view.through(*np.ix_(*axes))
+
+
+def compose(operand, extents, strides=None):
     """Each mode of the layout is a tuple of leaves."""
+    if strides is None:
+        return compose_by_mode(as_view(operand), extents)
     offsets = [np.tensordot(stride, np.indices(mode), 1).ravel("F") for mode, stride in zip(extents, strides)]
     return rearranged(np.ravel, operand, "F").through(sum(np.ix_(*offsets)))
 
@@ -153,7 +165,7 @@ def copy(source, target):
 
 
 def atomic(function, target, value):
-    """Returns the old values, which mean something only if no two elements meet."""
+    """Returns the old values, which mean something only if no two elements meet. With no function, it exchanges."""
     old, given = fill(target, 0).load(), as_tile(value, target.type)
     inside = target.places != OUTSIDE
     _, first, group = np.unique(target.places[inside], return_index=True, return_inverse=True)
@@ -166,14 +178,25 @@ def atomic(function, target, value):
         if target.memory.atomic_weight > target.type.whole_limit / 4:
             raise Invalid("atomic sums that may round")
         unsure = unsure | (totals != np.rint(totals)) | (np.abs(totals) > target.type.whole_limit / 2)
-    function.at(totals, group, values)
+    if function:
+        function.at(totals, group, values)
+    else:
+        totals[group] = values
     np.logical_or.at(unsure, group, doubts)
     result = Tile(target.type, target.type.rounded(totals)[group], unsure[group])
     target.moved(target.places[inside]).store(result, may_repeat=True)
     return Tile(old.type, old.values, old.unsure | ~inside)
 
 
+def last_arrival(counter, count):
+    counter.store(counter + 1)
+    return counter == count
+
+
 FUNCTIONS = {
+    "streamed": lambda view: view,
+    "last_arrival": last_arrival,
+    "atomic_exchange": partial(atomic, None),
     "tile": tile,
     "compose": compose,
     "fill": fill,
