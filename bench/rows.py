@@ -9,6 +9,7 @@ from torch import Tensor
 
 EPSILON = 1e-5
 SHAPES = [(16384, 8192), (16384, 8191), (1048576, 128), (4096, 32768), (131072, 1000), (40000, 3072), (1024, 131072)]
+SHAPES += [(13423, 9999), (2670, 50257)]
 
 
 def residual_norm(x: Tensor, residual: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:

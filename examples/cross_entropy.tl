@@ -1,39 +1,27 @@
 // The cross-entropy of each row of logits, and its gradient: softmax minus one-hot. A negative label gives zeros.
 // test: -D BN=1024 -D THREADS=64
+import "rows.tl";
+
 const BN = 32768 tune(8192, 16384, 32768);
 const THREADS = 1024 tune(256, 512, 1024);
 
-// Mode 1 is the thread, so reducing the other two takes no shuffle or barrier.
-fn by_thread(x) = reshape(x, (8, THREADS, BN / 8 / THREADS));
-
-fn log_sum_exp(row, steps) {
-    reg top: f32[1,THREADS,1] = lowest(f32);
-    reg total: f32[1,THREADS,1] = 0;
-    for j in 0..steps {
-        let x = by_thread(load(tile(row, BN, j)));
-        let peak = max(top, reduce_max(reduce_max(x, 2), 0));
-        total = total * exp(top - peak) + reduce_sum(reduce_sum(exp(x - peak), 2), 0);
-        top = peak;
-    }
-    let peak = reduce_max(top);
-    return peak + log(reduce_sum(total * exp(top - peak)));
-}
-
 kernel cross_entropy(X: bf16[M,V], labels: s32[M], out loss: f32[M], out dX: bf16[M,V]) grid(M) threads(THREADS) {
-    let (label, steps) = (labels[block.x], ceil_div(V,BN));
     let (row, gradient) = (fill(X[block.x,_], -inf), streamed(dX[block.x,_]));
+    let (label, lead) = (labels[block.x], misalignment(row));
+    let steps = ceil_div(lead + V, BN);
     if label < 0 {
         loss[block.x] = 0;
-        for j in 0..steps { copy(0, tile(gradient, BN, j)); }
+        for j in 0..steps { copy(0, part_of(gradient, BN, lead, j)); }
         return;
     }
     let chosen = f32(row[label]);
-    let level = log_sum_exp(row, steps);
+    let (peak, total) = peak_and_total(row, BN, THREADS, lead, steps);
+    let level = peak + log(total);
     loss[block.x] = level - chosen;
     // Backwards, since the row's end is the likeliest to be in the L2 cache still.
     for i in 0..steps {
         let j = steps - 1 - i;
-        copy(bf16(exp(f32(tile(streamed(row), BN, j)) - level)), tile(gradient, BN, j));
+        copy(bf16(exp(f32(part_of(streamed(row), BN, lead, j)) - level)), part_of(gradient, BN, lead, j));
     }
     gradient[label] = bf16(exp(chosen - level) - 1);
 }

@@ -1,5 +1,5 @@
-// C = gelu(A × Bᵀ + bias), with the tanh form of GELU. Each tile's sums are rounded to bf16 and handed to another role,
-// which applies GELU and stores them under the next tile's products.
+// C = gelu(A × Bᵀ + bias), with the tanh form of GELU. Each tile's sums are rounded to bf16 and handed to another
+// role, which applies GELU and stores them under the next tile's products.
 import "tiles.tl";
 
 const BM = 128;

@@ -3,20 +3,19 @@
 import "rows.tl";
 
 const T = bf16;
-const TILE = 8192 tune(8192, 16384, 32768);
+const TILE = 8192 tune(4096, 8192, 16384, 32768);
 const THREADS = 256 tune(256, 512, 1024);
 
-// Writes part j of this block's rows of H, and gives it.
-fn add_residual(X, R, H, shape, j) {
-    let h = tile(streamed(X), shape, (block.x,j)) + tile(streamed(R), shape, (block.x,j));
-    copy(h, tile(H, shape, (block.x,j)));
-    return f32(h);
+// These take one part of each tensor.
+fn add_residual(x, r, h) {
+    let total = streamed(x) + streamed(r);
+    copy(total, h);
+    return f32(total);
 }
 
-fn write_scaled(h, squares, W, Y, eps, j) {
-    let scale = rsqrt(reduce_sum(squares, 1) / f32(size(W)) + eps);
-    let weights = reshape(tile(W, shape(h,1), j), (1,shape(h,1)));
-    copy(T(h * scale * weights), tile(streamed(Y), shape(h), (block.x,j)));
+fn write_scaled(h, squares, weights, y, N, eps) {
+    let scale = rsqrt(reduce_sum(squares, 1) / f32(N) + eps);
+    copy(T(h * scale * reshape(weights, (1,shape(h,1)))), streamed(y));
 }
 
 kernel rms_norm(X: T[M,N], R: T[M,N], W: T[N], out Y: T[M,N], out H: T[M,N], eps: f32)
@@ -24,18 +23,25 @@ kernel rms_norm(X: T[M,N], R: T[M,N], W: T[N], out Y: T[M,N], out H: T[M,N], eps
 {
     for i in 0..widths(TILE) unroll {
         if is_rounded_to(N, TILE >> i) {
-            let h = add_residual(X, R, H, (1 << i, TILE >> i), 0);
-            write_scaled(h, h * h, W, Y, eps, 0);
+            let (part, at) = ((1 << i, TILE >> i), (block.x,0));
+            let h = add_residual(tile(X, part, at), tile(R, part, at), tile(H, part, at));
+            write_scaled(h, h * h, W[0..TILE >> i], tile(Y, part, at), N, eps);
         }
     }
     if N <= TILE { return; }
+    let (x, r, h, y) = (X[block.x,_], R[block.x,_], H[block.x,_], Y[block.x,_]);
+    let lead = misalignment(x);
+    let steps = ceil_div(lead + N, TILE);
     reg squares: f32[1,TILE] = 0;
-    for j in 0..ceil_div(N,TILE) {
-        let h = add_residual(X, R, H, (1,TILE), j);
-        squares += h * h;
+    for j in 0..steps {
+        let part = add_residual(part_of(x, TILE, lead, j), part_of(r, TILE, lead, j), part_of(h, TILE, lead, j));
+        squares += part * part;
     }
     let total = reduce_sum(squares, 1);
-    for j in 0..ceil_div(N,TILE) { write_scaled(f32(tile(H, (1,TILE), (block.x,j))), total, W, Y, eps, j); }
+    for j in 0..steps {
+        let weights = part_of(W, TILE, lead, j);
+        write_scaled(f32(part_of(h, TILE, lead, j)), total, weights, part_of(y, TILE, lead, j), N, eps);
+    }
 }
 
 check rms_norm(M=137, N=120, eps=1e-5) {

@@ -3,8 +3,8 @@
 import "rows.tl";
 
 const T = bf16;
-const TILE = 8192 tune(8192, 16384, 32768);
-const THREADS = 256 tune(256, 512);
+const TILE = 8192 tune(4096, 8192, 16384, 32768);
+const THREADS = 256 tune(128, 256, 512, 1024);
 
 // Masked elements are -inf. A peak that stays finite keeps their differences from being NaN.
 fn peak_of(x) = max(reduce_max(x, 1), lowest(f32));
@@ -15,19 +15,14 @@ fn whole_rows(X, Y, shape) {
     copy(T(e * (1 / reduce_sum(e, 1))), tile(Y, shape, (block.x,0)));
 }
 
-fn long_row(X, Y, steps) {
-    reg top: f32[1,1] = lowest(f32);
-    reg total: f32[1,1] = 0;
-    for j in 0..steps {
-        let x = f32(tile(X, (1,TILE), (block.x,j)));
-        let peak = max(top, peak_of(x));
-        total = total * exp(top - peak) + reduce_sum(exp(x - peak), 1);
-        top = peak;
-    }
+fn long_row(X, Y) {
+    let lead = misalignment(X);
+    let steps = ceil_div(lead + size(X), TILE);
+    let (peak, total) = peak_and_total(X, TILE, THREADS, lead, steps);
     // Backwards, since the row's end is the likeliest to be in the cache.
     for j in 0..steps {
-        let at = (block.x, steps - 1 - j);
-        copy(T(exp(f32(tile(streamed(X), (1,TILE), at)) - top) * (1 / total)), tile(streamed(Y), (1,TILE), at));
+        let x = f32(part_of(streamed(X), TILE, lead, steps - 1 - j));
+        copy(T(exp(x - peak) * (1 / total)), part_of(streamed(Y), TILE, lead, steps - 1 - j));
     }
 }
 
@@ -35,7 +30,7 @@ kernel softmax(X: T[M,N], out Y: T[M,N]) grid(ceil_div(M, rows_in_block(N,TILE))
     for i in 0..widths(TILE) unroll {
         if is_rounded_to(N, TILE >> i) { whole_rows(fill(X, -inf), Y, (1 << i, TILE >> i)); }
     }
-    if N > TILE { long_row(fill(X, -inf), Y, ceil_div(N,TILE)); }
+    if N > TILE { long_row(fill(X, -inf)[block.x,_], Y[block.x,_]); }
 }
 
 check softmax(M=3, N=1) { Y[i,j] = 1; }

@@ -130,8 +130,12 @@ bool view_is_whole(const View *view) {
 View *view_through(Kernel *kernel, const View *view, int rank, Expr *const *extents, Expr *const *coords) {
     Exprs *x = kernel->exprs;
     View *result = NEW(kernel->ctx, View);
-    *result = (View){
-        .tensor = view->tensor, .type = view->type, .rank = rank, .fill = view->fill, .is_streamed = view->is_streamed};
+    *result = (View){.tensor = view->tensor,
+                     .type = view->type,
+                     .rank = rank,
+                     .fill = view->fill,
+                     .is_streamed = view->is_streamed,
+                     .is_vectored = view->is_vectored};
     for (int mode = 0; mode < rank; mode++) result->extents[mode] = extents[mode];
     for (int mode = 0; mode < view->tensor->rank; mode++) result->index[mode] = expr_at(x, view->index[mode], coords);
     result->bit = expr_at(x, view->bit, coords);

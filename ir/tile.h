@@ -7,7 +7,7 @@
 #include "ir/layout/tiled.h"
 #include "ir/scalar/expr.h"
 
-enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_WARPS = 4, WARPGROUP_THREADS = 128 };
+enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_WARPS = 4, WARPGROUP_THREADS = 128, VECTOR_BITS = 128 };
 
 typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_REGISTER } Space;
 
@@ -61,6 +61,7 @@ typedef struct View {
     Expr *mask;                  // the conjunction of every edge on the way down, the tensor's own included
     Expr *fill;                  // a scalar of `type`, read where the mask is false
     const struct View *unpadded; // passes: the view that this one extends, or NULL
+    bool is_vectored;            // threads try vectors at run time
     bool is_streamed;            // the L2 cache should not keep it
 } View;
 

@@ -238,15 +238,33 @@ static Value broadcast(const Call *call) {
     return value;
 }
 
-static Value streamed(const Call *call) {
+static const View *global_argument(const Call *call) {
     Value value = call->arguments[0];
     if (value.kind != VALUE_VIEW || value.view->tensor->space != SPACE_GLOBAL)
         fail_argument(call, 0, "a view of global memory");
+    return value.view;
+}
+
+typedef enum Hint { HINT_STREAMED, HINT_VECTORED } Hint;
+
+static Value hinted(const Call *call) {
     View *view = NEW(call->ctx, View);
-    *view = *value.view;
-    view->is_streamed = true;
-    value.view = view;
-    return value;
+    *view = *global_argument(call);
+    *(call->builtin->variant == HINT_STREAMED ? &view->is_streamed : &view->is_vectored) = true;
+    return (Value){VALUE_VIEW, .view = view, .repeats = call->arguments[0].repeats};
+}
+
+static Value misalignment(const Call *call) {
+    Exprs *x = call->folder->x;
+    const View *view = global_argument(call);
+    const Tensor *tensor = view->tensor;
+    if (view->type != tensor->type || type_bits(view->type) < 8 || (view_uses(view) & USES_ELEMENT))
+        fail_argument(call, 0, "a view of whole bytes, with no gather or bitcast");
+    Expr *origin[MAX_RANK];
+    for (int mode = 0; mode < view->rank; mode++) origin[mode] = expr_int(x, 0);
+    Expr *start = expr_div(x, tensor_address(call->folder->kernel, tensor), type_bits(view->type) / 8);
+    Expr *first = expr_add(x, start, expr_at(x, tensor_offset(x, tensor, view->index), origin));
+    return scalar_value(call->folder, expr_mod(x, first, VECTOR_BITS / type_bits(view->type)));
 }
 
 static Value fill(const Call *call) {
@@ -301,7 +319,9 @@ const Builtin view_builtins[] = {
     {"compose", 2, 2, compose_builtin, 0},
     {"bitcast", 2, 2, bitcast_builtin, 0},
     {"fill", 2, 2, fill, 0},
-    {"streamed", 1, 1, streamed, 0},
+    {"streamed", 1, 1, hinted, HINT_STREAMED},
+    {"vectored", 1, 1, hinted, HINT_VECTORED},
+    {"misalignment", 1, 1, misalignment, 0},
     {"coord", 2, 2, coord, 0},
     {"arange", 1, 1, arange, 0},
     {"size", 1, ANY_COUNT, measure, MEASURE_SIZE},

@@ -168,8 +168,9 @@ static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, S
 }
 
 // Masks were simplified for the turns of the loop, so they say nothing of a turn past its end.
-static Side planned_side(Lowering *l, const Access *access, const Share *share) {
+static Side planned_side(Lowering *l, const CopyPlan *plan, const Access *access, const Share *share) {
     Side side = side_of(l, &access->at, access->rows ? access->rows : share);
+    if (access->is_tried) side.mask = expr_and(l->x, bound(l, plan->when), side.mask);
     const Stmt *ahead = l->ahead;
     if (ahead &&
         (!access->stores || expr_mentions(l->x, expr_add(l->x, access->at.bytes, access->at.bits), ahead->var)))
@@ -190,7 +191,7 @@ static void copy_between_memories(Lowering *l, const Stmt *copy, const CopyPlan 
         Expr *offset = digits_expr(l->x, &share->values, expr_scale(l->x, turn, plan->unrolled));
         share = share_from(share, expr_add(l->x, share->first, offset));
     }
-    Side from = planned_side(l, plan->load, share), to = planned_side(l, plan->store, share);
+    Side from = planned_side(l, plan, plan->load, share), to = planned_side(l, plan, plan->store, share);
     if (plan->is_async) {
         copy_asynchronously(l, plan, &from, &to, part, parts);
     } else {
@@ -207,10 +208,10 @@ static void lower_plan(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
     } else if (plan->load && plan->store) {
         copy_between_memories(l, copy, plan);
     } else if (plan->store) {
-        Side to = planned_side(l, plan->store, plan->share);
+        Side to = planned_side(l, plan, plan->store, plan->share);
         store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, copy->source->tensor));
     } else {
-        Side from = planned_side(l, plan->load, plan->share);
+        Side from = planned_side(l, plan, plan->load, plan->share);
         Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->share->value_count);
         load_values(l, &from, plan->load, plan->share->value_count, values);
         write_tile(l, copy->target->tensor, values);
@@ -229,10 +230,13 @@ void lower_copy(Lowering *l, const Stmt *copy) {
         if (use->reads && use->tensor->space == SPACE_REGISTER) read_tile(l, use->tensor);
     Code *outer = l->out;
     for (; plan; plan = plan->otherwise) {
-        Code *branch = plan->when ? open_if(l, bound(l, plan->when), true) : NULL;
+        // Tried vectors are issued before any branch, so that they are in flight beside the narrow accesses.
+        bool is_tried = plan_is_tried(plan);
+        Code *branch = plan->when && !is_tried ? open_if(l, bound(l, plan->when), true) : NULL;
         lower_plan(l, copy, plan);
         if (in_registers(copy->target)) homes_to_update(l, copy->target->tensor, true);
         if (branch) open_else(l, branch);
+        if (is_tried) open_if(l, expr_unary(l->x, EXPR_NOT, bound(l, plan->when)), false);
     }
     l->out = outer;
 }

@@ -100,6 +100,11 @@ static Limit prove_doubling(const Prover *p, const Access *access) {
     Spot high = spot_at(p, access, expr_offset(p->x, index, stride));
     if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
         return LIMIT_CONTIGUITY;
+    if (access->is_tried)
+        return digit_mode(&p->share->shape, access->digits[access->digit_count - 1]) ==
+                       digit_mode(&p->share->shape, access->digits[0])
+                   ? LIMIT_NONE
+                   : LIMIT_CONTIGUITY;
     if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;
     return expr_is_multiple(low.position, bits) ? LIMIT_NONE : LIMIT_ALIGNMENT;
 }
@@ -253,6 +258,55 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, c
     }
     plan->unrolled = values_in_a_turn(plan);
     return plan;
+}
+
+// Whether no edge falls between two places on a line. NULL if the mask has an edge that is not straight.
+static Expr *same_side_of_edges(Exprs *x, Expr *mask, Expr *const *first, Expr *const *last) {
+    if (mask->op == EXPR_AND && mask->type == TYPE_BOOL) {
+        Expr *left = same_side_of_edges(x, mask->operands[0], first, last);
+        Expr *right = same_side_of_edges(x, mask->operands[1], first, last);
+        return left && right ? expr_and(x, left, right) : NULL;
+    }
+    Expr *sum = straight_edge(x, mask);
+    if (!sum) return NULL;
+    if (!(mask->uses & USES_COORD)) return expr_bool(x, true);
+    Expr *rise = expr_sub(x, expr_at(x, sum, last), expr_at(x, sum, first));
+    if (!expr_is_const(rise)) return NULL;
+    if (!rise->value) return expr_bool(x, true);
+    Expr *inner = expr_at(x, mask, rise->value > 0 ? first : last),
+         *outer = expr_at(x, mask, rise->value > 0 ? last : first);
+    return expr_binary(x, EXPR_OR, outer, expr_unary(x, EXPR_NOT, inner));
+}
+
+CopyPlan *plan_tried_copy(Build *build, const Stmt *copy, const Share *share) {
+    Exprs *x = build->x;
+    CopyPlan *plan = NEW(build->ctx, CopyPlan);
+    *plan = (CopyPlan){.when = expr_bool(x, true),
+                       .share = share,
+                       .load = new_access(build, copy->source, false, UNALIGNED),
+                       .store = new_access(build, copy->target, true, UNALIGNED),
+                       .unrolled = share->value_count};
+    Access *access = plan->load ? plan->load : plan->store;
+    const View *view = access->at.view;
+    if ((plan->load && plan->store) || !view->is_vectored || type_bits(view->type) < 8 ||
+        (view_uses(view) & USES_ELEMENT) || !share_is_separable(share))
+        return NULL;
+    access->is_tried = true;
+    Prover prover = new_prover(share);
+    widen(&prover, access, NULL, VECTOR_BITS);
+    for (int value = 0; value < share->value_count; value++) {
+        if (!access_starts_at(access, value)) continue;
+        Expr *first[MAX_RANK], *last[MAX_RANK];
+        share_coords(share, value, first);
+        share_coords(share, access_value(access, value, access_values(access) - 1), last);
+        Expr *is_whole = same_side_of_edges(x, access->at.mask, first, last);
+        if (!is_whole) return NULL;
+        Expr *address =
+            expr_add(x, expr_at(x, access->at.bytes, first), expr_div(x, expr_at(x, access->at.bits, first), 8));
+        Expr *is_aligned = expr_binary(x, EXPR_EQ, expr_mod(x, address, access_bits(access) / 8), expr_int(x, 0));
+        plan->when = expr_and(x, plan->when, expr_and(x, is_aligned, is_whole));
+    }
+    return access->digit_count ? plan : NULL;
 }
 
 static const View *view_of_side(const Access *access, const View *in_registers) {

@@ -20,12 +20,13 @@ typedef struct Access {
     int matrices; // of an ldmatrix or stmatrix, or 0
     bool trans;
     const Share *rows; // for those: counted from the row whose address this lane gives
+    bool is_tried;     // its edges and alignment are tested at run time, and not proved
     Limit limit;
     Alignment relies; // on what of its global tensor
 } Access;
 
 typedef struct CopyPlan {
-    Expr *when;                       // a uniform condition, or NULL
+    Expr *when;                       // or NULL; the same in all threads, unless an access is tried
     const struct CopyPlan *otherwise; // for when it fails
     const struct TmaPlan *tma;        // if NULL, threads move the data:
     const Share *share;
@@ -41,8 +42,13 @@ typedef struct CopyPlan {
 CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin,
                            Alignment alignment);
 const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy); // with the statement's layout and pin
+// For a copy between registers and a `vectored` view: a plan whose `when` says if it suits a thread, or NULL.
+CopyPlan *plan_tried_copy(Build *build, const Stmt *copy, const Share *share);
 void require_pinned_atom(Build *build, const Stmt *copy, const CopyPlan *plan);
 
+static inline bool plan_is_tried(const CopyPlan *plan) {
+    return (plan->load && plan->load->is_tried) || (plan->store && plan->store->is_tried);
+}
 static inline int access_values(const Access *access) {
     return 1 << access->digit_count;
 }

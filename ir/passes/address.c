@@ -68,6 +68,26 @@ Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, 
     return expr_substitute(build->x, expr, USES_SYMBOL, apply_facts, &facts);
 }
 
+// A view's own tensor, and if it is vectored, those whose misalignment it may start by.
+static Tensors tensors_behind(Build *build, const View *view) {
+    Tensors tensors = {0};
+    PUSH(build->ctx, tensors, view->tensor);
+    ExprList symbols = view->is_vectored ? view_leaves(build, view, USES_SYMBOL) : (ExprList){0};
+    FOR_EACH (symbol, symbols)
+        FOR_EACH (parameter, build->kernel->parameters)
+            if (parameter->tensor && parameter->tensor != view->tensor &&
+                tensor_address(build->kernel, parameter->tensor) == *symbol)
+                PUSH(build->ctx, tensors, parameter->tensor);
+    return tensors;
+}
+
+Expr *addressing_condition(Build *build, const View *view, Alignment alignment) {
+    Tensors tensors = tensors_behind(build, view);
+    Expr *condition = expr_bool(build->x, true);
+    FOR_EACH (tensor, tensors) condition = expr_and(build->x, condition, aligned_condition(build, *tensor, alignment));
+    return condition;
+}
+
 static void add_offset(Exprs *x, Addressing *at, Expr *elements, int bits) {
     if (bits >= 8)
         at->bytes = expr_add_scaled(x, at->bytes, elements, bits / 8);
@@ -92,9 +112,25 @@ Addressing addressing_of(Build *build, const View *view, Alignment alignment) {
         add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
     }
     if (alignment == UNALIGNED) return at;
-    return (Addressing){view, assuming_aligned(build, tensor, alignment, at.bytes),
-                        assuming_aligned(build, tensor, alignment, at.bits),
-                        assuming_aligned(build, tensor, alignment, at.mask)};
+    Tensors tensors = tensors_behind(build, view);
+    FOR_EACH (each, tensors)
+        at = (Addressing){view, assuming_aligned(build, *each, alignment, at.bytes),
+                          assuming_aligned(build, *each, alignment, at.bits),
+                          assuming_aligned(build, *each, alignment, at.mask)};
+    return at;
+}
+
+static bool is_linear(Expr *sum) {
+    if (sum->op != EXPR_SUM) return sum->op == EXPR_COORD || !(sum->uses & USES_COORD);
+    for (int i = 0; i < sum->operand_count; i++)
+        if (!is_linear(sum->operands[i])) return false;
+    return true;
+}
+
+Expr *straight_edge(Exprs *x, Expr *condition) {
+    bool is_bound = (condition->op == EXPR_LT || condition->op == EXPR_LE) && condition->operands[0]->type == TYPE_S64;
+    Expr *sum = is_bound ? expr_sub(x, condition->operands[0], condition->operands[1]) : condition;
+    return !(condition->uses & USES_ELEMENT) && is_linear(sum) ? sum : NULL;
 }
 
 static Expr *with_term_replaced(Exprs *x, Expr *mask, Expr *term, Expr *replacement) {

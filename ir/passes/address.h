@@ -15,8 +15,12 @@ typedef struct Addressing {
 // The last two say the same of 4 and of 8 bytes.
 typedef enum Alignment { UNALIGNED, ALIGNED_PITCHES, ALIGNED_ROWS, ROWS_OF_WORDS, ROWS_OF_PAIRS } Alignment;
 Addressing addressing_of(Build *build, const View *view, Alignment alignment);
+Expr *addressing_condition(Build *build, const View *view, Alignment alignment); // under which that holds
 Expr *aligned_condition(Build *build, const Tensor *tensor, Alignment alignment);
 Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, Expr *expr);
+
+// For one condition of a mask: the sum that it bounds, if that is linear in the coordinates. Else NULL.
+Expr *straight_edge(Exprs *x, Expr *condition);
 
 // The view as if its global tensor's rows went on to a multiple of 16 bytes. *left counts the elements from each to the
 // true end of its row. NULL if the view's mask has no such edge.

@@ -6,14 +6,7 @@
 #include "ir/scalar/integer.h"
 #include "ir/thread.h"
 
-enum {
-    VECTOR_BITS = 128,
-    WORD_BITS = 32,
-    MBARRIER_BYTES = 8,
-    SECTOR_BYTES = 32,
-    LINE_BYTES = 128,
-    BANK_ROW_BYTES = 128
-};
+enum { WORD_BITS = 32, MBARRIER_BYTES = 8, SECTOR_BYTES = 32, LINE_BYTES = 128, BANK_ROW_BYTES = 128 };
 
 // The threads that run a statement: the block's, or a role's.
 typedef struct Team {

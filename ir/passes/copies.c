@@ -123,8 +123,8 @@ static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
         const Access *access = side ? plan->store : plan->load;
         const Tensor *tensor = access ? access->at.view->tensor : NULL;
         if (tensor && access->relies)
-            condition =
-                expr_and(build->x, condition, rely_on(build, tensor, aligned_condition(build, tensor, access->relies)));
+            condition = expr_and(build->x, condition,
+                                 rely_on(build, tensor, addressing_condition(build, access->at.view, access->relies)));
     }
     return condition;
 }
@@ -171,6 +171,12 @@ static void offer_realignment(Build *build, const Stmt *copy) {
 static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {
     const CopyPlan *plan = plan_aligned_copy(build, copy);
     if (!build->aligned) require_pinned_atom(build, copy, plan);
+    const Access *proved = plan->load ? plan->load : plan->store;
+    CopyPlan *tried = global_side(copy)->is_vectored && !plan->pin ? plan_tried_copy(build, copy, plan->share) : NULL;
+    if (tried && (build->aligned || access_bits(proved) < access_bits(tried->load ? tried->load : tried->store))) {
+        tried->otherwise = plan_for_any_operands(build, copy, plan->share);
+        return tried;
+    }
     if (build->aligned && plan->pin && access_bits(plan->load) != plan->pin->bits) may_be_aligned = false;
     Expr *when = rely_on_alignment(build, plan);
     if (expr_is(when, 1) && may_be_aligned) return plan;
@@ -182,8 +188,8 @@ static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_
     // compute-sanitizer counts the bytes that are not read too, and a lone row may have no padding to hold them.
     const Tensor *tensor = copy->source->tensor;
     Expr *has_rows = expr_binary(build->x, EXPR_LT, expr_int(build->x, 1), tensor->extents[tensor->rank - 2]);
-    return chain(build, ragged, expr_and(build->x, has_rows, aligned_condition(build, tensor, ALIGNED_PITCHES)),
-                 narrow);
+    return chain(build, ragged,
+                 expr_and(build->x, has_rows, addressing_condition(build, copy->source, ALIGNED_PITCHES)), narrow);
 }
 
 static void plan_copy(Planning *p, Stmt *copy, Place place) {

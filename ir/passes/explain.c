@@ -127,6 +127,7 @@ static void explain_tma(const Scope *s, const Stmt *copy, const TmaPlan *tma, co
 
 static const char *condition_text(const Scope *s, const CopyPlan *plan, bool is_first) {
     if (!plan->when) return is_first ? "" : "else ";
+    if (plan_is_tried(plan)) return "where a thread's vectors are whole and aligned, ";
     const char *condition = !plan->tma || expr_is(plan->tma->interior, 1) ? "aligned"
                             : s->build->aligned                           ? "aligned and inside the view"
                                                                           : "inside the view";

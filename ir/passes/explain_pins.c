@@ -69,6 +69,7 @@ const char *statement_pin(Build *build, const Stmt *stmt) {
     if (stmt->chosen->purpose) return NULL; // with a pin, no pass would have changed it
     const Access *first = plan->load ? plan->load : plan->store;
     if (!first) return "with tma";
+    if (first->is_tried) return NULL;
     const CopyAtom *atom = atom_of(ctx, plan, first, plan->store ? plan->store : first);
     // A register tile's own layout says who copies what.
     if (!plan->load || !plan->store) return atom->kind == COPY_AUTO ? NULL : format(ctx, "with %s", atom->name);

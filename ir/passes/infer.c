@@ -124,7 +124,8 @@ static int64_t vector_width(const View *memory, int mode, int bits) {
 
 // In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
 static Grain grain_of(Build *build, const View *memory) {
-    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH
+    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH &&
+                       !memory->is_vectored
                    ? 8
                    : VECTOR_BITS;
     int mode = view_contiguous_mode(build, memory);

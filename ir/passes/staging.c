@@ -41,7 +41,8 @@ static bool has_room(Build *build, Room *room, const Stmt *store, int64_t bytes)
 static void stage_store(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
     if (stmt->kind != STMT_COPY || !in_registers(stmt->source) || stmt->target->tensor->space != SPACE_GLOBAL ||
-        stmt->copy_atom || stmt->copy_layout || view_leaves(build, stmt->target, USES_ELEMENT).count) {
+        stmt->copy_atom || stmt->copy_layout || stmt->target->is_vectored ||
+        view_leaves(build, stmt->target, USES_ELEMENT).count) {
         keep(r, stmt);
         return;
     }

@@ -35,13 +35,6 @@ static bool match_modes(Planner *p) {
     return true;
 }
 
-static bool is_linear(Expr *sum) {
-    if (sum->op != EXPR_SUM) return sum->op == EXPR_COORD || !(sum->uses & USES_COORD);
-    for (int i = 0; i < sum->operand_count; i++)
-        if (!is_linear(sum->operands[i])) return false;
-    return true;
-}
-
 // A store may not start before the tensor does.
 static bool is_edge_of_tensor(Exprs *x, const TmaPlan *plan, Expr *condition) {
     const View *view = plan->global;
@@ -58,9 +51,8 @@ static bool add_interior(Planner *p, Expr *mask) {
     const View *view = p->plan->global;
     if (mask->op == EXPR_AND) return add_interior(p, mask->operands[0]) && add_interior(p, mask->operands[1]);
     if (is_edge_of_tensor(x, p->plan, mask)) return true;
-    bool is_bound = (mask->op == EXPR_LT || mask->op == EXPR_LE) && mask->operands[0]->type == TYPE_S64;
-    Expr *corner[MAX_RANK], *sum = is_bound ? expr_sub(x, mask->operands[0], mask->operands[1]) : mask;
-    if ((mask->uses & USES_ELEMENT) || !is_linear(sum)) return false;
+    Expr *corner[MAX_RANK], *sum = straight_edge(x, mask);
+    if (!sum) return false;
     for (int mode = 0; mode < view->rank; mode++) corner[mode] = expr_int(x, view->extents[mode]->value - 1);
     for (int i = 0; i < sum->operand_count && sum->op == EXPR_SUM; i++)
         if (sum->operands[i]->op == EXPR_COORD && sum->factors[i] < 0) corner[sum->operands[i]->value] = expr_int(x, 0);
