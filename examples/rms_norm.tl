@@ -26,9 +26,9 @@ kernel rms_norm(X: T[M,N], R: T[M,N], W: T[N], out Y: T[M,N], out H: T[M,N], eps
             let (part, at) = ((1 << i, TILE >> i), (block.x,0));
             let h = add_residual(tile(X, part, at), tile(R, part, at), tile(H, part, at));
             write_scaled(h, h * h, W[0..TILE >> i], tile(Y, part, at), N, eps);
+            return;
         }
     }
-    if N <= TILE { return; }
     let (x, r, h, y) = (X[block.x,_], R[block.x,_], H[block.x,_], Y[block.x,_]);
     let lead = misalignment(x);
     let steps = ceil_div(lead + N, TILE);

@@ -28,9 +28,12 @@ fn long_row(X, Y) {
 
 kernel softmax(X: T[M,N], out Y: T[M,N]) grid(ceil_div(M, rows_in_block(N,TILE))) threads(THREADS) {
     for i in 0..widths(TILE) unroll {
-        if is_rounded_to(N, TILE >> i) { whole_rows(fill(X, -inf), Y, (1 << i, TILE >> i)); }
+        if is_rounded_to(N, TILE >> i) {
+            whole_rows(fill(X, -inf), Y, (1 << i, TILE >> i));
+            return;
+        }
     }
-    if N > TILE { long_row(fill(X, -inf)[block.x,_], Y[block.x,_]); }
+    long_row(fill(X, -inf)[block.x,_], Y[block.x,_]);
 }
 
 check softmax(M=3, N=1) { Y[i,j] = 1; }
