@@ -138,8 +138,8 @@ class Expressions:
             text += f"[{listed(self.random.choice((bound, '_')) for bound in bounds)}]"
         elif self.chance(0.3):
             starts = [self.index(max(whole - n, 0) + 1) for whole, n in zip(extents, shape)]
-            if self.chance(0.3):
-                starts = [f"s32({at})" for at in starts]
+            if self.chance(0.4):
+                starts = [self.random.choice((f"s32({at})", self.indices[-1])) for at in starts]
             return place.seen(f"{text}[{listed(f'{at}..({at}+{n})' for at, n in zip(starts, shape))}]", shape)
         coordinates = [self.index(-(-whole // n)) for whole, n in zip(extents, shape)]
         return place.seen(f"tile({text}, {group(shape)}, {group(coordinates)})", shape)

@@ -55,7 +55,7 @@ class Generator(Pipes):
             self.pick({
                 self.variable: 5, self.let: 3, self.let_index: 1, self.let_pair: 0.5, self.assignment: 4, self.own_output: 1.5, self.atomic: 1,
                 self.plain_loop: 1.5 * nests, self.staged_loop: 1.5 * nests, self.branch: 1.5 * nests,
-                self.counter: 0.5 * nests, self.mma: 2.5 * nests, self.call: nests,
+                self.counter: 0.5 * nests, self.mma: (10 if self.favours_wgmma else 2.5) * nests, self.call: nests, self.traffic: nests,
             })()  # fmt: skip
 
     def last_block(self):
@@ -77,6 +77,42 @@ class Generator(Pipes):
                 self.places.pop(), result.seen(f"tile({result.text}, {group(shape)}, {group([0] * len(shape))})", shape)
             )
 
+    def traffic(self):
+        """Many plain copies between a few tiles of one shape, so that most barriers and waits matter."""
+        type, shape = self.some_tile()
+        first, name = len(self.places), self.name("g")
+        self.say(f"let {name} = {self.output(type, shape).text};")
+        self.places.append(Place(name, type, shape, "global", is_writable=True))
+        for space in ("shared", "shared", "register"):
+            self.places.append(self.declare(space, self.input_window(type, shape)))
+        tiles = self.places[first:]
+
+        def moves(count):
+            for _ in range(count):
+                source, target = self.random.choices(tiles, k=2)
+                form = self.pick(
+                    {"copy": 5, "input": 1, "add": 2, "window": 2, "loop": 1, "if": 1}
+                    if self.depth < 4
+                    else {"copy": 1}
+                )
+                if form in ("loop", "if"):
+                    with self.loop() if form == "loop" else self.block(f"if {self.condition()}"):
+                        moves(self.random.randint(1, 3))
+                elif form == "add":
+                    self.absorb(target, source)
+                elif form == "window":
+                    target = self.part(target)
+                    self.copy(
+                        self.window(source, target.shape)
+                        if len(target.shape) == len(shape)
+                        else self.view(type, target.shape),
+                        target,
+                    )
+                else:
+                    self.copy(self.input_window(type, shape) if form == "input" else source, target)
+
+        moves(self.random.randint(3, 10))
+
     def without_roles(self):
         self.statements(self.random.randint(1, 4))
         if self.target >= 80 and self.chance(0.1):
@@ -95,10 +131,12 @@ class Generator(Pipes):
 
     def kernel(self):
         random, role_warps = self.random, []
-        if self.target >= 80 and self.chance(0.22):
+        if self.target >= 80 and self.chance(0.4 if self.favours_wgmma else 0.2):
             role_warps = random.choices((1, 1, 2, 4, 4), k=random.choice((2, 2, 3, 3, 4)))
             role_warps[0] += -sum(role_warps) % 4 * self.chance(0.5)
-        threads = 32 * (sum(role_warps) or random.choice((1, 1, 2, 2, 3, 4, 4, 4, 6, 8, 8, 16)))
+            role_warps = [4] * len(role_warps) if self.favours_wgmma else role_warps
+        warps = (4, 4, 8) if self.favours_wgmma else (1, 1, 2, 2, 3, 4, 4, 4, 6, 8, 8, 16)
+        threads = 32 * (sum(role_warps) or random.choice(warps))
         self.threads = 32 * min(role_warps) if role_warps else threads
         for _ in range(random.randint(0, 2)):
             name, index = self.name("n"), self.name("i")

@@ -5,10 +5,16 @@ from statements import Statements
 
 
 class Products(Statements):
+    def __init__(self, random, target):
+        super().__init__(random, target)
+        self.favours_wgmma = target >= 90 and self.chance(0.25)
+
     def choose_product(self):
         """An mma with its extents, and its pin if it has one."""
         while True:
             product = pins.product(self.random, self.threads, self.target)
+            if self.favours_wgmma and not product.atom.startswith("wgmma"):
+                continue
             m, n, k = (least * self.random.randint(1, 3 if least > 4 else 8) for least in product.tile)
             pin = (
                 self.random.choice((product.atom, product.tiled, product.tiled))
@@ -76,6 +82,8 @@ class Products(Statements):
             b = self.factor(product.types[1], (n, k), total, turn, stages, is_direct)
             if self.chance(0.1):
                 self.assignment(total)
+            if self.chance(0.1):
+                self.write_out([total])
             if self.chance(0.1):
                 with self.block(f"if {self.condition()}"):
                     return self.multiply(total, a, b, pin)
