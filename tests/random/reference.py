@@ -43,7 +43,7 @@ LINES = [
 
 def python_expressions(text):
     """Ranges become slices, a layout two arguments, and an `if` a call. Every character keeps its place."""
-    for old, new in ("(if ", "(IF("), (" } else { ", ","), (" { ", ","), (" })", " ))"), ("&&", "&"), ("||", "|"):
+    for old, new in ("(if ", "IF("), (" } else { ", ","), (" { ", ","), (" })", "  )"), ("&&", "&"), ("||", "|"):
         text = text.replace(old, new.ljust(len(old)))
     text = re.sub(r"(?<=\d):(?=\()", ",", text)
     return text.replace("):(", "),(").replace("..", ": ")
