@@ -39,6 +39,7 @@ typedef struct Tensor {
 
     // Passes
     bool is_handed_over;       // global: one role writes it and another uses it, so pipes must order them
+    bool is_padded;            // register: its extents are larger than the source says
     Expr *realign_when;        // global: when the loader should pass an aligned copy, or NULL
     int64_t base, stage_bytes; // shared: byte offset of stage 0, and between stages
     int stages;                // shared: 0 unless it is a ring
@@ -46,7 +47,6 @@ typedef struct Tensor {
     VEC(struct Stmt *) copies; // shared: as of the last list_copies
     const struct Team *team;   // register: who holds it
     struct Share *share;       // register: its layout, taken apart
-    bool is_padded;            // register: its extents are larger than the source says
 } Tensor;
 
 // A tensor seen through a change of coordinates. `index`, `bit` and `mask` are in terms of the view's COORDs, and of
