@@ -22,27 +22,41 @@ typedef struct Subscript {
     Value indices;
 } Subscript;
 
-// What narrow arithmetic would give if it did not wrap round.
-static Expr *unwrapped(Exprs *x, Expr *bound, int depth) {
-    if (bound->op == EXPR_CAST && bound->type == TYPE_S64 && type_is_integer(bound->operands[0]->type))
-        bound = bound->operands[0];
-    bool is_arithmetic = bound->op == EXPR_ADD || bound->op == EXPR_SUB || bound->op == EXPR_MUL;
-    if (!is_arithmetic || !depth) return expr_cast(x, TYPE_S64, bound);
-    return expr_binary(x, bound->op, unwrapped(x, bound->operands[0], depth - 1),
-                       unwrapped(x, bound->operands[1], depth - 1));
+// One narrow operation, as it would be if it did not wrap round. NULL unless it is linear.
+static Expr *unwrapped(Exprs *x, Expr *narrow) {
+    bool is_scaling =
+        narrow->op == EXPR_MUL && (expr_is_const(narrow->operands[0]) || expr_is_const(narrow->operands[1]));
+    if (!type_is_integer(narrow->type) || !(is_scaling || narrow->op == EXPR_ADD || narrow->op == EXPR_SUB))
+        return NULL;
+    return expr_binary(x, narrow->op, expr_cast(x, TYPE_S64, narrow->operands[0]),
+                       expr_cast(x, TYPE_S64, narrow->operands[1]));
 }
 
-static Expr *length_of(Exprs *x, Expr *low, Expr *high) {
-    enum { DEPTH = 4 };
-    Expr *length = expr_sub(x, high, low);
-    Expr *written = expr_is_const(length) ? length : expr_sub(x, unwrapped(x, high, DEPTH), unwrapped(x, low, DEPTH));
+// The newest term is opened first, so that what both bounds are built from cancels before it is reached.
+static Expr *length_of(Folder *f, Expr *low, Expr *high) {
+    Exprs *x = f->x;
+    Expr *length = expr_sub(x, high, low), *written = length;
+    while (written->op == EXPR_SUM) {
+        take_steps(f, written->operand_count);
+        Expr *newest = NULL;
+        int64_t factor = 0;
+        for (int i = 0; i < written->operand_count; i++) {
+            Expr *term = written->operands[i];
+            if (term->op != EXPR_CAST || (newest && newest->operands[0]->id > term->operands[0]->id)) continue;
+            newest = term;
+            factor = written->factors[i];
+        }
+        Expr *opened = newest ? unwrapped(x, newest->operands[0]) : NULL;
+        if (!opened) break;
+        written = expr_add_scaled(x, written, expr_sub(x, opened, newest), factor);
+    }
     return expr_binary(x, EXPR_MAX, expr_is_const(written) ? written : length, expr_int(x, 0));
 }
 
 static Subscript fold_subscript(Folder *f, const AstExpr *expr) {
     if (expr->kind == AST_RANGE) {
         Expr *low = fold_index(f, expr->range.low, "a bound"), *high = fold_index(f, expr->range.high, "a bound");
-        return (Subscript){low, length_of(f->x, low, high), NOTHING};
+        return (Subscript){low, length_of(f, low, high), NOTHING};
     }
     Value value = fold_expr(f, expr);
     if (value.kind == VALUE_WILDCARD) return (Subscript){0};

@@ -48,11 +48,15 @@ static int64_t next_rounder(int64_t extent) {
     return extent + power_of_two_in(extent);
 }
 
+static int64_t values_in_thread(Build *build, Shape shape, int threads, Grain grain) {
+    return layout_size(spread_evenly(build->ctx, shape, threads, grain, (Grain){-1, 1})->modes[1]);
+}
+
 // The values in each thread, times the accesses that it takes for lanes to cover a run of neighbours.
 static int64_t cost_of(Build *build, Shape shape, int threads, Grain grain) {
     int64_t length = shape.extents[grain.mode];
-    const Layout *layout = spread_evenly(build->ctx, shape, threads, grain, (Grain){-1, 1});
-    return layout_size(layout->modes[1]) * (length > RUN ? RUN / 2 / common_divisor(length, RUN / 2) : 1);
+    return values_in_thread(build, shape, threads, grain) *
+           (length > RUN ? RUN / 2 / common_divisor(length, RUN / 2) : 1);
 }
 
 // The open mode to round up next: the contiguous one until it has whole runs, and then the one that grows least.
@@ -106,14 +110,20 @@ static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
     if (is_fixed && stmt->source) settle(paddings, SHAPE(stmt->source), SHAPE(stmt->source));
 }
 
+// Padding could take such a tile past the limit.
+static bool just_fits(Build *build, const Tensor *tile) {
+    int threads = tile->team->threads;
+    return tensor_size(tile) > (int64_t)threads * MAX_THREAD_VALUES / 4 &&
+           values_in_thread(build, SHAPE(tile), threads, (Grain){-1, 1}) <= MAX_THREAD_VALUES;
+}
+
 static Paddings choose_for_registers(Build *build) {
     Paddings paddings = {0};
     Tensors tiles = {0};
     FOR_EACH (each, build->kernel->tensors) {
         Tensor *tile = *each;
         if (tile->space != SPACE_REGISTER || !tile->team) continue;
-        bool is_near_limit = tensor_size(tile) > (int64_t)tile->team->threads * MAX_THREAD_VALUES / 4;
-        if (tile->layout || is_near_limit) settle(&paddings, SHAPE(tile), SHAPE(tile));
+        if (tile->layout || just_fits(build, tile)) settle(&paddings, SHAPE(tile), SHAPE(tile));
         if (!is_power_of_two(tensor_size(tile))) PUSH(build->ctx, tiles, tile);
     }
     if (!tiles.count) return (Paddings){0};

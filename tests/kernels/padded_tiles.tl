@@ -21,6 +21,9 @@ kernel rows(X: s32[4,W], I: s32[W], out R: s32[4,4], out S: s32[4,W], inout H: s
     Y[_,W - 1 - arange(W)] = x;
 }
 
+kernel large(X: s32[97,97], out Y: s32[97,97]) grid(1) threads(32) { Y = X + X; }
+
+check large() { Y[i,j] = 2 * X[i,j]; }
 check halo(M=40, N=70) {
     Y[i,j] = (if i > 0 && j > 0 { X[i - 1,j - 1] } else { 0.0 }) + (if i + 1 < M && j + 1 < N { X[i + 1,j + 1] } else { 0.0 });
 }

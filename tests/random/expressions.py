@@ -133,6 +133,8 @@ class Expressions:
         if place.is_static and place.shape == shape and self.chance(0.9):
             return place
         text, extents = place.text, place.shape
+        if place.space == "global" and self.chance(0.1):
+            text = f"vectored({text})"
         if self.chance(0.2):
             bounds = [f"{self.index(n // 3 + 1)}..({n}-{self.index(n // 3 + 1)})" for n in extents]
             text += f"[{listed(self.random.choice((bound, '_')) for bound in bounds)}]"

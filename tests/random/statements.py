@@ -58,7 +58,7 @@ class Statements(Expressions):
         tensor = self.tensor(type, extents, role)
         coordinates += [0] * (len(shape) - len(coordinates))
         text = f"tile({tensor.text}, {group(shape)}, {group(coordinates)})"
-        return tensor.seen(f"streamed({text})" if self.chance(0.1) else text, shape)
+        return tensor.seen(self.pick({text: 8, f"streamed({text})": 1, f"vectored({text})": 1}), shape)
 
     def pin(self, space, type, shape):
         if not self.chance(self.pin_share):

@@ -195,6 +195,7 @@ def last_arrival(counter, count):
 
 FUNCTIONS = {
     "streamed": lambda view: view,
+    "vectored": lambda view: view,
     "last_arrival": last_arrival,
     "atomic_exchange": partial(atomic, None),
     "tile": tile,
