@@ -138,6 +138,16 @@ static const struct {
 };
 // clang-format on
 
+// Not min.s32 of two registers: where ptxas (12.8 to 13.3 at least) joins two of those, it may lose an operand's
+// negation. The offsets that make the numbers unsigned mostly fuse or cancel.
+static Node *choose_unsigned(Graph *g, Expr *e, Node *a, Node *b) {
+    const char *mnemonic = operations[e->op].mnemonics[0];
+    if (!may_be_negative(e->operands[0]) && !may_be_negative(e->operands[1])) return APPLY(g, mnemonic, a, b);
+    Node *offset = node_integer(g, REG_B32, INT32_MIN);
+    return APPLY(g, "add.s32", APPLY(g, mnemonic, APPLY(g, "add.s32", a, offset), APPLY(g, "add.s32", b, offset)),
+                 offset);
+}
+
 static Node *from_table(Selector *s, Expr *e, RegisterClass class) {
     if (!operations[e->op].modular) class = exact_class(e);
     Node *operands[2] = {number_of(s, e->operands[0], class)};
@@ -146,6 +156,9 @@ static Node *from_table(Selector *s, Expr *e, RegisterClass class) {
     else if (e->operand_count == 2)
         operands[1] = number_of(s, e->operands[1], class);
     if (e->op == EXPR_DIV) return floor_divide(s->graph, e, operands[0], operands[1]);
+    if ((e->op == EXPR_MIN || e->op == EXPR_MAX) && class == REG_B32 && !expr_is_const(e->operands[0]) &&
+        !expr_is_const(e->operands[1]))
+        return choose_unsigned(s->graph, e, operands[0], operands[1]);
     const char *mnemonic = operations[e->op].mnemonics[type_is_signed(e->operands[0]->type)];
     if (!mnemonic) fail(s->graph->ctx, "internal error: %s of an integer", expr_op_table[e->op].spelling);
     bool compares = e->op >= EXPR_LT && e->op <= EXPR_NE;

@@ -1,0 +1,24 @@
+# Instructions of which ptxas gets some uses wrong are not emitted.
+set -e
+
+# Division by a constant multiplies, but not by mul.hi.u32.
+cat >"$SCRATCH/thirds.tl" <<'END'
+kernel thirds(out Y: f32[256]) threads(64) { Y = f32(arange(256) / 3); }
+check thirds() { Y[i] = floor((i + 0.5) / 3); }
+END
+"$TLC" "$SCRATCH/thirds.tl" -o "$SCRATCH/thirds.ptx"
+grep -q 'mul.wide.u32' "$SCRATCH/thirds.ptx"
+if grep -E '(mul|mad).hi.[su]32|div\.' "$SCRATCH/thirds.ptx"; then false; fi
+"$TLRUN" "$SCRATCH/thirds.tl" --check
+
+# A chain of min.s32 or max.s32 on registers may lose a negation.
+cat >"$SCRATCH/least.tl" <<'END'
+kernel least(X: s32[3,64], out Y: s32[2,64]) threads(64) {
+    Y[0,_] = min(X[0,_], -X[1,_], X[2,_]);
+    Y[1,_] = max(X[0,_], -X[1,_], X[2,_]);
+}
+check least() { Y[r,i] = where(r == 0, min(min(X[0,i], -X[1,i]), X[2,i]), max(max(X[0,i], -X[1,i]), X[2,i])); }
+END
+"$TLC" "$SCRATCH/least.tl" -o "$SCRATCH/least.ptx"
+if grep -E '(min|max)\.s32' "$SCRATCH/least.ptx"; then false; fi
+"$TLRUN" "$SCRATCH/least.tl" --check
