@@ -23,6 +23,7 @@ static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const
     int touched = l->touched.count;
     lower_block(l, block);
     l->span = stmt->span;
+    lower_sync(l, &stmt->chosen->closing);
     send_home(l, carried);
     forget_since(l, touched);
 }
@@ -108,7 +109,6 @@ static void lower_role(Lowering *l, const Stmt *role) {
     if (ends_warpgroups) l->warpgroups = NULL;
     if (needs_one_warp(l, role)) open_if(l, is_zero(l, team->warp), true);
     lower_scope(l, role, &role->body, &(Tensors){0});
-    lower_sync(l, &role->chosen->closing);
     await_last_puts(l);
     open_else(l, outer);
     l->team = l->build->block;

@@ -254,6 +254,17 @@ static void order_before_body(Placer *p, Stmt *stmt, const Pendings *state) {
     order_before(p, &stmt->chosen->before, &settled, &accesses);
 }
 
+// ptxas would load the next turn's operand straight into the registers that a wgmma still reads, wherever the wait is.
+static void finish_register_operands(Placer *p, Stmt *loop, Pendings *end) {
+    Uses uses = {0};
+    FOR_EACH (old, *end) {
+        if (old->channel != CHANNEL_MMA || old->use.tensor->space != SPACE_REGISTER || old->use.writes) continue;
+        if (!uses.count) uses = uses_within(p->build, &loop->body);
+        if (uses_have(&uses, old->use.tensor, true)) wait_for(&loop->chosen->closing, old);
+    }
+    apply(p, &loop->chosen->closing, end);
+}
+
 static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
     if (!loop->chosen->around) loop->chosen->around = NEW(p->build->ctx, Pendings);
     Pendings *head = loop->chosen->around, end = {0};
@@ -261,6 +272,7 @@ static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
     for (bool changes = true; changes;) {
         end = copy_of(p, head);
         place_in(p, &loop->body, &end);
+        finish_register_operands(p, loop, &end);
         // Only for the next turn was the last one an earlier one.
         Pendings earlier = copy_of(p, &end);
         FOR_EACH (old, earlier)

@@ -52,7 +52,7 @@ typedef struct Choices {
     const struct Descriptors *descriptors[2]; // MMA by wgmma: of A, unless it is in registers, and of B
     bool is_pinned;                           // MMA
 
-    Sync closing;       // PUT, TAKE and ROLE: after the body
+    Sync closing;       // FOR, PUT, TAKE and ROLE: after the body
     bool awaits_copies; // PUT: cp.async is still filling the stage at the end
     bool defers;        // TAKE: a wgmma still reads the stage at the end
     Pipes starving;     // PUT, TAKE and SKIP: what it waits for may need the stages of these that this role holds

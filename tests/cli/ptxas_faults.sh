@@ -1,4 +1,4 @@
-# Instructions of which ptxas gets some uses wrong are not emitted.
+# Forms that ptxas can get wrong are not emitted.
 set -e
 
 # Division by a constant multiplies, but not by mul.hi.u32.
@@ -22,3 +22,8 @@ END
 "$TLC" "$SCRATCH/least.tl" -o "$SCRATCH/least.ptx"
 if grep -E '(min|max)\.s32' "$SCRATCH/least.ptx"; then false; fi
 "$TLRUN" "$SCRATCH/least.tl" --check
+
+# A wgmma's register operand is not left in flight round a loop that loads it again.
+"$TLC" explain tests/kernels/hazards/operand_in_flight.tl --arch sm_90a >"$SCRATCH/report"
+grep -q 'at its end: wait for wgmma' "$SCRATCH/report"
+if grep 'first: wait for wgmma' "$SCRATCH/report"; then false; fi
