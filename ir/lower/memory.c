@@ -146,13 +146,21 @@ static Expr *bytes_to_read(Lowering *l, const CopyPlan *plan, const Side *from) 
     return expr_select(x, from->mask, expr_scale(x, elements, type_bits(from->type) / 8), expr_int(x, 0));
 }
 
+// ptxas 13.0 makes an illegal instruction of a cp.async with a cache hint, if it finds a uniform part in the shared
+// address. This `min` changes no address, and hides the parts.
+static Expr *in_one_register(Lowering *l, Expr *shared_address) {
+    Expr *whole_address = expr_var(l->x, TYPE_U32, USES_THREAD);
+    put_ptx(l, "min.u32 $0, $S1, 0xfffffff0", 1, OPERANDS(whole_address, shared_address));
+    return whole_address;
+}
+
 // What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none.
 static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
     bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
     Expr *policy = cache_policy(l, plan->load->at.view);
-    const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B $s0, $g1, %d", skips_l1 ? "cg" : "ca",
-                              policy ? ".L2::cache_hint" : "", bytes);
+    const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B %s, $g1, %d", skips_l1 ? "cg" : "ca",
+                              policy ? ".L2::cache_hint" : "", policy ? "[$0]" : "$s0", bytes);
     const char *tail = policy ? ", $3" : "";
     const char *text = format(l->ctx, "%s%s", head, tail),
                *masked = format(l->ctx, "%s, $%s2%s", head, plan->row_left ? "r" : "", tail);
@@ -161,6 +169,7 @@ static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, S
         if (!access_starts_at(plan->load, first) || number++ * parts / count != part) continue;
         Expr *cut = evaluate_at(&from->evaluator, limit, first);
         Expr *target = evaluate_at(&to->evaluator, to->address, first);
+        if (policy) target = in_one_register(l, target);
         Expr *source = evaluate_at(&from->evaluator, from->address, first);
         put_ptx(l, cut == expr_bool(l->x, false) ? text : masked, 0, OPERANDS(target, source, cut, policy))->guard =
             evaluate_at(&to->evaluator, to->mask, first);

@@ -27,3 +27,8 @@ if grep -E '(min|max)\.s32' "$SCRATCH/least.ptx"; then false; fi
 "$TLC" explain tests/kernels/hazards/operand_in_flight.tl --arch sm_90a >"$SCRATCH/report"
 grep -q 'at its end: wait for wgmma' "$SCRATCH/report"
 if grep 'first: wait for wgmma' "$SCRATCH/report"; then false; fi
+
+# A cp.async with a cache hint takes its shared address from a `min`, which ptxas cannot take apart.
+"$TLC" tests/kernels/hazards/streamed_stages.tl -o "$SCRATCH/streamed.ptx"
+[ "$(grep -c cache_hint "$SCRATCH/streamed.ptx")" = "$(grep -c 'min.u32.*0xfffffff0' "$SCRATCH/streamed.ptx")" ]
+grep -q cache_hint "$SCRATCH/streamed.ptx"
