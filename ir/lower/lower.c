@@ -45,6 +45,7 @@ static void lower_for(Lowering *l, const Stmt *loop) {
     Code *outer = open_for(l, loop->var, bound(l, loop->begin), bound(l, loop->end), bound(l, loop->step));
     if (stage) put_move(l, stage, counter);
     lower_scope(l, loop, &loop->body, &carried);
+    finish_f64_products(l, loop, &carried);
     if (stage) put_move(l, counter, expr_wrap(l->x, expr_offset(l->x, stage, 1), loop->stages));
     l->out = outer;
 }

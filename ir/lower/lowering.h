@@ -114,6 +114,7 @@ void lower_move(Lowering *l, const Stmt *copy);
 void lower_reduction(Lowering *l, const Stmt *reduction);
 void lower_scan(Lowering *l, const Stmt *stmt);
 void lower_product(Lowering *l, const Stmt *stmt);
+void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried); // at the end of its turn
 void lower_atomic(Lowering *l, const Stmt *atomic);
 void lower_arrival(Lowering *l, const Stmt *arrival);
 void lower_print(Lowering *l, const Stmt *print);

@@ -117,3 +117,23 @@ void lower_product(Lowering *l, const Stmt *stmt) {
     const char *text = atom->kind == MMA_WGMMA ? wgmma_text(l, &p, true) : sync_text(l, &p);
     issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
 }
+
+// Where the f64 product that ends a turn and the one that starts the next share an accumulator, ptxas 13.0 may not wait
+// between them. That takes a tile of very few atoms. Adding -0 changes no sum, and makes it wait.
+void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried) {
+    enum { MOST_VALUES = 8, LEAST_ATOM_VALUES = 2 };
+    FOR_EACH (each, *carried) {
+        Tensor *tile = *each;
+        int count = tile->type == TYPE_F64 ? share_of(l->build, tile)->value_count : 0;
+        if (count < LEAST_ATOM_VALUES || count > MOST_VALUES) continue;
+        Block inside = statements_within(l->build, &loop->body);
+        bool multiplies = false;
+        FOR_EACH (stmt, inside)
+            multiplies |=
+                (*stmt)->kind == STMT_MMA && (*stmt)->tile->type == TYPE_F64 && (*stmt)->mma->atom->kind == MMA_SYNC;
+        if (!multiplies) return;
+        Expr **homes = l->held[tile->id].homes;
+        for (int value = 0; value < count; value += LEAST_ATOM_VALUES)
+            put_ptx(l, "add.rn.f64 $0, $0, 0d8000000000000000", 1, OPERANDS(homes[value]));
+    }
+}
