@@ -60,9 +60,17 @@ static bool fills_stage(const Stmt *copy, Place place) {
     return place.put && copy->target->tensor->pipe == place.put->pipe;
 }
 
+// Each entry's maps are parameters, beside an address, extents and strides for each tensor.
+static int64_t room_for_maps(const Kernel *kernel) {
+    enum { PARAMETER_BYTES = 4096, MAP_BYTES = 128, ENTRIES = 2 };
+    int64_t left = PARAMETER_BYTES - MAP_BYTES;
+    FOR_EACH (parameter, kernel->parameters) left -= 8 * (1 + (parameter->tensor ? 2 * parameter->tensor->rank : 0));
+    return smaller(left / (ENTRIES * MAP_BYTES), MAX_MAPS);
+}
+
 static const char *tma_obstacle(const Planning *p, const Stmt *copy, Place place) {
     const Tensor *source = copy->source->tensor, *target = copy->target->tensor;
-    if (p->build->maps.count >= MAX_MAPS) return "the kernel has no room for another tensor map";
+    if (p->build->maps.count >= room_for_maps(p->build->kernel)) return "the kernel has no room for another tensor map";
     if (source->space == SPACE_GLOBAL && p->is_written[source->id]) return "the kernel also writes this tensor";
     if (target->space == SPACE_GLOBAL && p->is_read[target->id]) return "the kernel also reads this tensor";
     if (target->space == SPACE_GLOBAL && source->stages && !source->pipe)
