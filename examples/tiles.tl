@@ -35,15 +35,13 @@ fn take_products(ab, acc, steps) {
     }
 }
 
-// Stores strip j of a register tile by way of `slots`, a shared ring of strips that TMA drains as the kernel goes on.
-fn store_strip(value, slots, target, j) {
-    let slot = slots[j % shape(slots, 0), _, _];
-    copy(tile(value, shape(slot), (0,j)), slot);
-    copy(slot, tile(target, shape(slot), (0,j)));
-}
-
+// Stores a register tile by way of `slots`, a shared ring of strips that TMA drains as the kernel goes on.
 fn store_in_strips(value, slots, target) {
-    for j in 0..shape(value, 1) / shape(slots, 2) unroll { store_strip(value, slots, target, j); }
+    for j in 0..shape(value, 1) / shape(slots, 2) unroll {
+        let slot = slots[j % shape(slots, 0), _, _];
+        copy(tile(value, shape(slot), (0,j)), slot);
+        copy(slot, tile(target, shape(slot), (0,j)));
+    }
 }
 
 // A result can also leave in `count` parts through a pipe with the field `strip`, which a role of its own drains. Then

@@ -212,8 +212,8 @@ static bool may_be_async(Build *build, const Stmt *copy, const CopyAtom *pin) {
 // A long copy between memories becomes a loop over the digits that neither side's instruction takes.
 static int values_in_a_turn(const CopyPlan *plan) {
     const Share *share = plan->share;
-    if (!plan->load || !plan->store || view_leaves(share->build, plan->load->at.view, USES_ELEMENT).count ||
-        view_leaves(share->build, plan->store->at.view, USES_ELEMENT).count)
+    if (!plan->load || !plan->store || (view_uses(plan->load->at.view) & USES_ELEMENT) ||
+        (view_uses(plan->store->at.view) & USES_ELEMENT))
         return share->value_count;
     // Each load in flight needs an address and a mask too.
     int registers = share->team->registers;
@@ -288,8 +288,8 @@ CopyPlan *plan_tried_copy(Build *build, const Stmt *copy, const Share *share) {
                        .unrolled = share->value_count};
     Access *access = plan->load ? plan->load : plan->store;
     const View *view = access->at.view;
-    if ((plan->load && plan->store) || !view->is_vectored || type_bits(view->type) < 8 ||
-        (view_uses(view) & USES_ELEMENT) || !share_is_separable(share))
+    if ((plan->load && plan->store) || type_bits(view->type) < 8 || (view_uses(view) & USES_ELEMENT) ||
+        !share_is_separable(share))
         return NULL;
     access->is_tried = true;
     Prover prover = new_prover(share);

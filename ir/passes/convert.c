@@ -58,7 +58,7 @@ static const Fetch *plan_shuffles(const Share *share, const View *view) {
     Exprs *x = build->x;
     const Share *held = share_of(build, view->tensor);
     int64_t threads = digits_size(&held->threads);
-    if (!expr_is(view->mask, 1) || view_leaves(build, view, USES_SYMBOL | USES_VAR | USES_ELEMENT).count ||
+    if (!expr_is(view->mask, 1) || (view_uses(view) & (USES_SYMBOL | USES_VAR | USES_ELEMENT)) ||
         held->layout->swizzle || held->layout->index_swizzle)
         return NULL;
     Fetch *fetches = NEW_ARRAY(build->ctx, Fetch, share->value_count);
@@ -167,7 +167,7 @@ static Expr *fit_element(void *user, Expr *element) {
 }
 
 static View *fit_indices(Rewriter *r, const Share *share, View *view) {
-    if (in_registers(view) || !view_leaves(r->build, view, USES_ELEMENT).count) return view;
+    if (in_registers(view) || !(view_uses(view) & USES_ELEMENT)) return view;
     return view_substitute(r->build, view, USES_ELEMENT, fit_element, &(Fitting){.r = r, .share = share});
 }
 

@@ -99,15 +99,10 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
     return plan;
 }
 
-static const View *global_side(const Stmt *copy) {
-    return copy->source->tensor->space == SPACE_GLOBAL ? copy->source : copy->target;
-}
-
 // Neighbouring lanes take neighbouring elements, which needs no alignment and still coalesces.
 static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *copy, const Share *share) {
-    if (!in_registers(copy->source) && !in_registers(copy->target) &&
-        !view_leaves(build, copy->source, USES_ELEMENT).count &&
-        !view_leaves(build, copy->target, USES_ELEMENT).count) {
+    if (!in_registers(copy->source) && !in_registers(copy->target) && !(view_uses(copy->source) & USES_ELEMENT) &&
+        !(view_uses(copy->target) & USES_ELEMENT)) {
         Grain grain = {view_contiguous_mode(build, global_side(copy)), larger(8 / type_bits(copy->source->type), 1)};
         const Team *team = copy->chosen->team;
         share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}),

@@ -99,7 +99,7 @@ static bool is_plain_copy(const Stmt *stmt) {
     return stmt->kind == STMT_COPY && !stmt->copy_atom && !stmt->copy_layout && type_bits(stmt->source->type) >= 8;
 }
 
-// Pins and atoms fix a shape, and so do a view that rearranges registers and a store of parts of bytes.
+// Pins and atoms fix a shape, and so do a view that rearranges registers and a copy of parts of bytes.
 static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
     bool is_fixed =
         stmt->kind == STMT_MMA || stmt->kind == STMT_PRINT || (stmt->kind == STMT_COPY && !is_plain_copy(stmt));
@@ -165,7 +165,7 @@ static bool may_suit_tma(const Build *build, const Stmt *copy, const View *globa
 
 // A copy between memories meets no register tile, and so chooses for itself.
 static void pad_between_memories(Build *build, Stmt *copy) {
-    const View *global = copy->source->tensor->space == SPACE_GLOBAL ? copy->source : copy->target;
+    const View *global = global_side(copy);
     int contiguous = view_contiguous_mode(build, global);
     if (!is_plain_copy(copy) || may_suit_tma(build, copy, global, contiguous)) return;
     Paddings own = {0};

@@ -107,7 +107,7 @@ static const Layout *fragment_layout(Build *build, const TiledMma *mma, Operand 
 static const char *describe_operand(Build *build, Stmt *product, Operand operand) {
     const View *view = *operand_of(product, operand);
     Tensor *tensor = view->tensor;
-    if (tensor->space != SPACE_SHARED || !expr_is(view->mask, 1) || view_leaves(build, view, USES_ELEMENT).count)
+    if (tensor->space != SPACE_SHARED || !expr_is(view->mask, 1) || (view_uses(view) & USES_ELEMENT))
         return "it is not a plain view of shared memory";
     bool is_free = !tensor->layout;
     if (is_free) {
@@ -246,7 +246,7 @@ static void settle_pin(Build *build, Stmt *product, bool by_rows) {
         (!atom || !strcmp(atom->name, suggested->atom->name)))
         product->mma = suggested;
     if (!atom) return;
-    if (atom->kind == MMA_WGMMA && (team->threads % WARPGROUP_THREADS || team->first_warp % 4))
+    if (atom->kind == MMA_WGMMA && (team->threads % WARPGROUP_THREADS || team->first_warp % WARPGROUP_WARPS))
         fail_at(ctx, product->pin_span,
                 "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
                 team->first_warp, team->first_warp + team->threads / WARP_THREADS - 1);

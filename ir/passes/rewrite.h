@@ -67,6 +67,9 @@ Tensor *add_copy_of(Rewriter *r, const View *source, Space space, const Layout *
 static inline View *whole(Rewriter *r, Tensor *tensor) {
     return view_whole(r->build->kernel, tensor);
 }
+static inline const View *global_side(const Stmt *copy) { // the target, if neither side is global
+    return copy->source->tensor->space == SPACE_GLOBAL ? copy->source : copy->target;
+}
 static inline Expr *element_of(Build *build, Tensor *tile) {
     return expr_element(build->x, tile, tile->type);
 }

@@ -41,8 +41,7 @@ static bool has_room(Build *build, Room *room, const Stmt *store, int64_t bytes)
 static void stage_store(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
     if (stmt->kind != STMT_COPY || !in_registers(stmt->source) || stmt->target->tensor->space != SPACE_GLOBAL ||
-        stmt->copy_atom || stmt->copy_layout || stmt->target->is_vectored ||
-        view_leaves(build, stmt->target, USES_ELEMENT).count) {
+        stmt->copy_atom || stmt->copy_layout || stmt->target->is_vectored || (view_uses(stmt->target) & USES_ELEMENT)) {
         keep(r, stmt);
         return;
     }

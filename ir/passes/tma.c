@@ -120,7 +120,7 @@ static void choose_sharers(Planner *p) {
     Exprs *x = build->x;
     TmaPlan *plan = p->plan;
     ExprList ranks = view_leaves(build, plan->global, USES_CLUSTER_RANK);
-    if (view_leaves(build, plan->shared, USES_CLUSTER_RANK).count) return;
+    if (view_uses(plan->shared) & USES_CLUSTER_RANK) return;
     int64_t sharers = 1, place = 1, mask = 1;
     int unexplained = ranks.count;
     Expr *turn = expr_int(x, 0), *shift = turn;
@@ -219,7 +219,7 @@ static const char *fill_plan(Planner *p, bool may_multicast) {
     if (type_bits(global->tensor->type) != p->bits || !expr_is(global->bit, 0) || !match_modes(p))
         return "the global view is not a plain box of its tensor";
     if (!plan->stores && global->fill != expr_const(build->x, global->type, 0)) return "it can fill only with 0";
-    if (!expr_is(shared->mask, 1) || view_leaves(build, shared, USES_ELEMENT).count)
+    if (!expr_is(shared->mask, 1) || (view_uses(shared) & USES_ELEMENT))
         return "the shared view is gathered or may reach past its edge";
     if (!add_interior(p, global->mask)) return "the view has an edge that is not straight";
     p->row_bytes = hardware_swizzle(shared->tensor);
