@@ -17,9 +17,12 @@ static const char *box_text(Lowering *l, const TmaPlan *plan) {
     if (plan->stores)
         return format(l->ctx, "cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group%s %s, $s0%s", plan->rank, hint,
                       box.data, policy);
+    // On sm_120 a load that names the cluster's memory becomes a call into the driver. The block's own form needs PTX
+    // 8.6, as sm_100 does anyway; on sm_90 it would ask for a newer driver and gain nothing.
+    const char *reach = plan->sharers == 1 && l->build->target.sm >= 100 ? "cta" : "cluster";
     const char *load =
-        format(l->ctx, "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
-               plan->rank, plan->sharers > 1 ? ".multicast::cluster" : "", hint, box.data);
+        format(l->ctx, "cp.async.bulk.tensor.%dd.shared::%s.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
+               plan->rank, reach, plan->sharers > 1 ? ".multicast::cluster" : "", hint, box.data);
     if (plan->sharers == 1) return format(l->ctx, "%s%s", load, policy);
     return format(l->ctx, "{ .reg .b16 blocks; cvt.u16.u32 blocks, $r2; %s, blocks%s; }", load, policy);
 }

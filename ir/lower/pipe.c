@@ -22,6 +22,13 @@ static bool multicasts(const Kernel *kernel) {
     return false;
 }
 
+// The ISA allows no arrival in a phase until a wait has seen the phase before it end. Takers arrive at the empty
+// mbarrier of every block, so a stage must not become full before every block's putter has seen it empty. The bytes
+// that a putter multicasts show that. Where they may not reach every block, putters also arrive at each full mbarrier.
+static bool putters_arrive_everywhere(const PipePlan *plan) {
+    return plan->multicasts && plan->may_miss_blocks;
+}
+
 static void initialise(Lowering *l, Expr *mbarrier, int arrivals) {
     put_ptx(l, "mbarrier.init.shared.b64 $s0, $i1", 0, OPERANDS(mbarrier, expr_int(l->x, arrivals)));
 }
@@ -43,9 +50,10 @@ void start_mbarriers(Lowering *l) {
         put_plain(l, format(l->ctx, "prefetch.tensormap [$m%d]", map));
     FOR_EACH (pipe, build->kernel->pipes) {
         const PipePlan *plan = (*pipe)->plan;
+        int putters = plan->is_solo ? plan->putting_teams : plan->putting_warps;
         for (int stage = 0; stage < (*pipe)->stages; stage++) {
             initialise(l, full_of(l, *pipe, expr_int(l->x, stage)),
-                       plan->is_solo ? plan->putting_teams : plan->putting_warps);
+                       putters * (putters_arrive_everywhere(plan) ? 1 + cluster_size(build->kernel) : 1));
             initialise(l, empty_of(l, *pipe, expr_int(l->x, stage)),
                        plan->taking_warps * (plan->multicasts ? cluster_size(build->kernel) : 1));
         }
@@ -73,7 +81,7 @@ void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {
             OPERANDS(mbarrier, parity));
 }
 
-// One lane arrives for its warp, in each block that the mbarrier's stage is filled from.
+// One lane arrives for its warp, in this block alone or in each block of the cluster.
 static void arrive(Lowering *l, Expr *mbarrier, int blocks, Expr *condition) {
     Expr *lane = l->build->lane;
     Expr *guard = expr_and(l->x, condition, expr_binary(l->x, EXPR_LT, lane, expr_int(l->x, blocks)));
@@ -97,14 +105,32 @@ void release_held(Lowering *l, const Pipe *pipe) {
     put_move(l, held, expr_int(l->x, -1));
 }
 
+// Whether a condition holds in every thread of this warpgroup. Teams count their barriers up from 0, so warpgroups
+// count theirs down from the last. Where too few are left, the whole team votes.
+static Expr *holds_in_warpgroup(Lowering *l, Expr *condition) {
+    Exprs *x = l->x;
+    const Team *team = l->team;
+    int roles = 0, threads = team->threads;
+    FOR_EACH (stmt, l->build->kernel->body) roles += (*stmt)->kind == STMT_ROLE;
+    Expr *barrier = expr_int(x, team->barrier);
+    if (threads > WARPGROUP_THREADS && roles + l->build->kernel->threads / WARPGROUP_THREADS < HARDWARE_BARRIERS) {
+        barrier = expr_sub(x, expr_int(x, HARDWARE_BARRIERS - 1), expr_div(x, l->build->block->warp, WARPGROUP_WARPS));
+        threads = WARPGROUP_THREADS;
+    }
+    Expr *all = expr_var(x, TYPE_BOOL, USES_THREAD);
+    put_ptx(l, "bar.red.and.pred $0, $r1, $i2, $3", 1, OPERANDS(all, barrier, expr_int(x, threads), condition));
+    return all;
+}
+
 // A role that would wait while it holds other stages first lets go of them, since they may be what the putter lacks.
+// That takes a wgmma.wait_group, which all four warps of a warpgroup must run or none, so they decide together. Their
+// product is still running, which hides the time that the vote takes.
 static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *parity) {
     Code *outer = l->out;
     if (stmt->chosen->starving.count) {
         Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
-        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2; vote.sync.all.pred $0, $0, -1", test_name(l)), 1,
-                OPERANDS(done, mbarrier, parity));
-        open_if(l, expr_unary(l->x, EXPR_NOT, done), true);
+        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity));
+        open_if(l, expr_unary(l->x, EXPR_NOT, holds_in_warpgroup(l, done)), true);
         lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->chosen->starving});
     }
     wait_for_phase(l, mbarrier, parity);
@@ -141,6 +167,7 @@ void lower_put(Lowering *l, const Stmt *put) {
     Expr *stage = l->cursors[pipe->id].stage, *full = full_of(l, pipe, stage);
     Code *outer = pipe->plan->is_solo ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
     wait_in_pipe(l, put, empty_of(l, pipe, stage), parity);
+    if (putters_arrive_everywhere(pipe->plan)) arrive(l, full, cluster_size(l->build->kernel), expr_bool(l->x, true));
     if (pipe->plan->is_solo) {
         put_alone(l, put, full);
     } else {

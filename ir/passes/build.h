@@ -7,6 +7,7 @@
 #include "ir/thread.h"
 
 enum { WORD_BITS = 32, MBARRIER_BYTES = 8, SECTOR_BYTES = 32, LINE_BYTES = 128, BANK_ROW_BYTES = 128 };
+enum { HARDWARE_BARRIERS = 16 };
 
 // The threads that run a statement: the block's, or a role's.
 typedef struct Team {
@@ -67,6 +68,7 @@ typedef struct PipePlan {
     bool is_implied;        // by stages(n)
     bool is_solo;           // every put is only TMA, which one thread issues
     bool multicasts;        // so a stage is free only when it is in the whole cluster
+    bool may_miss_blocks;   // some put may send no bytes to some block of the cluster
     bool has_async_uses;    // wgmma or TMA reads it
     bool has_tma_loads;     // which could overtake a taker's reads
     bool takers_fence;      // since cp.async fills it after its putters have moved on

@@ -88,7 +88,8 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
     if (!is_pinned && (build->target.sm < 90 || copy->copy_atom || copy->copy_layout || !(stores || loads)))
         return NULL;
     const char *why = tma_obstacle(p, copy, place);
-    bool may_multicast = loads && !p->varies_across_cluster[place.put->pipe->id];
+    // On sm_120 a multicast is a call into the driver.
+    bool may_multicast = loads && build->target.sm < 120 && !p->varies_across_cluster[place.put->pipe->id];
     TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
     if (is_pinned && !tma && !build->aligned) fail_at(build->ctx, copy->pin_span, "tma cannot do this copy: %s", why);
     if (tma && !is_pinned && tma_box_count(tma) > MAX_UNPINNED_BOXES) why = "it would take too many boxes";
@@ -226,6 +227,14 @@ static bool needs_one_thread(const Stmt *put) {
     return put->body.count > 0;
 }
 
+static bool always_reaches_cluster(const Build *build, const Stmt *put) {
+    FOR_EACH (stmt, put->body) {
+        const CopyPlan *plan = (*stmt)->chosen->plan;
+        if (plan && plan->tma && !plan->when && plan->tma->sharers == cluster_size(build->kernel)) return true;
+    }
+    return false;
+}
+
 static void plan_block(Planning *p, const Block *block, Place place) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
@@ -235,6 +244,7 @@ static void plan_block(Planning *p, const Block *block, Place place) {
         plan_block(p, &stmt->body, inside);
         plan_block(p, &stmt->otherwise, inside);
         if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->pipe->plan->is_solo = false;
+        if (stmt->kind == STMT_PUT && !always_reaches_cluster(p->build, stmt)) stmt->pipe->plan->may_miss_blocks = true;
     }
 }
 

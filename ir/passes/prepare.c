@@ -3,7 +3,7 @@
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"
 
-enum { HARDWARE_BARRIERS = 16, MOST_THREADS_PER_SM = 2048 };
+enum { MOST_THREADS_PER_SM = 2048 };
 
 static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
