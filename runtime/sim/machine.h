@@ -54,6 +54,9 @@ struct Warp {
     bool is_apart;  // its paths no longer wait for each other
     struct RegisterUse *register_uses;
     uint32_t wgmma_fence_time;
+    uint32_t warpgroup_steps; // the wgmma fences, commits and waits that it has run
+    struct Steps *steps;      // in a warpgroup's first warp: which those were, for the warp that is furthest on
+    uint32_t unordered_tests; // of mbarriers, that could have come before the end of their phase
     WarpOrder order;
 };
 
@@ -124,9 +127,11 @@ void sim_run_cluster(Machine *machine);
 void sim_block(Machine *machine, const char *format, ...) FORMATS(2);
 
 void sim_block_index(const Machine *machine, uint32_t cluster, uint32_t rank, uint32_t index[3]); // launch.c
-void sim_check_barriers(Machine *machine, Block *block); // barrier.c: after a warp has exited
-Warp *sim_warpgroup(Machine *machine);                   // wgmma.c: the first of the running warp's
-void sim_track_registers(Machine *machine);              // wgmma.c: before each instruction
+void sim_check_barriers(Machine *machine, Block *block);         // barrier.c: after a warp has exited
+Warp *sim_warpgroup(Machine *machine);                           // wgmma.c: the first of the running warp's
+void sim_track_registers(Machine *machine);                      // wgmma.c: before each instruction
+void sim_step_with_warpgroup(Machine *machine);                  // wgmma.c: at each wgmma fence, commit and wait
+void sim_check_warpgroups(Machine *machine, const Block *block); // wgmma.c: after its last warp has exited
 
 static inline uint64_t *sim_row(const Machine *machine, Slot slot) {
     return slot >= 0 ? machine->warp->registers[slot] : machine->entry->constants[~slot];

@@ -10,12 +10,13 @@ static const char marker[MBARRIER_BYTES] = "mbarrier";
 typedef struct Mbarrier {
     Access init;
     uint32_t offset, expected, pending, phase;
-    uint32_t seen;  // the phases that some wait has seen end
     int64_t bytes;  // expected, less those that have come
     uint32_t agent; // of its phases, and of the TMA loads that complete on it
     // By warp, what must come before this phase ends: a wait that saw the last one end, and an addition to its counts.
     Access *waits, *additions;
+    Access *sightings; // by warp, the first wait of any kind that saw the last phase end
     Clock gathering, completed;
+    Clock senders; // the waits that came before its TMA loads, which the end of their phase makes known
 } Mbarrier;
 
 static Place locate(Machine *machine, Space space, uint64_t address) {
@@ -71,8 +72,12 @@ static uint32_t count_in(Machine *machine, int operand, uint32_t least) {
     return count;
 }
 
+static size_t cluster_warps(const Machine *machine) {
+    return (size_t)machine->cluster_blocks * machine->block_warps;
+}
+
 static void require_before_end(Machine *machine, Mbarrier *barrier, Access *steps, const char *risk) {
-    for (Access *step = steps; step < steps + (size_t)machine->cluster_blocks * machine->block_warps; step++) {
+    for (Access *step = steps; step < steps + cluster_warps(machine); step++) {
         if (step->time && !sim_clock_covers(&barrier->gathering, LAYER_FINISHED, step))
             sim_fault_with(machine, step, "nothing makes this come first",
                            "this ends phase %u of the mbarrier at byte %u, while %s", barrier->phase, barrier->offset,
@@ -86,13 +91,17 @@ static void note_step(Machine *machine, Access *steps, uint32_t lanes) {
     steps[machine->warp->index].lanes = lanes;
 }
 
+static bool follows_end_of(Machine *machine, const Mbarrier *barrier, uint32_t phase) {
+    Access end = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
+    end.agent = barrier->agent;
+    end.time = phase + 1;
+    return sim_is_ordered(machine, &end);
+}
+
 // A parity names only the current phase and the one before. So a wait must be ordered after the end of the phase before
 // its own, or it would pass at once, and before the end of the next, or it would hang.
 static void note_parity_wait(Machine *machine, Mbarrier *barrier, uint32_t lanes) {
-    Access before = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
-    before.agent = barrier->agent;
-    before.time = barrier->phase - 1;
-    if (barrier->phase > 1 && !sim_is_ordered(machine, &before))
+    if (barrier->phase > 1 && !follows_end_of(machine, barrier, barrier->phase - 2))
         sim_fault(machine,
                   "this wait for phase %u of the mbarrier at byte %u may pass early, since it does not follow a wait "
                   "for phase %u",
@@ -109,18 +118,40 @@ static void check_phase(Machine *machine, Mbarrier *barrier) {
     require_before_end(machine, barrier, barrier->additions, "a copy may not have been added to it");
     barrier->pending = barrier->expected;
     barrier->phase++;
+    memset(barrier->sightings, 0, cluster_warps(machine) * sizeof *barrier->sightings);
+    sim_join(&machine->cluster_pool, &barrier->completed, &barrier->senders);
     sim_join(&machine->cluster_pool, &barrier->completed, &barrier->gathering);
     sim_learn(&machine->cluster_pool, &barrier->completed, barrier->agent, (Progress){.all = barrier->phase});
+}
+
+// Lanes that wait later count from the first one's time, which may hide a fault but never invents one.
+static void note_sighting(Machine *machine, Mbarrier *barrier, uint32_t lanes) {
+    Access *sighting = &barrier->sightings[machine->warp->index];
+    if (!sighting->time) note_step(machine, barrier->sightings, lanes);
+    sighting->lanes |= lanes;
+}
+
+// Whether the running lane comes after some lane's wait that saw the last phase end.
+static bool follows_sighting(Machine *machine, const Mbarrier *barrier) {
+    if (barrier->sightings[machine->warp->index].lanes >> machine->lane & 1) return true;
+    for (size_t warp = 0; warp < cluster_warps(machine); warp++) {
+        Access one = barrier->sightings[warp];
+        for (uint32_t rest = one.lanes; rest; rest &= rest - 1) {
+            one.lanes = 1U << sim_first_lane(rest);
+            if (sim_is_ordered(machine, &one)) return true;
+        }
+    }
+    return false;
 }
 
 static void count_arrivals(Machine *machine, Mbarrier *barrier, uint32_t count) {
     if (count > barrier->pending)
         sim_fault(machine, "too many arrivals: the mbarrier at byte %u expects only %u more in this phase",
                   barrier->offset, barrier->pending);
-    // Another block may be a phase ahead, which is harmless while the phase cannot end: check_phase sees to that.
-    bool is_own = machine->cluster.warps[barrier->init.warp].block == machine->warp->block;
-    if (is_own && barrier->seen < barrier->phase)
-        sim_fault(machine, "this arrives in phase %u of the mbarrier at byte %u, but no wait has seen phase %u end",
+    if (barrier->phase && !follows_sighting(machine, barrier))
+        sim_fault(machine,
+                  "this arrives in phase %u of the mbarrier at byte %u, but does not follow a wait that has seen phase "
+                  "%u end",
                   barrier->phase, barrier->offset, barrier->phase - 1);
     if (machine->form->mode == MODE_NO_COMPLETION && count == barrier->pending && !barrier->bytes)
         sim_fault(machine, "an arrival with .noComplete ends the phase");
@@ -139,9 +170,10 @@ void sim_mbarrier_init(Machine *machine) {
         barrier->init = sim_access_now(machine, STREAM_INIT, ACCESS_WRITE);
         barrier->offset = place.offset;
         barrier->agent = sim_new_agent(machine);
-        size_t warps = (size_t)machine->cluster_blocks * machine->block_warps;
-        barrier->waits = sim_allocate(&machine->cluster_pool, 2 * warps, sizeof *barrier->waits);
+        size_t warps = cluster_warps(machine);
+        barrier->waits = sim_allocate(&machine->cluster_pool, 3 * warps, sizeof *barrier->waits);
         barrier->additions = barrier->waits + warps;
+        barrier->sightings = barrier->additions + warps;
         barrier->expected = barrier->pending = count_in(machine, 1, 1);
         sim_touch(machine, &place, &barrier->init, marker);
         sim_insert(&machine->cluster_pool, &machine->cluster.mbarriers, key_of(&place), barrier);
@@ -225,9 +257,24 @@ Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes) {
     access.agent = barrier->agent;
     access.time = barrier->phase + 1;
     sim_oblige(machine, place.block, &access);
+    sim_release_stream(machine, STREAM_WAIT, 1U << machine->lane, &barrier->senders);
     barrier->bytes -= bytes;
     check_phase(machine, barrier);
     return access;
+}
+
+// On a GPU the warps of a warpgroup test an mbarrier at different times, and may get different answers. So the first
+// warp's test now and then comes too early, unless something orders it after the end of the phase. A wgmma instruction
+// that depends on the answer then runs in some of the warps only, which is reported.
+static bool comes_too_early(Machine *machine, Mbarrier *const *barriers) {
+    Warp *warp = machine->warp;
+    if (!warp->warpgroup_steps || warp != sim_warpgroup(machine)) return false;
+    for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
+        const Mbarrier *barrier = barriers[machine->lane];
+        if (!barrier->phase || follows_end_of(machine, barrier, barrier->phase - 1)) return false;
+    }
+    // Multiples of the golden ratio pick one test in four, and fall into step with no loop.
+    return warp->unordered_tests++ * UINT32_C(0x9e3779b9) >> 30 == 0;
 }
 
 // A wait that would fail blocks instead, which spares the spinning, until the scheduler lets it time out.
@@ -253,10 +300,14 @@ void sim_mbarrier_wait(Machine *machine) {
         return;
     }
     if (passing != machine->lanes) warp->times_out = false;
+    if (passing == machine->lanes && comes_too_early(machine, barriers)) {
+        sim_set_result(machine, (Row){0});
+        return;
+    }
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         uint32_t lanes = lanes_led(machine, 1) & passing;
         if (!lanes) continue;
-        barriers[machine->lane]->seen = barriers[machine->lane]->phase;
+        note_sighting(machine, barriers[machine->lane], lanes);
         if (machine->form->mode == MODE_PARITY) note_parity_wait(machine, barriers[machine->lane], lanes);
         if (machine->form->order == ORDER_STRONG)
             sim_join(&machine->cluster_pool, &warp->order.observed_nearby, &barriers[machine->lane]->completed);

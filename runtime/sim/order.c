@@ -187,6 +187,7 @@ static Stream grouped_stream(const Machine *machine) {
 }
 
 void sim_commit_group(Machine *machine) {
+    if (grouped_stream(machine) == STREAM_WGMMA) sim_step_with_warpgroup(machine);
     Groups **groups = &machine->warp->order.groups[grouped_stream(machine)];
     if (!*groups) *groups = sim_allocate(&machine->cluster_pool, 1, sizeof **groups);
     if (machine->lanes & 1)
@@ -230,10 +231,12 @@ void sim_wait_group(Machine *machine) {
     uint64_t pending = sim_source(machine, 0)[sim_first_lane(machine->lanes)];
     if (pending >= GROUP_HISTORY)
         sim_fault(machine, "the simulator follows at most %d pending groups", GROUP_HISTORY - 1);
+    if (stream == STREAM_WGMMA) {
+        bool has_groups = groups && groups->count[0] > pending;
+        if (has_groups && !wait_for_warpgroup(machine, groups->count[0] - (uint32_t)pending)) return;
+        sim_step_with_warpgroup(machine);
+    }
     if (!groups) return;
-    if (stream == STREAM_WGMMA && groups->count[0] > pending &&
-        !wait_for_warpgroup(machine, groups->count[0] - (uint32_t)pending))
-        return;
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
         int lane = machine->lane;
         if (groups->count[lane] <= pending) continue;

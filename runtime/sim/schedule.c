@@ -43,6 +43,7 @@ static void check_register_counts(Machine *machine, const Block *block) {
 static void end_block(Machine *machine, Block *block) {
     block->exit = machine->instruction;
     check_register_counts(machine, block);
+    sim_check_warpgroups(machine, block);
     for (uint32_t i = 0; i < block->obligation_count; i++) {
         const Access *access = &block->obligations[i];
         if (sim_clock_covers(&block->at_exit, LAYER_FINISHED, access)) continue;

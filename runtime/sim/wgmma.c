@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8, DIGEST_FACTOR = 1000003 };
+enum { PIECE_BYTES = 16, DEPTH_BYTES = 32, CORE_LINES = 8, DIGEST_FACTOR = 1000003, FIRST_STEPS = 64 };
 enum { OPERAND_D, OPERAND_A, OPERAND_B, OPERAND_KEEPS_D, OPERAND_SCALE_A, OPERAND_SCALE_B, OPERAND_TRANSPOSES };
 
 typedef struct Event {
@@ -17,6 +17,12 @@ typedef struct RegisterUse {
     Event multiplied;       // by a wgmma
     bool is_accumulator;
 } RegisterUse;
+
+// The fences, commits and waits that a warpgroup has run, in order.
+typedef struct Steps {
+    uint32_t count, capacity;
+    uint32_t instructions[];
+} Steps;
 
 // An operand in shared memory. Its lines are the rows of A or the columns of B.
 typedef struct Descriptor {
@@ -83,7 +89,44 @@ Warp *sim_warpgroup(Machine *machine) {
     return machine->warp - place;
 }
 
+static void add_step(Machine *machine, Warp *first, uint32_t instruction) {
+    const Steps *old = first->steps;
+    if (!old || old->count == old->capacity) {
+        uint32_t count = old ? old->count : 0, capacity = count ? 2 * count : FIRST_STEPS;
+        first->steps = sim_allocate(&machine->cluster_pool, 1, sizeof(Steps) + capacity * sizeof(uint32_t));
+        if (old) memcpy(first->steps, old, sizeof(Steps) + count * sizeof(uint32_t));
+        first->steps->capacity = capacity;
+    }
+    first->steps->instructions[first->steps->count++] = instruction;
+}
+
+// These instructions are .aligned: all four warps must run the very same ones.
+void sim_step_with_warpgroup(Machine *machine) {
+    Warp *first = sim_warpgroup(machine);
+    uint32_t step = machine->warp->warpgroup_steps++, instruction = now(machine).instruction;
+    if (!first->steps || step == first->steps->count) add_step(machine, first, instruction);
+    if (first->steps->instructions[step] == instruction) return;
+    Access other = {.cluster = machine->cluster.number, .instruction = first->steps->instructions[step], .lanes = 1};
+    const Warp *ahead = first;
+    while (ahead == machine->warp || ahead->warpgroup_steps <= step) ahead++;
+    other.warp = ahead->index;
+    sim_fault_with(machine, &other, "another warp ran this instead",
+                   "the warps of a warpgroup disagree: all must run the same wgmma fences, commits and waits");
+}
+
+void sim_check_warpgroups(Machine *machine, const Block *block) {
+    Warp *warps = &machine->cluster.warps[(size_t)block->rank * machine->block_warps];
+    for (uint32_t i = 0; i < machine->block_warps; i++) {
+        const Steps *steps = warps[i - i % WARPGROUP_WARPS].steps;
+        if (!steps || warps[i].warpgroup_steps == steps->count) continue;
+        machine->warp = &warps[i];
+        machine->instruction = &machine->entry->instructions[steps->instructions[warps[i].warpgroup_steps]];
+        sim_fault(machine, "the warps of a warpgroup disagree: warp %u exits without running this, as others did", i);
+    }
+}
+
 void sim_wgmma_fence(Machine *machine) {
+    sim_step_with_warpgroup(machine);
     machine->warp->wgmma_fence_time = machine->warp->time;
 }
 

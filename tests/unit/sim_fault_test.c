@@ -68,7 +68,16 @@ END_TEST
     ZEROS "fence.proxy.async; bar.sync 0; mov.b64 %d0, 0x80040;"                                                       \
           "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d0, %d0, 0, 1, "   \
           "1, 0, 0;"
-#define WGMMA_WAIT "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+#define COMMIT "wgmma.commit_group.sync.aligned;"
+#define WAIT_GROUP "wgmma.wait_group.sync.aligned 0;"
+#define WGMMA_WAIT COMMIT WAIT_GROUP
+#define FAR_ARRIVAL                                                                                                    \
+    "@%first mbarrier.init.shared.b64 [%smem+4096], 1; bar.sync 0; @%first mbarrier.arrive.shared.b64 _, "             \
+    "[%smem+4096];"
+#define TEST "mbarrier.test_wait.parity.shared.b64 %p0, [%smem+4096], 0;"
+#define PEEK FAR_ARRIVAL WGMMA COMMIT TEST
+#define MEET "barrier.cluster.arrive; barrier.cluster.wait;"
+#define ARRIVE_THERE "@%first mbarrier.arrive.b64 _, [%d0];"
 #define WIDER_WGMMA "wgmma.mma_async.sync.aligned.m64n16k16.f16.f16.f16 {%r0, %r1, %r2, %r3}, %d0, %d0, 0, 1, 1, 0, 0;"
 
 // Each runs as one block of 128 threads, unless it says otherwise. A report of NULL means that there must be none.
@@ -120,6 +129,11 @@ static const struct {
     {WGMMA "bar.sync 0; st.shared.u32 [%my_smem], 1;", "this wgmma may still be reading"},
     {WGMMA "setp.eq.u32 %p0, %warp, 3; @%p0 exit;" WGMMA_WAIT, "for warp 3 of its warpgroup"},
     {WGMMA WGMMA_WAIT, NULL},
+    {WGMMA COMMIT "setp.eq.u32 %p0, %warp, 2; @%p0 " WAIT_GROUP WAIT_GROUP, "the warps of a warpgroup disagree"},
+    {WGMMA COMMIT "setp.ne.u32 %p0, %warp, 2; @%p0 " WAIT_GROUP, "warp 2 exits without running this"},
+    {PEEK "vote.sync.all.pred %p0, %p0, -1; @!%p0 " WAIT_GROUP WAIT_GROUP, "the warps of a warpgroup disagree"},
+    {PEEK "bar.red.and.pred %p0, 1, 128, %p0; @!%p0 " WAIT_GROUP WAIT_GROUP, NULL},
+    {FAR_ARRIVAL "{ W: " TEST "@!%p0 bra W; }" WGMMA COMMIT TEST "@!%p0 " WAIT_GROUP WAIT_GROUP, NULL},
     {WGMMA WGMMA_WAIT WIDER_WGMMA, "missing wgmma.fence"},
     {WGMMA WGMMA_WAIT "wgmma.fence.sync.aligned;" WIDER_WGMMA WIDER_WGMMA, NULL},
     {WGMMA "mad.wide.u32 %d1, %warp, 8, %d0;"
@@ -161,12 +175,15 @@ static const struct {
     {BARRIER "@%first st.shared.u32 [%smem], 0; bar.sync 0;" WAIT, "has been overwritten"},
     {BARRIER BARRIER, "is initialised again"},
     {BARRIER "@%first mbarrier.inval.shared.b64 [%smem];" BARRIER, NULL},
-    {BARRIER ARRIVE ARRIVE, "no wait has seen phase 0 end"},
+    {BARRIER ARRIVE ARRIVE, "does not follow a wait that has seen phase 0 end"},
     {BARRIER "@%first mbarrier.arrive.noComplete.shared.b64 %d0, [%smem], 1;", ".noComplete ends the phase"},
     {BARRIER "@!%first exit; mbarrier.arrive.shared.b64 %d0, [%smem];" WAIT ARRIVE
              "mbarrier.test_wait.shared.b64 %p0, [%smem], %d0;",
      "already in phase 2"},
-    {REMOTE "@%first mbarrier.arrive.b64 _, [%d0]; barrier.cluster.arrive; barrier.cluster.wait;", NULL},
+    {REMOTE ARRIVE_THERE MEET, NULL},
+    {REMOTE ARRIVE_THERE WAIT MEET ARRIVE_THERE MEET, NULL},
+    {REMOTE ARRIVE_THERE MEET ARRIVE_THERE MEET, "does not follow a wait that has seen phase 0 end"},
+    {REMOTE ARRIVE_THERE WAIT ARRIVE_THERE MEET, "does not follow a wait that has seen phase 0 end"},
     {REMOTE "@%first mbarrier.arrive.b64 %d1, [%d0];", "has no result"},
     {REMOTE "mbarrier.try_wait.parity.b64 %p0, [%d0], 1;", "must be the block's own"},
     {RELAXED_START "mbarrier.arrive.shared.b64 _, [%smem];", NULL},
