@@ -67,7 +67,8 @@ static void run_stages(void *argument) {
     program_require_kernel(&job->program);
 
     Explanation explanation = {.report.ctx = ctx};
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->source->arch, job->extra ? &explanation : NULL));
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, (TargetRequest){.name = job->source->arch},
+                                              job->extra ? &explanation : NULL));
     require_loadable(job);
     if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
     if (job->extra == EXTRA_PINS)
@@ -82,6 +83,16 @@ static bool list_files(const Job *job, Compilation *result) {
     FOR_EACH (source, job->program.imports) result->files[result->file_count++] = strdup((*source)->path);
     for (int i = 0; i < result->file_count; i++)
         if (!result->files[i]) return false;
+    return true;
+}
+
+static bool list_warnings(const Context *ctx, Compilation *result) {
+    size_t count = 0;
+    for (const Diagnostic *warning = ctx->first_diagnostic; warning; warning = warning->next) count++;
+    result->warnings = calloc(count + 1, sizeof *result->warnings);
+    if (!result->warnings) return false;
+    for (const Diagnostic *warning = ctx->first_diagnostic; warning; warning = warning->next)
+        if (!(result->warnings[result->warning_count++] = diagnostic_render(warning))) return false;
     return true;
 }
 
@@ -111,7 +122,8 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
 static bool copy_out(const Job *job, Compilation *result) {
     result->ptx = strdup(job->ptx);
     if (job->explanation && !(result->explanation = strdup(job->explanation))) return false;
-    return result->ptx && list_files(job, result) && list_tunables(job->program.tree, result);
+    return result->ptx && list_warnings(job->program.ctx, result) && list_files(job, result) &&
+           list_tunables(job->program.tree, result);
 }
 
 static TlError *compile(const TlSource *source, Extra extra, Compilation *result) {
@@ -143,6 +155,8 @@ void compilation_free(Compilation *compilation) {
         free(tunable->candidates);
         free(tunable->name);
     }
+    for (int i = 0; i < compilation->warning_count; i++) free(compilation->warnings[i]);
+    free(compilation->warnings);
     free(compilation->files);
     free(compilation->tunables);
     free(compilation->ptx);

@@ -15,7 +15,9 @@ typedef struct Tunable {
 typedef struct Compilation {
     char *ptx;
     char *explanation; // from compile_explained: the report, or the main file with its choices pinned
-    char **files;      // every file read from disk, the main one first
+    char **warnings;   // each as it is shown, with its line of source
+    int warning_count;
+    char **files; // every file read from disk, the main one first
     int file_count;
     Tunable *tunables; // in source order, overridden or not
     int tunable_count;

@@ -10,6 +10,12 @@ TlError *tl_compile(const TlSource *source, TlModule **module) {
         error = module_adopt(compilation.ptx, source->path, module);
         compilation.ptx = NULL;
     }
+    if (!error) {
+        (*module)->warnings = compilation.warnings;
+        (*module)->warning_count = compilation.warning_count;
+        compilation.warnings = NULL;
+        compilation.warning_count = 0;
+    }
     compilation_free(&compilation);
     return error;
 }

@@ -61,13 +61,13 @@ const char *ptx_write(Context *ctx, const Module *module) {
         for (int i = 0; i < kernels[k].entry_count; i++) {
             built[k].bodies[i] = body_build(ctx, kernels[k].entries[i], module->target, &built[k].arguments, &formats);
             text.capacity += built[k].bodies[i]->schedule.estimate;
-            int needed = ptx_version(ctx, module->target.sm, &built[k].bodies[i]->schedule);
+            int needed = ptx_version(ctx, module->target, &built[k].bodies[i]->schedule);
             if (needed > version) version = needed;
         }
     }
     text.data = allocate(ctx, text.capacity, 1);
 
-    const char *target = format(ctx, "sm_%d%s", module->target.sm, module->target.hopper_only ? "a" : "");
+    const char *target = module->target->name;
     launch_header_start(&text, target);
     for (int k = 0; k < module->kernels.count; k++) launch_header_add(&text, &kernels[k], &built[k].arguments);
     text_printf(&text, "\n.version %d.%d\n.target %s\n.address_size 64\n\n", version / 10, version % 10, target);

@@ -19,7 +19,7 @@ typedef struct Selector {
     Graph *graph;
     const Schedule *schedule;
     Arguments *arguments;
-    int sm;
+    const Target *target;
     Selection **selections; // by Expr id
     int depth;              // of the expressions being selected
     int epoch;              // advances when a nested variable is written, which makes all selections stale
@@ -55,7 +55,8 @@ Node *select_f32(Selector *s, Expr *e); // the exact value of a float of up to 3
 Node *select_roundable(Selector *s, Expr *e, Type to);
 Node *round_f32(Selector *s, Type to, Node *a);
 Node *float_constant(Graph *g, Type type, double value);
-Node *fp8_pair(Selector *s, Type type, Node *low, Node *high); // from two f32, in 16 bits; from sm_89
+Node *fp8_pair(Selector *s, Type type, Node *low,
+               Node *high); // from two f32, in 16 bits; needs FEATURE_FP8_CONVERSIONS
 
 // ---- select_pack.c: fields of words
 Node *select_pack(Selector *s, Expr *e);

@@ -82,14 +82,16 @@ Node *round_f32(Selector *s, Type to, Node *a) {
     switch (to) {
     case TYPE_F32: return a;
     case TYPE_TF32:
-        return node_with_integer(g, "and.b32", s->sm >= 90 ? APPLY(g, "cvt.rn.tf32.f32", a) : round_mantissa(g, to, a),
+        return node_with_integer(g, "and.b32",
+                                 target_has(s->target, FEATURE_TF32_TO_EVEN) ? APPLY(g, "cvt.rn.tf32.f32", a)
+                                                                             : round_mantissa(g, to, a),
                                  TF32_MASK);
     case TYPE_F16: return APPLY_AS(g, REG_B16, "cvt.rn.f16.f32", a);
     case TYPE_BF16:
-        return s->sm >= 80 ? APPLY_AS(g, REG_B16, "cvt.rn.bf16.f32", a)
-                           : read_field(g, to, round_mantissa(g, to, a), 1);
+        return target_has(s->target, FEATURE_BF16) ? APPLY_AS(g, REG_B16, "cvt.rn.bf16.f32", a)
+                                                   : read_field(g, to, round_mantissa(g, to, a), 1);
     default:
-        if (s->sm < 89) return round_to_fp8_in_software(g, to, a);
+        if (!target_has(s->target, FEATURE_FP8_CONVERSIONS)) return round_to_fp8_in_software(g, to, a);
         return node_resize(g, REG_B32, fp8_pair(s, to, a, node_real(g, REG_B32, 0)), false);
     }
 }

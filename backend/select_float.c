@@ -11,26 +11,33 @@
         }                                                                                                              \
     }
 
-enum { FIRST_SM_WITH_BF16_SUMS = 90 };
-
 static const struct {
     const char *mnemonic;     // for f32 and f64
     const char *halves[2][2]; // for f16 and bf16, single and paired
-    int f16_sm, bf16_sm;      // the first targets that can do without f32
+    unsigned f16_needs;       // features, to do without f32; every operation on bf16 needs FEATURE_BF16
 } operations[EXPR_OP_COUNT] = {
-    [EXPR_ADD] = {"add.f#", HALVES("add"), 75, 80}, [EXPR_SUB] = {"sub.f#", HALVES("sub"), 75, 80},
-    [EXPR_MUL] = {"mul.f#", HALVES("mul"), 75, 80}, [EXPR_FMA] = {"fma.rn.f#", HALVES("fma.rn"), 75, 80},
-    [EXPR_MIN] = {"min.f#", HALVES("min"), 80, 80}, [EXPR_MAX] = {"max.f#", HALVES("max"), 80, 80},
-    [EXPR_NEG] = {"neg.f#", HALVES("neg"), 75, 80}, [EXPR_ABS] = {"abs.f#", HALVES("abs"), 75, 80},
-    [EXPR_DIV] = {.mnemonic = "div.rn.f#"},         [EXPR_LT] = {.mnemonic = "setp.lt.f#"},
-    [EXPR_LE] = {.mnemonic = "setp.le.f#"},         [EXPR_EQ] = {.mnemonic = "setp.eq.f#"},
-    [EXPR_NE] = {.mnemonic = "setp.neu.f#"},        [EXPR_FLOOR] = {.mnemonic = "cvt.rmi.f#.f#"},
-    [EXPR_CEIL] = {.mnemonic = "cvt.rpi.f#.f#"},    [EXPR_ROUND] = {.mnemonic = "cvt.rni.f#.f#"},
+    [EXPR_ADD] = {"add.f#", HALVES("add"), 0},
+    [EXPR_SUB] = {"sub.f#", HALVES("sub"), 0},
+    [EXPR_MUL] = {"mul.f#", HALVES("mul"), 0},
+    [EXPR_FMA] = {"fma.rn.f#", HALVES("fma.rn"), 0},
+    [EXPR_MIN] = {"min.f#", HALVES("min"), FEATURE_F16_MIN_MAX},
+    [EXPR_MAX] = {"max.f#", HALVES("max"), FEATURE_F16_MIN_MAX},
+    [EXPR_NEG] = {"neg.f#", HALVES("neg"), 0},
+    [EXPR_ABS] = {"abs.f#", HALVES("abs"), 0},
+    [EXPR_DIV] = {.mnemonic = "div.rn.f#"},
+    [EXPR_LT] = {.mnemonic = "setp.lt.f#"},
+    [EXPR_LE] = {.mnemonic = "setp.le.f#"},
+    [EXPR_EQ] = {.mnemonic = "setp.eq.f#"},
+    [EXPR_NE] = {.mnemonic = "setp.neu.f#"},
+    [EXPR_FLOOR] = {.mnemonic = "cvt.rmi.f#.f#"},
+    [EXPR_CEIL] = {.mnemonic = "cvt.rpi.f#.f#"},
+    [EXPR_ROUND] = {.mnemonic = "cvt.rni.f#.f#"},
 };
 
 bool has_half_instruction(const Selector *s, Expr *e) {
-    int sm = e->type == TYPE_F16 ? operations[e->op].f16_sm : e->type == TYPE_BF16 ? operations[e->op].bf16_sm : 0;
-    return sm && s->sm >= sm;
+    if (!operations[e->op].halves[0][0]) return false;
+    if (e->type == TYPE_F16) return target_has(s->target, operations[e->op].f16_needs);
+    return e->type == TYPE_BF16 && target_has(s->target, FEATURE_BF16);
 }
 
 static Node *bf16_constant(Graph *g, RegisterClass class, double value) {
@@ -40,7 +47,7 @@ static Node *bf16_constant(Graph *g, RegisterClass class, double value) {
 Node *half_instruction(Selector *s, Type type, ExprOp op, Node **operands) {
     Graph *g = s->graph;
     RegisterClass class = operands[0]->class;
-    if (type == TYPE_BF16 && s->sm < FIRST_SM_WITH_BF16_SUMS && op <= EXPR_MUL) {
+    if (type == TYPE_BF16 && !target_has(s->target, FEATURE_BF16_ARITHMETIC) && op <= EXPR_MUL) {
         Node *a = operands[0], *b = operands[1];
         const char *fma = operations[EXPR_FMA].halves[true][class == REG_B32];
         if (op == EXPR_MUL) return APPLY(g, fma, a, b, bf16_constant(g, class, -0.0));

@@ -103,7 +103,7 @@ static Node *subtract_pairs(Selector *s, Type type, Node *a, Node *b) {
 // An fp8 in the high byte of a half is an f16: as it stands for e5m2, and with a wider exponent for e4m3.
 static Node *fp8_as_f16_pair(Selector *s, Type type, Field low, Field high) {
     Graph *g = s->graph;
-    if (s->sm >= 89) {
+    if (target_has(s->target, FEATURE_FP8_CONVERSIONS)) {
         bool is_half = low.word == high.word && low.position % 16 == 0 && high.position == low.position + 8;
         Node *word = is_half ? low.word : gather_bytes(g, (Field[WORD_BYTES]){low, high});
         return APPLY_AS(g, REG_B32, type == TYPE_E4M3 ? "cvt.rn.f16x2.e4m3x2" : "cvt.rn.f16x2.e5m2x2",
@@ -171,7 +171,8 @@ static Node *integers_as_pair(Selector *s, Type to, Type from, Field low, Field 
 static Node *cast_pair(Selector *s, Type to, Expr *low, Expr *high) {
     Type from = low->type;
     bool is_fp8 = type_is_float(from) && type_bits(from) == 8 && to == TYPE_F16;
-    bool is_small = type_is_integer(from) && type_bits(from) <= 8 && (to == TYPE_F16 || s->sm >= 80);
+    bool is_small =
+        type_is_integer(from) && type_bits(from) <= 8 && (to == TYPE_F16 || target_has(s->target, FEATURE_BF16));
     if (from != high->type || (!is_fp8 && !is_small)) return NULL;
     Field first = field_of(s, low), second = field_of(s, high);
     return is_fp8 ? fp8_as_f16_pair(s, from, first, second) : integers_as_pair(s, to, from, first, second);
@@ -188,7 +189,7 @@ static Node *compute_pair(Selector *s, Expr *low, Expr *high) {
         return half_instruction(s, low->type, low->op, operands);
     }
     Node *pair = low->op == EXPR_CAST ? cast_pair(s, low->type, low->operands[0], high->operands[0]) : NULL;
-    if (pair || s->sm < 80) return pair;
+    if (pair || !target_has(s->target, FEATURE_PAIRED_CONVERSIONS)) return pair;
     Node *first = select_unrounded(s, low), *second = select_unrounded(s, high);
     if (!first) return NULL;
     return APPLY(s->graph, low->type == TYPE_F16 ? "cvt.rn.f16x2.f32" : "cvt.rn.bf16x2.f32", second, first);
@@ -213,7 +214,8 @@ static Node *pack_bytes(Selector *s, Expr *e) {
     Graph *g = s->graph;
     Type type = e->operands[0]->type;
     Field bytes[WORD_BYTES] = {0};
-    for (int i = 0; s->sm >= 89 && type_is_float(type) && i + 1 < e->operand_count; i += 2) {
+    for (int i = 0; target_has(s->target, FEATURE_FP8_CONVERSIONS) && type_is_float(type) && i + 1 < e->operand_count;
+         i += 2) {
         Node *low = select_unrounded(s, e->operands[i]), *high = select_unrounded(s, e->operands[i + 1]);
         if (!low || !high) continue;
         bytes[i] = (Field){node_resize(g, REG_B32, fp8_pair(s, type, low, high), false), 0};

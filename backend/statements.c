@@ -5,7 +5,7 @@
 
 #include "backend/select.h"
 
-enum { MAX_THREAD_REGISTERS = 255, SM_REGISTERS = 65536, MAX_PRINT_ARGUMENTS = 32 };
+enum { MAX_THREAD_REGISTERS = 255, MAX_PRINT_ARGUMENTS = 32 };
 
 // A result that an instruction writes in another width than its variable has.
 typedef struct Detour {
@@ -245,19 +245,19 @@ static void build_code(Builder *b, const Code *code) {
     }
 }
 
-static int register_limit(const Entry *entry) {
+static int register_limit(const Entry *entry, const Target *target) {
     const Kernel *kernel = entry->kernel;
-    int limit = SM_REGISTERS / kernel->threads / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
+    int limit = target->sm_registers / kernel->threads / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
     if (entry->registers) limit = entry->registers;
     return limit < MAX_THREAD_REGISTERS ? limit : MAX_THREAD_REGISTERS;
 }
 
-Body *body_build(Context *ctx, const Entry *entry, Target target, Arguments *arguments, Formats *formats) {
+Body *body_build(Context *ctx, const Entry *entry, const Target *target, Arguments *arguments, Formats *formats) {
     Body *body = NEW(ctx, Body);
     body->graph.ctx = ctx;
-    schedule_start(&body->schedule, &body->graph, register_limit(entry));
+    schedule_start(&body->schedule, &body->graph, register_limit(entry, target));
     Builder b = {ctx, body, &body->graph, &body->schedule, .formats = formats, .first_map = arguments->maps.count};
-    b.selector = (Selector){b.graph, b.schedule, arguments, target.sm,
+    b.selector = (Selector){b.graph, b.schedule, arguments, target,
                             .selections = NEW_ARRAY(ctx, Selection *, entry->kernel->exprs->count + 1)};
     FOR_EACH (map, entry->maps) PUSH(ctx, arguments->maps, map);
     build_code(&b, &entry->code);

@@ -1,15 +1,14 @@
 // Finds the PTX version from the target and from the spellings that later versions brought.
 #include "backend/version.h"
 
-// From this target on, with or without the text. Later versions come first, so that the first match is the answer.
+// The version that a text needs, from this capability on. Later versions come first, so that the first match is the
+// answer.
 static const struct {
     int version, sm;
     const char *text;
 } needs[] = {
-    {87, 120, NULL},
     {87, 89, "m16n8k16.row.col.f32.e"},
     {87, 89, ".row.col.f16.e"},
-    {86, 100, NULL},
     {86, 90, "d.shared::cta.global"},
     {86, 90, "fence.acquire"},
     {86, 90, "fence.release"},
@@ -29,10 +28,9 @@ static const struct {
     {81, 90, "satfinite.tf32"},
     {81, 90, "satfinite.r"},
     {81, 90, "f32.satfinite"},
-    {80, 90, NULL},
+    {80, 90, ""}, // which is all that Hopper's instructions, those above aside, need
     {81, 89, "x2.e"},
     {81, 75, "satfinite"},
-    {78, 89, NULL},
     {78, 75, "::cta"},
     {78, 75, "movmatrix"},
     {77, 75, "cvta.param"},
@@ -40,9 +38,7 @@ static const struct {
     {76, 75, "szext."},
     {75, 80, "cp.async"},
     {74, 75, "::"},
-    {74, 87, NULL},
     {72, 86, "xorsign"},
-    {71, 86, NULL},
     {71, 80, "and.popc"},
     {71, 80, ".parity"},
     {71, 80, ".f32.bf16 "},
@@ -71,10 +67,17 @@ static bool has_three_inputs(const char *spellings, const char *instruction) {
     return false;
 }
 
-int ptx_version(Context *ctx, int sm, const Schedule *schedule) {
-    const char *spellings = spellings_in(ctx, schedule);
-    if (sm >= 100 && (has_three_inputs(spellings, "min.") || has_three_inputs(spellings, "max."))) return 88;
+static int version_of_spellings(const Target *target, const char *spellings) {
+    enum { FIRST_WITH_THREE_INPUTS = 100 };
+    if (target_reaches(target, FIRST_WITH_THREE_INPUTS) &&
+        (has_three_inputs(spellings, "min.") || has_three_inputs(spellings, "max.")))
+        return 88;
     for (int i = 0; i < COUNT_OF(needs); i++)
-        if (sm >= needs[i].sm && (!needs[i].text || strstr(spellings, needs[i].text))) return needs[i].version;
+        if (target_reaches(target, needs[i].sm) && strstr(spellings, needs[i].text)) return needs[i].version;
     return OLDEST_PTX_VERSION;
+}
+
+int ptx_version(Context *ctx, const Target *target, const Schedule *schedule) {
+    int version = version_of_spellings(target, spellings_in(ctx, schedule));
+    return version > target->ptx_version ? version : target->ptx_version;
 }

@@ -3,9 +3,10 @@
 #define TL_BACKEND_VERSION_H
 
 #include "backend/place.h"
+#include "ir/machine/target.h"
 
 enum { OLDEST_PTX_VERSION = 70 };
 
-int ptx_version(Context *ctx, int sm, const Schedule *schedule); // 78 for 7.8
+int ptx_version(Context *ctx, const Target *target, const Schedule *schedule); // 78 for 7.8
 
 #endif

@@ -113,6 +113,7 @@ static TlError *compile(const Options *options) {
     bool explains = options->command == COMMAND_EXPLAIN;
     TlError *error = explains ? compile_explained(&options->source, options->pinned, &compilation)
                               : compile_source(&options->source, &compilation);
+    for (int i = 0; !error && i < compilation.warning_count; i++) fputs(compilation.warnings[i], stderr);
     for (int i = 0; !error && explains && i < compilation.file_count; i++)
         error = spare_source(options->output.path, compilation.files[i]);
     if (!error && explains) error = write_text(options->output.path, compilation.explanation);

@@ -217,6 +217,7 @@ static TlError *run(RunOptions *options) {
     TlModule *module;
     TRY(is_ptx(options->source.path) ? tl_load_file(options->source.path, &module)
                                      : tl_compile(&options->source, &module));
+    for (int i = 0; tl_warning_at(module, i); i++) fputs(tl_warning_at(module, i), stderr);
     RunArguments arguments = {0};
     Tuned tuned = {0};
     TlError *error = run_module(module, options, &arguments, &tuned);

@@ -71,7 +71,7 @@ typedef struct CompiledKernel {
 } CompiledKernel;
 
 typedef struct Module {
-    Target target;
+    const Target *target;
     VEC(CompiledKernel) kernels;
 } Module;
 

@@ -5,6 +5,7 @@
 #define TL_IR_TILE_H
 
 #include "ir/layout/tiled.h"
+#include "ir/machine/target.h"
 #include "ir/scalar/expr.h"
 
 enum { MAX_RANK = 6, WARP_THREADS = 32, WARPGROUP_WARPS = 4, WARPGROUP_THREADS = 128, VECTOR_BITS = 128 };
@@ -143,11 +144,6 @@ typedef struct Requirement {
     Expr *condition;
     const char *message;
 } Requirement;
-
-typedef struct Target {
-    int sm;           // 75, 80, 86, 89, 90...
-    bool hopper_only; // sm_90a
-} Target;
 
 typedef struct Kernel {
     Context *ctx;

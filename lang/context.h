@@ -29,12 +29,24 @@ typedef struct Span {
     uint32_t start, end;
 } Span;
 
+typedef enum Severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE } Severity;
+
+// An error or a warning, with its notes. Both lists are in the order of their recording.
+typedef struct Diagnostic {
+    struct Diagnostic *next, *notes;
+    Severity severity;
+    Span span;
+    const char *kind; // the format of the message
+    char message[];
+} Diagnostic;
+
 typedef struct Context {
     struct ArenaBlock *blocks;
     char *next, *limit;
     size_t allocated;
     int64_t effort; // of searches and walks, in units of a few nanoseconds; the folder counts it against its limit
-    struct Diagnostic *first_diagnostic, *last_diagnostic;
+    Diagnostic *first_diagnostic, *last_diagnostic;
+    bool drops_notes; // since the error or warning that they would belong to was not kept
     int error_count;
     bool is_full;     // the memory limit has been reported
     Span at;          // what is being worked on; `fail` blames it
@@ -74,10 +86,14 @@ void note(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 _Noreturn void unwind(Context *ctx);
 _Noreturn void fail_at(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 _Noreturn void fail(Context *ctx, const char *format, ...) PRINTF_LIKE(2, 3);
+// Records a warning, which `note` can add to. One with the place and the format of an earlier one is dropped, since a
+// line of source is compiled again for each entry, call and unrolled iteration.
+void warn(Context *ctx, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 
-// Every diagnostic as `file:line:column: error: ...`, with its line and a caret. The caller frees it.
-char *diagnostics_render(const Context *ctx);
-void diagnostics_clear(Context *ctx); // forgets them all
+// As `file:line:column: error: ...`, with its line, a caret and its notes. The caller frees the text.
+char *diagnostic_render(const Diagnostic *diagnostic);
+char *diagnostics_render(const Context *ctx); // every error; warnings would only hide them
+void diagnostics_clear(Context *ctx);         // forgets them all
 
 // Copies `path` and `text`, less a byte order mark. Fails past SOURCE_LIMIT bytes.
 enum { SOURCE_LIMIT = 4 << 20 };

@@ -1,54 +1,69 @@
-// Errors and notes: recording them, unwinding after one, and showing each under its line of source. They live
-// outside the arena, so that a full arena can still be reported.
+// Errors, warnings and notes: recording them, unwinding after an error, and showing each under its line of source.
+// They live outside the arena, so that a full arena can still be reported.
 #include "lang/context.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SHOWN_ERROR_LIMIT = 20, MESSAGE_LIMIT = 4000, EXCERPT_BYTES_BEFORE = 120, EXCERPT_BYTES_AFTER = 120 };
 
-typedef struct Diagnostic {
-    struct Diagnostic *next;
-    bool is_note;
-    Span span;
-    char message[MESSAGE_LIMIT];
-} Diagnostic;
-
-PRINTF_LIKE(4, 0) static void record(Context *ctx, bool is_note, Span span, const char *format, va_list arguments) {
-    ctx->error_count += !is_note;
-    if (ctx->error_count > SHOWN_ERROR_LIMIT) return;
-    Diagnostic *diagnostic = calloc(1, sizeof *diagnostic);
-    if (!diagnostic) return;
-    diagnostic->is_note = is_note;
-    diagnostic->span = span;
-    vsnprintf(diagnostic->message, sizeof diagnostic->message, format, arguments);
-    *(ctx->last_diagnostic ? &ctx->last_diagnostic->next : &ctx->first_diagnostic) = diagnostic;
-    ctx->last_diagnostic = diagnostic;
+static bool is_repeated(const Context *ctx, Span span, const char *kind) {
+    for (const Diagnostic *earlier = ctx->first_diagnostic; earlier; earlier = earlier->next)
+        if (earlier->kind == kind && earlier->span.source == span.source && earlier->span.start == span.start)
+            return true;
+    return false;
 }
 
-#define RECORD(ctx, is_note, span, format)                                                                             \
+PRINTF_LIKE(4, 0)
+static void record(Context *ctx, Severity severity, Span span, const char *format, va_list arguments) {
+    if (severity == SEVERITY_ERROR) ctx->drops_notes = ++ctx->error_count > SHOWN_ERROR_LIMIT;
+    if (severity == SEVERITY_WARNING) ctx->drops_notes = is_repeated(ctx, span, format);
+    if (ctx->drops_notes) return;
+    char message[MESSAGE_LIMIT];
+    vsnprintf(message, sizeof message, format, arguments);
+    size_t size = strlen(message) + 1;
+    Diagnostic *diagnostic = malloc(sizeof *diagnostic + size);
+    ctx->drops_notes = !diagnostic;
+    if (!diagnostic) return;
+    *diagnostic = (Diagnostic){.severity = severity, .span = span, .kind = format};
+    memcpy(diagnostic->message, message, size);
+
+    Diagnostic *last = ctx->last_diagnostic;
+    bool is_attached = last && severity == SEVERITY_NOTE;
+    Diagnostic **end = is_attached ? &last->notes : last ? &last->next : &ctx->first_diagnostic;
+    while (*end) end = &(*end)->next;
+    *end = diagnostic;
+    if (!is_attached) ctx->last_diagnostic = diagnostic;
+}
+
+#define RECORD(ctx, severity, span, format)                                                                            \
     do {                                                                                                               \
         va_list arguments;                                                                                             \
         va_start(arguments, format);                                                                                   \
-        record(ctx, is_note, span, format, arguments);                                                                 \
+        record(ctx, severity, span, format, arguments);                                                                \
         va_end(arguments);                                                                                             \
     } while (0)
 
 void report(Context *ctx, Span span, const char *format, ...) {
-    RECORD(ctx, false, span, format);
+    RECORD(ctx, SEVERITY_ERROR, span, format);
 }
 
 void note(Context *ctx, Span span, const char *format, ...) {
-    RECORD(ctx, true, span, format);
+    RECORD(ctx, SEVERITY_NOTE, span, format);
+}
+
+void warn(Context *ctx, Span span, const char *format, ...) {
+    RECORD(ctx, SEVERITY_WARNING, span, format);
 }
 
 void fail_at(Context *ctx, Span span, const char *format, ...) {
-    RECORD(ctx, false, span, format);
+    RECORD(ctx, SEVERITY_ERROR, span, format);
     unwind(ctx);
 }
 
 void fail(Context *ctx, const char *format, ...) {
-    RECORD(ctx, false, ctx->at, format);
+    RECORD(ctx, SEVERITY_ERROR, ctx->at, format);
     unwind(ctx);
 }
 
@@ -70,14 +85,18 @@ bool attempt(Context *ctx, void (*work)(void *), void *argument) {
     return true;
 }
 
-void diagnostics_clear(Context *ctx) {
-    ctx->is_full = false;
-    while (ctx->first_diagnostic) {
-        Diagnostic *diagnostic = ctx->first_diagnostic;
-        ctx->first_diagnostic = diagnostic->next;
-        free(diagnostic);
+static void free_list(Diagnostic *list) {
+    for (Diagnostic *next; list; list = next) {
+        next = list->next;
+        free_list(list->notes);
+        free(list);
     }
-    ctx->last_diagnostic = NULL;
+}
+
+void diagnostics_clear(Context *ctx) {
+    free_list(ctx->first_diagnostic);
+    ctx->first_diagnostic = ctx->last_diagnostic = NULL;
+    ctx->is_full = ctx->drops_notes = false;
     ctx->error_count = 0;
 }
 
@@ -117,20 +136,36 @@ static void put_excerpt(FILE *out, Span span) {
     fputc('\n', out);
 }
 
+static void put_diagnostic(FILE *out, const Diagnostic *diagnostic) {
+    static const char *const severities[] = {
+        [SEVERITY_ERROR] = "error", [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note"};
+    Span span = diagnostic->span;
+    if (span.source) {
+        Position position = span_position(span);
+        fprintf(out, "%s:%d:%d: ", span.source->path, position.line, position.column);
+    }
+    fprintf(out, "%s: %s\n", severities[diagnostic->severity], diagnostic->message);
+    if (span.source) put_excerpt(out, span);
+    for (const Diagnostic *remark = diagnostic->notes; remark; remark = remark->next) put_diagnostic(out, remark);
+}
+
+char *diagnostic_render(const Diagnostic *diagnostic) {
+    char *rendered = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&rendered, &length);
+    if (!out) return NULL;
+    put_diagnostic(out, diagnostic);
+    fclose(out);
+    return rendered;
+}
+
 char *diagnostics_render(const Context *ctx) {
     char *rendered = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&rendered, &length);
     if (!out) return NULL;
-    for (const Diagnostic *diagnostic = ctx->first_diagnostic; diagnostic; diagnostic = diagnostic->next) {
-        Span span = diagnostic->span;
-        if (span.source) {
-            Position position = span_position(span);
-            fprintf(out, "%s:%d:%d: ", span.source->path, position.line, position.column);
-        }
-        fprintf(out, "%s: %s\n", diagnostic->is_note ? "note" : "error", diagnostic->message);
-        if (span.source) put_excerpt(out, span);
-    }
+    for (const Diagnostic *diagnostic = ctx->first_diagnostic; diagnostic; diagnostic = diagnostic->next)
+        if (diagnostic->severity != SEVERITY_WARNING) put_diagnostic(out, diagnostic);
     if (ctx->error_count > SHOWN_ERROR_LIMIT)
         fprintf(out, "note: %d more errors are not shown\n", ctx->error_count - SHOWN_ERROR_LIMIT);
     fclose(out);

@@ -22,7 +22,7 @@ TlError *module_adopt(char *ptx, const char *path, TlModule **module) {
         return error ? error : error_no_memory();
     }
     TlKernel *kernels = (TlKernel *)(*module + 1);
-    **module = (TlModule){ptx, header, kernels};
+    **module = (TlModule){.ptx = ptx, .header = header, .kernels = kernels};
     for (int i = 0; i < header.kernel_count; i++)
         kernels[i] = (TlKernel){.module = *module, .header = &header.kernels[i], .lock = PTHREAD_MUTEX_INITIALIZER};
     return NULL;
@@ -50,12 +50,18 @@ void tl_free(TlModule *module) {
         pthread_mutex_destroy(&kernel->lock);
     }
     header_free(&module->header);
+    for (int i = 0; i < module->warning_count; i++) free(module->warnings[i]);
+    free(module->warnings);
     free(module->ptx);
     free(module);
 }
 
 const char *tl_ptx(const TlModule *module) {
     return module->ptx;
+}
+
+const char *tl_warning_at(const TlModule *module, int index) {
+    return index >= 0 && index < module->warning_count ? module->warnings[index] : NULL;
 }
 
 int tl_kernel_count(const TlModule *module) {

@@ -21,6 +21,8 @@ struct TlModule {
     char *ptx;
     Header header;
     TlKernel *kernels;
+    char **warnings; // of tl_compile; from malloc, like each of them
+    int warning_count;
 };
 
 // Takes over `ptx`, which came from malloc. `path` is for messages.

@@ -96,6 +96,7 @@ TlError *tl_compile(const TlSource *source, TlModule **module);
 void tl_free(TlModule *module);
 
 const char *tl_ptx(const TlModule *module);
+const char *tl_warning_at(const TlModule *module, int index); // tl_compile's warnings; NULL past the last
 int tl_kernel_count(const TlModule *module);
 TlKernel *tl_kernel_at(const TlModule *module, int index);
 TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **kernel); // NULL finds the only one

@@ -28,20 +28,28 @@ static bool read_source(PyObject *object, TlSource *source) {
            read_texts(defines, &source->defines, &source->define_count);
 }
 
+static PyObject *warnings_of(const TlModule *module) {
+    int count = 0;
+    while (tl_warning_at(module, count)) count++;
+    PyObject *warnings = PyTuple_New(count);
+    for (int i = 0; i < count && warnings; i++) PyTuple_SetItem(warnings, i, lenient_text(tl_warning_at(module, i)));
+    return warnings;
+}
+
 static PyObject *core_compile(PyObject *self, PyObject *object) {
     (void)self;
     TlSource source;
-    PyObject *ptx = NULL;
+    PyObject *result = NULL;
     if (read_source(object, &source)) {
         TlModule *module;
         PyThreadState *thread = PyEval_SaveThread();
         TlError *error = tl_compile(&source, &module);
         PyEval_RestoreThread(thread);
-        ptx = error ? raise_error(error) : lenient_text(tl_ptx(module));
+        result = error ? raise_error(error) : Py_BuildValue("NN", lenient_text(tl_ptx(module)), warnings_of(module));
         tl_free(module);
     }
     free((void *)source.defines);
-    return ptx;
+    return result;
 }
 
 static void free_code(PyObject *code) {

@@ -1,7 +1,6 @@
 // A kernel as a whole: its attributes, its body, and the checks that need all of it.
 #include "ir/fold/folder.h"
 
-enum { MOST_CLUSTER_BLOCKS = 16, MOST_BLOCKS_PER_SM = 32, REGISTERS_PER_SM = 1 << 16 };
 enum { GRID, THREADS, CLUSTER, BLOCKS_PER_SM };
 static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3},
                                       [THREADS] = {"threads", 1, 1},
@@ -9,14 +8,12 @@ static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3},
                                       [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1}};
 
 static void fold_cluster(Folder *f, const Attribute *cluster) {
-    int blocks = 1;
+    int blocks = 1, most = target_ceiling().cluster_blocks;
     for (int axis = 0; axis < cluster->arguments.count; axis++) {
-        f->kernel->cluster[axis] =
-            (int)fold_count(f, attribute_argument(cluster, axis), "a cluster's extent", 1, MOST_CLUSTER_BLOCKS);
+        f->kernel->cluster[axis] = (int)fold_count(f, attribute_argument(cluster, axis), "a cluster's extent", 1, most);
         blocks *= f->kernel->cluster[axis];
     }
-    if (blocks > MOST_CLUSTER_BLOCKS)
-        fail_at(f->ctx, cluster->span, "this cluster has %d blocks, and the limit is %d", blocks, MOST_CLUSTER_BLOCKS);
+    if (blocks > most) fail_at(f->ctx, cluster->span, "this cluster has %d blocks, and the limit is %d", blocks, most);
 }
 
 static void fold_grid(Folder *f, const Attribute *grid) {
@@ -47,8 +44,8 @@ static void fold_attributes(Folder *f, const void *argument) {
         kernel->threads = threads;
     }
     if (found[BLOCKS_PER_SM])
-        kernel->blocks_per_sm =
-            (int)fold_count(f, attribute_argument(found[BLOCKS_PER_SM], 0), "blocks_per_sm", 1, MOST_BLOCKS_PER_SM);
+        kernel->blocks_per_sm = (int)fold_count(f, attribute_argument(found[BLOCKS_PER_SM], 0), "blocks_per_sm", 1,
+                                                target_ceiling().sm_blocks);
     if (found[CLUSTER]) fold_cluster(f, found[CLUSTER]);
     if (found[GRID]) fold_grid(f, found[GRID]);
 }
@@ -65,7 +62,7 @@ static void check_roles(Folder *f) {
                 "regs applies to whole warpgroups of %d warps, but the role '%s' ends the block at %d warps",
                 WARPGROUP_WARPS, f->last_role->name, f->role_warps);
     FOR_EACH (stmt, kernel->body) registers += (*stmt)->registers * (*stmt)->warps * WARP_THREADS;
-    int available = REGISTERS_PER_SM / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
+    int available = target_ceiling().sm_registers / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
     if (registers > available)
         fail(f->ctx, "the roles ask for %d registers in all, and a block can have %d", registers, available);
     f->ctx->at = f->greatest_need.span;

@@ -41,7 +41,7 @@ void lower_atomic(Lowering *l, const Stmt *atomic) {
     Addressing at = addressing_of(l->build, atomic->target, UNALIGNED);
     Side side = side_of(l, &at, share);
     ExprOp op = atomic->op;
-    bool retries = op == EXPR_ADD ? side.type == TYPE_BF16 && l->build->target.sm < 90
+    bool retries = op == EXPR_ADD ? side.type == TYPE_BF16 && !target_has(l->build->target, FEATURE_BF16_ARITHMETIC)
                                   : type_is_float(side.type) && (op == EXPR_MIN || op == EXPR_MAX);
     bool has_result = atomic->tile || retries || op == EXPR_SELECT;
     const char *text = retries ? retrying_text(l, &side, op) : direct_text(l, &side, op, has_result);

@@ -19,7 +19,7 @@ static const char *box_text(Lowering *l, const TmaPlan *plan) {
                       box.data, policy);
     // On sm_120 a load that names the cluster's memory becomes a call into the driver. The block's own form needs PTX
     // 8.6, as sm_100 does anyway; on sm_90 it would ask for a newer driver and gain nothing.
-    const char *reach = plan->sharers == 1 && l->build->target.sm >= 100 ? "cta" : "cluster";
+    const char *reach = plan->sharers == 1 && target_has(l->build->target, FEATURE_TMA_TO_BLOCK) ? "cta" : "cluster";
     const char *load =
         format(l->ctx, "cp.async.bulk.tensor.%dd.shared::%s.global.mbarrier::complete_tx::bytes%s%s $s0, %s, $s1",
                plan->rank, reach, plan->sharers > 1 ? ".multicast::cluster" : "", hint, box.data);

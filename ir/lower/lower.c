@@ -10,7 +10,7 @@ void lower_sync(Lowering *l, const Sync *sync) {
                                  [CHANNEL_MMA] = "wgmma.wait_group.sync.aligned",
                                  [CHANNEL_STORE] =
                                      sync->stores_land ? "cp.async.bulk.wait_group" : "cp.async.bulk.wait_group.read"};
-    bool has_groups = l->build->target.sm >= 80;
+    bool has_groups = target_has(l->build->target, FEATURE_CP_ASYNC);
     if (sync->commit && has_groups) put_plain(l, "cp.async.commit_group");
     for (Channel channel = 0; channel < CHANNEL_COUNT && has_groups; channel++)
         if (sync->waits[channel]) put_plain(l, format(l->ctx, "%s %d", waits[channel], sync->pending[channel]));

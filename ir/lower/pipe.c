@@ -73,7 +73,8 @@ void finish_mbarriers(Lowering *l) {
 }
 
 static const char *test_name(const Lowering *l) {
-    return l->build->target.sm >= 90 ? "mbarrier.try_wait.parity.shared.b64" : "mbarrier.test_wait.parity.shared.b64";
+    return target_has(l->build->target, FEATURE_TRY_WAIT) ? "mbarrier.try_wait.parity.shared.b64"
+                                                          : "mbarrier.test_wait.parity.shared.b64";
 }
 
 void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {

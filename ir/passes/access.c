@@ -181,7 +181,7 @@ static bool may_use_matrices(const Share *share, const Access *access) {
     if (at->view->tensor->space != SPACE_SHARED || !expr_is(at->mask, 1) ||
         ((at->bytes->uses | at->bits->uses) & USES_ELEMENT))
         return false;
-    return !access->stores || (share->build->target.sm >= 90 && expr_is(share_is_owner(share), 1));
+    return !access->stores || (target_has(share->build->target, FEATURE_STMATRIX) && expr_is(share_is_owner(share), 1));
 }
 
 static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool has_registers) {
@@ -206,7 +206,7 @@ static bool may_be_async(Build *build, const Stmt *copy, const CopyAtom *pin) {
     Expr *fill = copy->source->fill;
     bool fills_zero = fill == expr_const(build->x, fill->type, 0) || expr_is(copy->source->mask, 1);
     return copy->source->tensor->space == SPACE_GLOBAL && copy->target->tensor->space == SPACE_SHARED &&
-           build->target.sm >= 80 && fills_zero && (!pin || pin->kind == COPY_ASYNC);
+           target_has(build->target, FEATURE_CP_ASYNC) && fills_zero && (!pin || pin->kind == COPY_ASYNC);
 }
 
 // A long copy between memories becomes a loop over the digits that neither side's instruction takes.

@@ -4,11 +4,6 @@
 
 enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, SPREAD_BUFFERS = 2 };
 
-static int64_t shared_limit(Target target) {
-    int kilobytes = target.sm < 80 ? 64 : target.sm == 86 || target.sm == 89 || target.sm >= 120 ? 99 : 227;
-    return (int64_t)kilobytes * 1024;
-}
-
 // The hardware swizzles absolute addresses, so a tile starts where its pattern does.
 static int64_t alignment_of(const Tensor *tile) {
     int64_t period = smaller(swizzle_period(tile->layout->swizzle), INT32_MAX) * type_bits(tile->type) / 8;
@@ -19,11 +14,10 @@ static int64_t total_bytes(const Tensor *tile) {
     return tile->stage_bytes * larger(tile->stages, 1);
 }
 
-static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lifetime *last) {
+static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lifetime *last, const Target *limits) {
     Context *ctx = build->ctx;
-    report(ctx, build->kernel->span,
-           "this kernel needs %lld bytes of shared memory, and no GPU that runs sm_%d has more than %lld",
-           (long long)build->shared_bytes, build->target.sm, (long long)shared_limit(build->target));
+    report(ctx, build->kernel->span, "this kernel needs %lld bytes of shared memory, and on %s a block has at most %d",
+           (long long)build->shared_bytes, limits->name, limits->block_shared_bytes);
     int listed = 0;
     FOR_EACH (life, *lifetimes) {
         const Tensor *tile = life->tile;
@@ -74,7 +68,8 @@ void allocate_shared(Build *build) {
                                         tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
     }
     place_tiles(build, &lifetimes, SPREAD_BUFFERS);
-    if (build->shared_bytes <= shared_limit(build->target)) return;
+    if (build->shared_bytes <= build->target->block_shared_bytes) return;
     const Lifetime *highest = place_tiles(build, &lifetimes, 0);
-    if (build->shared_bytes > shared_limit(build->target)) refuse(build, &lifetimes, highest);
+    Target limits = binding_limits(build);
+    if (build->shared_bytes > limits.block_shared_bytes) refuse(build, &lifetimes, highest, &limits);
 }

@@ -13,7 +13,7 @@ static int64_t extent_along(const Stmt *product, Axis axis) {
     return (axis == AXIS_N ? product->second : product->source)->extents[axis == AXIS_K]->value;
 }
 
-static bool has_types(const Stmt *product, const MmaAtom *atom) {
+bool has_types(const Stmt *product, const MmaAtom *atom) {
     return atom->types[OPERAND_A] == product->source->type && atom->types[OPERAND_B] == product->second->type &&
            atom->types[OPERAND_C] == product->tile->type;
 }
@@ -62,7 +62,7 @@ const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *a
     if (extent_along(product, AXIS_M) % atom->m || extent_along(product, AXIS_N) % atom->n ||
         extent_along(product, AXIS_K) % atom->k ||
         (atom->kind == MMA_WGMMA && !has_warpgroups(product->chosen->team)) ||
-        least_registers(atom) > registers_at_launch(build->kernel))
+        least_registers(atom) > registers_at_launch(build))
         return NULL;
     int64_t atoms[2];
     divide_among(product, atom, atom->n, atom->threads > 1 && (by_rows || atom->kind == MMA_WGMMA), atoms);
@@ -75,7 +75,7 @@ const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
     if (extent_along(product, AXIS_M) % WGMMA_ROWS || columns % unit) return NULL;
     divide_among(product, &(MmaAtom){.m = WGMMA_ROWS, .threads = WARPGROUP_THREADS}, unit, true, atoms);
     int64_t fitting =
-        (registers_at_launch(build->kernel) - WGMMA_OTHER_REGISTERS) * 2 * WORD_BITS / type_bits(product->tile->type);
+        (registers_at_launch(build) - WGMMA_OTHER_REGISTERS) * 2 * WORD_BITS / type_bits(product->tile->type);
     int64_t n = smaller(columns / atoms[1], smaller(fitting / unit * unit, WGMMA_MAX_COLUMNS));
     if (n < unit) return NULL;
     while (columns / atoms[1] % n) n -= unit;
@@ -88,14 +88,14 @@ const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
 
 const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows) {
     const MmaAtom *best =
-        mma_atom_for(build->ctx, product->source->type, product->second->type, product->tile->type, build->target.sm);
+        mma_atom_for(build->ctx, product->source->type, product->second->type, product->tile->type, build->target->sm);
     const TiledMma *mma = best ? arrange_atom(build, product, best, by_rows) : NULL;
     if (mma || !best) return mma;
     MmaAtoms atoms = mma_atoms_all(build->ctx);
     FOR_EACH (each, atoms) {
         const MmaAtom *atom = *each;
         if (has_types(product, atom) && atom->kind != MMA_WGMMA && atom->op == best->op &&
-            atom->target <= build->target.sm)
+            target_reaches(build->target, atom->target))
             mma = arrange_atom(build, product, atom, by_rows);
         if (mma) break;
     }

@@ -10,6 +10,7 @@ const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *a
 const TiledMma *arrange_wgmma(Build *build, const Stmt *product);
 const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows);
 int least_registers(const MmaAtom *atom); // that ptxas needs at launch, whatever a role takes later
+bool has_types(const Stmt *product, const MmaAtom *atom);
 bool mma_fits(const Stmt *product, const TiledMma *mma);
 
 #endif

@@ -63,7 +63,7 @@ static void add_accesses(Placer *p, Pendings *list, const Stmt *stmt) {
         if (is_self_ordered(use->tensor) && !claims) continue;
         Pending access = {.stmt = stmt, .use = *use, .channel = CHANNEL_NONE, .is_async_proxy = is_wgmma(stmt)};
         if (is_wgmma(stmt)) access.channel = CHANNEL_MMA;
-        if (stmt->kind == STMT_YIELD && p->build->target.sm >= 80) access.channel = CHANNEL_COPY;
+        if (stmt->kind == STMT_YIELD && target_has(p->build->target, FEATURE_CP_ASYNC)) access.channel = CHANNEL_COPY;
         if (stmt->chosen->plan && use->tensor->space != SPACE_REGISTER)
             add_copy_accesses(p, list, stmt, *use);
         else

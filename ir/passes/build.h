@@ -79,7 +79,8 @@ typedef struct Build {
     Context *ctx;
     Exprs *x;
     Kernel *kernel;
-    Target target;
+    const Target *target;
+    bool target_is_named;        // by the user
     const struct Build *aligned; // NULL in the aligned entry; in the general one, the finished aligned one
     const Team *block;
     Expr *lane;
@@ -119,10 +120,15 @@ bool commits_group(const Stmt *stmt, Channel channel);
 static inline int cluster_size(const Kernel *kernel) {
     return (int)(larger(kernel->cluster[0], 1) * larger(kernel->cluster[1], 1) * larger(kernel->cluster[2], 1));
 }
+// What a kernel may not exceed. Where the user named no target, the loader holds the kernel against the GPU at hand.
+static inline Target binding_limits(const Build *build) {
+    return build->target_is_named ? *build->target : target_ceiling();
+}
 // For each thread.
-enum { REGISTER_FILE = 65536, MAX_REGISTERS = 248, REGISTER_STEP = 8 };
-static inline int registers_at_launch(const Kernel *kernel) {
-    int64_t share = REGISTER_FILE / (kernel->threads * larger(kernel->blocks_per_sm, 1));
+enum { MAX_REGISTERS = 248, REGISTER_STEP = 8 };
+static inline int registers_at_launch(const Build *build) {
+    const Kernel *kernel = build->kernel;
+    int64_t share = build->target->sm_registers / (kernel->threads * larger(kernel->blocks_per_sm, 1));
     return (int)smaller(share / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);
 }
 static inline bool is_wgmma(const Stmt *stmt) {

@@ -85,11 +85,13 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
     bool is_pinned = copy->copy_atom && copy->copy_atom->kind == COPY_TMA;
     bool stores = copy->source->tensor->space == SPACE_SHARED && copy->target->tensor->space == SPACE_GLOBAL;
     bool loads = copy->source->tensor->space == SPACE_GLOBAL && fills_stage(copy, place);
-    if (!is_pinned && (build->target.sm < 90 || copy->copy_atom || copy->copy_layout || !(stores || loads)))
+    if (!is_pinned &&
+        (!target_has(build->target, FEATURE_TMA) || copy->copy_atom || copy->copy_layout || !(stores || loads)))
         return NULL;
     const char *why = tma_obstacle(p, copy, place);
     // On sm_120 a multicast is a call into the driver.
-    bool may_multicast = loads && build->target.sm < 120 && !p->varies_across_cluster[place.put->pipe->id];
+    bool may_multicast =
+        loads && target_has(build->target, FEATURE_MULTICAST) && !p->varies_across_cluster[place.put->pipe->id];
     TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
     if (is_pinned && !tma && !build->aligned) fail_at(build->ctx, copy->pin_span, "tma cannot do this copy: %s", why);
     if (tma && !is_pinned && tma_box_count(tma) > MAX_UNPINNED_BOXES) why = "it would take too many boxes";
@@ -265,8 +267,6 @@ static void count_arrivals(Build *build) {
     Block all = statements_within(build, &build->kernel->body);
     FOR_EACH (each, build->kernel->pipes) {
         Pipe *pipe = *each;
-        if (build->target.sm < 80)
-            fail_at(build->ctx, pipe->span, "a pipe needs sm_80 or later, and the target is sm_%d", build->target.sm);
         if (!pipe->plan) pipe->plan = NEW(build->ctx, PipePlan);
         const Stmt *putters[WARP_THREADS] = {0}, *takers[WARP_THREADS] = {0};
         FOR_EACH (stmt, all) {

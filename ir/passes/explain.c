@@ -3,7 +3,6 @@
 #include "ir/passes/descriptor.h"
 #include "ir/passes/explain_lines.h"
 #include "ir/passes/explain_pins.h"
-#include "ir/passes/target.h"
 #include "ir/passes/tma.h"
 
 #include <inttypes.h>
@@ -219,7 +218,7 @@ static void explain_sync(const Scope *s, Span span, const Sync *sync, Topic topi
     static const char *const channels[] = {
         [CHANNEL_COPY] = "cp.async", [CHANNEL_MMA] = "wgmma", [CHANNEL_STORE] = "tma store"};
     Text steps = {.ctx = s->ctx};
-    for (Channel channel = 0; channel < CHANNEL_COUNT && s->build->target.sm >= 80; channel++) {
+    for (Channel channel = 0; channel < CHANNEL_COUNT && target_has(s->build->target, FEATURE_CP_ASYNC); channel++) {
         int pending = sync->pending[channel];
         if (!sync->waits[channel]) continue;
         add_item(&steps, pending ? format(s->ctx, "wait for all %s groups but %d", channels[channel], pending)
@@ -296,8 +295,7 @@ static void print_heading(Build *build, Text *text) {
     const Kernel *kernel = build->kernel;
     if (text->length) text_put(text, "\n");
     if (!build->aligned)
-        text_printf(text, "kernel %s, for %s with %d threads\n", kernel->name, target_name(build->ctx, build->target),
-                    kernel->threads);
+        text_printf(text, "kernel %s, for %s with %d threads\n", kernel->name, build->target->name, kernel->threads);
     Text tensors = {.ctx = build->ctx};
     FOR_EACH (tensor, build->relied_on) add_item(&tensors, (*tensor)->name);
     if (build->aligned)

@@ -158,8 +158,8 @@ static View *pad_view(Build *build, const Paddings *paddings, View *view) {
 }
 
 static bool may_suit_tma(const Build *build, const Stmt *copy, const View *global, int contiguous) {
-    return build->target.sm >= 90 && (copy->target->tensor->pipe || copy->target == global) && contiguous >= 0 &&
-           global->tensor->space == SPACE_GLOBAL &&
+    return target_has(build->target, FEATURE_TMA) && (copy->target->tensor->pipe || copy->target == global) &&
+           contiguous >= 0 && global->tensor->space == SPACE_GLOBAL &&
            global->extents[contiguous]->value * type_bits(global->type) % VECTOR_BITS == 0;
 }
 

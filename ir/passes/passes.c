@@ -1,8 +1,8 @@
 // Runs the passes on each kernel: once for aligned arguments, and again for any arguments if that relied on something.
 #include "ir/passes/passes.h"
 
+#include "ir/passes/build.h"
 #include "ir/passes/realign.h"
-#include "ir/passes/target.h"
 
 static void (*const passes[])(Build *) = {
     drop_guarded_edges,
@@ -24,7 +24,8 @@ static void (*const passes[])(Build *) = {
 typedef struct Job {
     Program *program;
     Module *module;
-    bool target_is_given;
+    Targets *targets;
+    bool target_is_named;
     Explanation *explanation;
     int index;
     Kernel *kernel;
@@ -35,6 +36,7 @@ static Entry *compile_entry(Job *job, Build *build) {
     Kernel *kernel = build->kernel;
     build->x = kernel->exprs;
     build->target = job->module->target;
+    build->target_is_named = job->target_is_named;
     build->when = expr_bool(build->x, true);
     // Both entries lay shared memory out alike, so that `explain` has one layout to print.
     for (int i = 0; i < kernel->tensors.count && build->aligned; i++)
@@ -59,7 +61,7 @@ static Entry *compile_entry(Job *job, Build *build) {
 static void fold(void *argument) {
     Job *job = argument;
     Kernel *kernel = fold_kernel(job->program, job->index);
-    meet_needs(kernel, &job->module->target, job->target_is_given);
+    meet_needs(kernel, job->targets);
     job->kernel = kernel;
 }
 
@@ -85,15 +87,16 @@ static void add_realigners(Program *program, Module *module) {
     }
 }
 
-Module *compile_kernels(Context *ctx, Program *program, const char *arch, Explanation *explanation) {
+Module *compile_kernels(Context *ctx, Program *program, TargetRequest request, Explanation *explanation) {
     Module *module = NEW(ctx, Module);
-    module->target = arch ? target_named(ctx, arch) : (Target){80, false};
+    Targets targets = targets_for(ctx, request);
     int count = program->kernels.count;
     Job *jobs = NEW_ARRAY(ctx, Job, count);
     for (int i = 0; i < count && !program->stopped; i++) {
-        jobs[i] = (Job){program, module, arch != NULL, explanation, i, NULL};
+        jobs[i] = (Job){program, module, &targets, request.name || request.needs_gpu, explanation, i, NULL};
         attempt(ctx, fold, &jobs[i]);
     }
+    module->target = targets.items[0];
     for (int i = 0; i < count && !program->stopped; i++)
         if (jobs[i].kernel) attempt(ctx, compile, &jobs[i]);
     if (ctx->error_count) unwind(ctx);

@@ -3,8 +3,6 @@
 #include "ir/layout/algebra.h"
 #include "ir/passes/rewrite.h"
 
-enum { MOST_THREADS_PER_SM = 2048 };
-
 static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
     *team = (Team){.first_warp = first_warp, .threads = warps * WARP_THREADS, .barrier = barrier};
@@ -67,13 +65,26 @@ static void assign_teams(Build *build, const Block *block, const Team *team) {
     }
 }
 
+// ptxas ignores a number of blocks that the SM cannot hold. A target that the user did not name must not refuse a
+// kernel that suits another GPU, so there the number is lowered.
+static void fit_blocks_per_sm(Build *build) {
+    Kernel *kernel = build->kernel;
+    Target limits = binding_limits(build);
+    if (kernel->threads * kernel->blocks_per_sm > limits.sm_threads || kernel->blocks_per_sm > limits.sm_blocks)
+        fail_at(build->ctx, kernel->span,
+                "%d blocks of %d threads do not fit an SM of %s, which holds at most %d blocks and %d threads",
+                kernel->blocks_per_sm, kernel->threads, limits.name, limits.sm_blocks, limits.sm_threads);
+    int fitting = (int)smaller(build->target->sm_threads / kernel->threads, build->target->sm_blocks);
+    if (kernel->blocks_per_sm <= fitting) return;
+    warn(build->ctx, kernel->span, "blocks_per_sm(%d) is lowered to %d, since no more fit an SM of %s",
+         kernel->blocks_per_sm, fitting, build->target->name);
+    kernel->blocks_per_sm = fitting;
+}
+
 // Roles trade registers within what the block is given at launch.
 static void check_registers(Build *build) {
     Kernel *kernel = build->kernel;
-    if (kernel->threads * kernel->blocks_per_sm > MOST_THREADS_PER_SM)
-        fail_at(build->ctx, kernel->span, "%d blocks of %d threads do not fit an SM, which holds at most %d threads",
-                kernel->blocks_per_sm, kernel->threads, MOST_THREADS_PER_SM);
-    int64_t at_launch = registers_at_launch(kernel);
+    int64_t at_launch = registers_at_launch(build);
     int64_t wanted = 0;
     const Stmt *last = NULL;
     FOR_EACH (stmt, kernel->body) {
@@ -160,10 +171,11 @@ void prepare(Build *build) {
     Expr *thread = expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD);
     build->lane = expr_mod(x, thread, WARP_THREADS);
     // On Hopper the warp's number comes from a shuffle, which tells ptxas that it is the same in every lane.
-    bool by_shuffle = build->target.sm >= 90 && warps > 1;
+    bool by_shuffle = target_has(build->target, FEATURE_UNIFORM_WARP) && warps > 1;
     Expr *warp = by_shuffle ? expr_index_var(x, 0, warps - 1, 1, USES_THREAD) : expr_div(x, thread, WARP_THREADS);
     build->block = new_team(build, warp, 0, warps, 0);
     assign_teams(build, &build->kernel->body, build->block);
+    fit_blocks_per_sm(build);
     check_registers(build);
     check_role_sharing(build);
     find_handovers(build);

@@ -250,10 +250,10 @@ static void settle_pin(Build *build, Stmt *product, bool by_rows) {
         fail_at(ctx, product->pin_span,
                 "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
                 team->first_warp, team->first_warp + team->threads / WARP_THREADS - 1);
-    if (least_registers(atom) > registers_at_launch(build->kernel))
+    if (least_registers(atom) > registers_at_launch(build))
         fail_at(ctx, product->pin_span,
                 "%s needs %d registers in each thread, but a block of %d threads starts with %d; use a smaller %s",
-                atom->name, least_registers(atom), build->kernel->threads, registers_at_launch(build->kernel),
+                atom->name, least_registers(atom), build->kernel->threads, registers_at_launch(build),
                 atom->kind == MMA_WGMMA ? "N" : "atom");
     if (!product->mma) product->mma = arrange_atom(build, product, atom, by_rows);
     if (!product->mma)
@@ -270,15 +270,53 @@ static void settle_pin(Build *build, Stmt *product, bool by_rows) {
     product->chosen->is_pinned = true;
 }
 
+static bool uses_tensor_cores(const MmaAtom *atom) {
+    return atom->kind == MMA_SYNC || atom->kind == MMA_WGMMA;
+}
+
+static int volume_of(const MmaAtom *atom) {
+    return atom->m * atom->n * atom->k;
+}
+
+// Types that no tensor core takes, such as f32, get no warning, since their products were never there.
+static void warn_of_scalar_product(Build *build, const Stmt *product) {
+    Context *ctx = build->ctx;
+    const MmaAtom *earliest = NULL, *smallest = NULL;
+    MmaAtoms atoms = mma_atoms_all(ctx);
+    FOR_EACH (each, atoms) {
+        const MmaAtom *atom = *each;
+        if (atom->kind != MMA_SYNC || !has_types(product, atom) || atom->op == MMA_XOR_POPC) continue;
+        if (!earliest || atom->target < earliest->target) earliest = atom;
+        if (target_reaches(build->target, atom->target) && (!smallest || volume_of(atom) < volume_of(smallest)))
+            smallest = atom;
+    }
+    if (!earliest) return;
+    int64_t m = product->source->extents[0]->value, n = product->second->extents[0]->value;
+    int64_t k = product->source->extents[1]->value;
+    const char *why;
+    if (!smallest)
+        why = format(ctx, "those of %s do not multiply %s by %s into %s, which needs %s or later", build->target->name,
+                     type_name(product->source->type), type_name(product->second->type), type_name(product->tile->type),
+                     target_native(earliest->target)->name);
+    else if (m % smallest->m || n % smallest->n || k % smallest->k)
+        why = format(ctx, "it is %lld×%lld×%lld (M×N×K), which is no multiple of %d×%d×%d", (long long)m, (long long)n,
+                     (long long)k, smallest->m, smallest->n, smallest->k);
+    else
+        why = format(ctx, "%s needs %d registers in each thread, and there are %d", smallest->name,
+                     least_registers(smallest), registers_at_launch(build));
+    warn(ctx, product->span, "this product does not run on the tensor cores: %s", why);
+}
+
 static void choose_atom(Build *build, Stmt *product, bool by_rows) {
     const TiledMma *suggested = product->tile->accumulates_for;
     if (suggested && mma_fits(product, suggested) && k_splits(suggested) == 1) {
         product->mma = suggested;
         return;
     }
-    product->mma = build->target.hopper_only ? arrange_wgmma(build, product) : NULL;
+    product->mma = target_has(build->target, FEATURE_WGMMA) ? arrange_wgmma(build, product) : NULL;
     if (product->mma) product->chosen->why_not = describe_operand(build, product, OPERAND_B);
     if (!product->mma || product->chosen->why_not) product->mma = arrange_best_atom(build, product, by_rows);
+    if (!product->mma || !uses_tensor_cores(product->mma->atom)) warn_of_scalar_product(build, product);
 }
 
 static void rewrite_product(Rewriter *r, Stmt *product) {

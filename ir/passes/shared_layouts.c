@@ -122,7 +122,8 @@ void infer_shared_layouts(Build *build) {
         if (pins_tma(tile) && tile->rank && tensor_size(tile) / tile->extents[mode]->value % MATRIX_ROWS)
             tile->layout =
                 layout_in_rows(build->ctx, tile, mode, tile->extents[mode]->value, tile->extents[mode]->value);
-        if (!pins_tma(tile) && !(tile->pipe && build->target.sm >= 90 && mode_contiguous_in_global(build, tile) >= 0))
+        if (!pins_tma(tile) &&
+            !(tile->pipe && target_has(build->target, FEATURE_TMA) && mode_contiguous_in_global(build, tile) >= 0))
             PUSH(build->ctx, open, tile);
     }
     FOR_EACH (tile, open)

@@ -1,58 +1,86 @@
 #include "ir/passes/target.h"
 
-#include <string.h>
+#include "ir/passes/rewrite.h"
 
-static const Target targets[] = {{75, false}, {80, false}, {86, false},  {87, false}, {89, false},
-                                 {90, false}, {90, true},  {100, false}, {120, false}};
-
-const char *target_name(Context *ctx, Target target) {
-    return format(ctx, "sm_%d%s", target.sm, target.hopper_only ? "a" : "");
-}
-
-Target target_named(Context *ctx, const char *name) {
-    Text known = {.ctx = ctx};
-    for (int i = 0; i < COUNT_OF(targets); i++) {
-        if (!strcmp(name, target_name(ctx, targets[i]))) return targets[i];
-        text_printf(&known, "%s%s", i ? ", " : "", target_name(ctx, targets[i]));
+Targets targets_for(Context *ctx, TargetRequest request) {
+    Targets targets = {0};
+    if (request.name) {
+        PUSH(ctx, targets, target_named(ctx, request.name));
+        return targets;
     }
-    fail_at(ctx, (Span){0}, "unknown target '%s'; the targets are %s", name, text_string(&known));
+    const Target *native = target_native(request.capability), *target;
+    if (native) PUSH(ctx, targets, native);
+    for (int i = 0; (target = target_at(i)); i++)
+        if (target->is_specific && target_runs_on(target, request.capability)) PUSH(ctx, targets, target);
+    if (request.needs_gpu && !native)
+        fail_at(ctx, (Span){0}, "this GPU is sm_%d, and the oldest target is %s", request.capability,
+                target_at(0)->name);
+    for (int i = 0; !request.needs_gpu && (target = target_at(i)); i++)
+        if (target >= target_portable()) PUSH(ctx, targets, target);
+    return targets;
 }
 
-typedef struct Needs {
-    Context *ctx;
-    Target *target;
-    bool is_given;
-} Needs;
+typedef struct Need {
+    int capability;
+    unsigned features;
+    int cluster_blocks;
+} Need;
 
-static void need(const Needs *needs, Target least, const char *what, Span span) {
-    Target *target = needs->target;
-    if (target->sm >= least.sm && target->hopper_only >= least.hopper_only) return;
-    if (needs->is_given)
-        fail_at(needs->ctx, span, "%s needs %s%s, and the target is %s", what, target_name(needs->ctx, least),
-                least.hopper_only ? "" : " or later", target_name(needs->ctx, *target));
-    *target = (Target){(int)larger(target->sm, least.sm), target->hopper_only || least.hopper_only};
+static bool meets(const Target *target, Need need) {
+    return target_reaches(target, need.capability) && target_has(target, need.features) &&
+           target->cluster_blocks >= need.cluster_blocks;
 }
 
-static void need_atom(const Needs *needs, const MmaAtom *atom, Span span) {
-    if (atom) need(needs, (Target){atom->target, atom->arch_specific}, atom->name, span);
+// As in "sm_80 or later", or a list where later targets do not all have it.
+static const char *targets_that_meet(Context *ctx, Need need) {
+    Text names = {.ctx = ctx};
+    const Target *first = NULL, *target;
+    bool has_gap = false;
+    for (int i = 0; (target = target_at(i)); i++) {
+        has_gap |= first && !meets(target, need);
+        if (!meets(target, need)) continue;
+        text_printf(&names, "%s%s", first ? " or " : "", target->name);
+        if (!first) first = target;
+    }
+    return first && !has_gap ? format(ctx, "%s or later", first->name) : text_string(&names);
 }
 
-static void meet_block(const Needs *needs, const Block *block) {
+static void require(Context *ctx, Targets *targets, Need need, const char *what, Span span) {
+    int kept = 0;
+    FOR_EACH (target, *targets)
+        if (meets(*target, need)) targets->items[kept++] = *target;
+    if (!kept)
+        fail_at(ctx, span, "%s needs %s, and the target is %s", what, targets_that_meet(ctx, need),
+                targets->items[0]->name);
+    targets->count = kept;
+}
+
+static void require_atom(Context *ctx, Targets *targets, const MmaAtom *atom, Span span) {
+    if (atom)
+        require(ctx, targets, (Need){.capability = atom->target, .features = atom->arch_specific ? FEATURE_WGMMA : 0},
+                atom->name, span);
+}
+
+static void meet_block(Context *ctx, Targets *targets, const Block *block) {
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
-        need_atom(needs, stmt->mma ? stmt->mma->atom : stmt->mma_atom, stmt->pin_span);
+        require_atom(ctx, targets, stmt->mma ? stmt->mma->atom : stmt->mma_atom, stmt->pin_span);
         if (stmt->kind == STMT_MMA && !stmt->mma && !stmt->mma_atom && stmt->tile->accumulates_for)
-            need_atom(needs, stmt->tile->accumulates_for->atom, stmt->tile->pin_span);
+            require_atom(ctx, targets, stmt->tile->accumulates_for->atom, stmt->tile->pin_span);
         if (stmt->copy_atom)
-            need(needs, (Target){stmt->copy_atom->target, false}, stmt->copy_atom->name, stmt->pin_span);
-        if (stmt->registers) need(needs, (Target){90, true}, "regs", stmt->span);
-        meet_block(needs, &stmt->body);
-        meet_block(needs, &stmt->otherwise);
+            require(ctx, targets, (Need){.capability = stmt->copy_atom->target}, stmt->copy_atom->name, stmt->pin_span);
+        if (stmt->registers) require(ctx, targets, (Need){.features = FEATURE_SETMAXNREG}, "regs", stmt->span);
+        meet_block(ctx, targets, &stmt->body);
+        meet_block(ctx, targets, &stmt->otherwise);
     }
 }
 
-void meet_needs(const Kernel *kernel, Target *target, bool is_given) {
-    Needs needs = {kernel->ctx, target, is_given};
-    if (cluster_size(kernel) > 1) need(&needs, (Target){90, false}, "a cluster", kernel->span);
-    meet_block(&needs, &kernel->body);
+void meet_needs(const Kernel *kernel, Targets *targets) {
+    Context *ctx = kernel->ctx;
+    int blocks = cluster_size(kernel);
+    if (blocks > 1) require(ctx, targets, (Need){.features = FEATURE_CLUSTERS}, "a cluster", kernel->span);
+    require(ctx, targets, (Need){.cluster_blocks = blocks}, format(ctx, "a cluster of %d blocks", blocks),
+            kernel->span);
+    FOR_EACH (pipe, kernel->pipes) require(ctx, targets, (Need){.features = FEATURE_MBARRIER}, "a pipe", (*pipe)->span);
+    meet_block(ctx, targets, &kernel->body);
 }

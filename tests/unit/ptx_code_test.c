@@ -193,7 +193,7 @@ START_TEST(scalars_arrive_in_their_types) {
 END_TEST
 
 START_TEST(entries_share_one_list_of_arguments) {
-    k->module.target = (Target){90, true};
+    k->module.target = target_named(&k->ctx, "sm_90a");
     Entry *entries[2] = {k->entry, NEW(&k->ctx, Entry)};
     *entries[1] = (Entry){k->entry->kernel, "test$general", k->entry->when, .registers = 168};
     k->module.kernels.items[0] = (CompiledKernel){{entries[0], entries[1]}, 2};

@@ -251,7 +251,7 @@ static void check_lane(const Expectation *expected, int lane) {
     uint64_t mask = UINT64_MAX >> (64 - bits), wanted = sample->bits.lanes[lane] & mask;
     uint64_t got = k->outputs[expected->row].lanes[lane] >> (expected->field < 0 ? 0 : expected->field * bits) & mask;
     if (sample->open[lane] || got == wanted || (is_nan(type, wanted) && is_nan(type, got))) return;
-    ck_abort_msg("sm_%d, lane %d, field %d: 0x%llx, not 0x%llx, from %s", k->module.target.sm, lane, expected->field,
+    ck_abort_msg("%s, lane %d, field %d: 0x%llx, not 0x%llx, from %s", k->module.target->name, lane, expected->field,
                  (unsigned long long)got, (unsigned long long)wanted, sample->name);
 }
 

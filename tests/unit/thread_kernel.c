@@ -21,7 +21,7 @@ static Tensor *add_tensor(ThreadKernel *k, const char *name, const char *extent,
 }
 
 ThreadKernel *thread_kernel_new(int target) {
-    static const Target targets[TARGET_COUNT] = {{75, false}, {80, false}, {89, false}, {90, true}};
+    static const char *const targets[TARGET_COUNT] = {"sm_75", "sm_80", "sm_89", "sm_90a"};
     ThreadKernel *k = calloc(1, sizeof *k);
     Context *ctx = &k->ctx;
     k->x = exprs_new(ctx);
@@ -30,12 +30,12 @@ ThreadKernel *thread_kernel_new(int target) {
     *kernel = (Kernel){ctx, k->x, "test", .grid = {one, one, one}, .cluster = {1, 1, 1}, .threads = LANES};
     k->entry = NEW(ctx, Entry);
     *k->entry = (Entry){kernel, "test", .when = expr_bool(k->x, true)};
-    k->module.target = targets[target];
+    k->module.target = target_named(ctx, targets[target]);
     TlGpu gpu;
     if (getenv("TL_TEST_GPU")) {
         ck_assert_ptr_null(tl_describe_gpu(0, &gpu));
-        if (targets[target].sm >= gpu.capability || targets[target].hopper_only)
-            k->module.target = (Target){gpu.capability, gpu.capability == 90};
+        if (target_reaches(k->module.target, gpu.capability) || k->module.target->is_specific)
+            k->module.target = target_native(gpu.capability);
     }
     PUSH(ctx, k->module.kernels, (CompiledKernel){{k->entry}, 1});
     k->code = &k->entry->code;
@@ -127,13 +127,12 @@ void thread_kernel_run(ThreadKernel *k) {
 void thread_kernel_assemble(ThreadKernel *k) {
     enum { NO_SUCH_COMMAND = 127 };
     if (getenv("TL_TEST_GPU")) return; // the driver assembles it
-    Target target = k->module.target;
     FILE *file = tmpfile();
     ck_assert_ptr_nonnull(file);
     fputs(thread_kernel_ptx(k), file);
     fflush(file);
-    int status = system(format(&k->ctx, "ptxas -O0 -Werror -arch sm_%d%s -o /dev/null /dev/fd/%d", target.sm,
-                               target.hopper_only ? "a" : "", fileno(file)));
+    int status = system(
+        format(&k->ctx, "ptxas -O0 -Werror -arch %s -o /dev/null /dev/fd/%d", k->module.target->name, fileno(file)));
     fclose(file);
     if (WEXITSTATUS(status) != NO_SUCH_COMMAND || getenv("TL_REQUIRE_ALL")) ck_assert_int_eq(status, 0);
 }

@@ -10,13 +10,14 @@ import os
 
 from . import _core
 from ._drawing import Drawing, show
-from ._errors import ArgumentError, CompileError, Error, GpuError, KernelError
-from ._kernel import Kernel, Module, Parameter, Tuning
+from ._errors import ArgumentError, CompileError, CompileWarning, Error, GpuError, KernelError
+from ._kernel import Kernel, Module, Parameter, Tuning, compile_to_ptx
 
 __version__ = _core.VERSION
 __all__ = [
     "ArgumentError",
     "CompileError",
+    "CompileWarning",
     "Drawing",
     "Error",
     "GpuError",
@@ -35,7 +36,7 @@ __all__ = [
 def _compile(path: str, text: str | None, arch: str | None, defines: dict[str, object]) -> Module:
     texts = tuple(f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in defines.items())
     source = (os.fsencode(path), text, texts, arch)
-    return Module(_core.compile(source), source)
+    return Module(compile_to_ptx(source, stacklevel=3), source)
 
 
 def compile(source: str, /, *, arch: str | None = None, **defines: object) -> Module:

@@ -7,7 +7,7 @@ _Source: TypeAlias = tuple[bytes, str | None, tuple[str, ...], str | None]  # pa
 
 VERSION: str
 
-def compile(source: _Source, /) -> str: ...
+def compile(source: _Source, /) -> tuple[str, tuple[str, ...]]: ...  # the PTX and the warnings
 def load(ptx: str, /) -> tuple[object, int]: ...  # the code, and how many kernels it has
 def draw(
     source: _Source | None,

@@ -9,6 +9,10 @@ class CompileError(Error):
     """The text is what the `tlc` command prints."""
 
 
+class CompileWarning(UserWarning):
+    """The kernel is right, but not what was meant, such as a product that left the tensor cores."""
+
+
 class ArgumentError(Error, ValueError):
     """Refused before any launch. The text names the parameter."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
+import warnings
 import weakref
 
 from . import _core
 from ._drawing import Drawing
-from ._errors import ArgumentError
+from ._errors import ArgumentError, CompileWarning
 from ._frameworks import FRAMEWORKS
 
 TYPE_CHECKING = False
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     from typing import Any, ClassVar
 
     from ._core import _Source
+
+
+def compile_to_ptx(source: _Source, stacklevel: int) -> str:
+    """`stacklevel` is what the caller would give to `warnings.warn`."""
+    ptx, texts = _core.compile(source)
+    for text in texts:
+        warnings.warn(text.rstrip(), CompileWarning, stacklevel=stacklevel + 1)
+    return ptx
 
 
 class Parameter:
@@ -93,7 +102,7 @@ class Kernel(_core.Launcher):
         tuning.defines = dict(define.split("=", 1) for define in winners)
         path, text, defines, arch = self._source
         source = (path, text, defines + winners, arch)
-        kernel = Module(_core.compile(source), source)[self.name]
+        kernel = Module(compile_to_ptx(source, stacklevel=2), source)[self.name]
         kernel.tuning = tuning
         return kernel
 

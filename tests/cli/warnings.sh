@@ -1,0 +1,34 @@
+# A product that leaves the tensor cores is reported with its reason, once for each place in the source.
+set -euo pipefail
+cd "$SCRATCH"
+cat >product.tl <<'EOF'
+const T = f16;
+const ROWS = 64;
+kernel product(A: T[ROWS,K], B: T[64,K], out C: f32[ROWS,64]) threads(128) {
+    reg acc: f32[ROWS,64] = 0;
+    for k in 0..2 unroll {
+        mma(acc, tile(A, (ROWS,32), (0,k)), tile(B, (64,32), (0,k)));
+    }
+    copy(acc, C);
+}
+EOF
+
+warns() { # REASON OPTION...
+    "$TLC" product.tl -o product.ptx "${@:2}" 2>stderr
+    [ "$(grep -c warning: stderr)" = 1 ]
+    grep "^product.tl:6:9: warning: this product does not run on the tensor cores: .*$1" stderr
+    ! grep -q 'mma\.' product.ptx
+}
+is_silent() { # OPTION...
+    "$TLC" product.tl -o product.ptx "$@" 2>stderr
+    [ ! -s stderr ]
+}
+
+warns 'sm_80 do not multiply e4m3 by e4m3 into f32, which needs sm_89' -D T=e4m3
+warns 'sm_75 do not multiply bf16 by bf16 into f32, which needs sm_80' -D T=bf16 --arch sm_75
+warns 'it is 12×64×32 (M×N×K), which is no multiple of 8×8×4' -D ROWS=12
+is_silent
+is_silent -D T=f32
+is_silent -D T=e4m3 --arch sm_89
+
+"$TLRUN" product.tl -D T=e4m3 --conflicts K=64 2>&1 | grep -c 'warning: this product' | grep -x 1
