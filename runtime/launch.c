@@ -137,6 +137,27 @@ static bool has_failed(TlError *error) {
     return true;
 }
 
+// Whether the tensor spans less than 128 KB, as it must if its allocation does.
+static bool is_small(const TensorMap *map) {
+    enum { SMALL_BYTES = 128 * 1024 };
+    double bytes = map->element_bytes;
+    for (uint32_t mode = 0; mode < map->rank; mode++)
+        bytes += (double)(map->extents[mode] - 1) * (double)(mode ? map->stride_bytes[mode - 1] : map->element_bytes);
+    return bytes < SMALL_BYTES;
+}
+
+// On Blackwell, bit 85 of a tensor map lets TMA touch the 128 KB from the tensor's start. The driver may set it for a
+// strided tensor that is smaller, and the kernel then faults now and then. NVIDIA's remedy, in the release notes of
+// driver 595.71, is to clear it. It is right for any small tensor, so the driver's version does not matter.
+static TlError *encode_map(const void *device, const TensorMap *map, const char *tensor, void *parameter) {
+    enum { FIRST_BLACKWELL = 100, LAST_BLACKWELL = 129, WIDE_REACH_BIT = 85 };
+    const Residence *residence = device;
+    TRY(driver_encode_map(residence->driver, map, tensor, parameter));
+    if (residence->gpu.capability >= FIRST_BLACKWELL && residence->gpu.capability <= LAST_BLACKWELL && is_small(map))
+        ((uint8_t *)parameter)[WIDE_REACH_BIT / 8] &= ~(1U << WIDE_REACH_BIT % 8);
+    return NULL;
+}
+
 // Makes every check, and fills the memo in `slot`. Kept out of line for the size of its frame.
 __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, Memo **slot, bool may_realign) {
     const KernelHeader *header = call->kernel->header;
@@ -153,7 +174,7 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     }
     if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
     realign_bind(&realignment, &binding, call->scratch);
-    TRY(plan_launch(&binding, driver_encode_map, residence->driver, &call->plan, call->parameters));
+    TRY(plan_launch(&binding, encode_map, residence, &call->plan, call->parameters));
     if (call->plan.entry) TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
 
     size_t key_bytes = (size_t)key->length * sizeof *key->words; // the same for every valid launch of a kernel

@@ -211,6 +211,27 @@ START_TEST(tensor_maps_are_reused_until_their_tensor_changes) {
 }
 END_TEST
 
+// Each row has 128 bytes. The last case that is small ends 16 bytes short of 128 KB.
+static const struct {
+    int capability, rows, pitch;
+    bool clears;
+} small_maps[] = {{100, 16, 72, true},   {103, 16, 72, true},    {110, 16, 64, true}, {121, 16, 72, true},
+                  {120, 2, 65464, true}, {120, 2, 65472, false}, {90, 16, 72, false}, {130, 16, 72, false}};
+
+START_TEST(blackwell_maps_of_small_tensors_lose_bit_85) {
+    mock.capability = small_maps[_i].capability;
+    mock.on_launch = watch_tiled;
+    tiling[0].shape[0] = small_maps[_i].rows;
+    tiling[0].strides[0] = small_maps[_i].pitch;
+    for (int launch = 0; launch < 2; launch++) { // the second is remembered
+        succeeds(tl_launch(tiled, tiling, 2, NULL));
+        uint64_t words[2];
+        memcpy(words, &seen.map, sizeof words);
+        ck_assert_uint_eq(~words[1], (uint64_t)small_maps[_i].clears << (85 - 64));
+    }
+}
+END_TEST
+
 START_TEST(an_earlier_fault_is_not_blamed_on_a_tensor) {
     mock.map_result = DRIVER_ILLEGAL_ADDRESS;
     fails(tl_launch(tiled, tiling, 2, NULL), TL_ERROR_GPU, "a kernel faulted");
@@ -350,6 +371,7 @@ int main(void) {
     tcase_add_test(cases, the_gpu_is_the_one_named_or_the_tensors);
     tcase_add_test(cases, threads_share_a_kernel);
     tcase_add_test(cases, tensor_maps_are_reused_until_their_tensor_changes);
+    tcase_add_loop_test(cases, blackwell_maps_of_small_tensors_lose_bit_85, 0, sizeof small_maps / sizeof *small_maps);
     tcase_add_test(cases, an_earlier_fault_is_not_blamed_on_a_tensor);
     tcase_add_test(cases, a_cluster_past_the_portable_size_is_asked_for);
     tcase_add_test(cases, each_stream_has_its_own_scratch_and_few_keep_it);
