@@ -1,5 +1,6 @@
-// The math functions in f32, on the hardware's approximations and without branches. docs/math.md states their accuracy.
-// EXP and SIGMOID are in select_float.c, where they can see the factors of their argument.
+// The math functions in f32. All but the square root are built on the hardware's approximations, without branches.
+// docs/math.md states their accuracy. EXP and SIGMOID are in select_float.c, where they can see the factors of their
+// argument.
 #include "backend/select.h"
 
 #include <math.h>
@@ -51,7 +52,7 @@ Node *math_f32(Graph *g, ExprOp op, Node *x) {
     case EXPR_EXP2: return APPLY(g, "ex2.approx.ftz.f32", x);
     case EXPR_LOG: return node_with_real(g, "mul.f32", math_f32(g, EXPR_LOG2, x), M_LN2);
     case EXPR_LOG2: return APPLY(g, "lg2.approx.f32", x);
-    case EXPR_SQRT: return APPLY(g, "sqrt.approx.f32", x);
+    case EXPR_SQRT: return APPLY(g, "sqrt.rn.f32", x);
     case EXPR_RSQRT: return APPLY(g, "rsqrt.approx.f32", x);
     case EXPR_TANH: return tanh_f32(g, x);
     case EXPR_ERF: return erf_f32(g, x);

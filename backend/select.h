@@ -45,6 +45,7 @@ Node *select_integer(Selector *s, Expr *e, RegisterClass class);
 Node *select_float(Selector *s, Expr *e);
 bool has_half_instruction(const Selector *s, Expr *e);
 Node *half_instruction(Selector *s, Type type, ExprOp op, Node **operands); // on pairs, if the operands have 32 bits
+Node *select_approximate_quotient(Selector *s, Expr *e);                    // of a DIV below f64: an f32 within 3 ulps
 // For a float narrower than f32: an f32 that rounds to it, or NULL if it is not computed by rounding one.
 Node *select_unrounded(Selector *s, Expr *e);
 

@@ -120,6 +120,7 @@ Node *select_roundable(Selector *s, Expr *e, Type to) {
         Node *a = select_value(s, e), *truncated = APPLY_AS(g, REG_B32, "cvt.rz.f32.f64", a);
         return make_odd(g, truncated, TEST(g, "setp.ne.f64", APPLY_AS(g, REG_B64, "cvt.f64.f32", truncated), a));
     }
+    if (e->op == EXPR_DIV && e->type == TYPE_F32 && type_bits(to) <= 16) return select_approximate_quotient(s, e);
     if (type_is_float(e->type)) return select_f32(s, e);
     // An integer that f32 must round is beyond the range of a type with a smaller exponent.
     if (is_within(e, -(1 << 24), 1 << 24) || bias_of(to) < F32_BIAS) return integer_to_f32(s, e);

@@ -2,6 +2,7 @@
 // Sums and products name no rounding, which lets ptxas fuse them.
 #include "backend/select.h"
 
+#include <float.h>
 #include <math.h>
 
 #define HALVES(name)                                                                                                   \
@@ -57,13 +58,54 @@ Node *half_instruction(Selector *s, Type type, ExprOp op, Node **operands) {
     return node_make(g, NODE_OPERATION, class, mnemonic, expr_op_table[op].operand_count, operands);
 }
 
-// Every quotient by one divisor shares its reciprocal.
-static Node *divide_f32(Graph *g, Expr *e, Node *a, Node *b) {
-    Expr *dividend = e->operands[0], *divisor = e->operands[1];
-    if (e->type == TYPE_F32 && expr_is_const(divisor) && isnormal(1 / (float)divisor->real))
-        return node_with_real(g, "mul.f32", a, 1 / (double)(float)divisor->real);
-    Node *reciprocal = APPLY(g, "rcp.approx.f32", b);
-    return expr_is_const(dividend) && dividend->real == 1 ? reciprocal : APPLY(g, "mul.f32", a, reciprocal);
+static bool is_reciprocal(Expr *e) {
+    return e->op == EXPR_DIV && e->type == TYPE_F32 && expr_is_const(e->operands[0]) && e->operands[0]->real == 1;
+}
+
+// Of an f32 constant, or 0 if it is no normal number.
+static double constant_reciprocal(Expr *e) {
+    if (e->type != TYPE_F32 || !expr_is_const(e) || !isnormal(1 / (float)e->real)) return 0;
+    return 1 / (double)(float)e->real;
+}
+
+static Node *approximate_reciprocal(Selector *s, Expr *e) {
+    double constant = constant_reciprocal(e);
+    return constant ? node_real(s->graph, REG_B32, constant) : APPLY(s->graph, "rcp.approx.f32", select_f32(s, e));
+}
+
+// Every quotient by one divisor shares its reciprocal. That of a subnormal f32 could overflow, so both sides are then
+// scaled up first.
+Node *select_approximate_quotient(Selector *s, Expr *e) {
+    Graph *g = s->graph;
+    Expr *divisor = e->operands[1];
+    if (is_reciprocal(e)) return approximate_reciprocal(s, divisor);
+    Node *a = select_f32(s, e->operands[0]);
+    Type stored = divisor->op == EXPR_CAST ? divisor->operands[0]->type : divisor->type;
+    bool may_be_subnormal = type_table[stored].exponent_bits >= type_table[TYPE_F32].exponent_bits;
+    if (!may_be_subnormal || constant_reciprocal(divisor))
+        return APPLY(g, "mul.f32", a, approximate_reciprocal(s, divisor));
+    Node *b = select_f32(s, divisor);
+    Node *is_subnormal = node_with_real(g, "setp.lt.f32", APPLY(g, "abs.f32", b), FLT_MIN);
+    Node *scale = node_choose(g, is_subnormal, node_real(g, REG_B32, 0x1p24), node_real(g, REG_B32, 1));
+    Node *reciprocal = APPLY(g, "rcp.approx.f32", APPLY(g, "mul.f32", b, scale));
+    return APPLY(g, "mul.f32", APPLY(g, "mul.f32", a, scale), reciprocal);
+}
+
+static Node *divide_f32(Selector *s, Expr *e) {
+    Graph *g = s->graph;
+    if (type_bits(e->type) <= 16) return select_approximate_quotient(s, e);
+    Node *a = select_f32(s, e->operands[0]), *b = select_f32(s, e->operands[1]);
+    double reciprocal = constant_reciprocal(e->operands[1]);
+    bool is_power_of_two = reciprocal && fabs(reciprocal) == ldexp(1, ilogb(reciprocal));
+    if (is_power_of_two) return node_with_real(g, "mul.rn.f32", a, reciprocal);
+    return is_reciprocal(e) ? APPLY(g, "rcp.rn.f32", b) : APPLY(g, "div.rn.f32", a, b);
+}
+
+// Writing `a * (1 / b)` is how a program asks for the fast reciprocal.
+static Node *operand_f32(Selector *s, Expr *e, int index) {
+    Expr *operand = e->operands[index];
+    if (e->op == EXPR_MUL && is_reciprocal(operand)) return select_approximate_quotient(s, operand);
+    return select_f32(s, operand);
 }
 
 // The constant factors of the argument join the one that exp and sigmoid multiply it by anyway.
@@ -86,6 +128,7 @@ static Node *function_f32(Selector *s, Expr *e) {
     // The instruction is good to 11 bits, which is plenty for 8.
     if (e->op == EXPR_TANH && type_table[e->type].mantissa_bits < 8)
         return APPLY(g, "tanh.approx.f32", select_f32(s, argument));
+    if (e->op == EXPR_SQRT && type_bits(e->type) <= 16) return APPLY(g, "sqrt.approx.f32", select_f32(s, argument));
     return math_f32(g, e->op, select_f32(s, argument));
 }
 
@@ -95,12 +138,12 @@ static Node *compute(Selector *s, Expr *e) {
     bool is_f64 = e->operands[0]->type == TYPE_F64;
     if (e->op >= EXPR_EXP && e->op <= EXPR_COS)
         return is_f64 ? math_f64(g, e->op, select_value(s, e->operands[0])) : function_f32(s, e);
+    if (e->op == EXPR_DIV && !is_f64) return divide_f32(s, e);
     const char *mnemonic = operations[e->op].mnemonic;
     if (!mnemonic) fail(g->ctx, "internal error: %s of a float", expr_op_table[e->op].spelling);
     Node *operands[3] = {0};
     for (int i = 0; i < e->operand_count; i++)
-        operands[i] = is_f64 ? select_value(s, e->operands[i]) : select_f32(s, e->operands[i]);
-    if (e->op == EXPR_DIV && !is_f64) return divide_f32(g, e, operands[0], operands[1]);
+        operands[i] = is_f64 ? select_value(s, e->operands[i]) : operand_f32(s, e, i);
     RegisterClass class = e->type == TYPE_BOOL ? REG_PRED : is_f64 ? REG_B64 : REG_B32;
     return node_make(g, NODE_OPERATION, class, mnemonic, e->operand_count, operands);
 }

@@ -52,7 +52,7 @@ kernel decode_attention(Q: bf16[B,H,G,D], K: bf16[POOL,H,PAGE,D], V: bf16[POOL,H
             joined += parts[block.x,c,0..D,_] * fade;
             weight += parts[block.x,c,D+1..D+2,_] * fade;
         }
-        copy(transpose(bf16(where(weight > 0, joined / weight, 0))), tile(O[b,h,_,_], (HEADS,D), (0,0)));
+        copy(transpose(bf16(where(weight > 0, joined * (1 / weight), 0))), tile(O[b,h,_,_], (HEADS,D), (0,0)));
     }
 }
 

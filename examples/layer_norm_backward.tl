@@ -61,7 +61,7 @@ kernel layer_norm_backward(dY: bf16[M,N], X: bf16[M,N], W: bf16[N], mean: f32[M]
             let (h, g) = ((x - centre) * r, d * w);
             let along = if steps > 1 { load(column(sums[0,_], i)) } else { reduce_sum(g * h, 1) };
             let plain = if steps > 1 { load(column(sums[1,_], i)) } else { reduce_sum(g, 1) };
-            copy(bf16((g - h * (along / f32(N)) - plain / f32(N)) * r), rows(dX, i, j));
+            copy(bf16((g - h * (along * (1 / f32(N))) - plain * (1 / f32(N))) * r), rows(dX, i, j));
             dw += d * h;
             db += d;
         }

@@ -14,7 +14,7 @@ fn add_residual(x, r, h) {
 }
 
 fn write_scaled(h, squares, weights, y, N, eps) {
-    let scale = rsqrt(reduce_sum(squares, 1) / f32(N) + eps);
+    let scale = rsqrt(reduce_sum(squares, 1) * (1 / f32(N)) + eps);
     copy(T(h * scale * reshape(weights, (1,shape(h,1)))), streamed(y));
 }
 

@@ -154,7 +154,8 @@ END_TEST
 START_TEST(quotients_share_a_reciprocal) {
     Expr *divisor = load_row(k, TYPE_F32, &(Row){0});
     open_loop(number(0), number(2), 1);
-    for (int j = 0; j < 8; j++) store_row(k, expr_binary(k->x, EXPR_DIV, load_row(k, TYPE_F32, &(Row){0}), divisor));
+    for (int j = 0; j < 8; j++)
+        store_row(k, expr_cast(k->x, TYPE_F16, expr_binary(k->x, EXPR_DIV, load_row(k, TYPE_F32, &(Row){0}), divisor)));
     ck_assert_int_eq(count_in(thread_kernel_ptx(k), "rcp."), 1);
     ck_assert_int_eq(count_in(innermost_loop(), "rcp."), 0);
 }

@@ -28,7 +28,7 @@ static const struct {
     {EXPR_EXP2, exp2l, {3, 0, FLT_MIN, 0}, {2, 0, 0, 0}},
     {EXPR_LOG, logl, {6, 0, 0x1p-22, 0}, {4, 0, 0, 0}},
     {EXPR_LOG2, log2l, {4, 0, 0x1p-22, 0}, {4, 0, 0, 0}},
-    {EXPR_SQRT, sqrtl, {2, 0, 0, 0}, {0.501, 0, 0, 0}},
+    {EXPR_SQRT, sqrtl, {0.5, 0, 0, 0}, {0.501, 0, 0, 0}},
     {EXPR_RSQRT, rsqrt_reference, {3, 0, 0, 0}, {2, 0, 0, 0}},
     {EXPR_TANH, tanhl, {8, 0, 0, 0}, {4, 0, 0, 0}},
     {EXPR_SIGMOID, sigmoid_reference, {8, 1.5, FLT_MIN, 0}, {4, 0, DBL_MIN, 0}},
@@ -94,25 +94,58 @@ START_TEST(functions_are_within_bounds) {
 END_TEST
 
 START_TEST(quotients_are_within_bounds) {
+    static const double divisors[] = {3, 41, 0.25}, dividends[] = {3, 41, 1};
+    enum { RESULTS = 2 + 2 * COUNT_OF(divisors) };
     ThreadKernel *k = thread_kernel_new(1);
     Type type = (Type)_i;
     Row a[ROWS], b[ROWS];
     for (int row = 0; row < ROWS; row++) {
         a[row] = draw_arguments(k, type, row);
         b[row] = draw_arguments(k, type, (row + ROWS - 1) % ROWS);
+        a[row].lanes[LANES - 1] = type == TYPE_TF32 ? 1 << 13 : 1; // the least subnormal
         Expr *x = load_row(k, type, &a[row]);
         store_row(k, expr_binary(k->x, EXPR_DIV, x, load_row(k, type, &b[row])));
-        store_row(k, expr_binary(k->x, EXPR_DIV, x, expr_real(k->x, type, 3)));
+        store_row(k, expr_binary(k->x, EXPR_DIV, x, x));
+        for (int c = 0; c < COUNT_OF(divisors); c++) {
+            store_row(k, expr_binary(k->x, EXPR_DIV, x, expr_real(k->x, type, divisors[c])));
+            store_row(k, expr_binary(k->x, EXPR_DIV, expr_real(k->x, type, dividends[c]), x));
+        }
+        if (row == 0) thread_kernel_assemble(k);
     }
     thread_kernel_run(k);
-    Bound bound = bound_for(type, (Bound){.ulps = 3}, (Bound){.ulps = 0.501});
+    Bound bound = bound_for(type, (Bound){.ulps = 0.5}, (Bound){.ulps = 0.501});
     for (int row = 0; row < ROWS; row++)
         for (int i = 0; i < LANES; i++) {
+            const Row *results = &k->outputs[row * RESULTS];
             double x = float_value(type, a[row].lanes[i]), y = float_value(type, b[row].lanes[i]);
-            if (type == TYPE_F64 || !isnormal(y) || (fabs(y) >= 0x1p-126 && fabs(y) <= 0x1p126))
-                check_result(type, bound, "quotient", x, (long double)x / y, k->outputs[2 * row].lanes[i]);
-            check_result(type, bound, "third", x, (long double)x / 3, k->outputs[2 * row + 1].lanes[i]);
+            check_result(type, bound, "quotient", x, (long double)x / y, results[0].lanes[i]);
+            check_result(type, (Bound){0}, "x / x", x, (long double)x / x, results[1].lanes[i]);
+            for (int c = 0; c < COUNT_OF(divisors); c++) {
+                long double divisor = float_value(type, float_bits(type, divisors[c]));
+                long double dividend = float_value(type, float_bits(type, dividends[c]));
+                check_result(type, bound, "x / constant", x, x / divisor, results[2 + 2 * c].lanes[i]);
+                check_result(type, bound, "constant / x", x, dividend / x, results[3 + 2 * c].lanes[i]);
+            }
         }
+    thread_kernel_free(k);
+}
+END_TEST
+
+START_TEST(narrowed_quotients_and_products_use_the_reciprocal) {
+    ThreadKernel *k = thread_kernel_new(1);
+    Row a = draw_arguments(k, TYPE_F32, 4), b = draw_arguments(k, TYPE_F32, 5);
+    Expr *x = load_row(k, TYPE_F32, &a), *y = load_row(k, TYPE_F32, &b);
+    store_row(k, expr_cast(k->x, TYPE_BF16, expr_binary(k->x, EXPR_DIV, x, y)));
+    store_row(k, expr_binary(k->x, EXPR_MUL, x, expr_binary(k->x, EXPR_DIV, expr_real(k->x, TYPE_F32, 1), y)));
+    const char *ptx = thread_kernel_ptx(k);
+    ck_assert_int_eq(count_in(ptx, "div.") + count_in(ptx, "rcp.rn"), 0);
+    thread_kernel_run(k);
+    for (int i = 0; i < LANES; i++) {
+        double dividend = float_value(TYPE_F32, a.lanes[i]);
+        long double quotient = (long double)dividend / float_value(TYPE_F32, b.lanes[i]);
+        check_result(TYPE_BF16, (Bound){.ulps = 0.501}, "quotient", dividend, quotient, k->outputs[0].lanes[i]);
+        check_result(TYPE_F32, (Bound){.ulps = 3}, "product", dividend, quotient, k->outputs[1].lanes[i]);
+    }
     thread_kernel_free(k);
 }
 END_TEST
@@ -136,6 +169,7 @@ int main(void) {
     TCase *cases = tcase_create("ptx_math");
     tcase_add_loop_test(cases, functions_are_within_bounds, 0, (TYPE_E5M2 + 1) * TARGET_COUNT);
     tcase_add_loop_test(cases, quotients_are_within_bounds, 0, TYPE_E5M2 + 1);
+    tcase_add_test(cases, narrowed_quotients_and_products_use_the_reciprocal);
     tcase_add_test(cases, factors_fold_into_exp);
     return run_cases("ptx_math", cases);
 }
