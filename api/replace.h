@@ -4,8 +4,8 @@
 
 #include "runtime/tl.h"
 
-// A symbolic link to a file is followed, and an existing file keeps its permissions. A device or a pipe is written
-// directly.
+// A symbolic link is followed, an existing file keeps its permissions, and a write-protected one is refused. A device,
+// a pipe and the standard output are written directly.
 TlError *file_replace(const char *path, const void *bytes, size_t size);
 
 typedef struct NewFile {
@@ -16,5 +16,8 @@ typedef struct NewFile {
 
 // The same for several: none is replaced until all have been written.
 TlError *files_replace(const NewFile *files, int count);
+
+// Whether two paths lead to one regular file, which need not exist yet.
+bool is_same_file(const char *a, const char *b);
 
 #endif

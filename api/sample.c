@@ -19,10 +19,11 @@ TlError *tensor_allocate(TlArgument *tensor) {
     return NULL;
 }
 
-void tensor_convert(const TlArgument *to, const TlArgument *from) {
+int64_t tensor_convert(const TlArgument *to, const TlArgument *from) {
     int last = to->rank - 1, bits = tl_type_bits(to->type);
     int64_t count = element_count(to), length = last < 0 ? 1 : to->shape[last];
     int64_t to_step = last < 0 ? 1 : to->strides[last], from_step = last < 0 ? 1 : from->strides[last];
+    int64_t misfit = -1;
     for (int64_t row = 0; row < count; row += length) {
         int64_t to_start = element_offset(to, row), from_start = element_offset(from, row);
         if (to->type == from->type && to_step == 1 && from_step == 1 && bits >= 8) {
@@ -32,10 +33,11 @@ void tensor_convert(const TlArgument *to, const TlArgument *from) {
         }
         for (int64_t i = 0; i < length; i++) {
             uint64_t element = element_load(from->type, from->data, from_start + i * from_step);
-            if (to->type != from->type) element = element_encode(to->type, element_decode(from->type, element));
+            if (!element_convert(to->type, from->type, &element) && misfit < 0) misfit = row + i;
             element_store(to->type, to->data, to_start + i * to_step, element);
         }
     }
+    return misfit;
 }
 
 static uint32_t next_random(uint64_t *state) {

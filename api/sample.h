@@ -7,8 +7,9 @@
 // Gives `tensor` zeroed memory, aligned to 256 bytes, that the caller frees.
 TlError *tensor_allocate(TlArgument *tensor);
 
-// Copies by coordinates between tensors of one shape, rounding if they have different float types.
-void tensor_convert(const TlArgument *to, const TlArgument *from);
+// Copies by coordinates between tensors of one shape, as element_convert does. Returns the row-major index of the
+// first element that is beyond the new type's range, or -1.
+int64_t tensor_convert(const TlArgument *to, const TlArgument *from);
 
 // The same numbers each time. Floats are about normal. Integers of 16 bits or more may be indices, so they are 0.
 void tensor_randomize(const TlArgument *tensor, uint64_t seed);

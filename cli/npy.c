@@ -18,6 +18,9 @@ static const char *const codes[TL_BOOL + 1] = {
     [TL_S8] = "i1",  [TL_U64] = "u8", [TL_U32] = "u4", [TL_U16] = "u2", [TL_U8] = "u1",  [TL_BOOL] = "b1",
 };
 
+// How NumPy saves the types of the package ml_dtypes. It cannot load them back as numbers, so they are never written.
+static const char *const ml_dtypes_codes[TL_BOOL + 1] = {[TL_BF16] = "V2", [TL_E4M3] = "V1", [TL_E5M2] = "f1"};
+
 static TlError *damaged(const char *path, const char *what) {
     return error_new(TL_ERROR_FORMAT, "%s is not a valid .npy file: %s", path, what);
 }
@@ -33,8 +36,10 @@ static TlError *parse_type(const char *text, const char *path, TlType *type, boo
     bool quoted = *text == '\'' || *text == '"';
     const char *code = text + quoted + (quoted && text[1] && strchr("<>|=", text[1]));
     *big_endian = quoted && text[1] == '>';
-    for (*type = TL_F64; quoted && *type <= TL_BOOL; ++*type)
-        if (codes[*type] && !strncmp(code, codes[*type], 2) && code[2] == *text) return NULL;
+    for (*type = TL_F64; quoted && *type <= TL_BOOL; ++*type) {
+        const char *known = codes[*type] ? codes[*type] : ml_dtypes_codes[*type];
+        if (known && !strncmp(code, known, 2) && code[2] == *text) return NULL;
+    }
     int shown = (int)strspn(code, "abcfimuMOSUV0123456789");
     return error_new(TL_ERROR_FORMAT, "%s holds elements of type '%.*s'; only floats, integers and bools can be read",
                      path, shown < 8 ? shown : 8, code);
@@ -73,8 +78,11 @@ static TlError *parse_header(const char *header, const char *path, TlArgument *a
     return NULL;
 }
 
-static void reverse_each(char *bytes, int64_t size, int width) {
-    for (char *element = bytes; element != bytes + size; element += width)
+void npy_swap_bytes(const NpyFile *file) {
+    if (!file->big_endian) return;
+    int width = tl_type_bits(file->array.type) / 8;
+    for (char *element = file->array.data, *end = element + tl_tensor_bytes(&file->array); element != end;
+         element += width)
         for (int low = 0, high = width - 1; low < high; low++, high--) {
             char kept = element[low];
             element[low] = element[high];
@@ -82,8 +90,15 @@ static void reverse_each(char *bytes, int64_t size, int width) {
         }
 }
 
-TlError *npy_parse(char *bytes, size_t size, const char *path, TlArgument *array) {
+TlError *npy_parse(NpyFile *file, const char *path, TlType wanted) {
+    char *bytes = file->bytes;
+    size_t size = file->size;
+    TlArgument *array = &file->array;
     *array = (TlArgument){0};
+    if (size >= 4 && (!memcmp(bytes, "PK\3\4", 4) || !memcmp(bytes, "PK\5\6", 4)))
+        return error_new(
+            TL_ERROR_FORMAT,
+            "%s is an .npz or other zip archive, not a .npy file; unzip it, or save each array with numpy.save", path);
     if (size < MAGIC_BYTES || memcmp(bytes, magic, MAGIC_BYTES) != 0)
         return damaged(path, "it does not start like one");
     if (size < MAGIC_BYTES + 6) return damaged(path, "it is truncated");
@@ -97,15 +112,19 @@ TlError *npy_parse(char *bytes, size_t size, const char *path, TlArgument *array
     memcpy(header, bytes + header_start, header_bytes);
     header[header_bytes] = 0;
 
-    bool big_endian;
     int64_t needed = 0;
-    TRY(parse_header(header, path, array, &big_endian, &needed));
+    TRY(parse_header(header, path, array, &file->big_endian, &needed));
+    if (array->type == TL_E4M3 && wanted != TL_E4M3)
+        return error_new(TL_ERROR_FORMAT,
+                         "%s holds 8-bit elements and does not say of which type, so only an e4m3 tensor takes it; for "
+                         "%s, convert the array with astype before saving it",
+                         path, tl_type_name(wanted));
     size_t present = size - header_start - header_bytes;
     if (present < (size_t)needed)
         return error_new(TL_ERROR_FORMAT, "%s is truncated: its shape needs %" PRId64 " bytes of data, and it has %zu",
                          path, needed, present);
     array->data = bytes + header_start + header_bytes;
-    if (big_endian) reverse_each(array->data, needed, tl_type_bits(array->type) / 8);
+    npy_swap_bytes(file);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "api/compile.h"
 #include "api/inspect.h"
 #include "cli/command.h"
+#include "cli/sources.h"
 #include "cli/tlc_output.h"
 #include "cli/tlc_show.h"
 #include "runtime/error.h"
@@ -125,7 +126,7 @@ static TlError *compile(const Options *options) {
 static TlError *inspect(const Options *options) {
     const TlSource *source = options->source.path ? &options->source : NULL;
     char *text = NULL;
-    TRY(spare_source(options->output.path, options->source.path));
+    TRY(spare_source_and_imports(options->output.path, source));
     if (options->command == COMMAND_EVAL)
         TRY(inspect_value(source, options->expression, options->json, &text));
     else

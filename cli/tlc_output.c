@@ -5,12 +5,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/replace.h"
 #include "cli/command.h"
+#include "cli/sources.h"
 #include "runtime/error.h"
 #include "runtime/file.h"
 #include "runtime/module.h"
@@ -19,13 +19,6 @@ typedef struct Bytes {
     char *data; // from malloc
     size_t size;
 } Bytes;
-
-TlError *spare_source(const char *output, const char *source) {
-    struct stat a, b;
-    if (!output || !source || stat(output, &a) || stat(source, &b) || !S_ISREG(a.st_mode)) return NULL;
-    if (a.st_dev != b.st_dev || a.st_ino != b.st_ino) return NULL;
-    return error_new(TL_ERROR_ARGUMENT, "the output would replace the source %s", source);
-}
 
 TlError *write_text(const char *path, const char *text) {
     if (path) return file_replace(path, text, strlen(text));
@@ -106,7 +99,7 @@ static TlError *write_made(const Compilation *compilation, const Output *output,
     if (!path) return write_text(NULL, product->data);
     char rule_path[PATH_MAX + 2];
     snprintf(rule_path, sizeof rule_path, "%.*s.d", (int)(suffix_of(path) - path), path);
-    if (output->rule && !strcmp(rule_path, path))
+    if (output->rule && is_same_file(rule_path, path))
         return error_new(TL_ERROR_ARGUMENT, "-MD would write its rule over the output %s", path);
     if (output->rule) TRY(make_rule(compilation, path, rule));
     NewFile files[] = {{path, product->data, product->size}, {rule_path, rule->data, rule->size}};

@@ -15,9 +15,6 @@ typedef struct Output {
 TlError *write_compilation(const Compilation *compilation, const Output *output);
 TlError *write_text(const char *path, const char *text); // `path` as in Output
 
-// Refuses an `output` that is the file `source`. Either may be NULL.
-TlError *spare_source(const char *output, const char *source);
-
 void print_c_header(FILE *file, const TlModule *module);
 
 #endif

@@ -2,6 +2,7 @@
 #include "cli/tlc_show.h"
 #include "api/show.h"
 #include "cli/command.h"
+#include "cli/sources.h"
 #include "cli/tlc_output.h"
 
 #include <getopt.h>
@@ -98,6 +99,7 @@ int show_command(int count, char **words) {
     if (status != KEEP_GOING) return status;
     char *text;
     TlError *error = tl_show(&options.drawing, &text);
+    if (!error) error = spare_source_and_imports(options.output, options.drawing.source);
     if (!error) error = write_text(options.output, text);
     free(text);
     return conclude(error);

@@ -2,7 +2,7 @@
 #ifndef TL_CLI_TLRUN_H
 #define TL_CLI_TLRUN_H
 
-#include "runtime/tl.h"
+#include "cli/npy.h"
 
 typedef enum DeviceChoice { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU } DeviceChoice;
 
@@ -22,6 +22,8 @@ typedef struct RunArguments {
     TlArgument values[TL_MAX_PARAMETERS];
     const char *paths[TL_MAX_PARAMETERS];
     void *memory[TL_MAX_PARAMETERS];
+    NpyFile files[TL_MAX_PARAMETERS]; // kept for the inout tensors, whose results go back into them
+    const char *invented;             // the name of an input that was made up, if any was
 } RunArguments;
 
 // Reads the assignments and their files. With `invent`, whatever they leave out is made up. Free it either way.

@@ -1,13 +1,15 @@
 // Turns tlrun's NAME=VALUE words into a kernel's arguments, and saves its results.
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/replace.h"
 #include "api/sample.h"
-#include "cli/npy.h"
+#include "cli/command.h"
+#include "cli/sources.h"
 #include "cli/tlrun.h"
 #include "runtime/bind.h"
 #include "runtime/element.h"
@@ -18,8 +20,6 @@
 typedef struct Reading {
     RunArguments *arguments;
     const TlKernel *kernel;
-    TlArgument arrays[TL_MAX_PARAMETERS]; // as their files have them
-    char *files[TL_MAX_PARAMETERS];
     TlExtent extents[2 * MAX_SYMBOLS];
     int extent_count;
 } Reading;
@@ -43,24 +43,36 @@ static TlError *read_number(const char *name, const char *text, TlType type, TlA
     else
         *number = (TlArgument){TL_U64, TL_SCALAR_RANK,
                                .integer = (int64_t)strtoull(text, &end, strstr(text, "0x") ? 16 : 10)};
-    if (end != text && !*end && (element_is_float(type) || !errno)) return NULL;
+    if (end != text && !*end) {
+        // strtod also complains of a subnormal result, which is fine.
+        if (!errno || (element_is_float(type) && fpclassify(number->real) == FP_SUBNORMAL)) return NULL;
+        return error_new(TL_ERROR_ARGUMENT, "%s is %s, which is beyond the range of %s", name, text,
+                         tl_type_name(type));
+    }
     return error_new(TL_ERROR_ARGUMENT, "%s must be %s (%s), not '%s'", name,
                      element_is_float(type) ? "a number" : "an integer", tl_type_name(type), text);
 }
 
+// Bools and packed sub-byte types are not among these, so their files must match exactly.
+static bool is_plain_integer(TlType type) {
+    return !element_is_float(type) && type != TL_BOOL && tl_type_bits(type) >= 8;
+}
+
 static TlError *read_array(Reading *reading, int index, const char *path) {
     const TlParameter *parameter = &reading->arguments->parameters[index];
-    TlArgument *array = &reading->arrays[index], *value = &reading->arguments->values[index];
-    size_t size;
-    TlError *cause = file_read(path, SIZE_MAX, &reading->files[index], &size);
-    if (!cause) cause = npy_parse(reading->files[index], size, path, array);
+    NpyFile *file = &reading->arguments->files[index];
+    TlArgument *value = &reading->arguments->values[index];
+    TlError *cause = file_read(path, SIZE_MAX, &file->bytes, &file->size);
+    if (!cause) cause = npy_parse(file, path, parameter->type);
     if (cause) {
         TlError *error = error_new(cause->kind, "%s: %s", parameter->name, cause->message);
         tl_error_free(cause);
         return error;
     }
-    *value = *array;
-    if (element_is_float(array->type) && element_is_float(parameter->type)) value->type = parameter->type;
+    *value = file->array;
+    if ((element_is_float(value->type) && element_is_float(parameter->type)) ||
+        (is_plain_integer(value->type) && is_plain_integer(parameter->type)))
+        value->type = parameter->type;
     return NULL;
 }
 
@@ -70,7 +82,7 @@ static TlError *assign_parameter(Reading *reading, int index, const char *text) 
     if (!is_tensor(parameter)) return read_number(parameter->name, text, parameter->type, &arguments->values[index]);
     for (int other = 0; other < arguments->count && is_output(parameter); other++)
         if (arguments->paths[other] && is_output(&arguments->parameters[other]) &&
-            !strcmp(arguments->paths[other], text))
+            is_same_file(arguments->paths[other], text))
             return error_new(TL_ERROR_ARGUMENT, "%s and %s would both be written to %s",
                              arguments->parameters[other].name, parameter->name, text);
     arguments->paths[index] = text;
@@ -113,9 +125,48 @@ static TlError *require_all(const Reading *reading) {
     return NULL;
 }
 
+static TlError *spare_sources(const RunArguments *arguments, const TlSource *source) {
+    for (int i = 0; i < arguments->count; i++) {
+        if (!is_output(&arguments->parameters[i])) continue;
+        TRY(has_suffix(source->path, ".ptx") ? spare_source(arguments->paths[i], source->path)
+                                             : spare_source_and_imports(arguments->paths[i], source));
+    }
+    return NULL;
+}
+
+// `index` counts the elements of `tensor` in row-major order. `whose` and `path` end the message.
+static TlError *beyond_range(const char *name, const TlArgument *tensor, int64_t index, TlType type, const char *whose,
+                             const char *path) {
+    char place[TL_MAX_RANK * 24] = "";
+    int length = 0;
+    for (int64_t mode = 0, step = element_count(tensor); mode < tensor->rank; mode++) {
+        step /= tensor->shape[mode];
+        length += sprintf(place + length, "%s%" PRId64, mode ? ", " : "", index / step % tensor->shape[mode]);
+    }
+    double value =
+        element_decode(tensor->type, element_load(tensor->type, tensor->data, element_offset(tensor, index)));
+    return error_new(TL_ERROR_ARGUMENT, "%s[%s] is %.15g, which is beyond the range of %s, %s %s", name, place, value,
+                     tl_type_name(type), whose, path);
+}
+
+static TlError *fill_from_file(RunArguments *arguments, int index) {
+    const TlParameter *parameter = &arguments->parameters[index];
+    NpyFile *file = &arguments->files[index];
+    TlArgument storage = tl_packed(&arguments->values[index]);
+    int64_t misfit = tensor_convert(&storage, &file->array);
+    if (misfit >= 0)
+        return beyond_range(parameter->name, &file->array, misfit, parameter->type, "the kernel's type for",
+                            arguments->paths[index]);
+    if (parameter->role == TL_INOUT) return NULL;
+    free(file->bytes);
+    *file = (NpyFile){0};
+    return NULL;
+}
+
 static TlError *read_all(Reading *reading, const RunOptions *options, bool invent) {
     RunArguments *arguments = reading->arguments;
     for (int i = 0; i < options->assignment_count; i++) TRY(assign(reading, options->assignments, i));
+    TRY(spare_sources(arguments, &options->source));
     if (invent)
         choose_extents(reading->kernel, arguments->values, reading->extents, &reading->extent_count);
     else
@@ -125,27 +176,31 @@ static TlError *read_all(Reading *reading, const RunOptions *options, bool inven
     for (int i = 0; i < arguments->count; i++) {
         TlArgument *value = &arguments->values[i];
         if (!is_tensor(&arguments->parameters[i])) {
-            if (!value->type) *value = tl_integer(1);
+            if (value->type) continue;
+            *value = tl_integer(1);
+            arguments->invented = arguments->parameters[i].name;
             continue;
         }
         TRY(tensor_allocate(value));
         arguments->memory[i] = value->data;
-        TlArgument storage = tl_packed(value);
-        if (reading->files[i])
-            tensor_convert(&storage, &reading->arrays[i]);
-        else if (arguments->parameters[i].role != TL_OUT)
+        if (arguments->files[i].bytes) {
+            TRY(fill_from_file(arguments, i));
+        } else if (arguments->parameters[i].role != TL_OUT) {
             tensor_randomize(value, (uint64_t)i + 1);
+            arguments->invented = arguments->parameters[i].name;
+        }
     }
+    if (arguments->invented && run_arguments_name_an_output(arguments))
+        return error_new(TL_ERROR_ARGUMENT,
+                         "%s is missing, and results of made-up inputs are not saved; pass it, or name no out file",
+                         arguments->invented);
     return NULL;
 }
 
 TlError *run_arguments_read(RunArguments *arguments, const TlKernel *kernel, const RunOptions *options, bool invent) {
     *arguments = (RunArguments){0};
     arguments->parameters = tl_parameters(kernel, &arguments->count);
-    Reading reading = {.arguments = arguments, .kernel = kernel};
-    TlError *error = read_all(&reading, options, invent);
-    for (int i = 0; i < arguments->count; i++) free(reading.files[i]);
-    return error;
+    return read_all(&(Reading){.arguments = arguments, .kernel = kernel}, options, invent);
 }
 
 bool run_arguments_name_an_output(const RunArguments *arguments) {
@@ -154,19 +209,45 @@ bool run_arguments_name_an_output(const RunArguments *arguments) {
     return false;
 }
 
+// Stores only the elements that the kernel changed, so the others keep the digits that the kernel's type lacks.
+static TlError *update_file(const RunArguments *arguments, int index) {
+    const NpyFile *file = &arguments->files[index];
+    const TlArgument *array = &file->array, result = tl_packed(&arguments->values[index]);
+    if (result.type == array->type) tensor_convert(array, &result);
+    for (int64_t i = 0, count = element_count(array); i < count && result.type != array->type; i++) {
+        int64_t offset = element_offset(array, i);
+        uint64_t before = element_load(array->type, array->data, offset);
+        uint64_t after = element_load(result.type, result.data, element_offset(&result, i));
+        element_convert(result.type, array->type, &before);
+        if (after == before) continue;
+        if (!element_convert(array->type, result.type, &after))
+            return beyond_range(arguments->parameters[index].name, &result, i, array->type,
+                                "so the result cannot be saved in", arguments->paths[index]);
+        element_store(array->type, array->data, offset, after);
+    }
+    npy_swap_bytes(file);
+    return NULL;
+}
+
 TlError *run_arguments_save(const RunArguments *arguments) {
+    if (arguments->invented) return NULL; // an inout file is not given up for results that mean nothing
     NewFile files[TL_MAX_PARAMETERS] = {0};
+    char *formatted[TL_MAX_PARAMETERS] = {0};
     int count = 0;
-    bool formatted = true;
-    for (int i = 0; i < arguments->count; i++) {
+    TlError *error = NULL;
+    for (int i = 0; i < arguments->count && !error; i++) {
         if (!arguments->paths[i] || !is_output(&arguments->parameters[i])) continue;
         NewFile *file = &files[count++];
-        file->path = arguments->paths[i];
-        file->bytes = npy_format(&arguments->values[i], &file->size);
-        formatted &= file->bytes != NULL;
+        *file = (NewFile){arguments->paths[i], arguments->files[i].bytes, arguments->files[i].size};
+        if (arguments->parameters[i].role == TL_INOUT) {
+            error = update_file(arguments, i);
+        } else {
+            file->bytes = formatted[i] = npy_format(&arguments->values[i], &file->size);
+            if (!file->bytes) error = error_no_memory();
+        }
     }
-    TlError *error = formatted ? files_replace(files, count) : error_no_memory();
-    while (count) free((void *)files[--count].bytes);
+    if (!error) error = files_replace(files, count);
+    for (int i = 0; i < arguments->count; i++) free(formatted[i]);
     return error;
 }
 
@@ -185,5 +266,8 @@ void run_arguments_print(const RunArguments *arguments) {
 }
 
 void run_arguments_free(RunArguments *arguments) {
-    for (int i = 0; i < arguments->count; i++) free(arguments->memory[i]);
+    for (int i = 0; i < arguments->count; i++) {
+        free(arguments->memory[i]);
+        free(arguments->files[i].bytes);
+    }
 }

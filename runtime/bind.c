@@ -39,8 +39,13 @@ static TlError *bind_scalar(Binding *binding, const Operand *operand, const TlAr
     bound->type = type;
     bound->rank = TL_SCALAR_RANK;
     if (element_is_float(type)) {
-        bound->integer =
-            (int64_t)element_encode(type, real ? given->real : element_decode(given->type, (uint64_t)given->integer));
+        uint64_t bits = (uint64_t)given->integer;
+        double value = element_decode(given->type, bits);
+        if (!element_convert(type, given->type, &bits))
+            return REFUSE(binding, "%s is %g, which is beyond the range of %s", name, value, tl_type_name(type));
+        if (value != 0 && element_decode(type, bits) == 0)
+            return REFUSE(binding, "%s is %g, which would become 0 in %s", name, value, tl_type_name(type));
+        bound->integer = (int64_t)bits;
         return NULL;
     }
     if (real) return REFUSE(binding, "%s must be an integer (%s), not %g", name, tl_type_name(type), given->real);

@@ -1,6 +1,7 @@
 // The table of element types, and the conversions between their bits and numbers.
 #include "runtime/element.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/number.h"
@@ -65,11 +66,28 @@ uint64_t element_encode(TlType type, double value) {
     return (value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value) & (UINT64_MAX >> (64 - types[type].bits));
 }
 
+static uint64_t extended(TlType type, uint64_t bits) {
+    int unused = 64 - types[type].bits;
+    return element_is_signed(type) ? (uint64_t)((int64_t)(bits << unused) >> unused) : bits;
+}
+
 double element_decode(TlType type, uint64_t bits) {
     if (type == TL_F64) return (DoubleBits){.bits = bits}.value;
     if (element_is_float(type)) return number_decode(types[type].format, (uint32_t)bits);
-    int unused = 64 - types[type].bits;
-    return element_is_signed(type) ? (double)((int64_t)(bits << unused) >> unused) : (double)bits;
+    return element_is_signed(type) ? (double)(int64_t)extended(type, bits) : (double)bits;
+}
+
+bool element_convert(TlType to, TlType from, uint64_t *bits) {
+    if (to == from) return true;
+    double value = element_decode(from, *bits);
+    if (element_is_float(to)) {
+        *bits = element_encode(to, value);
+        double rounded = element_decode(to, *bits);
+        return isfinite(rounded) || rounded == value || isnan(value);
+    }
+    uint64_t whole = extended(from, *bits);
+    *bits = whole & (UINT64_MAX >> (64 - types[to].bits));
+    return extended(to, *bits) == whole && (element_decode(to, *bits) < 0) == (value < 0);
 }
 
 uint64_t element_load(TlType type, const void *data, int64_t offset) {

@@ -11,6 +11,10 @@ bool element_is_signed(TlType type);
 uint64_t element_encode(TlType type, double value);
 double element_decode(TlType type, uint64_t bits);
 
+// Restates `*bits` in another type; a float can only become a float. Returns false if the value is beyond that
+// type's range, so that a float has become infinite or NaN, or an integer has wrapped.
+bool element_convert(TlType to, TlType from, uint64_t *bits);
+
 // `offset` counts elements, also for sub-byte types.
 uint64_t element_load(TlType type, const void *data, int64_t offset);
 void element_store(TlType type, void *data, int64_t offset, uint64_t bits);

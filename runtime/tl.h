@@ -143,7 +143,7 @@ TlArgument tl_tensor(const void *data, TlType type, int rank, const int64_t *sha
 TlArgument tl_vector(const void *data, TlType type, int64_t length);
 TlArgument tl_matrix(const void *data, TlType type, int64_t rows, int64_t columns); // row-major
 TlArgument tl_integer(int64_t value); // for any scalar parameter that can hold it
-TlArgument tl_real(double value);     // for a float parameter; rounded to its type
+TlArgument tl_real(double value);     // for a float parameter; rounded to its type, but not to infinity or zero
 
 // The bytes from a tensor's first element to the end of its last.
 size_t tl_tensor_bytes(const TlArgument *tensor);

@@ -94,6 +94,7 @@ def test_no_output_is_replaced_unless_all_can_be():
 
     np.save("x.npy", x[0, :1])
     np.save("count.npy", np.array([10], np.int32))
+    os.truncate("count.npy", 300)  # an inout file keeps its length
     Path("y.npy").write_text("old")
     words = KERNELS, "--kernel=narrow", "X=x.npy", "Count=count.npy"
     assert "cannot write count.npy" in tlrun(*words, "Y=y.npy", status=1, preexec_fn=allow_the_first_output_only)
@@ -131,6 +132,9 @@ def test_bench_makes_up_what_is_left_out():
         ((KERNELS,), 1, "the file has: scale, narrow, tiled"),
         (SCALE[:-1], 1, "factor is missing"),
         ((*SCALE[:-1], "factor=two"), 1, "factor must be a number"),
+        ((*SCALE[:-1], "factor=1e39"), 1, "factor is 1e+39, which is beyond the range of f32"),
+        ((*SCALE[:-1], "factor=1e999"), 1, "factor is 1e999, which is beyond the range of f32"),
+        ((*SCALE[:-1], "factor=1e-50"), 1, "factor is 1e-50, which would become 0 in f32"),
         ((*SCALE, "X=x.npy"), 1, "X is given twice"),
         ((*SCALE, "W=1"), 1, "no parameter or extent named W"),
         ((*SCALE, "M=9"), 1, "but M is 9"),
@@ -151,3 +155,106 @@ def test_a_large_product_gets_aligned_copies_of_its_odd_operands():
     assert "gemm$general" not in tlrun(*words, "--device", "gpu")
     tlrun(*words[:-1], "--device", "gpu")
     assert (np.load("c.npy") == a @ b.T).all()
+
+
+def run_on(declared, body, status=0):
+    """Runs a kernel of one inout matrix on x.npy."""
+    Path("k.tl").write_text(f"kernel k(inout X: {declared}[M, N]) threads(32) {{ {body} }}")
+    return tlrun("k.tl", "--device=cpu", "X=x.npy", status=status)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("declared", "dtype"),
+    [("f16", "<f8"), ("bf16", ">f4"), ("e4m3", "<f2"), ("tf32", "<f4"), ("f64", "<f4"), ("f32", ">f4")]
+    + [("s32", ">i8"), ("s64", "u1"), ("u8", "<i2")],
+)
+def test_an_inout_file_keeps_its_type_and_its_unchanged_elements(declared, dtype, order):
+    expected = (x * np.pi + 1e-9).astype(dtype, order=order)
+    np.save("x.npy", expected)
+    run_on(declared, "X[1, 2] = 3;")
+    expected[1, 2] = 3
+    np.save("expected.npy", expected)
+    assert Path("x.npy").read_bytes() == Path("expected.npy").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("declared", "dtype", "last_in", "first_out"),
+    [
+        ("e4m3", "f4", 464, 465),
+        ("e4m3", "f4", np.nan, np.inf),
+        ("f16", "f8", -65519, -65520),
+        ("f32", "f8", np.inf, 1e39),
+        ("s32", "i8", -(2**31), -(2**31) - 1),
+        ("s8", "u1", 127, 128),
+        ("u64", "i1", 0, -1),
+        ("s64", "u8", 2**63 - 1, 2**63),
+    ],
+)
+def test_an_input_beyond_the_declared_range_is_refused_by_name(declared, dtype, last_in, first_out):
+    np.save("x.npy", np.array([[0, 0, 0], [0, 0, last_in]], dtype))
+    run_on(declared, "X[0, 0] = 1;")
+    np.testing.assert_array_equal(np.load("x.npy"), np.array([[1, 0, 0], [0, 0, last_in]], dtype))
+    np.save("x.npy", np.array([[0, 0, 0], [0, last_in, first_out]], dtype))
+    text = run_on(declared, "X[0, 0] = 1;", status=1)
+    assert f"X[1, 2] is {first_out:.15g}, which is beyond the range of {declared}" in text
+    assert np.load("x.npy")[0, 0] == 0
+
+
+@pytest.mark.parametrize(("declared", "dtype", "name"), [("f32", "f2", "f16"), ("s32", "i2", "s16")])
+def test_a_result_that_its_inout_file_cannot_hold_is_refused(declared, dtype, name):
+    np.save("x.npy", x.astype(dtype))
+    text = run_on(declared, "X[0, 0] = 1; X[2, 1] = 70000;", status=1)
+    assert f"X[2, 1] is 70000, which is beyond the range of {name}" in text and (np.load("x.npy") == x).all()
+
+
+def save_raw(code, bits):
+    """Saves as NumPy does the types of ml_dtypes."""
+    with open("x.npy", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": code, "fortran_order": False, "shape": bits.shape})
+        file.write(bits.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("declared", "code", "one_and_a_half", "three"),
+    [("bf16", "<V2", 0x3FC0, 0x4040), ("f32", "|V2", 0x3FC0, 0x4040), ("e4m3", "<V1", 0x3C, 0x44)]
+    + [("e5m2", "<f1", 0x3E, 0x42)],
+)
+def test_the_types_of_ml_dtypes_are_read_and_kept(declared, code, one_and_a_half, three):
+    save_raw(code, np.array([[one_and_a_half, 0]], f"<u{code[2]}"))
+    run_on(declared, f"X[0, 1] = {declared}(f32(X[0, 0]) * 2);")
+    saved = Path("x.npy").read_bytes()
+    assert code.encode() in saved and saved.endswith(np.array([one_and_a_half, three], f"<u{code[2]}").tobytes())
+
+
+def test_nameless_bytes_and_archives_are_refused():
+    save_raw("<V1", x.astype(np.uint8))
+    assert "only an e4m3 tensor takes it" in run_on("e5m2", "X[0, 0] = 1;", status=1)
+    np.savez("x.npz", x=x)
+    assert "X: x.npz is an .npz" in tlrun(*SCALE[:3], "X=x.npz", *SCALE[4:], status=1)
+
+
+def test_no_output_replaces_a_source_or_another_output():
+    Path("part.tl").write_text("const ONE = 1;")
+    Path("k.tl").write_text(
+        'import "part.tl"; kernel k(out A: s32[1], out B: s32[1]) threads(32) { A[0] = ONE; B[0] = 2; }'
+    )
+    subprocess.run([os.environ["TLC"], "k.tl", "-o", "k.ptx"], check=True)
+    os.symlink(".", "here")
+    os.symlink("new.npy", "link.npy")
+    os.link("x.npy", "hard.npy")
+    before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    for source, output in ("k.tl", "./k.tl"), ("k.tl", "here/part.tl"), ("k.ptx", os.path.abspath("k.ptx")):
+        assert "would replace the source" in tlrun(source, "A=a.npy", f"B={output}", status=1)
+    for a, b in ("new.npy", "here/new.npy"), ("link.npy", "new.npy"), ("x.npy", "hard.npy"):
+        assert "A and B would both be written" in tlrun("k.tl", f"A={a}", f"B={b}", status=1)
+    assert before == {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    tlrun("k.tl", "A=/dev/null", "B=/dev/null")
+
+
+def test_results_of_made_up_inputs_replace_no_file():
+    np.save("count.npy", np.array([10], np.int32))
+    words = KERNELS, "--kernel=narrow", "N=4", "Count=count.npy"
+    tlrun(*words, "--conflicts")
+    assert "X is missing" in tlrun(*words, "Y=x.npy", "--bench", status=1)
+    assert np.load("count.npy").tolist() == [10] and (np.load("x.npy") == x).all()
