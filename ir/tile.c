@@ -135,7 +135,10 @@ View *view_through(Kernel *kernel, const View *view, int rank, Expr *const *exte
                      .rank = rank,
                      .fill = view->fill,
                      .is_streamed = view->is_streamed,
-                     .is_vectored = view->is_vectored};
+                     .is_vectored = view->is_vectored,
+                     .may_repeat = view->may_repeat,
+                     .has_fill = view->has_fill,
+                     .picks = view->picks};
     for (int mode = 0; mode < rank; mode++) result->extents[mode] = extents[mode];
     for (int mode = 0; mode < view->tensor->rank; mode++) result->index[mode] = expr_at(x, view->index[mode], coords);
     result->bit = expr_at(x, view->bit, coords);

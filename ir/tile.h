@@ -64,6 +64,9 @@ typedef struct View {
     const struct View *unpadded; // passes: the view that this one extends, or NULL
     bool is_vectored;            // threads try vectors at run time
     bool is_streamed;            // the L2 cache should not keep it
+    bool may_repeat;             // index tiles or run-time strides may show an element twice
+    bool has_fill;               // while folding: the source chose `fill`
+    const struct Pick *picks;    // while folding: the run-time scalars that have indexed it
 } View;
 
 typedef struct Pipe {

@@ -68,11 +68,23 @@ Value reshape_builtin(const Call *call) {
     return at_index(f, value, &remap, index);
 }
 
+// index * stride, but an offset far outside any tensor stays outside, and does not wrap round.
+static Expr *strided(Exprs *x, Expr *index, Expr *stride) {
+    const int64_t far = INT64_C(1) << (STRIDE_BITS + 1), farthest = INT64_C(1) << 59;
+    if (stride->low >= -far && stride->high <= far) return expr_binary(x, EXPR_MUL, index, stride);
+    stride = expr_binary(x, EXPR_MAX, expr_binary(x, EXPR_MIN, stride, expr_int(x, far)), expr_int(x, -far));
+    if (index->high > farthest / far) {
+        Expr *size = expr_binary(x, EXPR_MAX, expr_unary(x, EXPR_ABS, stride), expr_int(x, 1));
+        index = expr_binary(x, EXPR_MIN, index, expr_binary(x, EXPR_DIV, expr_int(x, farthest), size));
+    }
+    return expr_binary(x, EXPR_MUL, index, stride);
+}
+
 static Expr *run_time_offset(Folder *f, Value shape, Value stride, Expr *index, bool *repeats) {
     if (shape.kind != VALUE_TUPLE) {
         Expr *step = as_index(f, stride, "a stride");
         *repeats |= expr_is(step, 0) && !expr_is(index, 0);
-        return expr_binary(f->x, EXPR_MUL, index, step);
+        return strided(f->x, index, step);
     }
     Expr **extents = NEW_ARRAY(f->ctx, Expr *, shape.count), **coords = NEW_ARRAY(f->ctx, Expr *, shape.count);
     for (int i = 0; i < shape.count; i++) extents[i] = leaf_product(f, shape.items[i]);
@@ -112,6 +124,7 @@ Value compose_view(Folder *f, Value value, Value layout) {
         repeats = !layout_is_injective(f->ctx, layout.layout, NULL);
     }
     value = at_index(f, value, &remap, index);
+    if (value.kind == VALUE_VIEW && layout.kind == VALUE_RUN_TIME_LAYOUT) value.view->may_repeat = true;
     if (value.kind == VALUE_VIEW) value.repeats |= repeats;
     return value;
 }
@@ -138,7 +151,10 @@ static Value compose_by_mode(Folder *f, Value value, Value tiler) {
         remap.coords[mode] = has_stride ? run_time_offset(f, item.items[0], item.items[1], coord, &repeats) : coord;
     }
     value = remap_value(f, value, &remap);
-    if (value.kind == VALUE_VIEW) value.repeats |= repeats;
+    if (value.kind != VALUE_VIEW) return value;
+    value.repeats |= repeats;
+    for (int mode = 0; mode < tiler.count; mode++)
+        value.view->may_repeat |= tiler.items[mode].kind == VALUE_RUN_TIME_LAYOUT;
     return value;
 }
 

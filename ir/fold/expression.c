@@ -9,7 +9,7 @@ enum { MOST_MULTIPROCESSORS = 1 << 12 };
 
 static Expr *grid_extent(Kernel *kernel, int axis) { // a grid with a zero runs nothing
     Expr *extent = kernel->grid[axis];
-    return expr_is_const(extent) ? extent : expr_assume(kernel->exprs, extent, 1, INT32_MAX, 1);
+    return expr_is_const(extent) ? extent : expr_assume(kernel->exprs, extent, kernel->cluster[axis], INT32_MAX, 1);
 }
 
 static const struct Axes {

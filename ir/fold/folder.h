@@ -133,6 +133,7 @@ typedef struct Folder {
     VEC(ElementRead) reads; // an unbroken run, which ends at `last_read`
     const Stmt *last_read;
     bool has_grid;
+    bool has_indexed_write;   // one whose index may have been read from a tensor
     ThreadNeed greatest_need; // made before the roles had settled the block's size
 } Folder;
 
@@ -230,6 +231,7 @@ Tile fitted(Folder *f, Value value, const View *target); // converted and broadc
 void initialise(Folder *f, View *target, Value value);
 void mark_written(Folder *f, const Tensor *tensor);
 void assign(Folder *f, Value target, Value value);
+void emit_map(Folder *f, Tensor *tensor, Expr *value);
 Stmt *emit_copy(Folder *f, View *source, View *target);
 Value settle(Folder *f, Value value, bool copy_variables); // so that later assignments do not change it
 void need_threads(Folder *f, int64_t threads);
@@ -241,6 +243,11 @@ typedef struct Remap {
     Expr *extents[MAX_RANK];
     Expr *coords[MAX_RANK]; // of the old value, in terms of the new one's COORDs
 } Remap;
+typedef struct Pick {
+    Expr *index;
+    const struct Pick *earlier;
+} Pick;
+Value picked(Folder *f, Value value, Expr *index);         // notes an index that made this new view
 Expr *add_mode(Folder *f, Remap *remap, Expr *extent);     // gives its COORD
 int value_extents(Folder *f, Value value, Expr **extents); // gives the rank; fails unless it is a tensor or a tile
 Value remap_value(Folder *f, Value value, const Remap *remap);
@@ -259,12 +266,19 @@ Value fold_subscripts(Folder *f, Value base, AstExprList list);
 Value bitcast_builtin(const Call *call);
 extern const Builtin view_builtins[];
 
+// ---- scatter.c, stray.c
+View *with_repeats_decided(Folder *f, View *view); // clears `may_repeat` where the indices plainly differ
+bool update_atomically(Folder *f, Operator assignment, View *target, Value value); // false if it need not, or cannot
+void drop_stray_writes(Folder *f);
+
 // ---- operations.c
+bool has_atomic(ExprOp op, Type type);
+Tensor *emit_atomic(Folder *f, ExprOp op, View *target, Tile operand, bool gives_old); // the old values, or NULL
 extern const Builtin statement_builtins[]; // their first argument is not read
 extern const Builtin tile_builtins[];
 bool takes_pin(const Builtin *builtin);
 
-// ---- declaration.c, statement.c, pipe.c, attribute.c, parameter.c, kernel.c
+// ---- declaration.c, statement.c, loop.c, pipe.c, attribute.c, parameter.c, kernel.c
 Tensor *fold_tensor(Folder *f, const Variable *variable, Space space); // emits nothing
 int fold_rank(Folder *f, const Variable *variable);
 void fold_let(Folder *f, const AstStmt *stmt);
@@ -272,6 +286,7 @@ void fold_unpack(Folder *f, const AstStmt *stmt);
 void fold_variable(Folder *f, const AstStmt *stmt);
 void fold_statements(Folder *f, AstStmtList list);         // in a scope of their own
 void fold_body(Folder *f, AstStmtList list, Block *block); // of a loop, role, put or take
+void fold_for(Folder *f, const AstStmt *stmt);
 void fold_assertion(Folder *f, const Assertion *assertion);
 void fold_pipe(Folder *f, const AstStmt *stmt);
 void fold_stage(Folder *f, const AstStmt *stmt);

@@ -103,6 +103,7 @@ static void fold_whole_kernel(Folder *f, const void *argument) {
     if (f->failures) unwind(f->ctx);
     finish_frame(f);
     check_pipes(f);
+    drop_stray_writes(f);
     f->ctx->at = decl->kernel.name.span;
     if (f->role_count) check_roles(f);
     if (!f->kernel->threads) fail(f->ctx, "the kernel '%s' needs threads(n), or roles", f->kernel->name);

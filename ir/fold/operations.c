@@ -165,6 +165,22 @@ static bool is_bitwise(ExprOp op) {
     return op == EXPR_AND || op == EXPR_OR || op == EXPR_XOR;
 }
 
+bool has_atomic(ExprOp op, Type type) {
+    bool is_half_sum = op == EXPR_ADD && (type == TYPE_F16 || type == TYPE_BF16);
+    return (type_bits(type) >= 32 || is_half_sum) && type != TYPE_TF32 && !(is_bitwise(op) && type_is_float(type));
+}
+
+Tensor *emit_atomic(Folder *f, ExprOp op, View *target, Tile operand, bool gives_old) {
+    Tensor *source = materialise(f, operand);
+    Tensor *old = gives_old ? temporary(f, target->type, operand.rank, operand.extents) : NULL;
+    Stmt *stmt = emit(f, STMT_ATOMIC);
+    stmt->op = op;
+    stmt->source = view_whole(f->kernel, source);
+    stmt->target = target;
+    stmt->tile = old;
+    return old;
+}
+
 static Value atomic(const Call *call) {
     Folder *f = call->folder;
     bool is_result_used = !f->statement;
@@ -176,17 +192,8 @@ static Value atomic(const Call *call) {
     View *target = destination(call, 0, place);
     readable(f, target);
     Type type = target->type;
-    bool is_half_sum = op == EXPR_ADD && (type == TYPE_F16 || type == TYPE_BF16);
-    if ((type_bits(type) < 32 && !is_half_sum) || type == TYPE_TF32 || (is_bitwise(op) && type_is_float(type)))
-        fail(f->ctx, "there is no %s on %s", call->builtin->name, type_name(type));
-    Tile operand = fitted(f, call->arguments[1], target);
-    Tensor *source = materialise(f, operand);
-    Tensor *old = is_result_used ? temporary(f, type, operand.rank, operand.extents) : NULL;
-    Stmt *stmt = emit(f, STMT_ATOMIC);
-    stmt->op = op;
-    stmt->source = view_whole(f->kernel, source);
-    stmt->target = target;
-    stmt->tile = old;
+    if (!has_atomic(op, type)) fail(f->ctx, "there is no %s on %s", call->builtin->name, type_name(type));
+    Tensor *old = emit_atomic(f, op, target, fitted(f, call->arguments[1], target), is_result_used);
     if (!old) return NOTHING;
     return place.view->rank ? variable_value(f, old) : only_element(f, variable_value(f, old));
 }

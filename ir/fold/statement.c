@@ -1,7 +1,5 @@
-// Statements and control flow. A condition that is known picks its branch here, and an unrolled loop is repeated here;
-// what remains becomes STMT_IF and STMT_FOR.
+// Statements and branches. A condition that is known picks its branch here; any other becomes a STMT_IF.
 #include "ir/fold/folder.h"
-#include "ir/scalar/integer.h"
 
 static void fold_constant(Folder *f, const Constant *constant) {
     if (constant->candidates.count) fail(f->ctx, "only a top-level const can be tuned");
@@ -51,8 +49,9 @@ static void fold_assignment(Folder *f, const AstStmt *stmt) {
     f->ctx->at = span;
     if (target.kind != VALUE_VIEW && stmt->assign.target->kind == AST_NAME)
         fail(f->ctx, "cannot write to '%s', which is no variable; declare one with `reg`", stmt->assign.target->name);
-    writable(f, target);
+    View *view = writable(f, target);
     f->ctx->at = stmt->span;
+    if (update_atomically(f, stmt->assign.op, view, value)) return;
     if (stmt->assign.op != OPERATOR_NONE) value = apply_binary(f, stmt->assign.op, target, value);
     assign(f, target, value);
 }
@@ -117,69 +116,6 @@ void fold_body(Folder *f, AstStmtList list, Block *block) {
     Site outer = enter_block(f, block, RETURN_REFUSED);
     fold_statements(f, list);
     f->at = outer;
-}
-
-static void unroll(Folder *f, const AstStmt *stmt, Expr *begin, Expr *end, Expr *step) {
-    Expr *length =
-        expr_is_const(begin) && expr_is_const(end)
-            ? convert(f, apply_binary(f, OPERATOR_SUBTRACT, scalar_value(f, end), scalar_value(f, begin)), TYPE_S64)
-            : expr_sub(f->x, end, begin);
-    if (!expr_is_const(length) || !expr_is_const(step))
-        fail(f->ctx, "an unrolled loop needs a number of turns known at compile time");
-    int64_t turns = quotient_ceiling(length->value, step->value);
-    if (turns > UNROLL_LIMIT) fail(f->ctx, "this unrolls %" PRId64 " times, and the limit is %d", turns, UNROLL_LIMIT);
-    Scope *outer = f->at.scope;
-    for (int turn = 0, failures = f->failures; turn < turns && !f->at.frame->has_returned && failures == f->failures;
-         turn++) {
-        take_steps(f, 1);
-        f->at.scope = scope_new(f, outer);
-        define(f, stmt->loop.index, scalar_value(f, expr_offset(f->x, begin, turn * step->value)), true);
-        fold_statements(f, stmt->loop.body);
-    }
-    f->at.scope = outer;
-}
-
-static Expr *loop_index(Folder *f, Expr *begin, Expr *end, Expr *step) {
-    int64_t high = end->high - 1, multiple = common_divisor(begin->multiple, step->multiple), span = 0;
-    if (expr_is_const(begin) && expr_is_const(step) && !__builtin_sub_overflow(high, begin->value, &span))
-        high -= span % step->value;
-    else
-        high -= remainder_floor(high, larger(multiple, 1));
-    return expr_index_var(f->x, begin->low, high, multiple, (begin->uses | end->uses | step->uses) & USES_CLUSTER_RANK);
-}
-
-static void fold_for(Folder *f, const AstStmt *stmt) {
-    enum { STEP, STAGES, UNROLL };
-    static const AttributeRule rules[] = {
-        [STEP] = {"step", 1, 1}, [STAGES] = {"stages", 1, 1}, [UNROLL] = {"unroll", 0, 0}};
-    const Attribute *found[COUNT_OF(rules)];
-    match_attributes(f, stmt->loop.attributes, COUNT_OF(rules), rules, found);
-    Expr *begin = fold_index(f, stmt->loop.low, "a loop's bound"),
-         *end = fold_index(f, stmt->loop.high, "a loop's bound");
-    Expr *one = expr_int(f->x, 1),
-         *step = found[STEP] ? fold_index(f, attribute_argument(found[STEP], 0), "a step") : one;
-    if (found[STEP] && step->high < 1) fail_at(f->ctx, found[STEP]->span, "a step must be positive");
-    step = expr_binary(f->x, EXPR_MAX, step, one);
-    if (found[UNROLL] && found[STAGES]) fail_at(f->ctx, found[STAGES]->span, "an unrolled loop cannot have stages");
-    if (found[UNROLL] || !f->kernel) {
-        unroll(f, stmt, begin, end, step);
-        return;
-    }
-    int stages = found[STAGES]
-                     ? (int)fold_count(f, attribute_argument(found[STAGES], 0), "the number of stages", 1, STAGE_LIMIT)
-                     : 0;
-    if (begin->low >= end->high) return;
-    Stmt *loop = emit(f, STMT_FOR);
-    loop->begin = begin;
-    loop->end = end;
-    loop->step = step;
-    loop->stages = stages;
-    loop->var = loop_index(f, begin, end, step);
-    Scope *outer = f->at.scope;
-    f->at.scope = scope_new(f, outer);
-    define(f, stmt->loop.index, scalar_value(f, loop->var), true);
-    fold_body(f, stmt->loop.body, &loop->body);
-    f->at.scope = outer;
 }
 
 static void fold_statement(Folder *f, const void *argument) {

@@ -50,7 +50,15 @@ static Expr *length_of(Folder *f, Expr *low, Expr *high) {
         if (!opened) break;
         written = expr_add_scaled(x, written, expr_sub(x, opened, newest), factor);
     }
-    return expr_binary(x, EXPR_MAX, expr_is_const(written) ? written : length, expr_int(x, 0));
+    Expr *zero = expr_int(x, 0);
+    if (expr_is_const(written) && !expr_is_const(low)) return expr_binary(x, EXPR_MAX, written, zero);
+    int64_t end = 0;
+    bool may_wrap =
+        __builtin_sub_overflow(high->high, low->low, &end) || __builtin_sub_overflow(high->low, low->high, &end);
+    bool is_plain = !expr_is_const(low) && (length->op != EXPR_SUM || expr_is_far_from_wrapping(length));
+    if (!may_wrap || is_plain) return expr_binary(x, EXPR_MAX, length, zero);
+    length = expr_select(x, expr_binary(x, EXPR_LT, length, zero), expr_int(x, INT64_MAX), length);
+    return expr_assume(x, expr_select(x, expr_binary(x, EXPR_LT, low, high), length, zero), 0, INT64_MAX, 1);
 }
 
 static Subscript fold_subscript(Folder *f, const AstExpr *expr) {
@@ -129,5 +137,12 @@ Value fold_subscripts(Folder *f, Value base, AstExprList list) {
     for (int mode = 0; mode < rank; mode++)
         if (!remap.coords[mode])
             remap.coords[mode] = placed_indices(f, subscripts[mode].indices, first_gathered, remap.rank);
-    return remap_value(f, base, &remap);
+    Value value = remap_value(f, base, &remap);
+    if (value.kind == VALUE_VIEW && first_gathered >= 0) value.view->may_repeat = true;
+    for (int mode = 0; mode < rank; mode++) {
+        const Subscript *subscript = &subscripts[mode];
+        bool is_index = subscript->start ? !subscript->extent : subscript->indices.kind != VALUE_NOTHING;
+        if (is_index) value = picked(f, value, remap.coords[mode]);
+    }
+    return value;
 }

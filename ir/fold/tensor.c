@@ -176,7 +176,8 @@ View *writable(Folder *f, Value target) {
     View *view = usable(f, target.view);
     if (target.repeats && view_size(view) > 1)
         fail(f->ctx, "cannot write to this view of %s, which shows some elements more than once", label);
-    return view;
+    f->has_indexed_write |= view->picks || view_uses(view) & USES_ELEMENT;
+    return with_repeats_decided(f, view);
 }
 
 typedef struct Reading {
@@ -198,7 +199,7 @@ void check_current(Folder *f, const Tile *tile) {
         expr_substitute(f->x, tile->expr, USES_ELEMENT, check_unchanged, &(Reading){f, tile->made_at});
 }
 
-static void emit_map(Folder *f, Tensor *tensor, Expr *value) {
+void emit_map(Folder *f, Tensor *tensor, Expr *value) {
     Stmt *stmt = emit(f, STMT_MAP);
     stmt->tile = tensor;
     stmt->value = value;
@@ -255,7 +256,7 @@ static Expr *recent_read(Folder *f, const View *view) {
     const Block *block = f->at.block;
     if (!block->count || block->items[block->count - 1] != f->last_read) f->reads.count = 0;
     FOR_EACH (read, f->reads)
-        if (views_equal(read->view, view)) return read->value;
+        if (views_equal(read->view, view) && read->view->has_fill == view->has_fill) return read->value;
     if (f->reads.count == MOST_RECENT_READS) f->reads.count = 0;
     return NULL;
 }

@@ -119,6 +119,30 @@ Value remap_value(Folder *f, Value value, const Remap *remap) {
     return (Value){VALUE_VIEW, .view = remap_view(f, *value.view, remap), .repeats = value.repeats};
 }
 
+typedef struct Picking {
+    Folder *folder;
+    View *view;
+} Picking;
+
+static Expr *add_pick(void *user, Expr *index) {
+    const Picking *picking = user;
+    Pick *pick = NEW(picking->folder->ctx, Pick);
+    *pick = (Pick){index, picking->view->picks};
+    picking->view->picks = pick;
+    return NULL;
+}
+
+// A later view changes the coordinates, so of an index that has some only the scalars are kept.
+Value picked(Folder *f, Value value, Expr *index) {
+    if (value.kind != VALUE_VIEW || !f->last_read || !(index->uses & USES_VAR)) return value;
+    Picking picking = {f, value.view};
+    if (index->uses & (USES_COORD | USES_ELEMENT))
+        expr_substitute(f->x, index, USES_VAR, add_pick, &picking);
+    else
+        add_pick(&picking, index);
+    return value;
+}
+
 Value only_element(Folder *f, Value value) {
     Remap remap = {0};
     for (int mode = 0; mode < MAX_RANK; mode++) remap.coords[mode] = expr_int(f->x, 0);
@@ -168,6 +192,20 @@ static void check_rank(const Call *call, int index, int given, int rank) {
                 value_text(call->ctx, call->arguments[0]), rank);
 }
 
+// Where `place * extent` could wrap round, a place outside the tensor is replaced by a near one that is outside too.
+static Expr *tile_start(Exprs *x, Expr *place, Expr *extent, Expr *whole) {
+    int64_t end = 0;
+    if (!__builtin_mul_overflow(place->low, extent->high, &end) && place->high < INT64_MAX &&
+        !__builtin_mul_overflow(place->high + 1, extent->high, &end))
+        return expr_binary(x, EXPR_MUL, place, extent);
+    if (expr_is(extent, 1)) return place;
+    Expr *span = expr_is_const(extent) ? expr_int(x, whole->high) : whole;
+    Expr *last = expr_binary(x, EXPR_DIV, span, expr_binary(x, EXPR_MAX, extent, expr_int(x, 1)));
+    Expr *is_near = expr_and(x, expr_binary(x, EXPR_LE, expr_int(x, 0), place), expr_binary(x, EXPR_LE, place, last));
+    Expr *near = expr_select(x, is_near, place, expr_int(x, -1));
+    return expr_binary(x, EXPR_MUL, expr_assume(x, near, -1, last->high, 1), extent);
+}
+
 static Value tile_builtin(const Call *call) {
     Folder *f = call->folder;
     Expr *extents[MAX_RANK], *shape[MAX_RANK], *place[MAX_RANK];
@@ -179,10 +217,13 @@ static Value tile_builtin(const Call *call) {
         if (shape[mode] && !place[mode])
             fail_at(f->ctx, call->spans[2], "mode %d needs a coordinate; '_' goes with a '_' in the shape", mode);
         Expr *extent = shape[mode] ? checked_extent(call, 1, shape[mode]) : extents[mode];
-        Expr *start = place[mode] ? expr_binary(f->x, EXPR_MUL, place[mode], extent) : expr_int(f->x, 0);
+        Expr *start = place[mode] ? tile_start(f->x, place[mode], extent, extents[mode]) : expr_int(f->x, 0);
         remap.coords[mode] = expr_add(f->x, start, add_mode(f, &remap, extent));
     }
-    return remap_value(f, call->arguments[0], &remap);
+    Value value = remap_value(f, call->arguments[0], &remap);
+    for (int mode = 0; mode < rank; mode++)
+        if (place[mode]) value = picked(f, value, place[mode]);
+    return value;
 }
 
 // New mode i is old mode order[i].
@@ -274,6 +315,7 @@ static Value fill(const Call *call) {
     View *view = NEW(f->ctx, View);
     *view = *value.view;
     f->ctx->at = call->spans[1];
+    view->has_fill = true;
     view->fill = convert(f, as_number(f, call->arguments[1]), view->type);
     return (Value){VALUE_VIEW, .view = view, .repeats = value.repeats};
 }

@@ -227,7 +227,7 @@ static void lower_plan(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
     }
 }
 
-void lower_copy(Lowering *l, const Stmt *copy) {
+static void lower_plans(Lowering *l, const Stmt *copy) {
     const CopyPlan *plan = copy->chosen->plan;
     if (!plan->when) {
         lower_plan(l, copy, plan);
@@ -248,4 +248,11 @@ void lower_copy(Lowering *l, const Stmt *copy) {
         if (is_tried) open_if(l, expr_unary(l->x, EXPR_NOT, bound(l, plan->when)), false);
     }
     l->out = outer;
+}
+
+// The comments tell the simulator which stores belong to one statement, so that it can report a duplicate index.
+void lower_copy(Lowering *l, const Stmt *copy) {
+    if (copy->target->may_repeat) put_plain(l, "//@scatter.begin");
+    lower_plans(l, copy);
+    if (copy->target->may_repeat) put_plain(l, "//@scatter.end");
 }

@@ -17,6 +17,7 @@ Executor sim_mbarrier_expect, sim_mbarrier_wait, sim_copy_arrive;               
 Executor sim_mma;                                                                           // mma.c
 Executor sim_wgmma, sim_wgmma_fence;                                                        // wgmma.c
 Executor sim_bulk_load, sim_bulk_store;                                                     // tma.c
+Executor sim_begin_scatter, sim_end_scatter;                                                // scatter.c
 Executor sim_print;                                                                         // print.c
 
 // Whether there is a product of this shape and these types, or a copy between these spaces.

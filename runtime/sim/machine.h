@@ -58,6 +58,8 @@ struct Warp {
     struct Steps *steps;      // in a warpgroup's first warp: which those were, for the warp that is furthest on
     uint32_t unordered_tests; // of mbarriers, that could have come before the end of their phase
     WarpOrder order;
+    const Instruction *scatter[WARP_LANES]; // the start of the one that each lane is in, or NULL
+    uint32_t scatter_count[WARP_LANES];
 };
 
 // The nodes of the lists of accesses in shadow memory.
@@ -72,7 +74,7 @@ typedef struct Cluster {
     Block *blocks;
     Warp *warps;
     Links links;
-    Table mbarriers;
+    Table mbarriers, scattered;
     Barrier barrier;
     Clock barrier_passed;
     uint32_t barrier_phase;

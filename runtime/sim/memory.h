@@ -15,6 +15,13 @@ typedef struct Place {
     const SimBuffer *buffer; // whose global memory this is, if any
 } Place;
 
+static inline size_t sim_place_offset(const Place *place) {
+    return place->block ? place->offset : (size_t)(place->bytes - (uint8_t *)place->buffer->data);
+}
+static inline const char *sim_place_name(const Place *place) {
+    return place->block ? "shared memory" : place->buffer->name;
+}
+
 // memory.c
 uint64_t sim_address(const Machine *machine, int operand); // for the running lane
 Place sim_locate(Machine *machine, Space space, uint64_t address, uint32_t size, uint32_t alignment, bool writes);
@@ -24,6 +31,9 @@ void sim_count_traffic(Machine *machine, const uint32_t offsets[WARP_LANES], uin
 // shadow.c. For a write, `data` is what will be stored, and this stores it.
 void sim_touch(Machine *machine, const Place *place, const Access *access, const void *data);
 struct Chunk *sim_new_shadow(Pool *pool, size_t bytes);
+
+// scatter.c: before each write.
+void sim_check_scatter(Machine *machine, const Place *place);
 
 // mbarrier.c: counts a TMA load's bytes on the mbarrier at a shared::cluster address, and returns the load's access.
 Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes);

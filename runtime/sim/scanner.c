@@ -37,6 +37,8 @@ static const char *skip_blanks(const char *at, uint32_t *line) {
     for (;;) {
         if (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n') {
             *line += *at++ == '\n';
+        } else if (!strncmp(at, "//@scatter.", strlen("//@scatter."))) { // an instruction for the simulator alone
+            return at + strlen("//@");
         } else if (at[0] == '/' && at[1] == '/') {
             while (*at && *at != '\n') at++;
         } else if (at[0] == '/' && at[1] == '*') {

@@ -88,10 +88,9 @@ static _Noreturn void report(const Visit *visit, const Access *other, const char
                                         [ACCESS_UPDATE] = "atomic update",
                                         [ACCESS_POLL] = "read"};
     const Place *place = visit->place;
-    size_t offset = place->block ? place->offset : (size_t)(place->bytes - (uint8_t *)place->buffer->data);
     sim_fault_with(visit->machine, other, note, "%s: this %s of byte %zu of %s %s %s", problem,
-                   kinds[visit->access->kind], offset + visit->start,
-                   place->block ? "shared memory" : place->buffer->name, relation, kinds[other->kind]);
+                   kinds[visit->access->kind], sim_place_offset(place) + visit->start, sim_place_name(place), relation,
+                   kinds[other->kind]);
 }
 
 static _Noreturn void report_race(const Visit *visit, const Access *other) {
@@ -300,6 +299,7 @@ static Chunk *global_chunk(Machine *machine, uint64_t address) {
 
 void sim_touch(Machine *machine, const Place *place, const Access *access, const void *data) {
     Block *block = place->block;
+    if (data) sim_check_scatter(machine, place);
     if (block || (place->buffer && place->buffer->writable)) {
         Links *links = block ? &machine->cluster.links : &machine->global_links;
         Visit visit = {.machine = machine, .place = place, .access = access, .links = links, .data = data};

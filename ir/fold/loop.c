@@ -1,0 +1,143 @@
+// `for`. The passes know only loops that count up, and that can look some steps past their end without overflow. Any
+// other loop counts its iterations from 0, and computes its index from that count.
+#include "ir/fold/folder.h"
+#include "ir/scalar/integer.h"
+
+typedef struct Range {
+    Expr *begin, *end, *step;
+} Range;
+
+static Expr *less(Exprs *x, Expr *a, Expr *b) {
+    return expr_binary(x, EXPR_LT, a, b);
+}
+
+static Expr *equal(Exprs *x, Expr *a, Expr *b) {
+    return expr_binary(x, EXPR_EQ, a, b);
+}
+
+// So small that the steps of every stage can be added to it.
+static bool is_modest(Expr *a) {
+    const int64_t limit = INT64_MAX / 8 / STAGE_LIMIT;
+    return a->low > -limit && a->high < limit;
+}
+
+static Expr *iteration_count(Exprs *x, Range range) {
+    Expr *zero = expr_int(x, 0), *one = expr_int(x, 1), *length = expr_sub(x, range.end, range.begin);
+    // As in a slice, `s..s + 4` has the length 4 whatever s is.
+    if (expr_is_const(length) && !expr_is_const(range.begin)) range = (Range){zero, length, range.step};
+    Expr *descends = less(x, range.step, zero);
+    Expr *low = expr_select(x, descends, range.end, range.begin),
+         *high = expr_select(x, descends, range.begin, range.end);
+    Expr *stride = expr_select(x, descends, expr_scale(x, range.step, -1), range.step);
+    Expr *runs = expr_and(x, less(x, low, high), expr_binary(x, EXPR_NE, range.step, zero));
+    Expr *reach = expr_offset(x, expr_sub(x, high, low), -1), *last = NULL;
+    if (is_modest(low) && is_modest(high) && is_modest(stride)) {
+        last = expr_binary(x, EXPR_DIV, expr_binary(x, EXPR_MAX, reach, zero), expr_binary(x, EXPR_MAX, stride, one));
+    } else {
+        // Only u64 holds every distance and stride. No loop lives to see the count at which this is cut off.
+        const int64_t endless = INT64_C(1) << 54;
+        last = expr_binary(x, EXPR_DIV, expr_cast(x, TYPE_U64, reach), expr_cast(x, TYPE_U64, stride));
+        last = expr_binary(x, EXPR_MIN, last, expr_const(x, TYPE_U64, endless));
+        last = expr_assume(x, expr_cast(x, TYPE_S64, last), 0, endless, 1);
+    }
+    return expr_select(x, runs, expr_add(x, last, one), zero);
+}
+
+static Expr *index_at(Exprs *x, Range range, Expr *iteration) {
+    Expr *index = expr_add(x, range.begin, expr_binary(x, EXPR_MUL, iteration, range.step));
+    int64_t low = range.begin->low, high = range.begin->high;
+    if (range.step->low < 0 && range.end->low < low) low = range.end->low + 1;
+    if (range.step->high > 0 && range.end->high > high) high = range.end->high - 1;
+    return expr_assume(x, index, low, high, 1);
+}
+
+static void unroll(Folder *f, const AstStmt *stmt, Range range) {
+    Expr *count = iteration_count(f->x, range);
+    if (!expr_is_const(count)) fail(f->ctx, "an unrolled loop needs a number of turns known at compile time");
+    if (count->value > UNROLL_LIMIT)
+        fail(f->ctx, "this unrolls %" PRId64 " times, and the limit is %d", count->value, UNROLL_LIMIT);
+    Scope *outer = f->at.scope;
+    for (int i = 0, failures = f->failures; i < count->value && !f->at.frame->has_returned && failures == f->failures;
+         i++) {
+        take_steps(f, 1);
+        f->at.scope = scope_new(f, outer);
+        Expr *index = expr_add_scaled(f->x, range.begin, range.step, i);
+        define(f, stmt->loop.index, scalar_value(f, index), true);
+        fold_statements(f, stmt->loop.body);
+    }
+    f->at.scope = outer;
+}
+
+// Gives whether the launch can tell. A step of 0 is harmless where there is nothing to do.
+static bool refuse_zero_step(Folder *f, Range range) {
+    Exprs *x = f->x;
+    Expr *zero = expr_int(x, 0), *is_fine = expr_binary(x, EXPR_NE, range.step, zero);
+    if (expr_is(is_fine, 1)) return true;
+    if (f->at.is_conditional || !is_launch_formula(f, is_fine)) return false;
+    Expr *const *grid = f->kernel->grid;
+    Expr *excuses[] = {equal(x, range.begin, range.end), equal(x, grid[0], zero), equal(x, grid[1], zero),
+                       equal(x, grid[2], zero)};
+    for (int i = 0; i < COUNT_OF(excuses); i++)
+        if (is_launch_formula(f, excuses[i])) is_fine = expr_binary(x, EXPR_OR, is_fine, excuses[i]);
+    require(f, is_fine, format(f->ctx, "a loop's step, %s, must not be 0", expr_text(f->ctx, range.step)));
+    return true;
+}
+
+static bool counts_up_safely(Range range, int stages) {
+    if (range.step->low < 1) return false;
+    if (expr_is(range.step, 1) && stages < 2) return true;
+    // With short steps from a modest start, the index needs 2^50 iterations to come near overflow.
+    return is_modest(range.begin) && (is_modest(range.end) || range.step->high <= 1 << 12);
+}
+
+static Expr *rising_index(Exprs *x, Range range) {
+    Expr *begin = range.begin, *end = range.end, *step = range.step;
+    int64_t high = end->high - 1, multiple = common_divisor(begin->multiple, step->multiple), span = 0;
+    if (expr_is_const(begin) && expr_is_const(step) && !__builtin_sub_overflow(high, begin->value, &span))
+        high -= span % step->value;
+    else
+        high -= remainder_floor(high, larger(multiple, 1));
+    return expr_index_var(x, begin->low, high, multiple, (begin->uses | end->uses | step->uses) & USES_CLUSTER_RANK);
+}
+
+static void emit_loop(Folder *f, const AstStmt *stmt, Range range, int stages) {
+    Exprs *x = f->x;
+    Expr *one = expr_int(x, 1);
+    if (refuse_zero_step(f, range) && range.step->low == 0) range.step = expr_binary(x, EXPR_MAX, range.step, one);
+    bool is_direct = counts_up_safely(range, stages);
+    Range rising = is_direct ? range : (Range){expr_int(x, 0), iteration_count(x, range), one};
+    if (rising.begin->low >= rising.end->high) return;
+    Stmt *loop = emit(f, STMT_FOR);
+    loop->begin = rising.begin;
+    loop->end = rising.end;
+    loop->step = rising.step;
+    loop->stages = stages;
+    loop->var = rising_index(x, rising);
+    Scope *outer = f->at.scope;
+    f->at.scope = scope_new(f, outer);
+    define(f, stmt->loop.index, scalar_value(f, is_direct ? loop->var : index_at(x, range, loop->var)), true);
+    fold_body(f, stmt->loop.body, &loop->body);
+    f->at.scope = outer;
+}
+
+void fold_for(Folder *f, const AstStmt *stmt) {
+    enum { STEP, STAGES, UNROLL };
+    static const AttributeRule rules[] = {
+        [STEP] = {"step", 1, 1}, [STAGES] = {"stages", 1, 1}, [UNROLL] = {"unroll", 0, 0}};
+    const Attribute *found[COUNT_OF(rules)];
+    match_attributes(f, stmt->loop.attributes, COUNT_OF(rules), rules, found);
+    Range range = {.begin = fold_index(f, stmt->loop.low, "a loop's bound")};
+    range.end = fold_index(f, stmt->loop.high, "a loop's bound");
+    range.step = found[STEP] ? fold_index(f, attribute_argument(found[STEP], 0), "a step") : expr_int(f->x, 1);
+    if (found[STEP] && expr_is(range.step, 0))
+        fail_at(f->ctx, found[STEP]->span, "a step must be positive or negative");
+    if (found[UNROLL] && found[STAGES]) fail_at(f->ctx, found[STAGES]->span, "an unrolled loop cannot have stages");
+    if (found[UNROLL] || !f->kernel) {
+        unroll(f, stmt, range);
+        return;
+    }
+    int stages = found[STAGES]
+                     ? (int)fold_count(f, attribute_argument(found[STAGES], 0), "the number of stages", 1, STAGE_LIMIT)
+                     : 0;
+    emit_loop(f, stmt, range, stages);
+}

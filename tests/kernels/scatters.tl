@@ -1,0 +1,89 @@
+// A write is dropped if its index was read past an edge, and `+=` and its like count duplicates.
+fn rows(I) = tile(I, 16, block.x);
+
+const WAY = 0;
+// test: -D WAY=1
+// test: -D WAY=2
+// test: -D WAY=3
+// test: -D WAY=4
+// test: -D WAY=5
+// test: -D WAY=6
+// test: -D WAY=7
+// test: -D WAY=8
+// Each gives I's tile.
+fn indices(I, P) {
+    if WAY == 0 { return rows(I); }
+    if WAY == 1 { return load(rows(I)); }
+    if WAY == 2 { return (s64(f32(rows(I))) * 2 + 1) / 2; }
+    if WAY == 3 { return load(P[rows(I)]); }
+    if WAY == 4 { return reshape(transpose(transpose(reshape(P[rows(I)] + 0, (4,4)))), 16); }
+    if WAY == 5 { shared s: s32[16] = rows(I);  return load(s); }
+    if WAY == 6 { return where(rows(I) > 0, rows(I), 0); }
+    reg r: s32[16] = 0;
+    if WAY == 7 { for h in 0..2 { tile(r, 8, h) = tile(rows(I), 8, h); } }
+    if WAY == 8 { if size(I) > 1 { r += rows(I); } }
+    return load(r);
+}
+
+kernel tail(X: f32[N,8], I: s32[N], P: s32[M], inout Y: f32[M,8], inout H: s32[M]) grid(ceil_div(N,16)) threads(128) {
+    Y[indices(I, P), _] = tile(X, (16,8), (block.x,0));
+    atomic_add(H[indices(I, P)], 1);
+}
+check tail(N=19, M=21) {
+    I[j] = N - j;  P[i] = i;
+    Y[i,c] = if i >= 1 && i <= N { X[N - i,c] } else { Y[i,c] };
+    H[i] += where(i >= 1 && i <= N, 1, 0);
+}
+
+kernel filled(I: s32[N], inout H: s32[4]) grid(1) threads(32) {
+    H[tile(fill(I, 0), 16, 0)] += 1;
+    H[where(arange(16) < N, tile(I, 16, 0), 3)] += 100;
+}
+check filled(N=5) { I[j] = 1;  H[i] += where(i == 0, 11, where(i == 1, 505, where(i == 3, 1100, 0))); }
+
+kernel by_scalars(I: s32[N], inout Y: s32[3,8], inout Z: s32[24], inout W: s32[24]) grid(1) threads(32) {
+    reg previous: s32 = 2;
+    for j in 0..4 {
+        Y[I[j], _] = 7;
+        tile(Z, 8, previous) = 7;
+        W[8 * s64(I[j]) + arange(8)] = 7;
+        previous = I[j];
+    }
+}
+check by_scalars(N=2) {
+    I[j] = j + 1;
+    Y[i,c] = where(i > 0, 7, Y[i,c]);  Z[i] = where(i >= 8, 7, Z[i]);  W[i] = where(i >= 8, 7, W[i]);
+}
+
+kernel slots(I: s32[N], scratch zeroed next: s32[1], inout Y: s32[16]) grid(1) threads(32) {
+    Y[atomic_add(next[tile(I, 16, 0)], 1)] += 1;
+}
+check slots(N=5) { I[j] = 0;  Y[i] += where(i < N, 1, 0); }
+
+kernel bins(I: s32[N], X: u32[N], inout A: s32[8], inout F: f32[8], inout S: u32[8], out R: s32[8],
+            out T: s64[8]) grid(1) threads(128) {
+    let (at, x) = (tile(I, 256, 0), tile(X, 256, 0));
+    A[at] += 1;
+    F[at] -= 0.5;
+    S[at] -= x;
+    reg r: s32[8] = 3;
+    r[at] += 2;
+    R = r;
+    shared t: s64[8] = 0;
+    t[arange(256) % 8] |= 1 << arange(256) / 8;
+    t[arange(24) % 8] ^= 1;
+    t[arange(16) % 8] &= ~(2 << arange(16) / 8);
+    T = t;
+}
+check bins(N=203) {
+    I in 0..8;  X in 0..5;  F[i] = 1;  S[i] = 1000;
+    A[i] += sum(j, where(I[j] == i, 1, 0));
+    F[i] = 1 - 0.5 * f32(sum(j, where(I[j] == i, 1, 0)));
+    S[i] = 1000 - sum(j, where(I[j] == i, X[j], 0));
+    R[i] = 3 + 2 * sum(j, where(I[j] == i, 1, 0));
+    T[i] = 0xfffffff8;
+}
+
+kernel strided(inout Y: s32[64], s: s32) grid(1) threads(32) { compose(Y, 16:s) += 1; }
+check strided(s=0) { Y[i] += where(i == 0, 16, 0); }
+check strided(s=2) { Y[i] += where(i % 2 == 0 && i < 32, 1, 0); }
