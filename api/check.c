@@ -1,5 +1,5 @@
-// Runs each check of a file: compiles the kernel with the check's consts, works out what to expect, and launches it on
-// aligned and on odd tensors. Each check has a context of its own, so one that fails leaves the rest to run.
+// Runs each check of a file: compiles the kernel with the check's consts, reads the formulas, and reports how
+// its runs went. Each check has a context of its own, so one that fails leaves the rest to run.
 #include "api/check.h"
 
 #include <inttypes.h>
@@ -25,6 +25,7 @@ typedef struct Session {
     Check *check;
     int number; // of that check
     const char *summary;
+    Map compared; // holds the name of each kernel of which some check compared an element
 } Session;
 
 static void load_file(void *argument) {
@@ -99,40 +100,10 @@ static void compile_kernel(Session *session, Check *check, const TlSource *sourc
     require_success(check, tl_find_kernel(session->module, check->declaration->check.kernel.text, &check->kernel));
 }
 
-static void prepare(Check *check, bool whole_numbers) {
-    check->run = NULL;
-    make_inputs(check, whole_numbers);
-    for (int i = 0; i < check->slot_count; i++)
-        if (slot_is_output(&check->slots[i])) choose_samples(check, &check->slots[i]);
-}
-
-static void run_once(Check *check, int odd, const char *description) {
-    check->run = description;
-    launch_guarded(check, odd);
-    for (int i = 0; i < check->slot_count; i++)
-        if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
-}
-
-// The tensor that is odd by itself changes from one check to the next.
-static void run_on_odd_tensors(Check *check, int number) {
-    run_once(check, ALL_ODD, "odd pitches and addresses, after passing with aligned ones");
-    int tensors[TL_MAX_PARAMETERS], count = 0;
-    for (int i = 0; i < check->slot_count; i++)
-        if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
-    if (count < 2) return;
-    int odd = tensors[number % count];
-    run_once(check, odd,
-             format(check->ctx, "an odd pitch and address for %s alone, after passing with all odd and all aligned",
-                    check->slots[odd].array.name));
-}
-
 static const char *summarise(const Check *check, const char *settings) {
-    int64_t compared = 0, count = 0;
+    int64_t compared = check->compared_count, count = 0;
     for (int i = 0; i < check->slot_count; i++)
-        if (slot_is_output(&check->slots[i])) {
-            compared += check->slots[i].sample_count;
-            count += element_count(&check->slots[i].array.tensor);
-        }
+        if (slot_is_output(&check->slots[i])) count += element_count(&check->slots[i].array.tensor);
     Span span = check->declaration->span;
     Text text = {.ctx = check->ctx};
     text_printf(&text, "%s:%d: %s(%s): ok, ", span.source->path, span_position(span).line,
@@ -159,13 +130,10 @@ static void run_check(void *argument) {
     read_settings(check);
     read_statements(check);
     allocate_arrays(check);
-    prepare(check, false);
-    run_once(check, ALL_ALIGNED, "aligned tensors");
-    if (!check->aligned_only) run_on_odd_tensors(check, session->number);
+    run_and_compare(check, session->number);
+    if (check->compared_count)
+        map_put(&session->ctx, &session->compared, check->declaration->check.kernel.text, session);
     session->summary = summarise(check, text_string(&settings));
-    if (!check->formulas.has_long_sum) return;
-    prepare(check, true);
-    run_once(check, ALL_ALIGNED, "inputs of -1, 0 and 1, whose long sums are exact");
 }
 
 static void note_run(void *argument) {
@@ -204,6 +172,40 @@ static bool passes(Session *session, Check *check, const Decl *declaration) {
     return passed;
 }
 
+static bool has_check(const Session *session, const char *kernel) {
+    FOR_EACH (declaration, session->program.checks)
+        if (!strcmp((*declaration)->check.kernel.text, kernel)) return true;
+    return false;
+}
+
+static void list_unchecked_kernels(void *argument) {
+    Session *session = argument;
+    const CheckRequest *request = session->request;
+    FOR_EACH (kernel, session->program.kernels) {
+        const char *name = (*kernel)->kernel.name.text;
+        Span span = (*kernel)->span;
+        if (has_check(session, name)) continue;
+        request->on_unchecked(request->user, format(&session->ctx, "%s:%d: %s has no check\n", span.source->path,
+                                                    span_position(span).line, name));
+    }
+}
+
+static bool is_requested(const Session *session, const Decl *declaration) {
+    const char *kernel = session->request->kernel;
+    return !kernel || !strcmp(kernel, declaration->check.kernel.text);
+}
+
+// A check on empty tensors shows that the kernel writes nothing, which is worth knowing only beside other checks.
+static TlError *require_elements(const Session *session) {
+    FOR_EACH (declaration, session->program.checks) {
+        const char *kernel = (*declaration)->check.kernel.text;
+        if (is_requested(session, *declaration) && !map_get(&session->compared, kernel))
+            return error_new(TL_ERROR_ARGUMENT, "the checks of %s compared nothing, since no output has an element",
+                             kernel);
+    }
+    return NULL;
+}
+
 static TlError *run_session(Session *session) {
     const CheckRequest *request = session->request;
     if (!attempt(&session->ctx, load_file, session)) return diagnostics_error(&session->ctx);
@@ -211,7 +213,7 @@ static TlError *run_session(Session *session) {
     if (!check) return error_no_memory();
     int failed = 0;
     FOR_EACH (declaration, session->program.checks) {
-        if (request->kernel && strcmp(request->kernel, (*declaration)->check.kernel.text) != 0) continue;
+        if (!is_requested(session, *declaration)) continue;
         failed += !passes(session, check, *declaration);
         session->number++;
     }
@@ -219,7 +221,10 @@ static TlError *run_session(Session *session) {
     if (!session->number)
         return error_new(TL_ERROR_ARGUMENT, "%s has no check%s%s", request->source.path, request->kernel ? " of " : "",
                          request->kernel ? request->kernel : "");
-    return failed ? error_new(TL_ERROR_ARGUMENT, "%d of %d checks failed", failed, session->number) : NULL;
+    if (request->on_unchecked && !request->kernel && !attempt(&session->ctx, list_unchecked_kernels, session))
+        return diagnostics_error(&session->ctx);
+    if (failed) return error_new(TL_ERROR_ARGUMENT, "%d of %d checks failed", failed, session->number);
+    return require_elements(session);
 }
 
 TlError *run_checks(const CheckRequest *request) {

@@ -12,11 +12,12 @@ typedef struct CheckRequest {
     bool on_gpu;
     // Called after each check. The text ends in a newline; that of a failure is diagnostics.
     void (*on_result)(void *user, bool passed, const char *text);
-    void (*on_print)(void *user, const char *text); // what a simulated kernel prints; may be NULL
+    void (*on_unchecked)(void *user, const char *text); // a line for each kernel that has no check; may be NULL
+    void (*on_print)(void *user, const char *text);     // what a simulated kernel prints; may be NULL
     void *user;
 } CheckRequest;
 
-// Fails if any check does, or if there is none.
+// Fails if any check does, if there is none, or if a kernel's checks compare nothing.
 TlError *run_checks(const CheckRequest *request);
 
 #endif

@@ -46,16 +46,16 @@ static uint32_t next_random(uint64_t *state) {
 }
 
 // Drawing from a palette keeps the cost of rounding out of the loop over elements.
-void tensor_randomize(const TlArgument *tensor, uint64_t seed) {
+void tensor_randomize(const TlArgument *tensor, uint64_t seed, uint64_t wide_integer) {
     int bits = tl_type_bits(tensor->type);
     bool is_float = element_is_float(tensor->type);
-    if (!is_float && bits > 8) return;
     uint64_t palette[PALETTE_SIZE];
     for (int i = 0; i < PALETTE_SIZE; i++) {
         double sum = -6; // of twelve uniform numbers, so with a variance of 1
         for (int j = 0; j < 12; j++) sum += next_random(&seed) * 0x1p-32;
         palette[i] =
             is_float ? element_encode(tensor->type, sum) : next_random(&seed) >> (tensor->type == TL_BOOL ? 31 : 24);
+        if (!is_float && bits > 8) palette[i] = wide_integer;
     }
     TlType unit = bits < 8 ? TL_U8 : tensor->type;
     int64_t count = (int64_t)tl_tensor_bytes(tensor) * 8 / tl_type_bits(unit);

@@ -11,8 +11,9 @@ TlError *tensor_allocate(TlArgument *tensor);
 // first element that is beyond the new type's range, or -1.
 int64_t tensor_convert(const TlArgument *to, const TlArgument *from);
 
-// The same numbers each time. Floats are about normal. Integers of 16 bits or more may be indices, so they are 0.
-void tensor_randomize(const TlArgument *tensor, uint64_t seed);
+// The same numbers each time. Floats are about normal. Integers of 16 bits or more may be indices, so they are all
+// `wide_integer`.
+void tensor_randomize(const TlArgument *tensor, uint64_t seed, uint64_t wide_integer);
 
 // Appends a value for each extent that neither `arguments` nor `extents` gives: one power of two, as large as keeps
 // the tensors within 128 MiB. `extents` has room for MAX_SYMBOLS more.

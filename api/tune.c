@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/sample.h"
 #include "api/tune_cache.h"
 #include "api/tune_compare.h"
+#include "runtime/element.h"
 #include "runtime/error.h"
 #include "runtime/staging.h"
 
@@ -131,7 +133,9 @@ static void build_all(Tuner *tuner) {
     show_progress(tuner, "compiling", tuner->candidate_count);
 }
 
-static TlError *compare_output(Tuner *tuner, Candidate *candidate, int index, const char *name) {
+static TlError *compare_output(Tuner *tuner, Candidate *candidate, int index) {
+    int count;
+    const TlParameter *parameters = tl_parameters(candidate->kernel, &count);
     const TlArgument *tensor = &tuner->staging.copies[index];
     void *actual = malloc(tl_tensor_bytes(tensor));
     TlError *error = actual ? staging_download(&tuner->staging, index, actual) : error_no_memory();
@@ -139,8 +143,9 @@ static TlError *compare_output(Tuner *tuner, Candidate *candidate, int index, co
         tuner->expected[index] = actual;
         return NULL;
     }
-    if (!error && !results_agree(tensor, tuner->expected[index], actual))
-        candidate->dropped = error_new(TL_ERROR_KERNEL, "its %s differs from that of the file as written", name);
+    if (!error && !results_agree(tensor, tuner->expected[index], actual, relative_tolerance(parameters, count, index)))
+        candidate->dropped =
+            error_new(TL_ERROR_KERNEL, "its %s differs from that of the file as written", parameters[index].name);
     free(actual);
     return error;
 }
@@ -162,7 +167,7 @@ static TlError *verify(Tuner *tuner, Candidate *candidate) {
     candidate->dropped = tl_launch(candidate->kernel, staging->copies, count, &staging->launch);
     for (int i = 0; i < count && !candidate->dropped; i++)
         if (parameters[i].role != TL_IN && tl_tensor_bytes(&staging->copies[i]))
-            TRY(compare_output(tuner, candidate, i, parameters[i].name));
+            TRY(compare_output(tuner, candidate, i));
     return NULL;
 }
 
@@ -224,6 +229,24 @@ static TlError *hand_over(const Tuner *tuner, Candidate *winner, Tuned *tuned) {
     return NULL;
 }
 
+// On zeros, such as a placeholder holds, a candidate that loses data agrees with the rest.
+static TlError *randomize_if_zero(Staging *staging, int index) {
+    TlArgument host = staging->copies[index];
+    size_t bytes = tl_tensor_bytes(&host);
+    TRY(tensor_allocate(&host));
+    const char *data = host.data;
+    TlError *error = staging_download(staging, index, host.data);
+    if (!error && !data[0] && !memcmp(data, data + 1, bytes - 1)) {
+        tensor_randomize(&host, (uint64_t)index + 1, 0);
+        CudaResult result = staging->driver.MemcpyAsync((uintptr_t)staging->copies[index].data, (uintptr_t)data, bytes,
+                                                        staging->launch.stream);
+        error = driver_check(&staging->driver, result, "copy a tensor to the GPU");
+        if (!error) error = driver_wait(&staging->driver, staging->launch.stream);
+    }
+    free(host.data);
+    return error;
+}
+
 static TlError *stage_arguments(Tuner *tuner) {
     const TuneRequest *request = tuner->request;
     TlModule *module;
@@ -231,6 +254,12 @@ static TlError *stage_arguments(Tuner *tuner) {
     TRY(tl_load(tuner->compilation.ptx, &module));
     TlError *error = tl_find_kernel(module, request->kernel, &kernel);
     if (!error) error = staging_open(&tuner->staging, kernel, request->arguments, request->count, &request->launch);
+    int count = 0;
+    const TlParameter *parameters = error ? NULL : tl_parameters(kernel, &count);
+    for (int i = 0; i < count && !error; i++)
+        if (parameters[i].role == TL_IN && element_is_float(parameters[i].type) &&
+            tl_tensor_bytes(&request->arguments[i]))
+            error = randomize_if_zero(&tuner->staging, i);
     tl_free(module);
     return error;
 }

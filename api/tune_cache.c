@@ -14,6 +14,9 @@
 
 enum { ENTRY_BYTES = 96 };
 
+// Part of every key. Change it when candidates are judged more strictly, so that no earlier winner is trusted.
+static const char RULES[] = "tolerance by type";
+
 // FNV-1a.
 static void mix(uint64_t *hash, const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i++) *hash = (*hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
@@ -36,7 +39,7 @@ static void mix_argument(uint64_t *hash, const TlArgument *argument) {
 
 uint64_t tune_cache_key(const TuneRequest *request, const Compilation *compilation, const TlGpu *gpu) {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    const char *texts[] = {TL_VERSION, gpu->name, request->kernel, request->source.text, request->source.arch};
+    const char *texts[] = {TL_VERSION, RULES, gpu->name, request->kernel, request->source.text, request->source.arch};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) mix_text(&hash, texts[i]);
     mix(&hash, &gpu->multiprocessors, sizeof gpu->multiprocessors);
     for (int i = 0; i < request->source.define_count; i++) mix_text(&hash, request->source.defines[i]);

@@ -1,37 +1,71 @@
-// Integers must be equal. Floats may differ by a small part of their own size plus the tensor's typical size, since a
-// sum that cancels keeps the rounding of its terms, and a kernel may round to bf16 on the way to a wider result.
+// Integers must be equal. Floats may differ by the rounding that the checks allow their type, measured against their
+// own size and the tensor's typical size, since a sum that cancels keeps the rounding of its terms.
 #include "api/tune_compare.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "api/check/formula.h"
 #include "runtime/element.h"
 
-enum { SCALE_SAMPLES = 4099, CHUNK_ELEMENTS = 16 };
+enum { SCALE_SAMPLES = 4099, CHUNK_ELEMENTS = 16, OUTLIER_RATIO = 16 };
+
+// These count roundings. A narrow result is rounded at the end and perhaps once on the way, in each of two kernels. A
+// wide one is also the type of its sums, which the candidates take in different orders.
+enum { FP8_ROUNDINGS = 2, NARROW_ROUNDINGS = 4, SUM_ROUNDINGS = 256 };
+// Tensor cores cut their sums short, by less than this share of the rounding of their operands.
+static const double TENSOR_CORE_SHARE = 1.0 / 16;
+
+static double unit_of(TlType type) {
+    return precision_of(type_named(tl_type_name(type))).unit;
+}
+
+double relative_tolerance(const TlParameter *parameters, int count, int output) {
+    TlType type = parameters[output].type;
+    if (!element_is_float(type)) return 0;
+    int roundings = type == TL_F32 || type == TL_F64 ? SUM_ROUNDINGS
+                    : tl_type_bits(type) == 8        ? FP8_ROUNDINGS
+                                                     : NARROW_ROUNDINGS;
+    double tolerance = roundings * unit_of(type);
+    for (const TlParameter *input = parameters; input < parameters + count; input++)
+        if (input->role == TL_IN && element_is_float(input->type))
+            tolerance = fmax(tolerance, TENSOR_CORE_SHARE * unit_of(input->type));
+    return tolerance;
+}
 
 static double value_at(TlType type, const void *data, int64_t offset) {
     return element_decode(type, element_load(type, data, offset));
 }
 
-static double typical_size(const TlArgument *tensor, const void *data) {
-    int64_t count = element_count(tensor), taken = 0;
-    double squares = 0;
-    for (int64_t i = 0; i < count; i += count / SCALE_SAMPLES + 1) {
-        double value = value_at(tensor->type, data, element_offset(tensor, i));
-        if (!isfinite(value)) continue;
-        squares += value * value;
-        taken++;
-    }
-    return taken ? sqrt(squares / (double)taken) : 0;
+static int smallest_first(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
 }
 
-bool results_agree(const TlArgument *tensor, const void *expected, const void *actual) {
+// The root mean square of what is not zero, but no more than a multiple of the median, so that a few huge elements
+// cannot excuse errors in all the others.
+static double typical_size(const TlArgument *tensor, const void *data) {
+    int64_t count = element_count(tensor), taken = 0;
+    double squares = 0, sizes[SCALE_SAMPLES];
+    for (int64_t i = 0; i < count; i += count / SCALE_SAMPLES + 1) {
+        double value = value_at(tensor->type, data, element_offset(tensor, i));
+        if (!isfinite(value) || value == 0) continue;
+        squares += value * value;
+        sizes[taken++] = fabs(value);
+    }
+    if (!taken) return 0;
+    qsort(sizes, (size_t)taken, sizeof *sizes, smallest_first);
+    return fmin(sqrt(squares / (double)taken), OUTLIER_RATIO * sizes[(taken - 1) / 2]);
+}
+
+bool results_agree(const TlArgument *tensor, const void *expected, const void *actual, double tolerance) {
     size_t bytes = tl_tensor_bytes(tensor);
     if (!memcmp(expected, actual, bytes)) return true;
     TlType type = tensor->type;
     if (!element_is_float(type)) return false;
     int64_t width = tl_type_bits(type) / 8, count = (int64_t)bytes / width;
-    double tolerance = width == 1 ? 1.0 / 4 : 1.0 / 64, typical = typical_size(tensor, expected);
+    double typical = typical_size(tensor, expected);
     for (int64_t start = 0; start < count; start += CHUNK_ELEMENTS) {
         int64_t end = start + CHUNK_ELEMENTS < count ? start + CHUNK_ELEMENTS : count;
         if (!memcmp((const char *)expected + start * width, (const char *)actual + start * width,
@@ -39,7 +73,7 @@ bool results_agree(const TlArgument *tensor, const void *expected, const void *a
             continue;
         for (int64_t i = start; i < end; i++) {
             double want = value_at(type, expected, i), got = value_at(type, actual, i);
-            bool close = isfinite(want) && fabs(got - want) <= tolerance * (fabs(want) + typical);
+            bool close = isfinite(want) && fabs(got - want) <= tolerance * hypot(want, typical);
             if (!close && want != got && !(isnan(want) && isnan(got))) return false;
         }
     }

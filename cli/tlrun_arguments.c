@@ -186,7 +186,8 @@ static TlError *read_all(Reading *reading, const RunOptions *options, bool inven
         if (arguments->files[i].bytes) {
             TRY(fill_from_file(arguments, i));
         } else if (arguments->parameters[i].role != TL_OUT) {
-            tensor_randomize(value, (uint64_t)i + 1);
+            // A sum of zeros would hide lost data from the tuner, but an inout tensor may be a counter or a lock.
+            tensor_randomize(value, (uint64_t)i + 1, arguments->parameters[i].role == TL_IN);
             arguments->invented = arguments->parameters[i].name;
         }
     }

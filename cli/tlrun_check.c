@@ -10,6 +10,10 @@ static void print_result(void *user, bool passed, const char *text) {
     fflush(stdout);
 }
 
+static void print_unchecked(void *user, const char *text) {
+    print_result(user, true, text);
+}
+
 TlError *run_file_checks(const RunOptions *options) {
     return run_checks(&(CheckRequest){
         .source = options->source,
@@ -18,6 +22,7 @@ TlError *run_file_checks(const RunOptions *options) {
         .setting_count = options->assignment_count,
         .on_gpu = options->device == DEVICE_GPU,
         .on_result = print_result,
+        .on_unchecked = print_unchecked,
         .on_print = print_kernel_text,
     });
 }

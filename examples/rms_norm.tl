@@ -48,6 +48,11 @@ check rms_norm(M=137, N=120, eps=1e-5) {
     H[i,j] = T(X[i,j] + R[i,j]);
     Y[i,j] = H[i,j] * rsqrt(sum(k, H[i,k] * H[i,k]) / f32(N) + eps) * W[j];
 }
+// Only in a short row does each element count for more than the rounding of Y.
+check rms_norm(M=9, N=5, eps=1e-5) {
+    H[i,j] = T(X[i,j] + R[i,j]);
+    Y[i,j] = H[i,j] * rsqrt(sum(k, H[i,k] * H[i,k]) / f32(N) + eps) * W[j];
+}
 check rms_norm(M=2, N=TILE + 77, eps=1e-5) {
     H[i,j] = T(X[i,j] + R[i,j]);
     let scale[i] = rsqrt(sum(k, H[i,k] * H[i,k]) / f32(N) + eps);

@@ -27,13 +27,29 @@ typedef struct Slot {
     const Node *expected; // an output's
     Span expected_span;
     const double *tolerance; // absolute and relative, if stated
+    double stated_share;     // how many times wider that is than the derived tolerance, on the stated inputs
     Sample *samples;         // from malloc
     int64_t sample_count, sample_capacity;
-    bool is_sampled;   // the samples leave some elements out
-    TlArgument placed; // where the current run has it: in `buffer`, between guard bands
+    int64_t compared_count; // of the samples, those at which some value would be wrong
+    bool is_sampled;        // the samples leave some elements out
+    TlArgument placed;      // where the current run has it: in `buffer`, between guard bands
     uint8_t *buffer;
     size_t buffer_bytes;
 } Slot;
+
+// How the random inputs are drawn. Those after the first are the extra inputs.
+typedef enum Inputs {
+    INPUTS_STATED,
+    INPUTS_NEGATIVE,
+    INPUTS_POSITIVE,
+    INPUTS_FIRST_NEGATIVE, // and the other tensors positive, so that its products with them are negative
+    INPUTS_SMALL,          // so that their squares are about the smallest constant that a formula adds
+    INPUTS_POWERS_OF_TWO,
+    INPUTS_SPARSE, // powers of two at the ends of modes and tiles, and 0 elsewhere
+} Inputs;
+
+// A max, a min or a comparison may pass over a NaN, but not over both of the others.
+typedef enum Poison { POISON_NAN, POISON_HIGH, POISON_LOW } Poison;
 
 typedef struct Check {
     Context *ctx;
@@ -47,9 +63,12 @@ typedef struct Check {
     VEC(Slot *) initialised; // the inputs that have a formula, in its order
     bool aligned_only;
     const char *run; // how the tensors lie in the current run, for messages
-    uint64_t integer_poison;
-    int percent_used;      // of its tolerance, by the worst element so far
-    TlError *kernel_error; // from the compiler or the simulator, whose messages give their own places
+    int run_count;
+    Poison input_poison, output_poison;
+    int64_t compared_count; // elements, on the stated inputs
+    bool tells_from_zero;   // some element had a tolerance that did not take in both its value and 0
+    int percent_used;       // of its tolerance, by the worst element so far
+    TlError *kernel_error;  // from the compiler or the simulator, whose messages give their own places
 } Check;
 
 static inline bool slot_is_tensor(const Slot *slot) {
@@ -68,16 +87,20 @@ void require_success(Check *check, TlError *error);
 uint64_t random_bits(uint64_t *state);
 void fill_with_bits(TlType type, void *data, size_t bytes, uint64_t bits); // `bytes` is a multiple of 8
 void allocate_arrays(Check *check);
-void make_inputs(Check *check, bool whole_numbers);
+void make_inputs(Check *check, Inputs inputs);
+
+// ---- api/check/runs.c
+void run_and_compare(Check *check, int number); // the check's number in its file
 
 // ---- api/check/launch.c
 enum { ALL_ALIGNED = -1, ALL_ODD = -2 };
 // Leaves each output in its slot's result. `odd` is one of the above, or the one slot whose tensor is odd.
 void launch_guarded(Check *check, int odd);
-uint64_t output_poison(const Check *check, TlType type);
+uint64_t output_poison(const Check *check, const Slot *slot);
 
 // ---- api/check/compare.c
-void choose_samples(Check *check, Slot *slot);
+typedef enum Coverage { COVER_EDGES, COVER_SOME, COVER_MOST } Coverage;
+void choose_samples(Check *check, Slot *slot, Coverage coverage);
 void compare_result(Check *check, const Slot *slot);
 
 #endif

@@ -9,7 +9,8 @@
 #include "runtime/element.h"
 
 // A sample is made of runs of elements from one row, since those share their intermediates.
-enum { STEP_BUDGET = 1 << 23, STEPS_PER_ELEMENT = 8, RUN_LENGTH = 64, FEWEST_RUNS = 48 };
+// The budgets are in steps of the evaluator, and the larger takes a few seconds.
+enum { LARGE_BUDGET = 1 << 27, SMALL_BUDGET = 1 << 21, STEPS_PER_ELEMENT = 8, RUN_LENGTH = 64, FEWEST_RUNS = 48 };
 
 static void locate(const TlArgument *tensor, int64_t number, int64_t *index) {
     for (int mode = tensor->rank - 1; mode >= 0; mode--) {
@@ -64,21 +65,74 @@ static void sample_edges(Check *check, Slot *slot) {
     }
 }
 
-void choose_samples(Check *check, Slot *slot) {
+static void sample_runs(Check *check, Slot *slot, int64_t budget) {
     const TlArgument *tensor = &slot->array.tensor;
     int64_t count = element_count(tensor), length = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
-    slot->sample_count = 0;
-    if (!count) return;
     // Run r of a row holds its elements r, r + runs_per_row, and so on.
     int64_t runs_per_row = (length + RUN_LENGTH - 1) / RUN_LENGTH, runs = count / length * runs_per_row;
-    int64_t step = scattering_step(runs), last_step = check->formulas.steps + STEP_BUDGET;
+    int64_t step = scattering_step(runs), last_step = check->formulas.steps + budget;
     for (int64_t done = 0, run = 0; done < runs; done++, run = (run + step) % runs) {
         slot->is_sampled = done >= FEWEST_RUNS && check->formulas.steps > last_step;
         if (slot->is_sampled) break;
         for (int64_t column = run % runs_per_row; column < length; column += runs_per_row)
             add_sample(check, slot, run / runs_per_row * length + column);
     }
+}
+
+static double stated_tolerance(const Slot *slot, double value) {
+    return slot->tolerance[0] + slot->tolerance[1] * fabs(value);
+}
+
+static double derived_tolerance(const Slot *slot, Number expected) {
+    Type type = slot->array.type;
+    if (!type_is_float(type) || expected.error == 0) return expected.error;
+    // This allows for one rounding on the way.
+    return expected.error +
+           precision_of(computing_type(type)).unit * fabs(real_of_number(slot->expected->type, expected));
+}
+
+// A stated tolerance was chosen for the stated inputs. On others it grows as the derived one does.
+static double tolerance_of(const Check *check, const Slot *slot, Number expected) {
+    double value = real_of_number(slot->expected->type, expected), derived = derived_tolerance(slot, expected);
+    bool is_extra = check->formulas.on_extra_inputs;
+    if (isinf(expected.error) || (is_extra && !isfinite(value))) return INFINITY;
+    if (!isfinite(value)) return 0;
+    if (!slot->tolerance) return derived;
+    return fmax(stated_tolerance(slot, value), is_extra ? derived * slot->stated_share : 0);
+}
+
+static void measure_stated_share(Slot *slot) {
+    double stated = 0, derived = 0;
+    for (int64_t i = 0; i < slot->sample_count; i++) {
+        Number expected = slot->samples[i].expected;
+        double value = real_of_number(slot->expected->type, expected);
+        if (!isfinite(value) || isinf(expected.error)) continue;
+        stated += stated_tolerance(slot, value);
+        derived += derived_tolerance(slot, expected);
+    }
+    slot->stated_share = derived > 0 ? fmax(stated / derived, 1) : 1;
+}
+
+static void count_compared(Check *check, Slot *slot) {
+    slot->compared_count = 0;
+    for (int64_t i = 0; i < slot->sample_count; i++) {
+        Number expected = slot->samples[i].expected;
+        double tolerance = tolerance_of(check, slot, expected),
+               size = fabs(real_of_number(slot->expected->type, expected));
+        if (isinf(tolerance)) continue;
+        slot->compared_count++;
+        check->tells_from_zero |= size == 0 || !(size <= tolerance);
+    }
+}
+
+void choose_samples(Check *check, Slot *slot, Coverage coverage) {
+    slot->sample_count = slot->compared_count = 0;
+    if (!element_count(&slot->array.tensor)) return;
+    slot->is_sampled = true;
+    if (coverage != COVER_EDGES) sample_runs(check, slot, coverage == COVER_MOST ? LARGE_BUDGET : SMALL_BUDGET);
     if (slot->is_sampled) sample_edges(check, slot);
+    if (slot->tolerance && !check->formulas.on_extra_inputs) measure_stated_share(slot);
+    if (coverage != COVER_EDGES) count_compared(check, slot);
 }
 
 typedef struct Verdict {
@@ -92,7 +146,6 @@ static void judge_integer(const Slot *slot, Verdict *verdict) {
     Number *expected = &verdict->expected;
     if (type == TYPE_BOOL) expected->integer = expected->integer != 0;
     double value = real_of_number(slot->expected->type, *expected);
-    verdict->tolerance = slot->tolerance ? slot->tolerance[0] + slot->tolerance[1] * fabs(value) : expected->error;
     verdict->is_right =
         bits_of_number(type, *expected) == bits_of_number(type, verdict->got) ||
         (verdict->tolerance > 0 && fabs(real_of_number(type, verdict->got) - value) <= verdict->tolerance);
@@ -105,11 +158,8 @@ static bool is_rounded_from(Type type, double got, double value, double error) {
 // The kernel rounds some value within the tolerance, so its result lies between the roundings of the two ends.
 static void judge_real(Check *check, const Slot *slot, Verdict *verdict) {
     Type type = slot->array.type;
-    double got = verdict->got.real, error = verdict->expected.error;
+    double got = verdict->got.real, error = verdict->tolerance;
     double value = verdict->expected.real = real_of_number(slot->expected->type, verdict->expected);
-    if (error > 0) error += precision_of(computing_type(type)).unit * fabs(value); // for one rounding on the way
-    if (slot->tolerance) error = slot->tolerance[0] + slot->tolerance[1] * fabs(value);
-    if (!isfinite(value)) error = 0;
     double low = round_to_type(type, value - error), high = round_to_type(type, value + error);
     verdict->tolerance = isfinite(value) ? fmax(value - low, high - value) : 0;
     verdict->is_right = isnan(value) ? isnan(got) && !verdict->is_poison : is_rounded_from(type, got, value, error);
@@ -123,9 +173,10 @@ static Verdict judge(Check *check, const Slot *slot, Sample sample) {
     const TlArgument *tensor = &slot->result.tensor;
     int64_t offset = element_offset(tensor, sample.number);
     Verdict verdict = {.got = array_element(&slot->result, offset), .expected = sample.expected};
-    verdict.is_poison = slot->array.role == TL_OUT &&
-                        element_load(tensor->type, tensor->data, offset) == output_poison(check, tensor->type);
-    if (isinf(sample.expected.error))
+    verdict.is_poison =
+        slot->array.role == TL_OUT && element_load(tensor->type, tensor->data, offset) == output_poison(check, slot);
+    verdict.tolerance = tolerance_of(check, slot, sample.expected);
+    if (isinf(verdict.tolerance))
         verdict.is_right = true;
     else if (type_is_float(slot->array.type))
         judge_real(check, slot, &verdict);
@@ -166,10 +217,11 @@ static void report_wrong(Check *check, const Slot *slot, Sample sample) {
 
 static void look_for_poison(Check *check, const Slot *slot) {
     const TlArgument *tensor = &slot->result.tensor;
-    uint64_t poison = output_poison(check, tensor->type);
+    uint64_t poison = output_poison(check, slot);
     int64_t length = tensor->shape[tensor->rank - 1], stride = tensor->strides[tensor->rank - 1];
     // In a type of few values, right elements look like poison too; of those, as many are checked as the budget allows.
-    int64_t last_step = tl_type_bits(tensor->type) > 8 ? INT64_MAX : check->formulas.steps + STEP_BUDGET;
+    int64_t budget = check->formulas.on_extra_inputs ? SMALL_BUDGET : LARGE_BUDGET / 8;
+    int64_t last_step = tl_type_bits(tensor->type) > 8 ? INT64_MAX : check->formulas.steps + budget;
     for (int64_t row = element_count(tensor) - length; row >= 0; row -= length)
         for (int64_t column = length - 1, start = element_offset(tensor, row); column >= 0; column--) {
             if (element_load(tensor->type, tensor->data, start + column * stride) != poison) continue;

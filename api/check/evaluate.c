@@ -1,14 +1,16 @@
 // Evaluates a formula at one element, with a running bound on the error. Single operations take the worst case. The
 // errors of a sum's terms are taken to be partly independent, so its bound grows like a root and not like the length.
-// Arithmetic on small whole numbers is exact in any order, and has no error.
+// Arithmetic on small whole numbers is exact in any order, and has no error. Nor has an operation on
+// the way to a decision, such as the `/` in s32(82.0 / 41), if its operands are exact and its type holds the result.
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "api/check/formula.h"
 #include "runtime/element.h"
 
-enum { STEP_LIMIT_BITS = 28, PRODUCTS_IN_A_GROUP = 8 };
-static const double LONG_SUM = 0x1p-9; // a sum's length times its unit
+enum { STEP_LIMIT_BITS = 28, PRODUCTS_IN_A_GROUP = 8, DOT_TERMS_PER_STEP = 4 };
+static const double LITERAL_ERROR_LIMIT = 0x1p-5; // relative; a literal that loses more has underflowed
 
 _Static_assert(TYPE_F64 + 1 == (int)TL_F64 && TYPE_BOOL + 1 == (int)TL_BOOL, "the two lists of types are in one order");
 static TlType stored_type(Type type) {
@@ -75,7 +77,7 @@ double round_to_type(Type type, double value) {
     return element_decode(stored_type(type), element_encode(stored_type(type), value));
 }
 
-Number array_element(const Array *array, int64_t offset) {
+inline Number array_element(const Array *array, int64_t offset) {
     const void *data = array->tensor.data;
     if (array->decoded)
         return (Number){.real = array->decoded[type_bits(array->type) == 8 ? ((const uint8_t *)data)[offset]
@@ -90,7 +92,7 @@ static inline int64_t evaluate_subscript(Formulas *formulas, const Node *node, i
     return node->kind == NODE_INDEX ? frame[node->slot] : evaluate(formulas, node, frame).integer;
 }
 
-static Number evaluate_element(Formulas *formulas, const Node *node, int64_t *frame) {
+static inline int64_t locate_element(Formulas *formulas, const Node *node, int64_t *frame) {
     const TlArgument *tensor = &node->array->tensor;
     int64_t offset = 0;
     for (int mode = 0; mode < node->count; mode++) {
@@ -100,7 +102,7 @@ static Number evaluate_element(Formulas *formulas, const Node *node, int64_t *fr
                     mode, node->array->name, tensor->shape[mode], at);
         offset += at * tensor->strides[mode];
     }
-    return array_element(node->array, offset);
+    return offset;
 }
 
 static Number evaluate_call(Formulas *formulas, const Node *node, int64_t *frame) {
@@ -109,9 +111,14 @@ static Number evaluate_call(Formulas *formulas, const Node *node, int64_t *frame
     return evaluate(formulas, node->callee, inner);
 }
 
+static bool is_reduction(const Node *node) {
+    return node->kind == NODE_SUM_OVER || node->kind == NODE_MAX_OVER || node->kind == NODE_MIN_OVER;
+}
+
 // The last index is added unmixed, so that the values along a row never evict each other.
 static Number evaluate_memo(Formulas *formulas, const Node *node, int64_t *frame) {
-    uint64_t key = (formulas->epoch + 1) << 32;
+    bool is_sharper = formulas->is_deciding && !is_reduction(node->operands[0]);
+    uint64_t key = (2 * (formulas->epoch + 1) + is_sharper) << 32;
     for (uint32_t slots = node->free_slots; slots; slots &= slots - 1) {
         key = (key ^ key >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
         key = (key ^ key >> 32) + (uint64_t)frame[__builtin_ctz(slots)];
@@ -123,6 +130,12 @@ static Number evaluate_memo(Formulas *formulas, const Node *node, int64_t *frame
 
 static inline bool is_exact_whole(Number x, Precision precision) {
     return x.error == 0 && fabs(x.real) * precision.unit <= 1 && x.real == (double)(int64_t)x.real;
+}
+
+// The reference itself rounds to f64, so there only a value that is short enough for f32 is known to be exact.
+static bool fits_exactly(const Node *node, double value) {
+    return (value == 0 || fabs(value) > node->precision.tiny) &&
+           round_to_type(node->type == TYPE_F64 ? TYPE_F32 : node->type, value) == value;
 }
 
 // No rounding changes an infinity or a NaN, and a NaN in a bound comes from an unbounded error times zero.
@@ -210,33 +223,90 @@ static Number compare(const Node *node, Number a, Number b) {
     return (Number){.integer = outcomes[node->kind - NODE_LESS], .error = is_close};
 }
 
-static Number sum_reals(Formulas *formulas, const Node *node, int64_t *frame, int64_t low, int64_t high) {
-    Precision precision = node->precision;
-    double total = 0, peak = 0, size = 0, squares = 0, errors = 0, error_squares = 0, aligned_errors = 0;
-    double signs = 0, imbalance = 0; // how far the terms of one sign have outnumbered those of the other
-    bool is_whole = true;
+// What the bound on a sum's error needs to know of its terms.
+typedef struct Terms {
+    double total, peak, size, squares;
+    double errors, error_squares, aligned_errors; // the last is what an error common to all terms would give
+    int64_t signs, imbalance;                     // how far the terms of one sign have outnumbered those of the other
+    double grain;                                 // all are exact multiples of this power of two, or else it is 0
+} Terms;
+
+static double lowest_bit(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return ldexp(1, ilogb(value) - 52 + __builtin_ctzll(bits | UINT64_C(1) << 52));
+}
+
+static inline __attribute__((always_inline)) void add_term(Terms *terms, Number term, bool allows_fractions) {
+    terms->total += term.real;
+    terms->peak = fabs(terms->total) > terms->peak ? fabs(terms->total) : terms->peak;
+    terms->signs += (term.real > 0) - (term.real < 0);
+    terms->imbalance = imaxabs(terms->signs) > terms->imbalance ? imaxabs(terms->signs) : terms->imbalance;
+    terms->size += fabs(term.real);
+    terms->squares += term.real * term.real;
+    terms->errors += term.error;
+    terms->error_squares += term.error * term.error;
+    terms->aligned_errors += copysign(term.error, term.real);
+    if (terms->grain == 0) return;
+    double grains = term.real / terms->grain;
+    if (term.error > 0 || !(fabs(grains) < 0x1p53))
+        terms->grain = 0;
+    else if (grains != (double)(int64_t)grains)
+        terms->grain = allows_fractions ? lowest_bit(term.real) : 0;
+}
+
+// Walks the two tensors by their strides, which is several times faster than evaluating each term.
+static Terms dot_terms(Formulas *formulas, const Node *node, int64_t *frame, int64_t low, int64_t high) {
+    const Node *product = node->operands[0];
+    const Array *left = product->operands[0]->array, *right = product->operands[1]->array;
+    int64_t at[2], step[2];
+    for (int side = 0; side < 2; side++) {
+        frame[node->slot] = low;
+        at[side] = locate_element(formulas, product->operands[side], frame);
+        frame[node->slot] = high - 1;
+        int64_t last = locate_element(formulas, product->operands[side], frame);
+        step[side] = high - low > 1 ? (last - at[side]) / (high - low - 1) : 0;
+    }
+    Precision precision = product->precision;
+    bool allows_fractions = formulas->on_powers_of_two;
+    Terms terms = {.grain = 1};
+    for (int64_t index = low; index < high; index++, at[0] += step[0], at[1] += step[1]) {
+        double value = array_element(left, at[0]).real * array_element(right, at[1]).real;
+        add_term(&terms, (Number){.real = value}, allows_fractions);
+    }
+    // Each product may be rounded. If the sum turns out to be exact, so were they.
+    terms.errors = precision.unit * terms.size + precision.tiny * (double)(high - low);
+    terms.error_squares = precision.unit * precision.unit * terms.squares;
+    terms.aligned_errors = precision.unit * fabs(terms.total) + precision.tiny * (double)(high - low);
+    return terms;
+}
+
+static Terms evaluated_terms(Formulas *formulas, const Node *node, int64_t *frame, int64_t low, int64_t high) {
+    Terms terms = {.grain = 1};
     for (int64_t index = low; index < high; index++) {
         frame[node->slot] = index;
-        Number term = evaluate(formulas, node->operands[0], frame);
-        total += term.real;
-        if (fabs(total) > peak) peak = fabs(total);
-        signs += (term.real > 0) - (term.real < 0);
-        if (fabs(signs) > imbalance) imbalance = fabs(signs);
-        size += fabs(term.real);
-        squares += term.real * term.real;
-        errors += term.error;
-        error_squares += term.error * term.error;
-        aligned_errors += copysign(term.error, term.real); // the part that an error common to all terms would give
-        is_whole = is_whole && is_exact_whole(term, precision);
+        add_term(&terms, evaluate(formulas, node->operands[0], frame), formulas->on_powers_of_two);
     }
-    double count = (double)(high - low), partial = fmax(peak, sqrt(squares));
-    if (count * precision.unit > LONG_SUM) formulas->has_long_sum = true;
-    if (is_whole && 4 * partial * precision.unit < 1) return (Number){.real = total};
-    double carried = fmin(errors, 4 * sqrt(error_squares) + fabs(aligned_errors));
+    return terms;
+}
+
+static Number sum_reals(Formulas *formulas, const Node *node, int64_t *frame, int64_t low, int64_t high) {
+    Terms terms = (node->sum.is_dot ? dot_terms : evaluated_terms)(formulas, node, frame, low, high);
+    double unit = node->precision.unit, count = (double)(high - low), partial = fmax(terms.peak, sqrt(terms.squares));
+    double carried = fmin(terms.errors, 4 * sqrt(terms.error_squares) + fabs(terms.aligned_errors));
     // A tensor core cuts each product off at the last bit of the sum, which cancels only between opposite signs, and
     // cuts the sum off after each group of products.
-    double drift = node->has_products ? imbalance + count / PRODUCTS_IN_A_GROUP : 0;
-    return bounded(total, carried + precision.unit * (size + (2 * sqrt(count) + drift) * partial));
+    double drift = node->sum.has_products ? (double)terms.imbalance + count / PRODUCTS_IN_A_GROUP : 0;
+    double rounding = unit * (terms.size + (2 * sqrt(count) + drift) * partial), error = carried + rounding;
+    // Where the check made the terms exact, a kernel may still round, as by scaling each term and not the sum.
+    if (4 * partial * unit < terms.grain) error = formulas->on_powers_of_two ? fmin(error, terms.grain / 4) : 0;
+    Findings *findings = &formulas->findings;
+    findings->sum_count++;
+    if (terms.size > 0 && isfinite(terms.size)) {
+        findings->coarsest_sum = fmax(findings->coarsest_sum, fmin(error, rounding) * count / terms.size);
+        findings->heaviest_sum = fmax(findings->heaviest_sum, fabs(terms.total) * count / terms.size);
+    }
+    return bounded(terms.total, error);
 }
 
 static Number identity_of(const Node *node) {
@@ -254,7 +324,10 @@ static Number evaluate_reduction(Formulas *formulas, const Node *node, int64_t *
     if (high <= low) return result;
     if ((uint64_t)high - (uint64_t)low > (uint64_t)(formulas->last_step - formulas->steps))
         fail_at(formulas->ctx, node->span, "one element needs more than the limit of 2^%d terms", STEP_LIMIT_BITS);
-    formulas->steps += high - low;
+    bool is_dot = node->kind == NODE_SUM_OVER && node->sum.is_dot;
+    formulas->steps += is_dot ? (high - low) / DOT_TERMS_PER_STEP + 1 : high - low;
+    bool was_deciding = formulas->is_deciding;
+    formulas->is_deciding = false;     // the order of a reduction is the kernel's choice
     int64_t outer = frame[node->slot]; // a fn's argument may use the slot of an index of the fn
     if (node->kind == NODE_SUM_OVER && node->is_real) {
         result = sum_reals(formulas, node, frame, low, high);
@@ -268,6 +341,10 @@ static Number evaluate_reduction(Formulas *formulas, const Node *node, int64_t *
         }
     }
     frame[node->slot] = outer;
+    formulas->is_deciding = was_deciding;
+    double value = real_of_number(node->type, result);
+    if (node->kind != NODE_SUM_OVER && (node->kind == NODE_MAX_OVER ? value < 0 : value > 0))
+        formulas->findings.extremes_past_0 |= node->extreme_bit;
     return result;
 }
 
@@ -295,6 +372,7 @@ static Number cast(const Node *node, Number x) {
     Type from = node->operands[0]->type, to = node->type;
     if (node->is_real) {
         double value = round_to_type(to, real_of_number(from, x));
+        if (node->rounds_once) return (Number){.real = value};
         // Two values that differ may round in opposite directions.
         return bounded(value,
                        x.error > 0 ? x.error + 2 * (node->precision.unit * fabs(value) + node->precision.tiny) : 0);
@@ -327,7 +405,10 @@ static Number evaluate_unary(const Node *node, Number x) {
     switch (node->kind) {
     case NODE_ROUNDED:
         x.real = real_of_number(from, x);
-        return is_exact_whole(x, node->precision) ? x : maybe_rounded(x, node->precision);
+        if (is_exact_whole(x, node->precision)) return x;
+        Precision precision = node->precision;
+        if (node->operands[0]->is_literal) precision.tiny = fmin(precision.tiny, LITERAL_ERROR_LIMIT * fabs(x.real));
+        return maybe_rounded(x, precision);
     case NODE_FACTOR: return x.error > 0 ? maybe_rounded(x, node->precision) : x;
     case NODE_CAST: return cast(node, x);
     case NODE_BITCAST: return number_of_bits(node->type, bits_of_number(from, x));
@@ -336,25 +417,42 @@ static Number evaluate_unary(const Node *node, Number x) {
     }
 }
 
+// Whether every right kernel gets the node's result exactly, given exact operands and a type that holds it.
+static bool is_correctly_rounded(const Formulas *formulas, const Node *node) {
+    if (formulas->is_deciding) return node->kind != NODE_MATH || node->function->apply == sqrt;
+    return formulas->on_powers_of_two && node->kind == NODE_MULTIPLY;
+}
+
+static Number evaluate_operation(Formulas *formulas, const Node *node, int64_t *frame) {
+    bool was_deciding = formulas->is_deciding;
+    formulas->is_deciding |= node->decides;
+    Number a = evaluate(formulas, node->operands[0], frame);
+    Number b = node->count == 1 ? (Number){0} : evaluate(formulas, node->operands[1], frame);
+    formulas->is_deciding = was_deciding;
+    if (node->kind >= NODE_LESS) return compare(node, a, b);
+    if (!node->is_real)
+        return node->count == 1 ? evaluate_unary(node, a) : integer_arithmetic(formulas, node, node->kind, a, b);
+    Number result = node->count == 1 ? evaluate_unary(node, a) : real_arithmetic(node->kind, a, b, node->precision);
+    if (is_correctly_rounded(formulas, node) && a.error + b.error == 0 && fits_exactly(node, result.real))
+        result.error = 0;
+    if (formulas->on_extra_inputs && isfinite(result.real) && fabs(result.real) > node->precision.largest)
+        result.error = INFINITY;
+    return result;
+}
+
 static Number evaluate(Formulas *formulas, const Node *node, int64_t *frame) {
     switch (node->kind) {
     case NODE_CONSTANT: return node->constant;
     case NODE_INDEX: return (Number){.integer = frame[node->slot]};
-    case NODE_ELEMENT: return evaluate_element(formulas, node, frame);
+    case NODE_ELEMENT: return array_element(node->array, locate_element(formulas, node, frame));
     case NODE_CALL: return evaluate_call(formulas, node, frame);
     case NODE_MEMO: return evaluate_memo(formulas, node, frame);
     case NODE_SUM_OVER:
     case NODE_MAX_OVER:
     case NODE_MIN_OVER: return evaluate_reduction(formulas, node, frame);
     case NODE_SELECT: return evaluate_select(formulas, node, frame);
-    default: break;
+    default: return evaluate_operation(formulas, node, frame);
     }
-    Number a = evaluate(formulas, node->operands[0], frame);
-    if (node->count == 1) return evaluate_unary(node, a);
-    Number b = evaluate(formulas, node->operands[1], frame);
-    if (node->kind >= NODE_LESS) return compare(node, a, b);
-    return node->is_real ? real_arithmetic(node->kind, a, b, node->precision)
-                         : integer_arithmetic(formulas, node, node->kind, a, b);
 }
 
 Number evaluate_formula(Formulas *formulas, const Node *node, const int64_t *indices, int count) {

@@ -35,9 +35,9 @@ typedef struct MathFunction {
     double relative_error, absolute_error, argument_error;
 } MathFunction;
 
-// Rounding x to a type moves it by at most unit * |x| + tiny.
+// Rounding x to a type moves it by at most unit * |x| + tiny, unless it lies beyond the largest value.
 typedef struct Precision {
-    double unit, tiny;
+    double unit, tiny, largest;
 } Precision;
 
 typedef enum NodeKind {
@@ -91,6 +91,7 @@ typedef struct Node {
     Type type;
     bool is_real;
     bool is_literal; // a float that takes the type of what it meets
+    bool decides;    // it compares floats or rounds one to a whole number, so a slight error could tip it
     Precision precision;
     Span span;
     int count, height, slot;
@@ -106,7 +107,12 @@ typedef struct Node {
             Remembered *entries;
             uint64_t mask;
         } memo;
-        bool has_products; // of a sum, which tensor cores may then compute
+        struct {
+            bool has_products; // tensor cores may compute it
+            bool is_dot;       // each term is the product of two elements, which lie at even steps
+        } sum;
+        uint64_t extreme_bit; // tells a max or min over an index from the check's others
+        bool rounds_once;     // of a cast whose result is the same in every right kernel
     };
 } Node;
 
@@ -122,6 +128,14 @@ typedef struct Meaning {
     const char *unusable;          // why not, after the name
 } Meaning;
 
+// What the evaluator has noticed, from which the check chooses further inputs.
+typedef struct Findings {
+    int64_t sum_count;
+    double coarsest_sum;      // the largest ratio of a sum's rounding error to its average term
+    double heaviest_sum;      // the largest ratio of a sum to its average term
+    uint64_t extremes_past_0; // a bit for each max that came out negative, and each min that came out positive
+} Findings;
+
 // Owns the formulas of one check.
 typedef struct Formulas {
     Context *ctx;
@@ -129,10 +143,16 @@ typedef struct Formulas {
     Map builtin_names, check_names; // of Meaning; a fn sees only the first
     Type narrowest;                 // of the floats among the kernel's tensors
     int node_count;
-    uint64_t epoch;    // changing it forgets every remembered value
-    int64_t steps;     // terms of reductions so far
-    int64_t last_step; // that the element being evaluated may take
-    bool has_long_sum; // one so long that its error bound could hide a lost term
+    uint64_t epoch;         // changing it forgets every remembered value
+    int64_t steps;          // terms of reductions so far
+    int64_t last_step;      // that the element being evaluated may take
+    int extreme_count;      // of maxes and mins over an index
+    bool can_ignore_nan;    // some max, min or comparison gives a number for a NaN
+    double smallest_addend; // of the constants added to a float, such as an epsilon; 0 if there is none
+    bool on_extra_inputs;   // the check did not state these inputs, so a kernel may overflow on them
+    bool on_powers_of_two;  // the inputs are such, so their products and sums are exact
+    bool is_deciding;       // the value being evaluated feeds a node that decides
+    Findings findings;
 } Formulas;
 
 // ---- api/check/resolve.c

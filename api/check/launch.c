@@ -1,5 +1,5 @@
 // Runs the kernel on copies of a check's tensors, each between guard bands and with poison in the padding of its rows.
-// What lies round an input is NaN or a large integer, so that a stray read spoils the result; what lies round an output
+// What lies round an input is NaN or a large number, so that a stray read spoils the result; what lies round an output
 // must be the same afterwards.
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,15 +18,30 @@ static uint64_t all_ones(TlType type) {
     return UINT64_MAX >> (64 - tl_type_bits(type));
 }
 
-// For a float, a NaN that no instruction makes (in e4m3, which has none to spare, -448).
-uint64_t output_poison(const Check *check, TlType type) {
-    return all_ones(type) & (element_is_float(type) ? ~UINT64_C(1) : check->integer_poison);
+// Nearly the largest or the least value, since a right result may saturate at those.
+static uint64_t finite_poison(Type type, Poison poison) {
+    double size = 0.85 * precision_of(type).largest;
+    return bits_of_number(type, (Number){.real = poison == POISON_HIGH ? size : -size});
+}
+
+// The NaN is one that no instruction makes (in e4m3, which has none to spare, it is -448). Any one pattern is some
+// integer's right value, so integers have two.
+uint64_t output_poison(const Check *check, const Slot *slot) {
+    Poison poison = check->output_poison;
+    uint64_t ones = all_ones(slot->parameter->type), pattern = UINT64_C(0xa5a5a5a5a5a5a5a5);
+    if (!type_is_float(slot->array.type)) return ones & (poison == POISON_HIGH ? ~pattern : pattern);
+    return poison == POISON_NAN ? ones - 1 : finite_poison(slot->array.type, poison);
 }
 
 static uint64_t surroundings(const Check *check, const Slot *slot) {
-    TlType type = slot->parameter->type;
-    if (slot_is_output(slot)) return output_poison(check, type);
-    return all_ones(type) & (element_is_float(type) ? UINT64_MAX : UINT64_C(0x5555555555555555));
+    if (slot_is_output(slot)) return output_poison(check, slot);
+    Type type = slot->array.type;
+    Poison poison = check->input_poison;
+    uint64_t ones = all_ones(slot->parameter->type), sign_bit = type_is_signed(type) ? ones / 2 + 1 : 0;
+    if (type_is_float(type)) return poison == POISON_NAN ? ones : finite_poison(type, poison);
+    return poison == POISON_NAN   ? ones & UINT64_C(0x5555555555555555)
+           : poison == POISON_LOW ? sign_bit
+                                  : ones ^ sign_bit;
 }
 
 // Pads the strides that the kernel leaves to its caller, from the smallest up: to 16 bytes, or to an odd count.
@@ -114,8 +129,6 @@ static void collect(Check *check, Slot *slot) {
 }
 
 void launch_guarded(Check *check, int odd) {
-    // Any one pattern is some integer's right value.
-    check->integer_poison = check->integer_poison ? ~check->integer_poison : UINT64_C(0xa5a5a5a5a5a5a5a5);
     TlArgument arguments[TL_MAX_PARAMETERS];
     for (int i = 0; i < check->slot_count; i++) {
         Slot *slot = &check->slots[i];

@@ -1,6 +1,7 @@
 // Builds typed nodes. The types decide the tolerance: an operation rounds like its widest operand, reductions and
 // math functions give at least f32, and a computed factor under a sum may be rounded to the kernel's narrowest float,
 // as it must be to feed an mma.
+#include <float.h>
 #include <math.h>
 
 #include "api/check/formula.h"
@@ -11,11 +12,12 @@ enum { NODE_LIMIT = 100000, HEIGHT_LIMIT = 1000, MEMO_ENTRIES = 1 << 16 };
 static const double FP8_SUM_UNIT = 0x1p-13;
 
 Precision precision_of(Type type) {
-    if (type == TYPE_F64) return (Precision){0x1p-51, 0x1p-1022}; // the reference has errors of this size too
-    if (type == TYPE_F32) return (Precision){0x1p-23, 0x1p-126};  // may be truncated, or flushed to zero
+    if (type == TYPE_F64) return (Precision){0x1p-51, 0x1p-1022, DBL_MAX}; // the reference has errors of this size too
+    if (type == TYPE_F32) return (Precision){0x1p-23, 0x1p-126, FLT_MAX};  // may be truncated, or flushed to zero
     const TypeInfo *info = &type_table[type];
     double unit = ldexp(1, -info->mantissa_bits - 1), smallest_normal = ldexp(4, -(1 << (info->exponent_bits - 1)));
-    return (Precision){unit, fmax(unit * smallest_normal, 0x1p-126)};
+    double largest = type == TYPE_E4M3 ? 448 : (2 - 2 * unit) * 2 / smallest_normal;
+    return (Precision){unit, fmax(unit * smallest_normal, 0x1p-126), largest};
 }
 
 Type computing_type(Type type) {
@@ -87,10 +89,26 @@ static Node *converted(Formulas *formulas, Node *node, Type type) {
     return formula_new(formulas, NODE_ROUNDED, type, node->span, 1, &node);
 }
 
+static void note_addend(Formulas *formulas, const Node *node) {
+    if (node->kind == NODE_MEMO) node = node->operands[0];
+    if (node->kind == NODE_CAST) node = node->operands[0];
+    if (node->kind != NODE_CONSTANT || !node->is_real) return;
+    double size = fabs(node->constant.real);
+    if (size > 0 && (formulas->smallest_addend == 0 || size < formulas->smallest_addend))
+        formulas->smallest_addend = size;
+}
+
 static Node *combine(Formulas *formulas, NodeKind kind, Type type, Node *left, Node *right, Span span) {
     Node *operands[] = {converted(formulas, left, type), converted(formulas, right, type)};
     Node *node = formula_new(formulas, kind, kind >= NODE_LESS ? TYPE_BOOL : type, span, 2, operands);
     node->is_literal = node->is_real && adopts_any_type(left) && adopts_any_type(right);
+    if (!type_is_float(type)) return node;
+    node->decides = kind >= NODE_LESS;
+    formulas->can_ignore_nan |= node->decides || kind == NODE_MIN || kind == NODE_MAX;
+    if (kind == NODE_ADD || kind == NODE_MAX) {
+        note_addend(formulas, left);
+        note_addend(formulas, right);
+    }
     return node;
 }
 
@@ -130,7 +148,11 @@ Node *formula_select(Formulas *formulas, Node *condition, Node *then, Node *othe
 }
 
 Node *formula_cast(Formulas *formulas, Type type, Node *operand, Span span) {
-    return formula_new(formulas, NODE_CAST, type, span, 1, &operand);
+    Node *node = formula_new(formulas, NODE_CAST, type, span, 1, &operand);
+    node->decides = operand->is_real && !node->is_real;
+    node->rounds_once = (operand->kind == NODE_ADD || operand->kind == NODE_SUBTRACT) && operand->type == type &&
+                        operand->operands[0]->kind == NODE_ELEMENT && operand->operands[1]->kind == NODE_ELEMENT;
+    return node;
 }
 
 Node *formula_math(Formulas *formulas, const MathFunction *function, Node *operand, Span span) {
@@ -142,6 +164,7 @@ Node *formula_math(Formulas *formulas, const MathFunction *function, Node *opera
     static const MathFunction fast_tanh = {"tanh", tanh, 0x1p-10, 0, 0}; // tanh.approx
     node->function = function->apply == tanh && type_bits(formulas->narrowest) <= 16 ? &fast_tanh : function;
     node->is_literal = adopts_any_type(operand);
+    node->decides = function->apply == floor || function->apply == ceil || function->apply == rint;
     return node;
 }
 
@@ -158,13 +181,27 @@ static Type narrowest_product(const Node *node, int depth) {
     return found;
 }
 
+static bool steps_evenly(const Node *node, int slot) {
+    if (node->kind != NODE_ELEMENT) return false;
+    for (int mode = 0; mode < node->count; mode++)
+        if (node->operands[mode]->kind != NODE_INDEX && node->operands[mode]->free_slots >> slot & 1) return false;
+    return true;
+}
+
 Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body, Node *low, Node *high, Span span) {
     Type type = body->is_real ? wide_type(formulas, body) : body->type == TYPE_U64 ? TYPE_U64 : TYPE_S64;
     Node *node = formula_new(formulas, kind, type, span, 3, (Node *[]){converted(formulas, body, type), low, high});
     node->slot = slot;
     node->free_slots &= ~(1U << slot);
     Type product = narrowest_product(body, 8);
-    node->has_products = product != TYPE_NONE;
+    if (kind == NODE_SUM_OVER) {
+        node->sum.has_products = product != TYPE_NONE;
+        node->sum.is_dot = body->is_real && body->kind == NODE_MULTIPLY && steps_evenly(body->operands[0], slot) &&
+                           steps_evenly(body->operands[1], slot);
+    } else {
+        node->extreme_bit = UINT64_C(1) << formulas->extreme_count++ % 64;
+        formulas->can_ignore_nan = true;
+    }
     if (product != TYPE_NONE && type_bits(product) == 8) node->precision.unit = FP8_SUM_UNIT;
     return formula_memo(formulas, node, true);
 }

@@ -24,7 +24,7 @@ static TlError *run_at(TlKernel *kernel, char *sizes) {
     for (int i = 0; i < count && !error; i++) {
         if (arguments[i].rank == TL_SCALAR_RANK || (error = tensor_allocate(&arguments[i]))) continue;
         memory[i] = arguments[i].data;
-        tensor_randomize(&arguments[i], (uint64_t)i + 1);
+        tensor_randomize(&arguments[i], (uint64_t)i + 1, 0);
     }
     const char *entry = NULL;
     if (!error) error = tl_run(kernel, arguments, count, &(TlLaunch){.entry = &entry});

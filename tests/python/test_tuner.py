@@ -34,6 +34,37 @@ def test_wrong_and_uncompilable_candidates_are_dropped_and_the_winner_runs():
     assert (np.load("y.npy") == 2 * x).all()
 
 
+SUM_OF_SQUARES = """
+const TILE = 64 tune(64, 1024);
+kernel k(X: {0}[N], inout Y: {1}[1]) grid({2}) threads(32) {{
+    let x = {1}(tile(X, TILE, block.x));
+    atomic_add(Y[0], reduce_sum(x * x));
+}}
+"""
+
+
+@pytest.mark.parametrize("types", [("f32", "f32"), ("bf16", "f32"), ("f64", "f64"), ("s32", "s32")])
+def test_a_candidate_may_sum_in_another_order_but_not_lose_data(types):
+    Path("tuned.tl").write_text(SUM_OF_SQUARES.format(*types, "ceil_div(N, TILE)"))
+    assert "dropped" not in tune("N=32832")
+    Path("tuned.tl").write_text(SUM_OF_SQUARES.format(*types, "N / TILE"))
+    assert "dropped  TILE=1024: its Y differs" in tune("N=32832")
+
+
+def test_an_input_of_zeros_hides_no_wrong_candidate():
+    np.save("x.npy", np.zeros(2000, dtype=np.float32))
+    assert tune("X=x.npy", "Y=y.npy").endswith("fastest: " + WINNER)
+    assert not np.load("y.npy").any()
+
+
+def test_a_huge_element_excuses_no_error_in_the_others():
+    x = np.ones(2000, dtype=np.float32)
+    x[0] = np.inf
+    np.save("x.npy", x)
+    Path("tuned.tl").write_text(Path("tuned.tl").read_text().replace("x * f32(2 + WRONG)", "min(x + WRONG, 1e30)"))
+    assert "dropped  TILE=1024 WRONG=1: its Y differs" in tune("X=x.npy")
+
+
 def test_a_winner_is_remembered_for_one_source_and_shape():
     assert "remembered" not in tune("N=2000")
     assert tune("N=2000") == "fastest (remembered): " + WINNER

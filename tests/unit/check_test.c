@@ -105,11 +105,16 @@ START_TEST(gemms) {
         {NONE, GEMM("s4", "s32"), "check k(M=5, N=7, K=33)" PRODUCT, ": ok, 35 elements\n"},
         {NONE, GEMM("b1", "u8"), "check k(M=5, N=7, K=77) { C[m,n] = sum(k, A[m,k] & B[n,k]); }", ": ok, "},
         {NONE, GEMM("f16", "f16"), "check k(M=4, N=4, K=0)" PRODUCT, ": ok, 16 elements"},
-        {NONE, GEMM("f16", "f16"), "check k(M=0, N=4, K=4)" PRODUCT, ": ok, 0 elements"},
+        {NONE, GEMM("f16", "f16"), "check k(M=1, N=4, K=4)" PRODUCT "check k(M=0, N=4, K=4)" PRODUCT,
+         ": ok, 0 elements"},
+        {NONE, GEMM("f16", "f16"), "check k(M=300, N=300, K=200) { aligned; C[m,n] = sum(k, A[m,k] * B[n,k]); }",
+         ": ok, 90000 elements"},
         {LOST_TILE, GEMM("bf16", "bf16"), "check k(M=8, N=8, K=4096)" PRODUCT, "with a tolerance of"},
         {LOST_TILE, GEMM("bf16", "f32"), "check k(M=1, N=2, K=4194304) { aligned; C[m,n] = sum(k, A[m,k] * B[n,k]); }",
-         "inputs of -1, 0 and 1"},
-        {LOST_TILE, GEMM("e4m3", "f32"), "check k(M=2, N=2, K=65536)" PRODUCT, "inputs of -1, 0 and 1"},
+         "powers of two"},
+        {LOST_TILE, GEMM("e4m3", "f32"), "check k(M=2, N=2, K=65536)" PRODUCT, "powers of two"},
+        {LOST_TILE, GEMM("e4m3", "f32"),
+         "check k(M=2, N=2, K=16384) { A in 0..1; B in 0..1; C[m,n] = sum(k, A[m,k] * B[n,k]); }", "mostly zeros"},
         {LOST_TILE, GEMM("s8", "s32"), "check k(M=1, N=1, K=64)" PRODUCT, "with a tolerance of 0\n"},
         {LOST_ROW, GEMM("f16", "f16"), "check k(M=9, N=9, K=8)" PRODUCT, "C[8,0] was never written"},
         {LOST_ROW, GEMM("u4", "s32"), "check k(M=1500, N=1500, K=1)" PRODUCT, "C[1499,0] was never written"},
@@ -178,7 +183,9 @@ START_TEST(tensor_cores_are_within_the_tolerance) {
             snprintf(source, sizeof source,
                      "check k(M=%d, N=8, K=%d) { aligned; %s C[m,n] = sum(k, A[m,k] * B[n,k]); }", 16384 / depth, depth,
                      inputs[i]);
-            expect(core->parameters, source, ": ok, ");
+            // So many equal fp8 terms may all be lost, and the check has no random input to thin out.
+            bool is_futile = core->kept_bits == 13 && depth == 8192 && i == 2;
+            expect(core->parameters, source, is_futile ? "all zeros would pass" : ": ok, ");
         }
 }
 
@@ -252,7 +259,7 @@ START_TEST(values) {
         {"m", "corner(X, m)"},
         {"m", "X[s32(X[M - 1, 0]) - (M - 1) + m, n]"},
         {"0.5", "sigmoid(0) * exp2(log2(rsqrt(1)))"},
-        {"5", "undefined"},
+        {"5", "where(m < 0, undefined, 5)"},
     };
     mock = add_input;
     fault = NONE;

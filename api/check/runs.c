@@ -1,0 +1,119 @@
+// Chooses the runs of one check. The stated inputs run on aligned and on odd tensors. Some faults stay hidden there,
+// such as a term that is lost in the rounding of a long sum, so extra inputs follow, each only if the formulas give
+// such a fault a place to hide.
+#include <math.h>
+
+#include "api/check/check.h"
+#include "lang/text.h"
+#include "runtime/element.h"
+
+enum { FIRST_FINITE_RUN = 2, RUNS_FOR_EVERY_POISON = 4 };
+static const double SMALL_ADDEND = 0x1p-6;
+
+static void prepare(Check *check, Inputs inputs, Coverage coverage) {
+    check->run = NULL;
+    make_inputs(check, inputs);
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) choose_samples(check, &check->slots[i], coverage);
+}
+
+// Round the inputs NaN is the best poison, since it survives a product with 0; the first two runs always have it.
+static void run_once(Check *check, int odd, const char *description) {
+    int number = check->run_count++;
+    check->output_poison = number == 0 ? POISON_NAN : number % 2 ? POISON_HIGH : POISON_LOW;
+    bool is_finite = check->formulas.can_ignore_nan && number >= FIRST_FINITE_RUN;
+    check->input_poison = is_finite ? check->output_poison : POISON_NAN;
+    check->run = number == 0 ? description
+                             : format(check->ctx, "%s, and a large %s number %s", description,
+                                      check->output_poison == POISON_HIGH ? "positive" : "negative",
+                                      is_finite ? "in the outputs and round the inputs" : "in the outputs");
+    launch_guarded(check, odd);
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
+}
+
+// The tensor that is odd by itself changes from one check to the next.
+static void run_on_odd_tensors(Check *check, int number) {
+    run_once(check, ALL_ODD, "odd pitches and addresses");
+    int tensors[TL_MAX_PARAMETERS], count = 0;
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
+    if (count < 2) return;
+    int odd = tensors[number % count];
+    run_once(check, odd, format(check->ctx, "an odd pitch and address for %s alone", check->slots[odd].array.name));
+}
+
+static void run_on(Check *check, Inputs inputs, const char *description) {
+    prepare(check, inputs, COVER_SOME);
+    run_once(check, ALL_ALIGNED, description);
+}
+
+// An element past an edge reads as 0, which changes only a max that is negative or a min that is positive. A few
+// elements tell whether a choice of signs makes one so for the first time.
+static void run_on_one_sign(Check *check) {
+    static const char *const descriptions[] = {
+        [INPUTS_NEGATIVE] = "negative inputs",
+        [INPUTS_POSITIVE] = "positive inputs",
+        [INPUTS_FIRST_NEGATIVE] = "the first input negative and the others positive",
+    };
+    uint64_t shown = 0;
+    for (Inputs inputs = INPUTS_NEGATIVE; inputs <= INPUTS_FIRST_NEGATIVE; inputs++) {
+        if (__builtin_popcountll(shown) == check->formulas.extreme_count) return;
+        prepare(check, inputs, COVER_EDGES);
+        uint64_t showing = check->formulas.findings.extremes_past_0;
+        if (showing & ~shown) run_on(check, inputs, descriptions[inputs]);
+        shown |= showing;
+    }
+}
+
+// The rounding may be the sum's own, or that of an output. A fault that loses a term from each of many sums loses a
+// large one from some, but with few sums even a slight rounding may cover the one term that is lost.
+static bool could_hide_a_term(const Check *check) {
+    const Findings *findings = &check->formulas.findings;
+    double coarsest = findings->coarsest_sum;
+    for (const Slot *slot = check->slots; slot < check->slots + check->slot_count; slot++)
+        if (slot_is_output(slot) && type_is_float(slot->array.type))
+            coarsest = fmax(coarsest, findings->heaviest_sum * precision_of(slot->array.type).unit);
+    return coarsest > fmin((double)findings->sum_count * 0x1p-12, 1);
+}
+
+// A sum that outgrows its type's bits is not exact even then, so it is given fewer terms.
+static void run_on_exact_sums(Check *check) {
+    run_on(check, INPUTS_POWERS_OF_TWO, "inputs that are powers of two, whose sums are exact");
+    if (check->formulas.findings.coarsest_sum > 1)
+        run_on(check, INPUTS_SPARSE, "inputs that are mostly zeros, whose sums are exact");
+}
+
+static void require_comparison(Check *check) {
+    check->run = NULL;
+    bool has_elements = false;
+    for (const Slot *slot = check->slots; slot < check->slots + check->slot_count; slot++)
+        has_elements |= slot_is_output(slot) && element_count(&slot->array.tensor);
+    if (has_elements && !check->compared_count)
+        fail_at(check->ctx, check->declaration->span,
+                "this check compared nothing: each element is undefined, or has no bound on its error");
+    if (has_elements && !check->tells_from_zero)
+        fail_at(check->ctx, check->declaration->span,
+                "this check shows nothing: its tolerance is so wide that outputs of all zeros would pass");
+}
+
+void run_and_compare(Check *check, int number) {
+    const Formulas *formulas = &check->formulas;
+    prepare(check, INPUTS_STATED, COVER_MOST);
+    for (int i = 0; i < check->slot_count; i++) check->compared_count += check->slots[i].compared_count;
+    bool needs_exact_sums = could_hide_a_term(check);
+    run_once(check, ALL_ALIGNED, "aligned tensors");
+    if (!check->aligned_only)
+        run_on_odd_tensors(check, number);
+    else if (formulas->can_ignore_nan)
+        check->run_count = FIRST_FINITE_RUN;
+    int percent_used = check->percent_used;
+    run_on_one_sign(check);
+    if (formulas->smallest_addend > 0 && formulas->smallest_addend < SMALL_ADDEND)
+        run_on(check, INPUTS_SMALL, format(check->ctx, "inputs so small that %g matters", formulas->smallest_addend));
+    if (needs_exact_sums) run_on_exact_sums(check);
+    while (formulas->can_ignore_nan && check->run_count < RUNS_FOR_EVERY_POISON)
+        run_on(check, INPUTS_STATED, "aligned tensors");
+    check->percent_used = percent_used;
+    require_comparison(check);
+}
