@@ -78,6 +78,8 @@ AstExpr *build_float(Builder *b, Token token) {
     double value = strtod_l(token_start(token), NULL, plain);
     freelocale(plain);
     if (isinf(value)) report(b->ctx, token.span, "this number is too large for f64");
+    if (value == 0 && isdigit((unsigned char)token_start(token)[strspn(token_start(token), "0.")]))
+        report(b->ctx, token.span, "this number is too small for f64");
     return LEAF(b, token.span, AST_FLOAT, .real = value);
 }
 

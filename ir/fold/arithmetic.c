@@ -1,6 +1,7 @@
 // The operators. On literals they are computed here, exactly or not at all; on anything else they build an expression.
 #include "ir/fold/folder.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { ON_INTEGERS = 1, ON_FLOATS = 2, ON_BOOLS = 4, ON_NUMBERS = 3, ON_ALL = 7 };
@@ -76,16 +77,84 @@ static Value on_integers(Folder *f, ExprOp op, int64_t a, int64_t b) {
     return is_comparison(op) ? value_bool(result) : value_integer(result);
 }
 
-static Value on_floats(ExprOp op, double a, double b) {
+static Value on_floats(Folder *f, ExprOp op, double a, double b) {
+    double result;
     switch (op) {
-    case EXPR_ADD: return value_float(a + b);
-    case EXPR_SUB: return value_float(a - b);
-    case EXPR_MUL: return value_float(a * b);
-    case EXPR_DIV: return value_float(a / b);
+    case EXPR_ADD: result = a + b; break;
+    case EXPR_SUB: result = a - b; break;
+    case EXPR_MUL: result = a * b; break;
+    case EXPR_DIV: result = a / b; break;
     case EXPR_LT: return value_bool(a < b);
     case EXPR_LE: return value_bool(a <= b);
     default: return value_bool((a == b) == (op == EXPR_EQ));
     }
+    bool vanishes = result == 0 && (op == EXPR_MUL || op == EXPR_DIV);
+    if ((vanishes || isinf(result)) && isfinite(a) && isfinite(b) && a != 0 && b != 0)
+        fail(f->ctx, "%g %s %g is too %s for f64", a, expr_op_table[op].spelling, b, vanishes ? "small" : "large");
+    return value_float(result);
+}
+
+// A shift has the type of its left side. A count that this type cannot hold must still shift everything out.
+static Expr *shift_count(Folder *f, Value count, Type type) {
+    Expr *expr = as_tile(f, count).expr;
+    if (expr->type == type) return expr;
+    Expr *wide = expr_cast(f->x, TYPE_S64, expr), *bits = expr_int(f->x, type_bits(type));
+    return expr_cast(f->x, type, expr_select(f->x, expr_within(f->x, wide, bits), wide, bits));
+}
+
+Expr *operation_expr(Exprs *x, ExprOp op, Expr *const *operands) {
+    Expr *a = operands[0];
+    if (expr_op_table[op].operand_count == 1) return expr_unary(x, op, a);
+    Expr *b = operands[1];
+    if (op == EXPR_FMA) return expr_fma(x, a, b, operands[2]);
+    if (op != EXPR_SELECT) return expr_binary(x, op, a, b);
+    if (b->type == TYPE_BOOL && expr_is(b, 1)) return expr_binary(x, EXPR_OR, a, operands[2]);
+    return expr_select(x, a, b, operands[2]);
+}
+
+// An operand of an untyped f32 operation. It need not fit f32, since the result may yet meet f64.
+static Expr *provisional_f32(Folder *f, Value number) {
+    if (is_literal(number)) return expr_real(f->x, TYPE_F32, literal_real(number));
+    return number_type(number) == TYPE_F32 ? number_expr(number) : convert(f, number, TYPE_F32);
+}
+
+// Either may be TYPE_NONE.
+static Type with_more_bits(Type a, Type b) {
+    return a == TYPE_NONE || (b != TYPE_NONE && type_bits(b) > type_bits(a)) ? b : a;
+}
+
+// A left shift is at least as wide as its count, and arithmetic on floats is at least as wide as f32.
+static Typing untyped_result(ExprOp op, Type type, const Value *numbers) {
+    Type at_least = op == EXPR_SHL && !is_literal(numbers[1]) ? number_type(numbers[1]) : TYPE_NONE;
+    for (int i = 0; i < (op == EXPR_SHL || op == EXPR_SHR ? 1 : expr_op_table[op].operand_count); i++)
+        if (numbers[i].typing.is_untyped) at_least = with_more_bits(at_least, numbers[i].typing.at_least);
+    bool is_exact = at_least == TYPE_NONE && (op == EXPR_SELECT || op == EXPR_NEG);
+    return (Typing){.is_untyped = true, .at_least = type == TYPE_F32 && !is_exact ? TYPE_F32 : at_least};
+}
+
+Value apply_operation(Folder *f, ExprOp op, Type type, const Value *numbers) {
+    // The operands from `first` up to `end` decide the type. A condition comes before them, and a shift's count after.
+    int count = expr_op_table[op].operand_count;
+    int first = op == EXPR_SELECT, end = op == EXPR_SHL || op == EXPR_SHR ? 1 : count;
+    bool is_untyped = true;
+    TypeSet narrows_to = 0;
+    for (Type other = 0; other < TYPE_COUNT; other++)
+        if (type_is_float(other) || !type_is_float(type)) narrows_to |= 1U << other;
+    for (int i = first; i < end; i++) {
+        if (!has_type(numbers[i])) continue;
+        Type own = number_type(numbers[i]);
+        is_untyped = false;
+        narrows_to &= own == arithmetic_type(own) ? types_it_becomes(f, numbers[i]) : 0;
+    }
+    Expr *operands[MOST_OPERANDS] = {0};
+    bool is_provisional = is_untyped && type == TYPE_F32 && !is_comparison(op);
+    if (first) operands[0] = convert(f, numbers[0], TYPE_BOOL);
+    for (int i = first; i < end; i++)
+        operands[i] = is_provisional ? provisional_f32(f, numbers[i]) : convert(f, numbers[i], type);
+    if (end < count) operands[end] = shift_count(f, numbers[end], type);
+    Value result = broadcast_result(f, operation_expr(f->x, op, operands), count, numbers);
+    if (is_comparison(op)) return result;
+    return with_typing(result, is_untyped ? untyped_result(op, type, numbers) : (Typing){.narrows_to = narrows_to});
 }
 
 Value apply_unary(Folder *f, Operator op, Value operand) {
@@ -96,7 +165,7 @@ Value apply_unary(Folder *f, Operator op, Value operand) {
     if (operand.kind == VALUE_FLOAT) return value_float(-operand.real);
     if (operand.kind == VALUE_INTEGER)
         return op == OPERATOR_NEGATE ? on_integers(f, EXPR_SUB, 0, operand.integer) : value_integer(~operand.integer);
-    return broadcast_result(f, expr_unary(f->x, operators[op].op, convert(f, operand, type)), 1, &operand);
+    return apply_operation(f, operators[op].op, type, &operand);
 }
 
 static bool are_equal(Folder *f, Value a, Value b) {
@@ -121,14 +190,6 @@ static bool is_object(Value value) {
     return value.kind >= VALUE_STRING && value.kind <= VALUE_BUILTIN;
 }
 
-// A shift has the type of its left side. A count that this type cannot hold must still shift everything out.
-static Expr *shift_count(Folder *f, Value count, Type type) {
-    Expr *expr = as_tile(f, count).expr;
-    if (expr->type == type) return expr;
-    Expr *wide = expr_cast(f->x, TYPE_S64, expr), *bits = expr_int(f->x, type_bits(type));
-    return expr_cast(f->x, type, expr_select(f->x, expr_within(f->x, wide, bits), wide, bits));
-}
-
 Value apply_binary(Folder *f, Operator op, Value left, Value right) {
     ExprOp expr_op = operators[op].op;
     if ((expr_op == EXPR_EQ || expr_op == EXPR_NE) && (is_object(left) || is_object(right)))
@@ -138,7 +199,9 @@ Value apply_binary(Folder *f, Operator op, Value left, Value right) {
     Value numbers[] = {left, right};
     bool is_shift = expr_op == EXPR_SHL || expr_op == EXPR_SHR;
     if (is_shift) check_operand(f, op, common_type(f, 1, &right));
-    Type type = arithmetic_type(common_type(f, is_shift && number_type(left) != TYPE_NONE ? 1 : 2, numbers));
+    Type type = arithmetic_type(common_type(f, is_shift ? 1 : 2, numbers));
+    if (is_comparison(expr_op) && type != TYPE_U64 && (may_overflow(left, type) || may_overflow(right, type)))
+        type = TYPE_S64;
     check_operand(f, op, type);
     if ((expr_op == EXPR_DIV || expr_op == EXPR_MOD) && !type_is_float(type) && right.kind == VALUE_INTEGER &&
         !right.integer)
@@ -146,9 +209,8 @@ Value apply_binary(Folder *f, Operator op, Value left, Value right) {
     Value a = numbers[operators[op].swaps], b = numbers[!operators[op].swaps];
     if (number_type(a) == TYPE_NONE && number_type(b) == TYPE_NONE)
         return type == TYPE_S64 ? on_integers(f, expr_op, a.integer, b.integer)
-                                : on_floats(expr_op, literal_real(a), literal_real(b));
-    Expr *first = convert(f, a, type), *second = is_shift ? shift_count(f, b, type) : convert(f, b, type);
-    return broadcast_result(f, expr_binary(f->x, expr_op, first, second), 2, numbers);
+                                : on_floats(f, expr_op, literal_real(a), literal_real(b));
+    return apply_operation(f, expr_op, type, (Value[]){a, b});
 }
 
 Value apply_select(Folder *f, Value condition, Value if_true, Value if_false) {
@@ -158,10 +220,5 @@ Value apply_select(Folder *f, Value condition, Value if_true, Value if_false) {
         fail(f->ctx, "the condition must be of bools, not %s", value_described(f->ctx, numbers[0]));
     if (condition.kind == VALUE_BOOL && number_type(numbers[1]) == TYPE_NONE && numbers[1].kind == numbers[2].kind)
         return numbers[condition.truth ? 1 : 2];
-    Type type = common_type(f, 2, numbers + 1);
-    Expr *test = convert(f, numbers[0], TYPE_BOOL), *a = convert(f, numbers[1], type),
-         *b = convert(f, numbers[2], type);
-    Expr *chosen =
-        type == TYPE_BOOL && expr_is(a, 1) ? expr_binary(f->x, EXPR_OR, test, b) : expr_select(f->x, test, a, b);
-    return broadcast_result(f, chosen, 3, numbers);
+    return apply_operation(f, EXPR_SELECT, common_type(f, 2, numbers + 1), numbers);
 }

@@ -148,28 +148,36 @@ static Value seal_tile(Folder *f, Value value) {
     Tile *sealed = NEW(f->ctx, Tile);
     *sealed = *value.tile;
     sealed->made_at = INT_MAX;
-    return (Value){VALUE_TILE, .tile = sealed};
+    value.tile = sealed;
+    return value;
 }
 
 Value end_side(Folder *f, Value value) {
     return map_leaves(f, value, seal_tile);
 }
 
-// A selection, or if the branch has statements, a variable that each side sets.
-static Value merge_values(Folder *f, Stmt *branch, bool has_statements, Value if_true, Value if_false) {
+// A selection, or if the branch has statements, a variable that each side sets. Untyped sides cannot share a variable,
+// so they are selected after the branch, by the statements that this puts in `after`.
+static Value merge_values(Folder *f, Stmt *branch, bool has_statements, Block *after, Value if_true, Value if_false) {
     if (if_true.kind == VALUE_TUPLE || if_false.kind == VALUE_TUPLE) {
         if (if_true.kind != if_false.kind || if_true.count != if_false.count)
             fail(f->ctx, "one side of this run-time choice is %s, and the other is %s",
                  value_described(f->ctx, if_true), value_described(f->ctx, if_false));
         Value *items = NEW_ARRAY(f->ctx, Value, if_true.count);
         for (int i = 0; i < if_true.count; i++)
-            items[i] = merge_values(f, branch, has_statements, if_true.items[i], if_false.items[i]);
+            items[i] = merge_values(f, branch, has_statements, after, if_true.items[i], if_false.items[i]);
         return value_list(f->ctx, VALUE_TUPLE, if_true.count, items);
     }
     Value merged = apply_select(f, scalar_value(f, branch->value), if_true, if_false);
     if (!has_statements) return merged;
+    if (!has_type(if_true) && !has_type(if_false)) {
+        if_true = export_untyped(f, if_true, &branch->body, &branch->otherwise, after);
+        if_false = export_untyped(f, if_false, &branch->otherwise, &branch->body, after);
+        return apply_select(f, scalar_value(f, branch->value), if_true, if_false);
+    }
     Tile tile = as_tile(f, merged);
     Tensor *result = temporary(f, tile.expr->type, tile.rank, tile.extents);
+    f->tensors.items[result->id].narrows_to = merged.typing.narrows_to;
     Block *parent = f->at.block;
     f->at.block = &branch->body;
     initialise(f, view_whole(f->kernel, result), if_true);
@@ -189,9 +197,11 @@ Value merge_branches(Folder *f, Block *parent, Stmt *branch, Value if_true, Valu
     }
     f->at.block = parent;
     bool has_statements = branch->body.count || branch->otherwise.count;
-    Value merged = has_value ? merge_values(f, branch, has_statements, if_true, if_false) : NOTHING;
+    Block after = {0};
+    Value merged = has_value ? merge_values(f, branch, has_statements, &after, if_true, if_false) : NOTHING;
     if (!has_statements) return merged;
     append(f, parent, branch);
+    FOR_EACH (stmt, after) append(f, parent, *stmt);
     return has_value ? map_leaves(f, merged, read_element) : NOTHING;
 }
 

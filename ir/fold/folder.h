@@ -98,7 +98,8 @@ typedef struct Site {
 typedef struct TensorFacts {
     bool is_fixed; // a `let` or a temporary
     const Stmt *role;
-    int written_at; // the number of its last assignment
+    int written_at;     // the number of its last assignment
+    TypeSet narrows_to; // as in Typing
 } TensorFacts;
 
 typedef struct PipeFacts {
@@ -189,8 +190,14 @@ extern const Builtin *const builtin_tables[]; // ends with NULL
 Value as_number(Folder *f, Value value); // loads a view
 Value scalar_value(Folder *f, Expr *expr);
 Value tile_value(Folder *f, Expr *expr, int rank, const int64_t *extents);
-Tile as_tile(Folder *f, Value number); // a literal takes its default type
-Type number_type(Value number);        // TYPE_NONE for a literal
+Tile as_tile(Folder *f, Value number);    // a literal takes its default type
+Type number_type(Value number);           // TYPE_NONE for a literal
+bool has_type(Value number);              // neither a literal nor made only of literals
+Expr *number_expr(Value number);          // of a scalar or a tile
+Typing typing_of(Folder *f, Value value); // also of a view
+Value with_typing(Value number, Typing typing);
+TypeSet types_it_becomes(Folder *f, Value value); // unasked; of a typed number or a view
+bool may_overflow(Value number, Type type); // it is untyped, and holds a left shift that may pass this integer type
 Type common_type(Folder *f, int count, const Value *numbers);
 Expr *convert(Folder *f, Value number, Type type); // only where nothing is lost
 Expr *as_index(Folder *f, Value value, const char *what);
@@ -201,7 +208,17 @@ static inline double literal_real(Value literal) {
     return literal.kind == VALUE_FLOAT ? literal.real : (double)literal.integer;
 }
 
+// ---- untyped.c: run-time values that are made only of literals
+Expr *give_type(Folder *f, Value untyped, Type type, bool is_cast);
+Value settle_untyped(Folder *f, Value untyped); // as `settle` does, but it stays untyped
+// Makes a value from one side of a branch usable after it. The statements in `after` must follow the branch.
+Value export_untyped(Folder *f, Value untyped, Block *side, Block *other_side, Block *after);
+
 // ---- arithmetic.c, functions.c
+enum { MOST_OPERANDS = 3 };
+Expr *operation_expr(Exprs *x, ExprOp op, Expr *const *operands);
+// Converts the numbers to `type`, applies an elementwise operation, and broadcasts. They are not all literals.
+Value apply_operation(Folder *f, ExprOp op, Type type, const Value *numbers);
 Value apply_unary(Folder *f, Operator op, Value operand);
 Value apply_binary(Folder *f, Operator op, Value left, Value right);
 Value apply_select(Folder *f, Value condition, Value if_true, Value if_false);

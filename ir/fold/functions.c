@@ -43,14 +43,16 @@ static Value integer_argument(const Call *call, int index) {
 
 static Type float_type(const Call *call, int count, const Value *numbers) {
     Type type = arithmetic_type(common_type(call->folder, count, numbers));
+    bool is_untyped = true;
+    for (int i = 0; i < count; i++) is_untyped &= !has_type(numbers[i]);
+    if (is_untyped) return TYPE_F32;
     if (!type_is_float(type))
         fail(call->ctx, "%s needs floats, not %s; cast, as in f32(...)", call->builtin->name, type_name(type));
     return type;
 }
 
 static Value unary_result(const Call *call, Value number, Type type) {
-    Folder *f = call->folder;
-    return broadcast_result(f, expr_unary(f->x, (ExprOp)call->builtin->variant, convert(f, number, type)), 1, &number);
+    return apply_operation(call->folder, (ExprOp)call->builtin->variant, type, &number);
 }
 
 static Value math(const Call *call) {
@@ -78,9 +80,7 @@ static Value extreme_of_two(Folder *f, ExprOp op, const Value *numbers) {
     if (a.kind == VALUE_INTEGER && b.kind == VALUE_INTEGER) return (a.integer < b.integer) == (op == EXPR_MIN) ? a : b;
     if (number_type(a) == TYPE_NONE && number_type(b) == TYPE_NONE)
         return value_float((op == EXPR_MIN ? fmin : fmax)(literal_real(a), literal_real(b)));
-    Type type = arithmetic_type(common_type(f, 2, numbers));
-    Expr *first = convert(f, a, type);
-    return broadcast_result(f, expr_binary(f->x, op, first, convert(f, b, type)), 2, numbers);
+    return apply_operation(f, op, arithmetic_type(common_type(f, 2, numbers)), numbers);
 }
 
 static Value extreme(const Call *call) {
@@ -116,10 +116,7 @@ static Value fused_multiply_add(const Call *call) {
     }
     if (are_literals)
         return value_float(fma(literal_real(numbers[0]), literal_real(numbers[1]), literal_real(numbers[2])));
-    Type type = float_type(call, 3, numbers);
-    Expr *operands[3];
-    for (int i = 0; i < 3; i++) operands[i] = convert(f, numbers[i], type);
-    return broadcast_result(f, expr_fma(f->x, operands[0], operands[1], operands[2]), 3, numbers);
+    return apply_operation(f, EXPR_FMA, float_type(call, 3, numbers), numbers);
 }
 
 static Value where(const Call *call) {

@@ -12,11 +12,16 @@ double largest_finite(Type type) {
     return ldexp(2 - ldexp(info->has_infinity ? 1 : 2, -info->mantissa_bits), bias + !info->has_infinity);
 }
 
+// Of a normal number.
+static int least_exponent(Type type) {
+    return 2 - (1 << (type_table[type].exponent_bits - 1));
+}
+
 // To nearest even, with no upper limit on the exponent.
 static double rounded(Type type, double real) {
     const TypeInfo *info = &type_table[type];
     if (!isfinite(real) || real == 0) return real;
-    int least = 2 - (1 << (info->exponent_bits - 1)), exponent = ilogb(real);
+    int least = least_exponent(type), exponent = ilogb(real);
     int unit = (exponent < least ? least : exponent) - info->mantissa_bits;
     return ldexp(nearbyint(ldexp(real, -unit)), unit);
 }
@@ -59,7 +64,8 @@ Value as_number(Folder *f, Value value) {
         int64_t extents[MAX_RANK];
         constant_extents(f, value.view, extents);
         Tensor *tensor = to_registers(f, value);
-        return tile_value(f, expr_element(f->x, tensor, tensor->type), tensor->rank, extents);
+        Value tile = tile_value(f, expr_element(f->x, tensor, tensor->type), tensor->rank, extents);
+        return with_typing(tile, typing_of(f, value));
     }
     default: fail(f->ctx, "expected a number or a tile, not %s", value_described(f->ctx, value));
     }
@@ -74,11 +80,6 @@ Type number_type(Value number) {
     }
 }
 
-Tile as_tile(Folder *f, Value number) {
-    if (number.kind == VALUE_TILE) return *number.tile;
-    return (Tile){.expr = convert(f, number, common_type(f, 1, &number)), .made_at = f->assignments};
-}
-
 // Whether every value of `from` is one of `to`.
 static bool widens(Type from, Type to) {
     const TypeInfo *source = &type_table[from], *target = &type_table[to];
@@ -90,26 +91,44 @@ static bool widens(Type from, Type to) {
     return (type_is_signed(to) || !type_is_signed(from)) && magnitude_bits <= target->bits - type_is_signed(to);
 }
 
-Type common_type(Folder *f, int count, const Value *numbers) {
-    Type common = TYPE_NONE;
-    bool has_float = false;
-    for (int i = 0; i < count; i++) {
-        Type type = number_type(numbers[i]);
-        has_float |= numbers[i].kind == VALUE_FLOAT;
-        if (type == TYPE_NONE || (common != TYPE_NONE && widens(type, common))) continue;
-        if (common != TYPE_NONE && !widens(common, type)) {
-            bool cast_first = type_is_float(type) && !type_is_float(common);
-            bool both_float = type_is_float(type) && type_is_float(common);
-            fail(f->ctx, "%s and %s do not mix, since neither holds every value of the other; cast, as in %s(...)",
-                 type_name(common), type_name(type),
-                 type_name(both_float                          ? TYPE_F32
-                           : cast_first || common == TYPE_BOOL ? type
-                                                               : common));
-        }
-        common = type;
-    }
-    if (common != TYPE_NONE) return common;
-    return has_float ? TYPE_F32 : TYPE_S64;
+static TypeSet wider_types(Type from) {
+    TypeSet types = 0;
+    for (Type to = 0; to < TYPE_COUNT; to++) types |= (TypeSet)widens(from, to) << to;
+    return types;
+}
+
+bool has_type(Value number) {
+    return number_type(number) != TYPE_NONE && !number.typing.is_untyped;
+}
+
+Expr *number_expr(Value number) {
+    return number.kind == VALUE_TILE ? number.tile->expr : number.scalar;
+}
+
+Typing typing_of(Folder *f, Value value) {
+    if (value.kind != VALUE_VIEW) return value.typing;
+    const Tensor *tensor = value.view->tensor;
+    return (Typing){.narrows_to = value.view->type == tensor->type ? f->tensors.items[tensor->id].narrows_to : 0};
+}
+
+Value with_typing(Value number, Typing typing) {
+    if (number.kind == VALUE_SCALAR && typing.is_untyped && expr_is_const(number.scalar))
+        return value_float(number.scalar->real); // scalar_value has already made a literal of a constant s64
+    if (number.kind != VALUE_SCALAR && number.kind != VALUE_TILE) return number;
+    number.typing = typing;
+    if (typing.narrows_to) number.typing.narrows_to &= ~wider_types(number_type(number));
+    return number;
+}
+
+Tile as_tile(Folder *f, Value number) {
+    Tile tile = number.kind == VALUE_TILE ? *number.tile : (Tile){.made_at = f->assignments};
+    tile.expr = convert(f, number, common_type(f, 1, &number));
+    return tile;
+}
+
+TypeSet types_it_becomes(Folder *f, Value value) {
+    Type from = value.kind == VALUE_VIEW ? value.view->type : number_type(value);
+    return wider_types(from) | typing_of(f, value).narrows_to;
 }
 
 static bool holds_integer(Type type, int64_t integer) {
@@ -118,12 +137,67 @@ static bool holds_integer(Type type, int64_t integer) {
     return bits >= 63 || (integer < 0 ? ~integer : integer) >> bits == 0;
 }
 
+bool may_overflow(Value number, Type type) {
+    if (!number.typing.is_untyped || number.typing.at_least == TYPE_NONE || !type_is_integer(type)) return false;
+    Expr *expr = number_expr(number);
+    return expr->type == TYPE_S64 && !(holds_integer(type, expr->low) && holds_integer(type, expr->high));
+}
+
+static bool becomes(Value number, Type type) {
+    return widens(number_type(number), type) || number.typing.narrows_to >> type & 1;
+}
+
+// The type of two operands, of which `number` is the later and `widest` has the type of all before it.
+static Value wider_of(Folder *f, Value widest, Value number) {
+    Type common = number_type(widest), type = number_type(number);
+    if (widens(type, common)) return widest;
+    if (widens(common, type)) return number;
+    // What was widened unasked gives way, but not to fewer bits.
+    if (becomes(number, common) && type_bits(common) >= type_bits(type)) return widest;
+    if (becomes(widest, type) && type_bits(type) >= type_bits(common)) return number;
+    bool cast_first = type_is_float(type) && !type_is_float(common);
+    bool both_float = type_is_float(type) && type_is_float(common);
+    fail(f->ctx, "%s and %s do not mix, since neither holds every value of the other; cast, as in %s(...)",
+         type_name(common), type_name(type),
+         type_name(both_float                          ? TYPE_F32
+                   : cast_first || common == TYPE_BOOL ? type
+                                                       : common));
+}
+
+Type common_type(Folder *f, int count, const Value *numbers) {
+    Value widest = NOTHING;
+    bool has_float = false;
+    for (int i = 0; i < count; i++) {
+        Value number = numbers[i];
+        has_float |= number.kind == VALUE_FLOAT || (number.typing.is_untyped && number_type(number) == TYPE_F32);
+        if (has_type(number)) widest = widest.kind == VALUE_NOTHING ? number : wider_of(f, widest, number);
+    }
+    if (widest.kind == VALUE_NOTHING) return has_float ? TYPE_F32 : TYPE_S64;
+    Type common = number_type(widest);
+    for (int i = 0; i < count; i++) {
+        if (!numbers[i].typing.is_untyped) continue;
+        Type at_least = numbers[i].typing.at_least;
+        if (number_type(numbers[i]) == TYPE_F32) {
+            bool needs_f32 = at_least == TYPE_F32 || !type_is_float(common);
+            if (needs_f32 && becomes(widest, TYPE_F32)) common = TYPE_F32;
+        } else if (may_overflow(numbers[i], common) && widens(common, at_least)) {
+            common = at_least;
+        }
+    }
+    return common;
+}
+
 static Expr *convert_literal(Folder *f, Value literal, Type type) {
     if (type_is_float(type)) {
         double real = real_for(type, literal);
         if (isinf(real) ? !type_table[type].has_infinity : fabs(rounded(type, real)) > largest_finite(type))
             fail(f->ctx, "%s has no value %s; its largest is %g", type_name(type), value_text(f->ctx, literal),
                  largest_finite(type));
+        if (real != 0 && rounded(type, real) == 0)
+            fail(f->ctx, "%s would round %s to zero; its smallest is %g, so cast to a wider type, as in %s(...)",
+                 type_name(type), value_text(f->ctx, literal),
+                 ldexp(1, least_exponent(type) - type_table[type].mantissa_bits),
+                 type_name(rounded(TYPE_F32, real) == 0 ? TYPE_F64 : TYPE_F32));
         return expr_real(f->x, type, real);
     }
     if (literal.kind == VALUE_FLOAT)
@@ -137,11 +211,11 @@ static Expr *convert_literal(Folder *f, Value literal, Type type) {
 Expr *convert(Folder *f, Value number, Type type) {
     Type from = number_type(number);
     if (from == TYPE_NONE) return convert_literal(f, number, type);
-    if (!widens(from, type))
+    if (number.typing.is_untyped) return give_type(f, number, type, false);
+    if (!becomes(number, type))
         fail(f->ctx, "%s does not become %s unasked; write %s(...)", type_name(from), type_name(type), type_name(type));
     if (number.kind == VALUE_BOOL) return expr_bool(f->x, number.truth);
-    Expr *expr = number.kind == VALUE_TILE ? number.tile->expr : number.scalar;
-    return expr_cast(f->x, type, expr);
+    return expr_cast(f->x, type, number_expr(number));
 }
 
 Expr *as_index(Folder *f, Value value, const char *what) {
@@ -191,5 +265,6 @@ Value cast_value(Folder *f, Type type, Value value) {
     if (!f->kernel && number.kind == VALUE_BOOL) number = value_integer(number.truth);
     if (number.kind == VALUE_FLOAT || (number.kind == VALUE_INTEGER && type_is_float(type)))
         return scalar_value(f, cast_float_literal(f, type, real_for(type, number)));
+    if (number.typing.is_untyped) return broadcast_result(f, give_type(f, number, type, true), 1, &number);
     return broadcast_result(f, expr_cast(f->x, type, as_tile(f, number).expr), 1, &number);
 }

@@ -59,12 +59,23 @@ static void check_copy(const Call *call, Value source, const View *target) {
              value_text(f->ctx, call->arguments[1]));
 }
 
+// A copy converts only what has no type of its own choosing: an untyped value, or a sum that was widened.
+static Value in_copied_type(Folder *f, Value source, Type type) {
+    Type own = source.kind == VALUE_VIEW ? source.view->type : number_type(source);
+    TypeSet narrows_to = typing_of(f, source).narrows_to;
+    bool was_widened = own != type && narrows_to >> type & 1;
+    if (!source.typing.is_untyped && !was_widened) return source;
+    source = as_number(f, source);
+    return broadcast_result(f, convert(f, source, type), 1, &source);
+}
+
 static Value copy(const Call *call) {
     Folder *f = call->folder;
     Pin pin = fold_pin(f);
     Value source = read_element(f, call->arguments[0]);
     View *target = destination(call, 1, call->arguments[1]);
     if (source.kind == VALUE_VIEW) readable(f, source.view);
+    source = in_copied_type(f, source, target->type);
     check_copy(call, source, target);
     bool is_view = source.kind == VALUE_VIEW, is_pinned = pin.value.kind != VALUE_NOTHING;
     if (is_whole_registers(target) && (!is_view || is_whole_registers(source.view))) {
@@ -243,14 +254,34 @@ static Value scalar_builtin(const Call *call) {
     return only_element(call->folder, value);
 }
 
+// Sums and products have at least 32 bits. A sum of bytes is signed, so that the difference of two is right.
+static Type combined_type(ExprOp op, Type type) {
+    if ((op != EXPR_ADD && op != EXPR_MUL) || type_bits(type) >= 32) return arithmetic_type(type);
+    if (type_is_float(type)) return TYPE_F32;
+    bool needs_top_bit = type == TYPE_U16 || (op == EXPR_MUL && type != TYPE_BOOL && !type_is_signed(type));
+    return needs_top_bit ? TYPE_U32 : TYPE_S32;
+}
+
+// A total may still become what its terms could, except that an integer one never loses bits unasked.
+static TypeSet narrowings_of_total(Folder *f, Value terms, Type from) {
+    if (from != arithmetic_type(from)) return 0;
+    TypeSet types = from == TYPE_BOOL ? ~0U : types_it_becomes(f, terms), kept = 0;
+    for (Type type = 0; type < TYPE_COUNT; type++)
+        if (type_is_float(from) || (type_bits(type) >= 32 && type != TYPE_TF32)) kept |= 1U << type;
+    return types & kept;
+}
+
 static Tensor *combined_argument(const Call *call) {
     Folder *f = call->folder;
     if (!is_tensor_or_tile(call->arguments[0])) fail_argument(call, 0, "a tile");
     Value value = call->arguments[0];
-    Type type = value.kind == VALUE_VIEW ? value.view->type : number_type(value);
-    if (is_bitwise((ExprOp)call->builtin->variant) ? type_is_float(type) : type == TYPE_BOOL)
-        fail(f->ctx, "%s does not apply to %s; cast, as in s32(...)", call->builtin->name, type_name(type));
-    return to_registers(f, type == arithmetic_type(type) ? value : cast_value(f, arithmetic_type(type), value));
+    ExprOp op = (ExprOp)call->builtin->variant;
+    Type from = value.kind == VALUE_VIEW ? value.view->type : number_type(value), to = combined_type(op, from);
+    if (is_bitwise(op) ? type_is_float(to) : to == TYPE_BOOL)
+        fail(f->ctx, "%s does not apply to %s; cast, as in s32(...)", call->builtin->name, type_name(from));
+    if (from == to) return to_registers(f, value);
+    Typing typing = {.narrows_to = narrowings_of_total(f, value, from)};
+    return to_registers(f, with_typing(cast_value(f, to, value), typing));
 }
 
 static Tensor *combine(const Call *call, StmtKind kind, Tensor *source, int mode) {
@@ -258,9 +289,10 @@ static Tensor *combine(const Call *call, StmtKind kind, Tensor *source, int mode
     View *view = view_whole(f->kernel, source);
     int64_t extents[MAX_RANK];
     constant_extents(f, view, extents);
-    if (extents[mode] == 1) return materialise(f, *as_number(f, variable_value(f, source)).tile);
+    if (extents[mode] == 1) return to_registers(f, as_number(f, variable_value(f, source)));
     if (kind == STMT_REDUCE) extents[mode] = 1;
     Tensor *result = temporary(f, source->type, source->rank, extents);
+    f->tensors.items[result->id].narrows_to = f->tensors.items[source->id].narrows_to;
     Stmt *stmt = emit(f, kind);
     stmt->op = (ExprOp)call->builtin->variant;
     stmt->mode = mode;
@@ -293,7 +325,7 @@ static Value print(const Call *call) {
         if (is_tensor_or_tile(value))
             item.tile = to_registers(f, value);
         else if (value.kind == VALUE_SCALAR)
-            item.scalar = value.scalar;
+            item.scalar = as_tile(f, value).expr;
         else
             item.text = value.kind == VALUE_STRING ? value.string : value_text(f->ctx, value);
         PUSH(f->ctx, stmt->items, item);

@@ -231,6 +231,7 @@ Tensor *load(Folder *f, View *view) {
     int64_t extents[MAX_RANK];
     constant_extents(f, view, extents);
     Tensor *tensor = temporary(f, view->type, view->rank, extents);
+    f->tensors.items[tensor->id].narrows_to = typing_of(f, (Value){VALUE_VIEW, .view = view}).narrows_to;
     if (is_whole_registers(view))
         emit_map(f, tensor, expr_element(f->x, view->tensor, view->type));
     else
@@ -240,8 +241,11 @@ Tensor *load(Folder *f, View *view) {
 
 Tensor *to_registers(Folder *f, Value value) {
     value = read_element(f, value);
-    if (value.kind != VALUE_VIEW) return materialise(f, as_tile(f, as_number(f, value)));
-    return is_whole_registers(value.view) ? readable(f, value.view)->tensor : load(f, value.view);
+    if (value.kind == VALUE_VIEW)
+        return is_whole_registers(value.view) ? readable(f, value.view)->tensor : load(f, value.view);
+    Tensor *tensor = materialise(f, as_tile(f, as_number(f, value)));
+    f->tensors.items[tensor->id].narrows_to |= value.typing.narrows_to;
+    return tensor;
 }
 
 // The blocks of a cluster read the same value from the same place in an input.
@@ -265,7 +269,7 @@ Value read_element(Folder *f, Value value) {
     if (value.kind != VALUE_VIEW || value.view->rank) return value;
     View *view = value.view;
     Expr *known = recent_read(f, view);
-    if (known) return scalar_value(f, known);
+    if (known) return with_typing(scalar_value(f, known), typing_of(f, value));
     Tensor *tensor = view->tensor;
     bool is_at_hand = tensor->space == SPACE_REGISTER && tensor_size(tensor) == 1 && expr_is(view->mask, 1);
     tensor = is_at_hand ? readable(f, view)->tensor : load(f, view);
@@ -274,7 +278,7 @@ Value read_element(Folder *f, Value value) {
     stmt->var = expr_var(f->x, view->type, cluster_use(view));
     PUSH(f->ctx, f->reads, (ElementRead){view, stmt->var});
     f->last_read = stmt;
-    return scalar_value(f, stmt->var);
+    return with_typing(scalar_value(f, stmt->var), typing_of(f, value));
 }
 
 Tile fitted(Folder *f, Value value, const View *target) {
@@ -331,6 +335,7 @@ void assign(Folder *f, Value target, Value value) {
 }
 
 Value settle(Folder *f, Value value, bool copy_variables) {
+    if (value.typing.is_untyped) return settle_untyped(f, value);
     if (value.kind == VALUE_TILE && value.tile->expr->uses & USES_ELEMENT)
         return variable_value(f, to_registers(f, value));
     if (value.kind == VALUE_TUPLE && f->kernel) {

@@ -56,8 +56,21 @@ typedef struct LayoutOrigin {
     const TiledCopy *copy;
 } LayoutOrigin;
 
+typedef unsigned TypeSet; // bit n stands for the Type n
+
+// How a scalar or a tile meets other types. All zero means that it simply has the type of its expression.
+typedef struct Typing {
+    // It is made only of literals, and takes the type that it meets. See untyped.c.
+    unsigned is_untyped : 1;
+    // Of an untyped value, a Type or TYPE_NONE. An operation with a narrower operand is widened to this type.
+    unsigned at_least : 5;
+    // Of a typed value that was widened unasked, as the sum of an f16 tile is: the types that it may still become.
+    TypeSet narrows_to : TYPE_COUNT;
+} Typing;
+
 typedef struct Value {
     ValueKind kind;
+    Typing typing;
     union {
         int64_t integer;
         double real;

@@ -92,8 +92,10 @@ static View *remap_view(Folder *f, View view, const Remap *remap) {
 }
 
 // A formula in coordinates stays one, unless the new view crosses its edge.
-static bool stays_formula(Folder *f, const Tile *tile, const Remap *remap) {
-    bool stays = !(tile->expr->uses & USES_ELEMENT);
+static bool stays_formula(Folder *f, Value value, const Remap *remap) {
+    const Tile *tile = value.tile;
+    // In registers, an untyped float would lose digits.
+    bool stays = !(tile->expr->uses & USES_ELEMENT) || (value.typing.is_untyped && tile->expr->type == TYPE_F32);
     for (int mode = 0; mode < remap->rank; mode++)
         stays &= expr_is_const(remap->extents[mode]) && remap->extents[mode]->value > 0;
     for (int mode = 0; stays && mode < tile->rank; mode++)
@@ -101,7 +103,7 @@ static bool stays_formula(Folder *f, const Tile *tile, const Remap *remap) {
     return stays;
 }
 
-static Value formula(Folder *f, Expr *expr, const Remap *remap) {
+static Value formula(Folder *f, Expr *expr, Typing typing, const Remap *remap) {
     int64_t extents[MAX_RANK];
     for (int mode = 0; mode < remap->rank; mode++) {
         if (!expr_is_const(remap->extents[mode]))
@@ -109,12 +111,20 @@ static Value formula(Folder *f, Expr *expr, const Remap *remap) {
         extents[mode] = remap->extents[mode]->value;
     }
     checked_size(f, remap->rank, extents);
-    return tile_value(f, expr, remap->rank, extents);
+    return with_typing(tile_value(f, expr, remap->rank, extents), typing);
+}
+
+static Value broadcast_literal(Folder *f, Value literal, const Remap *remap) {
+    Expr *expr = literal.kind == VALUE_FLOAT ? expr_real(f->x, TYPE_F32, literal.real) : as_tile(f, literal).expr;
+    return formula(f, expr, (Typing){.is_untyped = !has_type(literal), .at_least = TYPE_NONE}, remap);
 }
 
 Value remap_value(Folder *f, Value value, const Remap *remap) {
-    if (value.kind == VALUE_TILE && stays_formula(f, value.tile, remap))
-        return formula(f, expr_at(f->x, value.tile->expr, remap->coords), remap);
+    if (value.kind == VALUE_TILE && stays_formula(f, value, remap)) {
+        check_current(f, value.tile);
+        Expr *expr = expr_substitute(f->x, value.tile->expr, USES_ELEMENT, move_index_tile, &(Moving){f, remap, {0}});
+        return formula(f, expr_at(f->x, expr, remap->coords), value.typing, remap);
+    }
     if (value.kind == VALUE_TILE) value = variable_value(f, to_registers(f, value));
     return (Value){VALUE_VIEW, .view = remap_view(f, *value.view, remap), .repeats = value.repeats};
 }
@@ -262,7 +272,8 @@ static Value broadcast(const Call *call) {
     Remap remap = {0};
     for (int mode = 0, rank = shape_argument(call, 1, shape); mode < rank; mode++)
         remap.coords[mode] = add_mode(f, &remap, shape[mode]);
-    if (!is_tensor_or_tile(value)) return formula(f, as_tile(f, as_number(f, value)).expr, &remap);
+    if (value.kind == VALUE_SCALAR) return formula(f, value.scalar, value.typing, &remap);
+    if (!is_tensor_or_tile(value)) return broadcast_literal(f, as_number(f, value), &remap);
     check_rank(call, 1, remap.rank, value_extents(f, value, extents));
     bool repeats = false;
     for (int mode = 0; mode < remap.rank; mode++) {
@@ -273,7 +284,7 @@ static Value broadcast(const Call *call) {
         remap.coords[mode] = expr_int(f->x, 0);
         repeats = true;
     }
-    if (value.kind == VALUE_TILE) return formula(f, as_number(f, value).tile->expr, &remap);
+    if (value.kind == VALUE_TILE) return formula(f, as_number(f, value).tile->expr, value.typing, &remap);
     value = remap_value(f, value, &remap);
     value.repeats |= repeats;
     return value;
@@ -327,7 +338,7 @@ static Value coord(const Call *call) {
         is_tensor_or_tile(call->arguments[0]) ? extents_argument(call, 0, extents) : shape_argument(call, 0, extents);
     Remap remap = {0};
     for (int mode = 0; mode < rank; mode++) remap.coords[mode] = add_mode(f, &remap, extents[mode]);
-    return formula(f, remap.coords[call->count > 1 ? mode_argument(call, 1, rank) : 0], &remap);
+    return formula(f, remap.coords[call->count > 1 ? mode_argument(call, 1, rank) : 0], (Typing){0}, &remap);
 }
 
 static Value arange(const Call *call) {

@@ -42,7 +42,7 @@ check operators() {
     let seen[q] = sum(b in 0..8, max(r, where(X[q,r] % 8 == b, 1 << b, 0)));
     Y[o,q,z] = where(o == 0, seen[q], where(o == 1, ~seen[q], where(o == 2, sum(r, X[q,r]) % 2,
                where(o == 3, 1 - sum(r, where(X[q,r] > 200, 1, 0)) % 2 * 2,
-               where(o == 4, where(max(r, X[q,r]) > 250, 1, 0), sum(r, X[q,r]) % 256)))));
+               where(o == 4, where(max(r, X[q,r]) > 250, 1, 0), sum(r, X[q,r]))))));
 }
 check types() {
     top[q,z] = max(r, -abs(H[q,r]));

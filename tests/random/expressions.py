@@ -302,14 +302,20 @@ class Expressions:
         shape = self.random.choice([each.shape for each in self.places] or [self.any_shape()])
         if form == "element":
             return f"{self.stored(type, shape).text}[{listed(map(self.index, shape))}]"
-        return f"reduce_{self.combiner(type)}({self.value(type, shape, 0)})"
+        return self.combined("reduce", type, self.value(type, shape, 0))
 
-    def combiner(self, type):
+    def combined(self, kind, type, *arguments):
+        """A reduction or a scan. A sum or a product of a narrow type is wider, and is cast back."""
         if type == BOOL:
-            return self.random.choice(("and", "or", "xor"))
-        return self.random.choice(
-            ["sum", "sum", "min", "max"] + ["prod", "and", "or", "xor"] * (type.is_integer and type != S64)
-        )
+            name = self.random.choice(("and", "or", "xor", "sum"))
+        else:
+            name = self.random.choice(
+                ["sum", "sum", "min", "max"] + ["prod", "and", "or", "xor"] * (type.is_integer and type != S64)
+            )
+        text = f"{kind}_{name}({listed(arguments)})"
+        if name not in ("sum", "prod") or type.bits >= 32:
+            return text
+        return f"{type}({text} / 3)" if self.chance(0.5) else f"{type}({text})"  # dividing shows the high bits
 
     def operand(self, type, shape, depth):
         """A value that broadcasts to `shape`."""
@@ -320,7 +326,7 @@ class Expressions:
             return self.value(type, (*shape[:mode], 1, *shape[mode + 1 :]), depth)
         if form == "reduction":
             source = self.value(type, shape if self.chance(0.7) else self.with_extent(shape, mode), depth)
-            return f"reduce_{self.combiner(type)}({source}, {mode})"
+            return self.combined("reduce", type, source, mode)
         return (
             self.literal(type)
             if form == "literal"
@@ -337,6 +343,7 @@ class Expressions:
             "view": 3, "cast": 3, "where": 1, "coord": 0.5, "arithmetic": 5 * counts, "unary": counts, "fma": 0.5 * counts * type.is_float,
             "bits": 2 * (not type.is_float), "division": 1.5 * type.is_integer, "shift": type.is_integer,
             "scan": counts or type == BOOL, "comparison": 8 * (type == BOOL), "choice": 0.7,
+            "quotient": counts * type.is_float, "root": 0.5 * counts * type.is_float, "literals": 0.7 * counts,
         })  # fmt: skip
 
         def full(of=type):
@@ -367,6 +374,13 @@ class Expressions:
                     *(("floor({})", "ceil({})", "round({})") if type.is_float else ("(~{})", "popcount({})")),
                 ]
             ).format(full())
+        if form == "quotient":
+            return f"({full()} / {random.choice((3, 41, 0.25)) if self.chance(0.3) else full()})"
+        if form == "root":
+            return f"sqrt(abs({full()}))"
+        if form == "literals":  # a choice of literals takes the type that it meets
+            choices = (0.1, -0.3, 2, 0.001) if type.is_float else (self.literal(type), self.literal(type))
+            return f"({full()} + where({full(BOOL)}, {listed(random.sample(choices, 2))}))"
         if form == "fma":
             return f"fma({full()}, {operand()}, {operand()})"
         if form == "bits":
@@ -378,7 +392,7 @@ class Expressions:
             is_leftward = type != S64 and self.chance(0.5)
             return f"({full()} {'<<' if is_leftward else '>>'} {full() if self.chance(0.3) else random.randint(0, type.bits)})"
         if form == "scan":
-            return f"scan_{self.combiner(type)}({full()}, {random.randrange(len(shape))})"
+            return self.combined("scan", type, full(), random.randrange(len(shape)))
         if form == "comparison":
             other = other if other.has_arithmetic else S64
             return f"({full(other)} {random.choice(('<', '<=', '>', '>=', '==', '!='))} {operand(other)})"

@@ -5,10 +5,11 @@ rounds, a NaN's bits) is marked unsure, as is all that depends on it, and is lef
 """
 
 import operator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from elements import BOOL, S64, Invalid
+from elements import BOOL, S64, TYPES, Invalid
 
 
 class Operand:
@@ -33,6 +34,15 @@ class Tile(Operand):
         return self
 
 
+@dataclass
+class Choice:
+    """A `where` of two literals, which has no type until it meets one."""
+
+    condition: Operand
+    first: float
+    second: float
+
+
 def as_tile(operand, type=None):
     """A literal takes `type`; anything else must have it."""
     if isinstance(operand, Operand):
@@ -40,6 +50,8 @@ def as_tile(operand, type=None):
         if type and tile.type != type:
             raise Invalid(f"{tile.type} where {type} is wanted")
         return tile
+    if isinstance(operand, Choice):
+        return where(operand.condition, as_tile(operand.first, type), operand.second)
     type = type or (BOOL if isinstance(operand, bool) else S64)
     if type.is_float:
         return Tile(type, type.rounded(np.float64(operand)))
@@ -78,10 +90,34 @@ def arithmetic(function, left, right):
     return Tile(a.type, result, unsure)
 
 
+def is_near_tie(type, values):
+    """Whether an error of a few ulps of f32 could change how the values round to `type`."""
+    error = np.maximum(np.abs(values) * 2.0**-21, 2.0**-147)
+    return (type.rounded(values - error) != type.rounded(values + error)) & np.isfinite(values)
+
+
+def float_quotient(a, b):
+    """Rounding the f64 quotient again gives the correctly rounded one, as f64 has over twice the bits of f32."""
+    exact, unsure = a.values / b.values, a.unsure | b.unsure | (b.values == 0)  # a zero's sign may be either
+    if a.type.bits <= 16:
+        unsure = unsure | is_near_tie(a.type, exact) | (np.abs(b.values) > 2.0**126)
+    if a.type.bits == 32:  # the reciprocal may serve if this is then multiplied by, or rounded to 16 bits or fewer
+        unsure = unsure | (a.values == 1) | (np.abs(b.values) > 2.0**126)
+        for narrow in "f16", "bf16", "e4m3", "e5m2":
+            unsure = unsure | is_near_tie(TYPES[narrow], exact)
+    return Tile(a.type, a.type.rounded(exact), unsure)
+
+
+def square_root(operand):
+    a = as_tile(operand)
+    exact = np.sqrt(a.values)
+    return Tile(a.type, a.type.rounded(exact), a.unsure | (a.type.bits <= 16 and is_near_tie(a.type, exact)))
+
+
 def division(function, left, right):
     a, b = alike(left, right)
     if a.type.is_float:
-        raise Invalid("a float quotient is approximate")
+        return float_quotient(a, b)
     result = a.type.rounded(np.asarray(function(a.values, b.values)))
     return Tile(a.type, result, a.unsure | b.unsure | (b.values == 0))
 
@@ -138,6 +174,8 @@ def cast(type, operand):
 
 
 def where(condition, first, second):
+    if not isinstance(first, Operand) and not isinstance(second, Operand):
+        return Choice(condition, first, second)
     test, (a, b) = as_tile(condition, BOOL), alike(first, second)
     unsure = test.unsure | np.where(test.values, a.unsure, b.unsure)
     return Tile(a.type, np.where(test.values, a.values, b.values), unsure)
@@ -161,11 +199,19 @@ COMBINERS = {
 }
 
 
+def total_type(type, function):
+    if function not in (np.add, np.multiply) or type.bits >= 32:
+        return type
+    is_unsigned = type.name == "u16" or (type.kind == "u" and function is np.multiply)
+    return TYPES["f32" if type.is_float else "u32" if is_unsigned else "s32"]
+
+
 def combine(function, is_scan, operand, mode=None):
     def over(ufunc, values):
         return ufunc.accumulate(values, mode) if is_scan else ufunc.reduce(values, mode, keepdims=mode is not None)
 
     a = as_tile(operand)
+    a = cast(total_type(a.type, function), a)
     unsure = over(np.logical_or, a.unsure)
     if a.type.is_float and function is np.multiply:
         raise Invalid("a product of floats rounds")
@@ -194,6 +240,7 @@ FUNCTIONS = {
     "fma": lambda a, b, c: as_tile(a) * b + c,
     "min": partial(arithmetic, np.minimum),
     "max": partial(arithmetic, np.maximum),
+    "sqrt": square_root,
     "abs": partial(unary, np.abs),
     "floor": partial(unary, np.floor),
     "ceil": partial(unary, np.ceil),

@@ -1,0 +1,1 @@
+const TINY = 1e-400; //~ ERROR too small for f64
