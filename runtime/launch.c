@@ -39,8 +39,9 @@ typedef struct Call {
     int count;
     const TlLaunch *launch;
     Residence *residence;
-    bool pushed_context, temporary_scratch;
+    bool pushed_context;
     CudaAddress scratch;
+    ScratchOwner scratch_owner;
     Plan plan;
     CudaFunction function;
     uint8_t *parameters;
@@ -128,7 +129,7 @@ static TlError *check_devices(const Call *call, bool *on_trust) {
 
 static TlError *reserve_scratch(Call *call, size_t bytes) {
     if (!bytes || call->scratch || call->launch->prepare_only) return NULL;
-    return residence_scratch(call->residence, call->launch->stream, bytes, &call->scratch, &call->temporary_scratch);
+    return residence_scratch(call->residence, call->launch, bytes, &call->scratch, &call->scratch_owner);
 }
 
 static bool has_failed(TlError *error) {
@@ -250,11 +251,12 @@ TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, con
     TlError *error = prepare(&call);
     // The driver may block on a full queue, so the lock is let go first, unless another thread's launch could then
     // come between this one and the zeroing of the scratch memory that they share.
-    bool shares_scratch = call.scratch && !call.temporary_scratch;
+    bool shares_scratch = call.scratch && call.scratch_owner == SCRATCH_OF_STREAM;
     if (!shares_scratch) pthread_mutex_unlock(&kernel->lock);
     if (!error) error = submit(&call);
     if (shares_scratch) pthread_mutex_unlock(&kernel->lock);
-    if (call.scratch && call.temporary_scratch) kernel->gpu->driver.MemFreeAsync(call.scratch, call.launch->stream);
+    if (call.scratch && call.scratch_owner == SCRATCH_OF_LAUNCH)
+        kernel->gpu->driver.MemFreeAsync(call.scratch, call.launch->stream);
     if (!error && call.launch->wait) error = driver_wait(&kernel->gpu->driver, call.launch->stream);
     if (call.pushed_context) driver_leave(&kernel->gpu->driver, true);
     return error;

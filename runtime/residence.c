@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/bind.h"
 #include "runtime/error.h"
 
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };
@@ -27,6 +28,7 @@ void residence_free(Residence *residence) {
         driver->CtxSynchronize();
         for (int i = 0; i < SCRATCH_STREAMS; i++)
             if (residence->scratch[i].address) driver->MemFree(residence->scratch[i].address);
+        driver->CtxSynchronize(); // the driver's pool holds freed memory until the next wait
         driver_leave(driver, true);
     }
     for (int i = 0; i < MAX_ENTRIES; i++)
@@ -115,20 +117,32 @@ bool stream_is_capturing(const Driver *driver, CudaStream stream) {
 
 // Launches on one stream run in order, so they can share memory. A graph may be replayed on any stream, so it must own
 // its scratch; so must the launches on streams beyond the first few, or short-lived streams would pile memory up.
-TlError *residence_scratch(Residence *residence, CudaStream stream, size_t bytes, CudaAddress *address,
-                           bool *temporary) {
+TlError *residence_scratch(Residence *residence, const TlLaunch *launch, size_t bytes, CudaAddress *address,
+                           ScratchOwner *owner) {
     static const char action[] = "allocate scratch memory";
     const Driver *driver = residence->driver;
+    CudaStream stream = launch->stream;
+    void *given = NULL;
+    if (launch->allocate_scratch && !launch->allocate_scratch(launch->user, bytes, &given))
+        return driver_check(driver, DRIVER_OUT_OF_MEMORY, action);
+    if ((uintptr_t)given % SCRATCH_ALIGNMENT)
+        return error_new(TL_ERROR_ARGUMENT, "the scratch memory at %p is not aligned to %d bytes", given,
+                         SCRATCH_ALIGNMENT);
+    if (given) {
+        *address = (uintptr_t)given;
+        *owner = SCRATCH_OF_CALLER;
+        return NULL;
+    }
     struct StreamScratch *kept = NULL;
     CudaId id = 0;
-    if (!stream_is_capturing(driver, stream)) {
+    if (!launch->allocate_scratch && !stream_is_capturing(driver, stream)) {
         TRY(driver_check(driver, driver->StreamGetId(stream, &id), "use the stream"));
         for (int i = SCRATCH_STREAMS - 1; i >= 0; i--) {
             struct StreamScratch *slot = &residence->scratch[i];
             if (slot->address ? slot->stream == id : !kept) kept = slot;
         }
     }
-    *temporary = !kept;
+    *owner = kept ? SCRATCH_OF_STREAM : SCRATCH_OF_LAUNCH;
     if (!kept) return driver_check(driver, driver->MemAllocAsync(address, bytes, stream), action);
     if (kept->bytes < bytes) {
         if (kept->address) driver->MemFreeAsync(kept->address, stream);

@@ -34,9 +34,14 @@ TlError *residence_check_target(const Residence *residence, const TlKernel *kern
 // Has the driver compile the entry, the first time that it is asked for.
 TlError *residence_function(Residence *residence, const TlKernel *kernel, const Entry *entry, CudaFunction *function);
 
-// Memory for the next launch on `stream`. If it is `temporary`, free it on that stream after the launch.
-TlError *residence_scratch(Residence *residence, CudaStream stream, size_t bytes, CudaAddress *address,
-                           bool *temporary);
+typedef enum ScratchOwner {
+    SCRATCH_OF_STREAM, // kept here, and shared by the launches on one stream
+    SCRATCH_OF_LAUNCH, // to be freed on the stream after the launch
+    SCRATCH_OF_CALLER,
+} ScratchOwner;
+
+TlError *residence_scratch(Residence *residence, const TlLaunch *launch, size_t bytes, CudaAddress *address,
+                           ScratchOwner *owner);
 
 bool stream_is_capturing(const Driver *driver, CudaStream stream);
 

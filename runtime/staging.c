@@ -24,15 +24,6 @@ static TlError *finish(Staging *staging) {
     return driver_wait(&staging->driver, staging->launch.stream);
 }
 
-TlError *staging_download(Staging *staging, int index, void *to) {
-    const TlArgument *copy = &staging->copies[index];
-    TRY(finish(staging));
-    CudaResult result = staging->driver.MemcpyAsync((uintptr_t)to, (uintptr_t)copy->data, tl_tensor_bytes(copy),
-                                                    staging->launch.stream);
-    TRY(driver_check(&staging->driver, result, "copy a tensor from the GPU"));
-    return finish(staging);
-}
-
 TlError *staging_open(Staging *staging, TlKernel *kernel, const TlArgument *arguments, int count,
                       const TlLaunch *launch) {
     *staging = (Staging){.launch = launch ? *launch : (TlLaunch){0}, .originals = arguments};
@@ -60,25 +51,47 @@ TlError *staging_open(Staging *staging, TlKernel *kernel, const TlArgument *argu
 void staging_close(Staging *staging) {
     for (int i = 0; i < staging->count; i++)
         if (staging->allocations[i]) staging->driver.MemFree(staging->allocations[i]);
+    if (staging->scratch) staging->driver.MemFree(staging->scratch);
     driver_leave(&staging->driver, staging->pushed_context);
+}
+
+static TlError *copy_and_wait(Staging *staging, void *to, const void *from, size_t bytes) {
+    CudaResult result = staging->driver.MemcpyAsync((uintptr_t)to, (uintptr_t)from, bytes, staging->launch.stream);
+    TRY(driver_check(&staging->driver, result, "copy a tensor from the GPU"));
+    return finish(staging);
+}
+
+TlError *staging_download(Staging *staging, int index, void *to) {
+    const TlArgument *copy = &staging->copies[index];
+    TRY(finish(staging));
+    return copy_and_wait(staging, to, copy->data, tl_tensor_bytes(copy));
+}
+
+static TlError *copy_elements_back(Staging *staging, int index, void *to) {
+    const TlArgument *tensor = &staging->originals[index];
+    void *whole = malloc(tl_tensor_bytes(tensor));
+    TlError *error = whole ? staging_download(staging, index, whole) : error_no_memory();
+    for (int64_t i = 0, count = element_count(tensor); i < count && !error; i++) {
+        int64_t offset = element_offset(tensor, i);
+        element_store(tensor->type, to, offset, element_load(tensor->type, whole, offset));
+    }
+    free(whole);
+    return error;
 }
 
 // The gaps of a strided output may hold another output's elements, so only its own go back.
 static TlError *copy_back(Staging *staging, int index) {
     const TlArgument *tensor = &staging->originals[index];
     size_t bytes = tl_tensor_bytes(tensor);
-    int64_t count = element_count(tensor);
     if (!bytes) return NULL;
-    if (bytes == ((size_t)count * (size_t)tl_type_bits(tensor->type) + 7) / 8 ||
-        driver_locate(&staging->driver, tensor->data) >= 0)
+    if (bytes == ((size_t)element_count(tensor) * (size_t)tl_type_bits(tensor->type) + 7) / 8)
         return staging_download(staging, index, tensor->data);
-    void *whole = malloc(bytes);
-    TlError *error = whole ? staging_download(staging, index, whole) : error_no_memory();
-    for (int64_t i = 0; i < count && !error; i++) {
-        int64_t offset = element_offset(tensor, i);
-        element_store(tensor->type, tensor->data, offset, element_load(tensor->type, whole, offset));
-    }
-    free(whole);
+    if (driver_locate(&staging->driver, tensor->data) < 0) return copy_elements_back(staging, index, tensor->data);
+    void *merged = malloc(bytes);
+    TlError *error = merged ? copy_and_wait(staging, merged, tensor->data, bytes) : error_no_memory();
+    if (!error) error = copy_elements_back(staging, index, merged);
+    if (!error) error = copy_and_wait(staging, tensor->data, merged, bytes);
+    free(merged);
     return error;
 }
 
@@ -139,9 +152,19 @@ TlError *staging_time(Staging *staging, TlKernel *kernel, TlTiming *timing) {
     return NULL;
 }
 
+// Every launch of a timing has the same arguments, so none needs more than the first one got.
+static bool lend_scratch(void *user, size_t bytes, void **memory) {
+    Staging *staging = user;
+    if (!staging->scratch && !staging->driver.MemAlloc(&staging->scratch, bytes)) staging->scratch_bytes = bytes;
+    *memory = (void *)(uintptr_t)staging->scratch;
+    return bytes <= staging->scratch_bytes;
+}
+
 TlError *tl_time(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch, TlTiming *timing) {
     Staging staging;
     TlError *error = staging_open(&staging, kernel, arguments, count, launch);
+    staging.launch.allocate_scratch = lend_scratch;
+    staging.launch.user = &staging;
     if (!error) error = staging_time(&staging, kernel, timing);
     staging_close(&staging);
     return error;

@@ -12,6 +12,8 @@ typedef struct Staging {
     const TlArgument *originals;
     TlArgument copies[TL_MAX_PARAMETERS];
     CudaAddress allocations[TL_MAX_PARAMETERS];
+    CudaAddress scratch; // of tl_time
+    size_t scratch_bytes;
 } Staging;
 
 // Checks the arguments, and copies them. The context stays current until staging_close, which is due either way.

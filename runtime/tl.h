@@ -173,6 +173,12 @@ typedef struct TlLaunch {
     bool prepare_only;  // check the arguments and load the code, but launch nothing
     bool wait;          // return only when the stream has finished the kernel
     const char **entry; // if not NULL, receives the name of the PTX entry chosen, or NULL if the grid is empty
+    // If not NULL, gives tl_launch its scratch memory, so that the kernel keeps none. It sets `*memory` to GPU memory
+    // aligned to 256 bytes that nothing else uses until the stream has run the kernel, or leaves it NULL to ask for a
+    // stream-ordered allocation. After it returns false, for no memory, it may be asked for less. It must not launch
+    // this kernel.
+    bool (*allocate_scratch)(void *user, size_t bytes, void **memory);
+    void *user;
 } TlLaunch;
 
 // Checks the arguments, whose tensors are in GPU memory, and queues the kernel. Works under stream capture.

@@ -2,6 +2,7 @@
 #include "api/python/call.h"
 
 #include "api/python/dlpack.h"
+#include "api/python/torch.h"
 
 PyObject *lenient_text(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
@@ -134,6 +135,13 @@ static bool read_argument(Call *call, int index, bool written) {
     }
     PyObject *framework = PyTuple_GetItem(row, 0);
     const DlpackExchange *exchange = exchange_in(PyTuple_GetItem(row, 1));
+    PyObject *torch_hooks = PyTuple_GetItem(row, 2);
+    if (torch_hooks != Py_None) {
+        call->torch_hooks = torch_hooks;
+        if (!call->torch_arguments && !torch_check_tracers(call)) return false;
+        call->torch_arguments |= UINT64_C(1) << index;
+        call->torch_written |= (uint64_t)written << index;
+    }
     int device = ON_HOST;
     if (!(exchange && describe_through_dlpack(call, exchange, index, argument, &device)) &&
         !describe_through_python(call, framework, index, written, argument, &device))
@@ -224,6 +232,9 @@ bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *k
     call->first = -1;
     call->device = ON_HOST;
     call->launch = (TlLaunch){0};
+    call->scratch = call->torch_hooks = NULL;
+    call->torch_arguments = call->torch_written = 0;
+    call->torch_is_watching = false;
     memset(call->objects, 0, (size_t)launcher->count * sizeof *call->objects);
     Py_ssize_t given = PyTuple_Size(positional), position = 0;
     if (given > launcher->count) return REFUSE(call, "takes %d arguments, not %zd", launcher->count, given);
@@ -245,6 +256,20 @@ bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *k
 
 void call_close(Call *call) {
     for (int i = 0; i < call->launcher->count; i++) Py_XDECREF(call->objects[i]);
+    Py_XDECREF(call->scratch);
+}
+
+bool call_allocate_scratch(void *user, size_t bytes, void **memory) {
+    Call *call = user;
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear(); // a larger request failed
+    if (!PyErr_Occurred())
+        call->scratch =
+            PyObject_CallMethod(call->framework, "scratch", "On", call->objects[call->first], (Py_ssize_t)bytes);
+    if (call->scratch) *memory = PyLong_AsVoidPtr(PyTuple_GetItem(call->scratch, 1));
+    bool done = !PyErr_Occurred();
+    PyGILState_Release(state);
+    return done;
 }
 
 PyObject *call_results(const Call *call) {

@@ -13,8 +13,8 @@ typedef struct Launcher {
     TlKernel *kernel;
     const TlParameter *parameters;
     int count;
-    PyObject *frameworks; // maps a type to None, or to its Framework and its DLPack exchange capsule or None
-    PyObject *is_neg;     // the name of a method
+    PyObject *frameworks;             // the FrameworkTable of tlc/_frameworks.py
+    PyObject *is_neg, *requires_grad; // names of attributes
     bool ran_on_gpu;
 } Launcher;
 
@@ -30,11 +30,19 @@ typedef struct Call {
     PyObject *framework; // borrowed from the launcher's table
     const struct DlpackExchange *exchange;
     TlLaunch launch;
+    PyObject *scratch;                       // owned; what Framework.scratch returned
+    PyObject *torch_hooks;                   // borrowed; NULL if no argument is PyTorch's
+    uint64_t torch_arguments, torch_written; // a bit for each parameter; `written` leaves out those allocated here
+    bool torch_is_watching;                  // a dispatch mode or forward differentiation is on
 } Call;
 
 // Reads the arguments, and allocates the `out` tensors that were left out. Call call_close either way.
 bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords);
 void call_close(Call *call);
+
+// A TlLaunch's allocate_scratch, whose `user` is the Call. It takes the interpreter's lock, and leaves the framework's
+// exception set if it fails.
+bool call_allocate_scratch(void *user, size_t bytes, void **memory);
 
 PyObject *call_results(const Call *call); // None, the only `out` tensor, or a tuple of them
 

@@ -2,6 +2,7 @@
 // let go around every call that can take long.
 #include "api/python/call.h"
 
+#include "api/python/torch.h"
 #include "api/show.h"
 #include "api/tune.h"
 
@@ -107,7 +108,8 @@ static PyObject *launcher_new(PyTypeObject *type, PyObject *arguments, PyObject 
     launcher->parameters = tl_parameters(kernel, &launcher->count);
     launcher->frameworks = Py_NewRef(frameworks);
     launcher->is_neg = PyUnicode_InternFromString("is_neg");
-    if (!launcher->is_neg) Py_CLEAR(launcher);
+    launcher->requires_grad = PyUnicode_InternFromString("requires_grad");
+    if (!launcher->is_neg || !launcher->requires_grad) Py_CLEAR(launcher);
     return (PyObject *)launcher;
 }
 
@@ -117,6 +119,7 @@ static void launcher_free(PyObject *self) {
     Py_DECREF(launcher->code);
     Py_DECREF(launcher->frameworks);
     Py_XDECREF(launcher->is_neg);
+    Py_XDECREF(launcher->requires_grad);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
@@ -154,12 +157,22 @@ static void print_text(void *user, const char *text) {
 static PyObject *run(Call *call) {
     Launcher *launcher = call->launcher;
     if (call->device != ON_HOST && !keep_loaded(launcher)) return NULL;
+    // PyTorch may refuse a write, so it is told before anything is written.
+    if (call->torch_hooks && !torch_announce_writes(call)) return NULL;
+    call->launch.allocate_scratch = call_allocate_scratch;
+    call->launch.user = call;
     PyThreadState *thread = PyEval_SaveThread();
     TlError *error =
         call->device == ON_HOST
             ? tl_simulate(launcher->kernel, call->arguments, launcher->count, &(TlSimulation){.on_print = print_text})
             : tl_launch(launcher->kernel, call->arguments, launcher->count, &call->launch);
     PyEval_RestoreThread(thread);
+    // The framework's own exception says best that it has no memory, unless the launch did without.
+    if (PyErr_Occurred()) {
+        tl_error_free(error);
+        if (error || !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+        PyErr_Clear();
+    }
     return error ? raise_error(error) : call_results(call);
 }
 

@@ -89,6 +89,15 @@ def test_scratch_is_zeroed_for_each_launch_and_each_replay(torch, cuda):
         assert sorted(tickets.tolist()) == list(range(300))
 
 
+def test_scratch_comes_from_pytorch_and_goes_back(torch, cuda):
+    source = "kernel k(out Y: s32[1], scratch zeroed W: s32[1 << 24]) threads(32) { Y[0] = W[5] + 1; }"
+    kernel, y = tlc.compile(source).k, torch.zeros(1, dtype=torch.int32)
+    cuda.reset_peak_memory_stats()
+    before = cuda.memory_allocated()
+    assert kernel(y).item() == 1
+    assert cuda.max_memory_allocated() >= before + (4 << 24) and cuda.memory_allocated() <= before
+
+
 def test_tuning_checks_times_and_remembers(torch, cuda, tmp_path, monkeypatch):
     monkeypatch.setenv("TLC_CACHE_DIR", str(tmp_path))
     double = tlc.load(Path(__file__).parents[1] / "mock/tuned.tl", WRONG=0).double

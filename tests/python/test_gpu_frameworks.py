@@ -40,3 +40,36 @@ def test_jax_arrays_are_read_in_place_and_never_overwritten():
         plain.scale(x, y, 1)
     with pytest.raises(tlc.ArgumentError, match="X cannot be used: it is being traced"):
         jax.jit(lambda x: plain.scale(x, factor=1))(x)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (1, 5), (3, 1), (0, 5)])
+def test_a_column_major_output_is_allocated_so_by_jax(shape):
+    jax = pytest.importorskip("jax")
+    source = """kernel k(X: f32[M,N], out Y: f32[M,N] @ (M,N):(1,M)) threads(32) {
+        copy(tile(X, (8,8), (0,0)), tile(Y, (8,8), (0,0)));
+    }"""
+    values = np.arange(shape[0] * shape[1], dtype=np.float32).reshape(shape)
+    y = tlc.compile(source).k(jax.numpy.asarray(values))
+    assert np.array_equal(y, values) and np.array_equal(y + 1, values + 1)
+
+
+def test_scratch_under_jax():
+    jax = pytest.importorskip("jax")
+    source = """kernel k(X: s32[1], out Y: s32[1], scratch zeroed W: s32[1]) threads(32) { Y[0] = X[0] + W[0]; }"""
+    assert tlc.compile(source).k(jax.numpy.asarray([7])).tolist() == [7]
+
+
+def test_scratch_under_cupy_and_its_graphs():
+    cupy = pytest.importorskip("cupy")
+    if not cupy.cuda.is_available():
+        pytest.skip("needs a GPU")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        tickets = cupy.empty(300, np.int32)
+        assert sorted(plain.tickets(tickets).tolist()) == list(range(300))
+        stream.begin_capture()
+        plain.tickets(tickets)
+        graph = stream.end_capture()
+        bystander = cupy.full(64, 9, np.int32)  # would get the graph's scratch memory, if the pool had it
+        tickets.fill(-1)
+        graph.launch(stream)
+        assert sorted(tickets.tolist()) == list(range(300)) and (bystander.get() == 9).all()

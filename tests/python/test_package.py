@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ def test_slices_broadcasts_and_empty_arrays_work():
         ((x, np.empty((5, 6), np.float32), 1), {}, "M is 4, from X"),
         ((x, None, "2"), {}, "factor cannot be used"),
         ((x, None, 1 << 70), {}, "factor cannot be used"),
+        ((x, None, -1e39), {}, "factor is -1e.39, which is beyond the range of f32"),
         ((x, None, x), {}, "factor must be a number"),
         ((x,), {}, "factor is missing"),
         ((x, None, 1, 1), {}, "takes 3 arguments, not 4"),
@@ -89,7 +91,7 @@ def test_importing_loads_nothing_heavy():
 
 
 ON_MOCK = """
-import ctypes, sys, types, numpy as np, pytest, tlc
+import contextlib, ctypes, sys, types, numpy as np, pytest, tlc
 cuda, pointer = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
 cuda.cuDevicePrimaryCtxRetain(ctypes.byref(pointer), 1)
 cuda.cuCtxPushCurrent_v2(pointer)
@@ -100,14 +102,16 @@ class ndarray:
         cuda.cuMemAlloc_v2(ctypes.byref(pointer), ctypes.c_size_t(values.nbytes))
         self.host = np.frombuffer((ctypes.c_char * values.nbytes).from_address(pointer.value), values.dtype)
         self.host[:] = values.ravel()
-        self.data, self.device = types.SimpleNamespace(ptr=pointer.value), types.SimpleNamespace(id=gpu)
+        self.data, self.device = types.SimpleNamespace(ptr=pointer.value), contextlib.nullcontext()
+        self.device.id = gpu
         self.dtype, self.itemsize, self.shape, self.strides = values.dtype, values.itemsize, values.shape, values.strides
 
 asked = []
 def get_current_stream(gpu):
     asked.append(gpu)
-    return types.SimpleNamespace(ptr=0)
-sys.modules["cupy"] = types.SimpleNamespace(cuda=types.SimpleNamespace(get_current_stream=get_current_stream))
+    return types.SimpleNamespace(ptr=0, is_capturing=lambda: False)
+cupy = sys.modules["cupy"] = types.SimpleNamespace(__version__="13.0.0rc1")
+cupy.cuda = types.SimpleNamespace(get_current_stream=get_current_stream)
 """
 
 
@@ -129,6 +133,58 @@ with pytest.raises(tlc.ArgumentError, match="Y is on GPU 0, but X is on GPU 1"):
 """)
 
 
+def test_scratch_comes_from_the_framework_and_goes_back():
+    on_mock(f"""
+lent, alive = [], []
+class Memory:
+    def __init__(self, size):
+        lent.append(ndarray(np.full(size // 4, 77, np.int32)))
+        alive.append(size)
+        self.ptr = lent[-1].data.ptr
+    def __del__(self):
+        alive.pop()
+cupy.cuda.alloc = Memory
+tickets, drawn = tlc.load({str(KERNELS)!r}).tickets, ndarray(np.zeros(5, np.int32))
+for _ in range(2):
+    assert sorted(tickets(drawn).host) == [0, 1, 2, 3, 4] and not alive
+assert [it.host[0] for it in lent] == [5, 5]
+
+def full(size):
+    raise MemoryError("the pool is full")
+cupy.cuda.alloc = full
+with pytest.raises(MemoryError, match="the pool is full"):
+    tickets(drawn)
+""")
+
+
+def test_a_product_does_without_aligned_copies_if_the_framework_has_no_memory():
+    on_mock("""
+refused = []
+def full(size):
+    refused.append(size)
+    raise MemoryError
+cupy.cuda.alloc = full
+a, b = np.random.default_rng(0).integers(-2, 3, (2, 35, 261)).astype(np.float16)
+c = ndarray(np.zeros((35, 2), np.float16))
+tlc.load(tlc.example("gemm.tl"), arch="sm_80", BM=64, BN=64).gemm(ndarray(a), ndarray(b[:2]), c)
+assert refused and (c.host == (a @ b[:2].T).ravel()).all()
+""")
+
+
+@pytest.mark.parametrize(
+    ("package", "array", "version", "text"),
+    [
+        ("torch", "Tensor", "2.4.1+cu121", "PyTorch 2.5 or later, and this is PyTorch 2.4.1"),
+        ("jax", "Array", "0.6.2", "JAX 0.7 or later, and this is JAX 0.6.2"),
+        ("cupy", "ndarray", "12.3.0", "CuPy 13.0 or later, and this is CuPy 12.3.0"),
+    ],
+)
+def test_a_framework_that_is_too_old_is_refused_by_name(package, array, version, text, monkeypatch):
+    monkeypatch.setitem(sys.modules, package, types.SimpleNamespace(__version__=version))
+    with pytest.raises(tlc.ArgumentError, match=text):
+        module.scale(type(array, (), {"__module__": package})(), factor=1)
+
+
 def test_tuning_returns_the_fastest_kernel(tmp_path):
     on_mock(
         f"""
@@ -142,6 +198,15 @@ assert not double.tune(x, Y=y).tuning.timed and double.tune(x, y, retune=True).t
 """,
         TLC_CACHE_DIR=str(tmp_path),
     )
+
+
+def test_tuning_never_swaps_a_kernel_for_an_edited_one(tmp_path):
+    path, source = tmp_path / "k.tl", "kernel k(out X: s32[1]) threads(32) { X[0] = 1; }"
+    path.write_text(source)
+    kernel = tlc.load(path).k
+    path.write_text(source.replace("= 1", "= 2"))
+    with pytest.raises(tlc.ArgumentError, match="k: its source has changed"):
+        kernel.tune(np.zeros(1, np.int32))
 
 
 def test_keywords_override_constants():

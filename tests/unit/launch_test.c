@@ -260,6 +260,42 @@ START_TEST(each_stream_has_its_own_scratch_and_few_keep_it) {
 }
 END_TEST
 
+static bool give_scratch(void *memory, size_t bytes, void **given) {
+    *given = memory;
+    return bytes <= 512;
+}
+
+START_TEST(a_kernel_keeps_no_scratch_after_the_callers_allocator_or_a_timing) {
+    mock.on_launch = watch_tiled;
+    char *memory = on_gpu(0, 512);
+    TlLaunch launch = {.allocate_scratch = give_scratch, .user = memory};
+    for (int i = 0; i < 2; i++) succeeds(tl_launch(tiled, tiling, 2, &launch));
+    ck_assert((char *)seen.work == memory + 256 && seen.unzeroed == 0);
+    launch.user = memory + 16;
+    fails(tl_launch(tiled, tiling, 2, &launch), TL_ERROR_ARGUMENT, "not aligned to 256 bytes");
+    launch.user = NULL;
+    succeeds(tl_launch(tiled, tiling, 2, &launch));
+    succeeds(tl_time(tiled, tiling, 2, NULL, &(TlTiming){.budget_seconds = 0.001}));
+    ck_assert(mock.allocations == 0 && seen.unzeroed == 0);
+}
+END_TEST
+
+START_TEST(running_keeps_both_of_two_interleaved_outputs_in_gpu_memory) {
+    TlModule *pair;
+    succeeds(tl_compile(
+        &(TlSource){
+            .text =
+                "kernel k(out A: s32[M,N], out B: s32[M,N]) threads(32) { for i in 0..2 { A[i,0] = 1; B[i,0] = 2; } }"},
+        &pair));
+    int32_t *both = on_gpu(0, 4 * sizeof *both);
+    TlArgument arguments[] = {tl_matrix(both, TL_S32, 2, 1), tl_matrix(both + 1, TL_S32, 2, 1)};
+    arguments[0].strides[0] = arguments[1].strides[0] = 2;
+    succeeds(tl_run(tl_kernel_at(pair, 0), arguments, 2, NULL));
+    ck_assert_mem_eq(both, ((int32_t[]){1, 2, 1, 2}), 4 * sizeof *both);
+    tl_free(pair);
+}
+END_TEST
+
 START_TEST(a_graph_owns_its_scratch) {
     mock.on_launch = watch_tiled;
     struct CUstream_st stream = {1, false};
@@ -375,6 +411,8 @@ int main(void) {
     tcase_add_test(cases, an_earlier_fault_is_not_blamed_on_a_tensor);
     tcase_add_test(cases, a_cluster_past_the_portable_size_is_asked_for);
     tcase_add_test(cases, each_stream_has_its_own_scratch_and_few_keep_it);
+    tcase_add_test(cases, a_kernel_keeps_no_scratch_after_the_callers_allocator_or_a_timing);
+    tcase_add_test(cases, running_keeps_both_of_two_interleaved_outputs_in_gpu_memory);
     tcase_add_loop_test(cases, a_graph_owns_its_scratch, 0, 2);
     tcase_add_loop_test(cases, a_host_pointer_let_through_in_a_capture_is_still_refused_later, 0, 2);
     tcase_add_test(cases, an_unfit_driver_says_what_to_do);

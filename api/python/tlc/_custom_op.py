@@ -26,7 +26,7 @@ class Outlines(Torch):
         return Outline(super().allocate(like.tensor, type, shape, strides))
 
 
-FRAMEWORKS[Outline] = (Outlines(), None)
+FRAMEWORKS[Outline] = (Outlines(), None, None)
 
 
 def modes(parameter: Parameter) -> list[str]:
@@ -57,7 +57,25 @@ def schema_type(parameter: Parameter, index: int) -> str:
     return "bool" if parameter.type == "bool" else "SymInt" if parameter.type[0] in "su" else "float"
 
 
+def track_mutations(op: Any, kernel: Kernel, names: list[str]) -> None:
+    """PyTorch takes no gradient for an operator that mutates, and by itself leaves the mutated tensors detached."""
+    from ._torch import track
+
+    def launch_tracked(*arguments: Any) -> Any:
+        given = dict(zip(names, arguments))
+        track(kernel, [given.get(it.name) for it in kernel.parameters])
+        with torch.no_grad(), torch._C._AutoDispatchBelowAutograd():
+            results = op(*arguments)
+        made = iter(results if isinstance(results, tuple) else [results])
+        track(kernel, [next(made) if it.role == "out" else given[it.name] for it in kernel.parameters])
+        return results
+
+    for key in "AutogradCPU", "AutogradCUDA":
+        op._lib.impl(op._name, launch_tracked, key)
+
+
 def register(kernel: Kernel, name: str) -> Any:
+    Torch().check_version()
     inputs = [parameter for parameter in kernel.parameters if parameter.role != "out"]
     outputs = [parameter for parameter in kernel.parameters if parameter.role == "out"]
     names = [parameter.name for parameter in inputs]
@@ -80,4 +98,6 @@ def register(kernel: Kernel, name: str) -> Any:
     mutated = [parameter.name for parameter in inputs if parameter.role == "inout"]
     op = torch.library.custom_op(name, launch, mutates_args=mutated, schema=f"({taken}) -> {returned}")
     op.register_fake(trace)
+    if mutated:
+        track_mutations(op, kernel, names)
     return op

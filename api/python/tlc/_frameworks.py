@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from ._errors import ArgumentError
 
 TYPE_CHECKING = False  # importing `typing` would take longer than the rest of the package
@@ -58,6 +60,15 @@ def span(shape: Ints, strides: Ints) -> int:
 
 
 class Framework:
+    package = title = ""
+    oldest: Ints = ()  # the first version that works
+
+    def check_version(self) -> None:
+        found = sys.modules[self.package].__version__
+        if self.oldest and tuple(map(int, found.split(".")[:2])) < self.oldest:
+            oldest = ".".join(map(str, self.oldest))
+            raise ArgumentError(f"tlc needs {self.title} {oldest} or later, and this is {self.title} {found}")
+
     def describe(self, array: Any, written: bool) -> Description:
         raise NotImplementedError
 
@@ -65,12 +76,19 @@ class Framework:
         """A new array on the device of `like`."""
         raise NotImplementedError
 
+    def scratch(self, like: Any, size: int) -> tuple[object, int]:
+        """What owns `size` bytes until the launch is queued, and their address. With 0, libtl allocates them."""
+        array = self.allocate(like, "u8", (size,), (1,))
+        return array, self.describe(array, False)[0]
+
     def stream(self, gpu: int) -> int | None:
         """The current stream. None: there is no such thing, so the launch is waited for."""
         return None
 
 
 class NumPy(Framework):
+    package = "numpy"
+
     def describe(self, array: Any, written: bool) -> Description:
         address, read_only = array.__array_interface__["data"]
         if written and read_only:
@@ -86,6 +104,8 @@ class NumPy(Framework):
 
 
 class CuPy(Framework):
+    package, title, oldest = "cupy", "CuPy", (13, 0)
+
     def describe(self, array: Any, written: bool) -> Description:
         return array.data.ptr, type_of(array.dtype), array.shape, element_strides(array), array.device.id
 
@@ -97,6 +117,15 @@ class CuPy(Framework):
             memory = cupy.cuda.alloc(span(shape, strides) * dtype.itemsize)
             return cupy.ndarray(shape, dtype, memory, tuple(stride * dtype.itemsize for stride in strides))
 
+    def scratch(self, like: Any, size: int) -> tuple[object, int]:
+        import cupy
+
+        with like.device:
+            if cupy.cuda.get_current_stream(like.device.id).is_capturing():
+                return None, 0  # CuPy's pool would hand the memory out again while the graph still uses it
+            memory = cupy.cuda.alloc(size)
+        return memory, memory.ptr
+
     def stream(self, gpu: int) -> int:
         import cupy
 
@@ -105,6 +134,8 @@ class CuPy(Framework):
 
 class Torch(Framework):
     """From PyTorch 2.10 on, ordinary tensors and the stream are read in C, through DLPack's exchange table."""
+
+    package, title, oldest = "torch", "PyTorch", (2, 5)
 
     def describe(self, array: Any, written: bool) -> Description:
         if array.device.type not in ("cpu", "cuda"):
@@ -119,6 +150,12 @@ class Torch(Framework):
 
         return like.new_empty_strided(shape, strides, dtype=getattr(torch, DTYPES[type]))
 
+    def scratch(self, like: Any, size: int) -> tuple[object, int]:
+        import torch
+
+        tensor = like.new_empty(size, dtype=torch.uint8)
+        return tensor, tensor.data_ptr()
+
     def stream(self, gpu: int) -> int:
         import torch
 
@@ -127,6 +164,8 @@ class Torch(Framework):
 
 class Jax(Framework):
     """JAX keeps its streams to itself, so its arrays are waited for before the launch, and the kernel after it."""
+
+    package, title, oldest = "jax", "JAX", (0, 7)
 
     def describe(self, array: Any, written: bool) -> Description:
         if written:
@@ -148,9 +187,14 @@ class Jax(Framework):
 
     def allocate(self, like: Any, type: str, shape: Ints, strides: Ints) -> Any:
         import jax.numpy
+        from jax.experimental.layout import Format, Layout
 
         (device,) = like.devices()
-        return jax.numpy.zeros(shape, numpy_dtype(type), device=device)
+        array = jax.numpy.zeros(shape, numpy_dtype(type), device=device)
+        order = sorted(range(len(shape)), key=lambda mode: -strides[mode])
+        if order == sorted(order):
+            return array
+        return jax.device_put(array, Format(Layout(tuple(order)), array.sharding))
 
 
 BY_CLASS = {"numpy.ndarray": NumPy(), "cupy.ndarray": CuPy(), "torch.Tensor": Torch()}
@@ -158,13 +202,23 @@ BY_CLASS |= dict.fromkeys(("jaxlib.ArrayImpl", "jax.Array", "jax.Tracer"), Jax()
 
 
 class FrameworkTable(dict):
-    """What the extension looks each argument's class up in: None, or its Framework and its DLPack exchange table."""
+    """What the extension looks each argument's class up in.
 
-    def __missing__(self, cls: type) -> tuple[Framework, object] | None:
+    A row is None for a class that is no array. Otherwise it has the Framework, and then PyTorch's DLPack exchange table
+    and its hooks, or None for each.
+    """
+
+    def __missing__(self, cls: type) -> tuple[Framework, object, object] | None:
         names = (f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
         framework = next((BY_CLASS[name] for name in names if name in BY_CLASS), None)
-        exchange = getattr(cls, "__dlpack_c_exchange_api__", None) if isinstance(framework, Torch) else None
-        return self.setdefault(cls, framework and (framework, exchange))
+        if framework is None:
+            return self.setdefault(cls, None)
+        framework.check_version()
+        if not isinstance(framework, Torch):
+            return self.setdefault(cls, (framework, None, None))
+        from ._torch import HOOKS
+
+        return self.setdefault(cls, (framework, getattr(cls, "__dlpack_c_exchange_api__", None), HOOKS))
 
 
 FRAMEWORKS = FrameworkTable()
