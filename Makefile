@@ -85,9 +85,9 @@ deps-dev: deps
 	python3 -m venv $(BUILD)/venv
 	$(BUILD)/venv/bin/pip install -q -r .ci/requirements.txt
 
-# These tiles fit the 99 KB of shared memory that every card from sm_80 on has.
+# This GEMM names no atom and its tiles fit every card, so it runs on whatever GPU there is.
 run: all
-	$(BUILD)/tlrun examples/gemm.tl --check -D BM=128 -D BN=128 -D BK=64 -D STAGES=2
+	$(BUILD)/tlrun examples/gemm_types.tl --check -D T=f16
 
 # ONLY=PATTERN picks cases, as in `make test ONLY=gemm`.
 RUN_TESTS = BUILD=$(BUILD) tests/run

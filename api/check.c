@@ -26,6 +26,7 @@ typedef struct Session {
     int number; // of that check
     const char *summary;
     Map compared; // holds the name of each kernel of which some check compared an element
+    Map warnings; // those passed on
 } Session;
 
 static void load_file(void *argument) {
@@ -88,6 +89,16 @@ static TlSource source_with_constants(const Session *session, Check *check) {
     return source;
 }
 
+static void pass_on_warnings(Session *session) {
+    const CheckRequest *request = session->request;
+    const char *text;
+    for (int i = 0; request->on_warning && (text = tl_warning_at(session->module, i)); i++) {
+        if (map_get(&session->warnings, text)) continue;
+        map_put(&session->ctx, &session->warnings, format(&session->ctx, "%s", text), session);
+        request->on_warning(request->user, text);
+    }
+}
+
 static void compile_kernel(Session *session, Check *check, const TlSource *source) {
     Text defines = {.ctx = check->ctx};
     for (int i = 0; i < source->define_count; i++) text_printf(&defines, "%s;", source->defines[i]);
@@ -96,6 +107,7 @@ static void compile_kernel(Session *session, Check *check, const TlSource *sourc
         check->kernel_error = tl_compile(source, &session->module);
         if (check->kernel_error) unwind(check->ctx);
         session->module_defines = format(&session->ctx, "%s", text_string(&defines));
+        pass_on_warnings(session);
     }
     require_success(check, tl_find_kernel(session->module, check->declaration->check.kernel.text, &check->kernel));
 }

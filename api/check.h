@@ -13,6 +13,7 @@ typedef struct CheckRequest {
     // Called after each check. The text ends in a newline; that of a failure is diagnostics.
     void (*on_result)(void *user, bool passed, const char *text);
     void (*on_unchecked)(void *user, const char *text); // a line for each kernel that has no check; may be NULL
+    void (*on_warning)(void *user, const char *text);   // once for each of the compiler's; may be NULL
     void (*on_print)(void *user, const char *text);     // what a simulated kernel prints; may be NULL
     void *user;
 } CheckRequest;

@@ -15,6 +15,7 @@ typedef enum Extra { EXTRA_NONE, EXTRA_REPORT, EXTRA_PINS } Extra;
 
 typedef struct Job {
     const TlSource *source;
+    TargetRequest target;
     Program program;
     Extra extra;
     const char *ptx, *explanation;
@@ -67,8 +68,7 @@ static void run_stages(void *argument) {
     program_require_kernel(&job->program);
 
     Explanation explanation = {.report.ctx = ctx};
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, (TargetRequest){.name = job->source->arch},
-                                              job->extra ? &explanation : NULL));
+    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->target, job->extra ? &explanation : NULL));
     require_loadable(job);
     if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
     if (job->extra == EXTRA_PINS)
@@ -126,10 +126,31 @@ static bool copy_out(const Job *job, Compilation *result) {
            list_tunables(job->program.tree, result);
 }
 
-static TlError *compile(const TlSource *source, Extra extra, Compilation *result) {
+static TlError *request_target(const char *arch, const TlGpu *gpu, TargetRequest *request) {
+    if (!arch || !strcmp(arch, ARCH_PORTABLE)) {
+        *request = (TargetRequest){.capability = gpu && !arch ? gpu->capability : 0};
+        return NULL;
+    }
+    if (strcmp(arch, ARCH_NATIVE) != 0) {
+        *request = (TargetRequest){.name = arch};
+        return NULL;
+    }
+    TlGpu current;
+    TlError *absent = gpu ? NULL : tl_describe_gpu(0, &current);
+    if (absent) {
+        TlError *error = error_new(absent->kind, "the target native needs a GPU: %s", absent->message);
+        tl_error_free(absent);
+        return error;
+    }
+    *request = (TargetRequest){.capability = (gpu ? gpu : &current)->capability, .needs_gpu = true};
+    return NULL;
+}
+
+static TlError *compile(const TlSource *source, const TlGpu *gpu, Extra extra, Compilation *result) {
     Context ctx = {0};
-    Job job = {source, program_empty(&ctx), extra, NULL, NULL};
+    Job job = {.source = source, .program = program_empty(&ctx), .extra = extra};
     *result = (Compilation){0};
+    TRY(request_target(source->arch, gpu, &job.target));
     TlError *error = NULL;
     if (!attempt(&ctx, run_stages, &job) || ctx.error_count)
         error = diagnostics_error(&ctx);
@@ -139,12 +160,16 @@ static TlError *compile(const TlSource *source, Extra extra, Compilation *result
     return error;
 }
 
+TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, Compilation *result) {
+    return compile(source, gpu, EXTRA_NONE, result);
+}
+
 TlError *compile_source(const TlSource *source, Compilation *result) {
-    return compile(source, EXTRA_NONE, result);
+    return compile(source, NULL, EXTRA_NONE, result);
 }
 
 TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result) {
-    return compile(source, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
+    return compile(source, NULL, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
 }
 
 void compilation_free(Compilation *compilation) {

@@ -23,7 +23,13 @@ typedef struct Compilation {
     int tunable_count;
 } Compilation;
 
-// Safe on several threads at once. Call compilation_free either way.
+// What TlSource.arch may be besides the name of a target.
+#define ARCH_NATIVE "native"
+#define ARCH_PORTABLE "portable"
+
+// Safe on several threads at once. Call compilation_free either way. Where the source has no arch, the target is that
+// of `gpu`, and with no `gpu` the portable one. "native" is `gpu` too, or else the current GPU.
+TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, Compilation *result);
 TlError *compile_source(const TlSource *source, Compilation *result);
 TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result);
 void compilation_free(Compilation *compilation);

@@ -41,6 +41,7 @@ static void put_entry_head(Text *text, const Entry *entry, const Arguments *argu
     const int *cluster = kernel->cluster;
     text_printf(text, "\n.visible .entry %s", entry->name);
     arguments_declare(text, arguments);
+    if (kernel->tensor_cores_from) text_printf(text, TENSOR_CORES_REMARK "%d\n", kernel->tensor_cores_from);
     text_printf(text, ".reqntid %d, 1, 1\n", kernel->threads);
     if (kernel->blocks_per_sm || entry->registers)
         text_printf(text, ".minnctapersm %d\n", kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/advice.h"
+#include "api/compile.h"
 #include "api/tune.h"
 #include "cli/command.h"
 #include "cli/tlrun.h"
@@ -23,7 +25,7 @@ static const char help[] =
     "  --kernel NAME     the kernel, if the file has several\n"
     "  --device DEVICE   gpu, cpu (the simulator), or auto: the GPU where there is one\n"
     "  -D NAME=EXPR      override a const of a .tl file\n"
-    "  --arch TARGET     compile a .tl file for TARGET, such as sm_90a\n"
+    "  --arch TARGET     compile a .tl file for TARGET, such as sm_90a; the default is the GPU that runs it\n"
     "  --check           run the checks of a .tl file; words like M=4096 override their settings\n"
     "  --bench           time the kernel on the GPU; tensors left out are made up, at sizes given like M=4096\n"
     "  --tune            use the fastest of the file's tune(...) candidates, remembered for this shape and GPU\n"
@@ -103,7 +105,6 @@ static int read_options(int count, char **words, RunOptions *options, const char
 // Settles `options->device` on the GPU or the CPU, and says which if the choice was left open.
 static TlError *choose_device(RunOptions *options) {
     bool timed = options->bench || options->tune;
-    if (options->conflicts) options->device = DEVICE_CPU;
     TlGpu gpu;
     TlError *absent =
         options->device == DEVICE_CPU ? error_new(TL_ERROR_NO_GPU, "--device is cpu") : tl_describe_gpu(0, &gpu);
@@ -193,10 +194,24 @@ static TlError *tune(const RunOptions *options, const RunArguments *arguments, T
     return NULL;
 }
 
+static TlError *advise_on_target(const TlKernel *kernel, const char *path) {
+    TlGpu gpu;
+    TRY(tl_describe_gpu(0, &gpu));
+    const char *better = target_with_newer_tensor_cores(kernel, &gpu);
+    if (better)
+        fprintf(stderr,
+                "tlrun: warning: %s leaves the newer tensor cores of the %s (%s) unused; run the .tl file, or compile "
+                "it with --arch native\n",
+                path, gpu.name, better);
+    return NULL;
+}
+
 static TlError *run_module(const TlModule *module, RunOptions *options, RunArguments *arguments, Tuned *tuned) {
     TlKernel *kernel;
     TRY(tl_find_kernel(module, options->kernel, &kernel));
     TRY(choose_device(options));
+    if (options->device == DEVICE_GPU && is_ptx(options->source.path))
+        TRY(advise_on_target(kernel, options->source.path));
     bool timed = options->bench || options->tune;
     if (options->conflicts && !options->assignment_count)
         return error_new(TL_ERROR_ARGUMENT, "--conflicts needs arrays, or sizes given like M=256");
@@ -210,6 +225,8 @@ static TlError *run_module(const TlModule *module, RunOptions *options, RunArgum
 }
 
 static TlError *run(RunOptions *options) {
+    if (options->conflicts) options->device = DEVICE_CPU;
+    if (options->device == DEVICE_CPU && !options->source.arch) options->source.arch = ARCH_PORTABLE;
     if (options->check) {
         TRY(choose_device(options));
         return run_file_checks(options);

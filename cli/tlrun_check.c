@@ -14,6 +14,10 @@ static void print_unchecked(void *user, const char *text) {
     print_result(user, true, text);
 }
 
+static void print_warning(void *user, const char *text) {
+    print_result(user, false, text);
+}
+
 TlError *run_file_checks(const RunOptions *options) {
     return run_checks(&(CheckRequest){
         .source = options->source,
@@ -22,6 +26,7 @@ TlError *run_file_checks(const RunOptions *options) {
         .setting_count = options->assignment_count,
         .on_gpu = options->device == DEVICE_GPU,
         .on_result = print_result,
+        .on_warning = print_warning,
         .on_unchecked = print_unchecked,
         .on_print = print_kernel_text,
     });

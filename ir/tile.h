@@ -159,8 +159,9 @@ typedef struct Kernel {
     VEC(Pipe *) pipes;
     Expr *grid[3]; // in symbols alone
     int cluster[3];
-    int threads;       // a multiple of 32
-    int blocks_per_sm; // 0 if not given
+    int threads;           // a multiple of 32
+    int blocks_per_sm;     // 0 if not given
+    int tensor_cores_from; // passes: the capability at which a product that is scalar here gets an atom, or 0
     Block body;
 } Kernel;
 

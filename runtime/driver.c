@@ -123,6 +123,12 @@ TlError *driver_describe(const Driver *driver, int *ordinal, TlGpu *gpu) {
     return driver_check(driver, result ? result : describe(driver, *ordinal, gpu), "query the GPU");
 }
 
+TlError *driver_count_gpus(int *count) {
+    Driver driver;
+    TRY(driver_open(&driver));
+    return driver_check(&driver, driver.DeviceGetCount(count), "count the GPUs");
+}
+
 TlError *tl_describe_gpu(int device, TlGpu *gpu) {
     Driver driver;
     TRY(driver_open(&driver));

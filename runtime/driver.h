@@ -21,6 +21,7 @@ typedef unsigned CudaResult, CudaEnum;
     X(DriverGetVersion, , (int *version))                                                                              \
     X(Init, , (unsigned flags))                                                                                        \
     X(GetErrorString, , (CudaResult result, const char **text))                                                        \
+    X(DeviceGetCount, , (int *count))                                                                                  \
     X(DeviceGetName, , (char *name, int size, int device))                                                             \
     X(DeviceGetAttribute, , (int *value, CudaEnum attribute, int device))                                              \
     X(DevicePrimaryCtxRetain, , (CudaContext * context, int device))                                                   \
@@ -128,6 +129,7 @@ TlError *driver_wait(const Driver *driver, CudaStream stream);
 // A MapEncoder whose device is a Driver.
 TlError *driver_encode_map(const void *device, const TensorMap *map, const char *tensor, void *parameter);
 
+TlError *driver_count_gpus(int *count);
 TlError *driver_describe(const Driver *driver, int *ordinal, TlGpu *gpu); // the current context's GPU
 
 enum { IN_PLAIN_HOST_MEMORY = -1, ON_EVERY_GPU = -2 };

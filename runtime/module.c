@@ -42,6 +42,7 @@ TlError *tl_load_file(const char *path, TlModule **module) {
 
 void tl_free(TlModule *module) {
     if (!module) return;
+    tl_free(module->next_variant);
     for (int index = 0; index < module->header.kernel_count; index++) {
         TlKernel *kernel = &module->kernels[index];
         if (kernel->gpu) kernel->free_gpu(kernel->gpu);
@@ -54,6 +55,11 @@ void tl_free(TlModule *module) {
     free(module->warnings);
     free(module->ptx);
     free(module);
+}
+
+const TlModule *module_variant(const TlModule *module, int capability) {
+    while (module && module->capability != capability) module = module->next_variant;
+    return module;
 }
 
 const char *tl_ptx(const TlModule *module) {

@@ -6,6 +6,7 @@
 
 #include "runtime/bind.h"
 #include "runtime/error.h"
+#include "runtime/release.h"
 
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };
 
@@ -44,12 +45,12 @@ TlError *residence_check_target(const Residence *residence, const TlKernel *kern
     if (gpu->capability < needed)
         return error_new(TL_ERROR_GPU,
                          "%s: the %s (sm_%d) is too old for the target %s; use a newer GPU or the simulator, "
-                         "or a kernel that compiles for an earlier --arch",
+                         "or compile the kernel with --arch native",
                          name, gpu->name, gpu->capability, target);
     if (*suffix == 'a' && gpu->capability != needed)
         return error_new(TL_ERROR_GPU,
                          "%s: the target %s runs only on sm_%ld, and the %s is sm_%d; use a kernel that "
-                         "compiles for --arch sm_80",
+                         "compiles with --arch native",
                          name, target, needed, gpu->name, gpu->capability);
     return NULL;
 }
@@ -67,6 +68,13 @@ static TlError *load_text(Residence *residence, ptrdiff_t index, const char *nam
     if (!result && (result = driver->LibraryGetModule(&module, library))) driver->LibraryUnload(library);
     residence->libraries[index] = result ? NULL : library;
     residence->modules[index] = result ? NULL : module;
+    const Release *needed = result ? release_for_ptx(text) : NULL;
+    if (needed && needed->cuda > driver->version)
+        return error_new(TL_ERROR_GPU,
+                         "%s: the NVIDIA driver (CUDA %d.%d) is too old for PTX %d.%d; install driver %d (CUDA %d.%d) "
+                         "or later\n%s",
+                         name, driver->version / 1000, driver->version % 1000 / 10, needed->ptx_version / 10,
+                         needed->ptx_version % 10, needed->driver, needed->cuda / 1000, needed->cuda % 1000 / 10, log);
     if (result == DRIVER_UNSUPPORTED_PTX)
         return error_new(TL_ERROR_GPU,
                          "%s: the NVIDIA driver (CUDA %d.%d) is too old for this PTX version; install a newer "

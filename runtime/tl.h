@@ -85,10 +85,12 @@ typedef struct TlSource {
     const char *text;           // NULL reads the file at `path`
     const char *const *defines; // "NAME=EXPR", overriding a const
     int define_count;
-    const char *arch; // such as "sm_90a"; NULL is the lowest target that has every atom named
+    // NULL suits the machine's GPUs, each kind with code of its own; with no GPU it is "portable", the lowest target
+    // from sm_80 on that has every atom named. "native" insists on the GPU, and a name such as "sm_90a" on that target.
+    const char *arch;
 } TlSource;
 
-// The only function here that links the compiler.
+// The only function here that links the compiler. Unless the arch is a name or "portable", it opens the driver.
 TlError *tl_compile(const TlSource *source, TlModule **module);
 
 // Waits for the module's launches. Call it before destroying a context that the module ran in, and after the last

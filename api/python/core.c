@@ -5,6 +5,7 @@
 #include "api/python/torch.h"
 #include "api/show.h"
 #include "api/tune.h"
+#include "runtime/module.h"
 
 static const char code_name[] = "tlc code";
 
@@ -29,6 +30,16 @@ static bool read_source(PyObject *object, TlSource *source) {
            read_texts(defines, &source->defines, &source->define_count);
 }
 
+static void free_code(PyObject *code) {
+    tl_free(PyCapsule_GetPointer(code, code_name));
+}
+
+// Takes over the module.
+static PyObject *code_of(TlModule *module) {
+    return Py_BuildValue("NiNO", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module),
+                         lenient_text(tl_ptx(module)), module->next_variant ? Py_True : Py_False);
+}
+
 static PyObject *warnings_of(const TlModule *module) {
     int count = 0;
     while (tl_warning_at(module, count)) count++;
@@ -46,15 +57,10 @@ static PyObject *core_compile(PyObject *self, PyObject *object) {
         PyThreadState *thread = PyEval_SaveThread();
         TlError *error = tl_compile(&source, &module);
         PyEval_RestoreThread(thread);
-        result = error ? raise_error(error) : Py_BuildValue("NN", lenient_text(tl_ptx(module)), warnings_of(module));
-        tl_free(module);
+        result = error ? raise_error(error) : Py_BuildValue("NN", code_of(module), warnings_of(module));
     }
     free((void *)source.defines);
     return result;
-}
-
-static void free_code(PyObject *code) {
-    tl_free(PyCapsule_GetPointer(code, code_name));
 }
 
 static PyObject *core_load(PyObject *self, PyObject *text) {
@@ -64,7 +70,7 @@ static PyObject *core_load(PyObject *self, PyObject *text) {
     TlModule *module;
     TlError *error = tl_load(ptx, &module);
     if (error) return raise_error(error);
-    return Py_BuildValue("Ni", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module));
+    return code_of(module);
 }
 
 static PyObject *core_draw(PyObject *self, PyObject *arguments) {

@@ -49,13 +49,18 @@ const Target *target_at(int index) {
     return index < COUNT_OF(targets) ? &targets[index] : NULL;
 }
 
-const Target *target_named(Context *ctx, const char *name) {
-    Text known = {.ctx = ctx};
-    for (int i = 0; i < COUNT_OF(targets); i++) {
+const Target *target_find(const char *name) {
+    for (int i = 0; i < COUNT_OF(targets); i++)
         if (!strcmp(name, targets[i].name)) return &targets[i];
-        text_printf(&known, "%s, ", targets[i].name);
-    }
-    fail_at(ctx, (Span){0}, "unknown target '%s'; the targets are %sand native", name, text_string(&known));
+    return NULL;
+}
+
+const Target *target_named(Context *ctx, const char *name) {
+    const Target *target = target_find(name);
+    if (target) return target;
+    Text known = {.ctx = ctx};
+    for (int i = 0; i < COUNT_OF(targets); i++) text_printf(&known, "%s, ", targets[i].name);
+    fail_at(ctx, (Span){0}, "unknown target '%s'; the targets are %snative and portable", name, text_string(&known));
 }
 
 const Target *target_portable(void) {

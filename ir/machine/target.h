@@ -36,8 +36,12 @@ typedef struct Target {
     int cluster_blocks;                      // the largest cluster
 } Target;
 
+// A comment in a PTX entry with a product that its target has no tensor cores for. The capability that has follows.
+#define TENSOR_CORES_REMARK "// tensor cores from sm_"
+
 // Every row, in the order of their capabilities, a plain target before its specific one.
 const Target *target_at(int index);                         // NULL past the last
+const Target *target_find(const char *name);                // NULL if there is none
 const Target *target_named(Context *ctx, const char *name); // fails if there is none
 
 // The lowest target that is chosen when none is named and no GPU is known.

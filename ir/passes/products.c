@@ -293,6 +293,8 @@ static void warn_of_scalar_product(Build *build, const Stmt *product) {
     if (!earliest) return;
     int64_t m = product->source->extents[0]->value, n = product->second->extents[0]->value;
     int64_t k = product->source->extents[1]->value;
+    int *from = &build->kernel->tensor_cores_from;
+    if (!smallest && (!*from || earliest->target < *from)) *from = earliest->target;
     const char *why;
     if (!smallest)
         why = format(ctx, "those of %s do not multiply %s by %s into %s, which needs %s or later", build->target->name,

@@ -32,3 +32,7 @@ is_silent -D T=f32
 is_silent -D T=e4m3 --arch sm_89
 
 "$TLRUN" product.tl -D T=e4m3 --conflicts K=64 2>&1 | grep -c 'warning: this product' | grep -x 1
+
+echo 'check product(K=64) { C[m,n] = sum(k, A[m,k] * B[n,k]); }' >>product.tl
+echo 'check product(K=64, ROWS=16) { C[m,n] = sum(k, A[m,k] * B[n,k]); }' >>product.tl
+"$TLRUN" product.tl -D T=e4m3 --check 2>&1 | grep -c 'warning: this product' | grep -x 1

@@ -11,7 +11,13 @@
 
 enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500 };
 enum { LAUNCH_FAILED = 719, NOT_SUPPORTED = 801, CAPTURE_UNSUPPORTED = 900, CAPTURE_IMPLICIT = 906 };
-enum { INVALID_CLUSTER_SIZE = 912, PORTABLE_CLUSTER_BLOCKS = 8, MAX_THREADS = 1024, MAX_GRID_YZ = 65535 };
+enum {
+    INVALID_PTX = 218,
+    INVALID_CLUSTER_SIZE = 912,
+    PORTABLE_CLUSTER_BLOCKS = 8,
+    MAX_THREADS = 1024,
+    MAX_GRID_YZ = 65535
+};
 enum { MAX_ALLOCATIONS = 256, MAX_CONTEXTS = 16, DEFAULT_SHARED_BYTES = 48 << 10 };
 
 struct CUctx_st {
@@ -34,7 +40,7 @@ struct CUevent_st {
     bool is_recorded;
 };
 
-Mock mock = {.version = 12040, .capability = 90, .shared_bytes = 232448, .free_bytes = 1 << 30};
+Mock mock = {.version = 13000, .capability = 90, .free_bytes = 1 << 30};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[MAX_CONTEXTS] = {{0}, {1}}; // the primary ones first
@@ -56,18 +62,43 @@ static bool is_capturing(CudaStream stream) {
 
 // ---- Devices and contexts
 
+static int capability_of(int device) {
+    return device && mock.second_capability ? mock.second_capability : mock.capability;
+}
+
+static int shared_bytes_of(int device) {
+    if (mock.shared_bytes) return mock.shared_bytes;
+    switch (capability_of(device)) {
+    case 75: return 64 << 10;
+    case 80:
+    case 87: return 163 << 10;
+    case 86:
+    case 89:
+    case 120:
+    case 121: return 99 << 10;
+    default: return 227 << 10;
+    }
+}
+
 CudaResult cuDriverGetVersion(int *version) {
+    if (getenv("MOCK_VERSION")) mock.version = atoi(getenv("MOCK_VERSION"));
     *version = mock.version;
     return 0;
 }
 
 CudaResult cuInit(unsigned flags) {
-    if (getenv("MOCK_CAPABILITY")) mock.capability = atoi(getenv("MOCK_CAPABILITY"));
+    if (getenv("MOCK_CAPABILITY"))
+        sscanf(getenv("MOCK_CAPABILITY"), "%3d,%3d", &mock.capability, &mock.second_capability);
     return flags ? INVALID_VALUE : mock.init_result;
 }
 
 CudaResult cuGetErrorString(CudaResult result, const char **text) {
     *text = result == LAUNCH_FAILED ? "unspecified launch failure" : "refused by the mock";
+    return 0;
+}
+
+CudaResult cuDeviceGetCount(int *count) {
+    *count = MOCK_GPUS;
     return 0;
 }
 
@@ -79,10 +110,10 @@ CudaResult cuDeviceGetName(char *name, int size, int device) {
 CudaResult cuDeviceGetAttribute(int *value, CudaEnum attribute, int device) {
     REQUIRE(device >= 0 && device < MOCK_GPUS, INVALID_DEVICE);
     switch (attribute) {
-    case DRIVER_CAPABILITY_MAJOR: *value = mock.capability / 10; return 0;
-    case DRIVER_CAPABILITY_MINOR: *value = mock.capability % 10; return 0;
+    case DRIVER_CAPABILITY_MAJOR: *value = capability_of(device) / 10; return 0;
+    case DRIVER_CAPABILITY_MINOR: *value = capability_of(device) % 10; return 0;
     case DRIVER_MULTIPROCESSORS: *value = 6; return 0;
-    case DRIVER_MOST_SHARED_BYTES: *value = mock.shared_bytes; return 0;
+    case DRIVER_MOST_SHARED_BYTES: *value = shared_bytes_of(device); return 0;
     default: return INVALID_VALUE;
     }
 }
@@ -134,6 +165,17 @@ CudaResult cuCtxSynchronize(void) {
 
 // ---- Code
 
+static CudaResult check_text(const char *text) {
+    int major = 0, minor = 0, target = 0, capability = capability_of(CURRENT->device);
+    char suffix = 0;
+    const char *stated = strstr(text, "\n.version ");
+    if (stated) sscanf(stated, " .version %1d.%1d .target sm_%3d%c", &major, &minor, &target, &suffix);
+    // PTX 8.x came with CUDA 12.x up to 8.5, and a release later from then on.
+    int cuda = (major + 4) * 1000 + (minor + (major == 8 && minor > 5)) * 10;
+    if (cuda > mock.version) return DRIVER_UNSUPPORTED_PTX;
+    return target > capability || (suffix == 'a' && target != capability) ? INVALID_PTX : 0;
+}
+
 // Here a library is its module in the context that loads it.
 CudaResult cuLibraryLoadData(CudaLibrary *library, const void *image, CudaEnum *options, void **values, unsigned count,
                              CudaEnum *more_options, void **more_values, unsigned more_count) {
@@ -143,6 +185,8 @@ CudaResult cuLibraryLoadData(CudaLibrary *library, const void *image, CudaEnum *
     for (unsigned i = 0; i < count && mock.load_result; i++)
         if (options[i] == DRIVER_JIT_LOG) strcpy(values[i], "ptxas: the mock's log");
     if (mock.load_result) return mock.load_result;
+    CudaResult refusal = check_text(image);
+    if (refusal) return refusal;
     *module = calloc(1, sizeof **module);
     unsigned x = 1, y = 1, z = 1;
     const char *cluster = strstr(image, ".reqnctapercluster");
@@ -187,7 +231,8 @@ CudaResult cuFuncSetAttribute(CudaFunction function, CudaEnum attribute, int val
         function->allows_large_clusters = value;
         return 0;
     }
-    REQUIRE(attribute == DRIVER_DYNAMIC_SHARED_BYTES && value <= mock.shared_bytes, INVALID_VALUE);
+    REQUIRE(attribute == DRIVER_DYNAMIC_SHARED_BYTES && value <= shared_bytes_of(function->context->device),
+            INVALID_VALUE);
     function->shared_bytes = (unsigned)value;
     return 0;
 }
@@ -231,7 +276,7 @@ CudaResult cuTensorMapEncodeTiled(CudaTensorMap *map, CudaEnum type, uint32_t ra
                                   const uint32_t *element_strides, CudaEnum interleave, CudaEnum swizzle,
                                   CudaEnum promotion, CudaEnum fill) {
     REQUIRE(depth, INVALID_CONTEXT);
-    REQUIRE(mock.capability >= 90, NOT_SUPPORTED);
+    REQUIRE(capability_of(CURRENT->device) >= 90, NOT_SUPPORTED);
     REQUIRE((uintptr_t)map % 64 == 0 && rank >= 1 && rank <= 5 && !interleave && promotion <= 3 && !fill,
             INVALID_VALUE);
     TensorMap made = {(uintptr_t)address, .rank = rank, .element_bytes = type == DRIVER_MAP_U64 ? 8 : 1U << type,

@@ -1,6 +1,6 @@
 // A stand-in for libcuda.so.1. Its memory is host memory and its GPUs are the simulator, and it refuses what the
 // driver's documentation forbids. A test that links it sets and reads `mock`; other programs find it through
-// LD_LIBRARY_PATH, and may set MOCK_CAPABILITY.
+// LD_LIBRARY_PATH, and may set MOCK_CAPABILITY (such as 75, or 90,80 for two different GPUs) and MOCK_VERSION.
 #ifndef TL_TESTS_MOCK_CUDA_H
 #define TL_TESTS_MOCK_CUDA_H
 
@@ -20,7 +20,9 @@ struct CUstream_st {
 };
 
 typedef struct Mock {
-    int version, capability, shared_bytes;
+    int version, capability;
+    int second_capability; // of GPU 1, if it differs
+    int shared_bytes;      // for a block; 0 is what cards of that capability have
     size_t free_bytes;
     CudaResult init_result, load_result, map_result;
     bool has_blocking_capture;            // on another stream, which makes the null stream unusable

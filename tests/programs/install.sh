@@ -21,11 +21,11 @@ cc $examples/gemm_host.c $(pkg-config --static --cflags --libs tl) -o static
 links() { # FUNCTION: prints which of the compiler and the simulator come with it
     printf '#include <tl.h>\nvoid *volatile used[] = {tl_load_file, tl_run, tl_time, %s};\nint make, keep;\nint main(void) {}' "$1" |
         cc -x c - -x none $(pkg-config --static --cflags --libs tl) -o linked
-    nm linked | sed -En 's/.* tl__(compile_source|sim_launch)$/\1/p'
+    nm linked | sed -En 's/.* tl__(compile_for_gpu|sim_launch)$/\1/p'
 }
 [ "$(links tl_launch)" = "" ]
 [ "$(links tl_simulate)" = sim_launch ]
-[ "$(links tl_compile)" = compile_source ]
+[ "$(links tl_compile)" = compile_for_gpu ]
 
 strip usr/bin/tlc
 [ "$(stat -c %s usr/bin/tlc)" -lt 1000000 ]

@@ -220,6 +220,7 @@ static const struct {
 
 START_TEST(blackwell_maps_of_small_tensors_lose_bit_85) {
     mock.capability = small_maps[_i].capability;
+    mock.shared_bytes = 227 << 10;
     mock.on_launch = watch_tiled;
     tiling[0].shape[0] = small_maps[_i].rows;
     tiling[0].strides[0] = small_maps[_i].pitch;

@@ -11,7 +11,7 @@ import os
 from . import _core
 from ._drawing import Drawing, show
 from ._errors import ArgumentError, CompileError, CompileWarning, Error, GpuError, KernelError
-from ._kernel import Kernel, Module, Parameter, Tuning, compile_to_ptx
+from ._kernel import Kernel, Module, Parameter, Tuning, compile_module
 
 __version__ = _core.VERSION
 __all__ = [
@@ -36,7 +36,7 @@ __all__ = [
 def _compile(path: str, text: str | None, arch: str | None, defines: dict[str, object]) -> Module:
     texts = tuple(f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in defines.items())
     source = (os.fsencode(path), text, texts, arch)
-    return Module(compile_to_ptx(source, stacklevel=3), source)
+    return compile_module(source, stacklevel=3)
 
 
 def compile(source: str, /, *, arch: str | None = None, **defines: object) -> Module:

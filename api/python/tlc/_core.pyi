@@ -4,11 +4,12 @@ from typing import Any, TypeAlias
 from typing_extensions import Self
 
 _Source: TypeAlias = tuple[bytes, str | None, tuple[str, ...], str | None]  # path, text, defines, arch
+_Loaded: TypeAlias = tuple[object, int, str, bool]  # the code, its kernel count, its PTX, whether other GPUs have theirs
 
 VERSION: str
 
-def compile(source: _Source, /) -> tuple[str, tuple[str, ...]]: ...  # the PTX and the warnings
-def load(ptx: str, /) -> tuple[object, int]: ...  # the code, and how many kernels it has
+def compile(source: _Source, /) -> tuple[_Loaded, tuple[str, ...]]: ...  # with the warnings
+def load(ptx: str, /) -> _Loaded: ...
 def draw(
     source: _Source | None,
     expressions: tuple[str, ...],

@@ -15,15 +15,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, ClassVar
 
-    from ._core import _Source
+    from ._core import _Loaded, _Source
 
 
-def compile_to_ptx(source: _Source, stacklevel: int) -> str:
+def compile_module(source: _Source, stacklevel: int) -> Module:
     """`stacklevel` is what the caller would give to `warnings.warn`."""
-    ptx, texts = _core.compile(source)
+    loaded, texts = _core.compile(source)
     for text in texts:
         warnings.warn(text.rstrip(), CompileWarning, stacklevel=stacklevel + 1)
-    return ptx
+    return Module(loaded, source)
 
 
 class Parameter:
@@ -41,13 +41,11 @@ class Parameter:
 class Code:
     """Loaded PTX. Equal texts share one, so that the driver compiles each only once."""
 
-    loaded: ClassVar[weakref.WeakValueDictionary[str, Code]] = weakref.WeakValueDictionary()
+    loaded: ClassVar[weakref.WeakValueDictionary[tuple[str, bool], Code]] = weakref.WeakValueDictionary()
     ran_on_gpu: ClassVar[set[Code]] = set()
 
-    def __init__(self, ptx: str) -> None:
-        self.ptx = ptx
-        self.handle, self.kernel_count = _core.load(ptx)
-        Code.loaded[ptx] = self
+    def __init__(self, handle: object, kernel_count: int, ptx: str) -> None:
+        self.handle, self.kernel_count, self.ptx = handle, kernel_count, ptx
 
 
 class Tuning:
@@ -104,7 +102,7 @@ class Kernel(_core.Launcher):
         tuning.defines = dict(define.split("=", 1) for define in winners)
         path, text, defines, arch = self._source
         source = (path, text, defines + winners, arch)
-        kernel = Module(compile_to_ptx(source, stacklevel=2), source)[self.name]
+        kernel = compile_module(source, stacklevel=2)[self.name]
         kernel.tuning = tuning
         return kernel
 
@@ -118,8 +116,9 @@ class Kernel(_core.Launcher):
 class Module:
     """The kernels of one file, as attributes or by `module["name"]`."""
 
-    def __init__(self, ptx: str, source: _Source | None = None) -> None:
-        code = Code.loaded.get(ptx) or Code(ptx)
+    def __init__(self, ptx: str | _Loaded, source: _Source | None = None) -> None:
+        handle, kernel_count, text, has_variants = _core.load(ptx) if isinstance(ptx, str) else ptx
+        code = Code.loaded.setdefault((text, has_variants), Code(handle, kernel_count, text))
         kernels = (Kernel(code, index, source) for index in range(code.kernel_count))
         self.ptx, self._source = code.ptx, source
         self.kernels = {kernel.name: kernel for kernel in kernels}
