@@ -83,11 +83,17 @@ static bool refuse_zero_step(Folder *f, Range range) {
     return true;
 }
 
-static bool counts_up_safely(Range range, int stages) {
+static bool counts_up_safely(Folder *f, Range range, int stages) {
     if (range.step->low < 1) return false;
     if (expr_is(range.step, 1) && stages < 2) return true;
+    if (!is_modest(range.begin)) return false;
     // With short steps from a modest start, the index needs 2^50 iterations to come near overflow.
-    return is_modest(range.begin) && (is_modest(range.end) || range.step->high <= 1 << 12);
+    if (is_modest(range.end) || range.step->high <= 1 << 12) return true;
+    // A loop that strides by the grid over a product of extents is common, and the launch can vouch for its end.
+    if (range.step->high > INT32_MAX || f->at.is_conditional || !is_launch_formula(f, range.end)) return false;
+    require(f, less(f->x, range.end, expr_int(f->x, INT64_MAX - (INT64_C(1) << 40))),
+            "a loop of more than 2^31 iterations must end below 2^63 - 2^40");
+    return true;
 }
 
 static Expr *rising_index(Exprs *x, Range range) {
@@ -104,7 +110,7 @@ static void emit_loop(Folder *f, const AstStmt *stmt, Range range, int stages) {
     Exprs *x = f->x;
     Expr *one = expr_int(x, 1);
     if (refuse_zero_step(f, range) && range.step->low == 0) range.step = expr_binary(x, EXPR_MAX, range.step, one);
-    bool is_direct = counts_up_safely(range, stages);
+    bool is_direct = counts_up_safely(f, range, stages);
     Range rising = is_direct ? range : (Range){expr_int(x, 0), iteration_count(x, range), one};
     if (rising.begin->low >= rising.end->high) return;
     Stmt *loop = emit(f, STMT_FOR);

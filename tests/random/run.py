@@ -23,7 +23,9 @@ from generate import generate
 from reference import expected_outputs
 from shrink import shrink
 
-DOES_NOT_FIT = re.compile(r"bytes of shared memory|and the limit is|a tile of .* more than the limit")
+DOES_NOT_FIT = re.compile(
+    r"bytes of shared memory|and the limit is|a tile of .* more than the limit|cannot be followed"
+)
 BATCH = 50
 STOPPED_BY = multiprocessing.RawValue("i", 0)  # a signal's number, which the forked processes share
 

@@ -198,7 +198,10 @@ class Statements(Expressions):
                 return
         if self.chance(0.4):
             rows = listed([self.index_tile(shape[0], bins[0])] + ["_"] * (len(shape) - 1))
-            self.say(f"atomic_{name}({self.window(whole, bins).text}[{rows}], {value});")
+            target = f"{self.window(whole, bins).text}[{rows}]"
+            symbol = {"add": self.random.choice("+-"), "and": "&", "or": "|", "xor": "^"}.get(name)
+            is_operator = symbol and self.chance(0.5)
+            self.say(f"{target} {symbol}= {value};" if is_operator else f"atomic_{name}({target}, {value});")
         elif whole.space == "shared":
             self.atomic_with_result(name, self.window(whole, shape), value)
         else:
@@ -211,11 +214,23 @@ class Statements(Expressions):
     def step(self):
         return self.pick({"": 5, " step(2)": 1, f" step({self.index(2)}%2+1)": 0.5})
 
+    def bounds_and_step(self):
+        """Bounds and a step. Some count down, and some only know at run time which way they go."""
+        if self.chance(0.8):
+            return self.bounds(), self.step()
+        step = self.random.choice(("-1", "-2", f"{self.index(4)}%4*2-5"))
+        return (
+            f"{self.random.choice(('2', '4', self.index(5)))}..{self.random.choice(('-1', '0', self.index(3)))}",
+            f" step({step})",
+        )
+
     @contextmanager
     def loop(self, bounds=None, attribute=None):
         name = self.name("i")
         if bounds is None and self.chance(0.15):
-            bounds, attribute = "0..2", " unroll"
+            bounds, attribute = self.random.choice((("0..2", " unroll"), ("1..-1", " step(-1) unroll")))
+        if bounds is None and attribute is None:
+            bounds, attribute = self.bounds_and_step()
         if attribute is None:
             attribute = self.step()
         with self.block(f"for {name} in {bounds or self.bounds()}{attribute}"):
@@ -253,7 +268,8 @@ class Statements(Expressions):
 
     def staged_loop(self):
         total, stages = self.accumulator(*self.some_tile()), self.random.randint(2, 4)
-        with self.loop(self.bounds(), f"{self.step()} stages({stages})") as turn:
+        bounds, step = self.bounds_and_step()
+        with self.loop(bounds, f"{step} stages({stages})") as turn:
             space = self.pick({"shared": 2, "register": prod(total.shape) >= 256})
             source = self.turn_tile(total.type, total.shape, turn, may_be_output=space == "shared")
             stage = self.declare(space, source, stages)

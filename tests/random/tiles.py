@@ -6,10 +6,14 @@ rounds, a NaN's bits) is marked unsure, as is all that depends on it, and is lef
 
 import operator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce, wraps
 
 import numpy as np
 from elements import BOOL, S64, TYPES, Invalid
+
+# A value is stray if it was read past an edge with no fill, or computed from one that was. A write at such an index is
+# dropped. Where the compiler may have simplified the stray part away, the value is only perhaps stray.
+SOUND, STRAY, PERHAPS_STRAY = range(3)
 
 
 class Operand:
@@ -25,9 +29,10 @@ class Operand:
 class Tile(Operand):
     """A scalar has the shape ()."""
 
-    def __init__(self, type, values, unsure=False):
+    def __init__(self, type, values, unsure=False, stray=SOUND):
         self.type, self.values = type, np.asarray(values, type.dtype)
         self.shape = self.values.shape
+        self.stray = np.broadcast_to(stray if self.shape else perhaps(stray), self.shape)
         self.unsure = np.broadcast_to(unsure | np.isnan(self.values) if type.is_float else unsure, self.shape)
 
     def load(self):
@@ -41,6 +46,31 @@ class Choice:
     condition: Operand
     first: float
     second: float
+
+    @property
+    def stray(self):
+        return perhaps(as_tile(self.condition).stray)
+
+
+def perhaps(stray):
+    return (stray != SOUND) * PERHAPS_STRAY
+
+
+def elementwise(function):
+    """The result is stray wherever an operand is."""
+
+    @wraps(function)
+    def traced(*arguments):
+        arguments = [each.load() if isinstance(each, Operand) else each for each in arguments]
+        result = function(*arguments)
+        if not isinstance(result, Tile):
+            return result
+        stray = reduce(np.maximum, (each.stray for each in arguments if isinstance(each, Tile | Choice)), SOUND)
+        return Tile(
+            result.type, result.values, result.unsure, perhaps(stray) if function.__name__ == "where" else stray
+        )
+
+    return traced
 
 
 def as_tile(operand, type=None):
@@ -79,6 +109,7 @@ def is_whole(tile):
     return ~tile.unsure & np.isfinite(tile.values) & (tile.values == np.rint(tile.values))
 
 
+@elementwise
 def arithmetic(function, left, right):
     a, b = alike(left, right)
     exact, unsure = np.asarray(function(a.values, b.values)), a.unsure | b.unsure
@@ -108,12 +139,14 @@ def float_quotient(a, b):
     return Tile(a.type, a.type.rounded(exact), unsure)
 
 
+@elementwise
 def square_root(operand):
     a = as_tile(operand)
     exact = np.sqrt(a.values)
     return Tile(a.type, a.type.rounded(exact), a.unsure | (a.type.bits <= 16 and is_near_tie(a.type, exact)))
 
 
+@elementwise
 def division(function, left, right):
     a, b = alike(left, right)
     if a.type.is_float:
@@ -122,6 +155,7 @@ def division(function, left, right):
     return Tile(a.type, result, a.unsure | b.unsure | (b.values == 0))
 
 
+@elementwise
 def shift(function, left, right):
     a, count = as_tile(left), as_tile(right)
     within = (count.values >= 0) & (count.values < a.type.bits)
@@ -130,11 +164,13 @@ def shift(function, left, right):
     return Tile(a.type, a.type.rounded(np.where(within, shifted, emptied)), a.unsure | count.unsure)
 
 
+@elementwise
 def comparison(function, left, right):
     a, b = alike(left, right)
     return Tile(BOOL, function(a.values, b.values), a.unsure | b.unsure)
 
 
+@elementwise
 def unary(function, operand):
     a = as_tile(operand)
     values = 1 - a.values if function is operator.invert and a.type == BOOL else function(a.values)
@@ -159,6 +195,7 @@ def add_operators():
 add_operators()
 
 
+@elementwise
 def cast(type, operand):
     a = as_tile(operand)
     if type == a.type:
@@ -173,6 +210,7 @@ def cast(type, operand):
     return Tile(type, np.where(too_high, type.dtype(type.highest), values), a.unsure)
 
 
+@elementwise
 def where(condition, first, second):
     if not isinstance(first, Operand) and not isinstance(second, Operand):
         return Choice(condition, first, second)
@@ -181,6 +219,7 @@ def where(condition, first, second):
     return Tile(a.type, np.where(test.values, a.values, b.values), unsure)
 
 
+@elementwise
 def popcount(operand):
     a = as_tile(operand)
     bits = a.type.encode(a.values)
@@ -213,11 +252,12 @@ def combine(function, is_scan, operand, mode=None):
     a = as_tile(operand)
     a = cast(total_type(a.type, function), a)
     unsure = over(np.logical_or, a.unsure)
+    stray = perhaps(over(np.maximum, a.stray)) if mode is not None else SOUND
     if a.type.is_float and function is np.multiply:
         raise Invalid("a product of floats rounds")
     if a.type.is_float and function is np.add:
         unsure = over(np.logical_or, ~is_whole(a)) | (over(np.add, np.abs(a.values)) > a.type.whole_limit)
-    return Tile(a.type, a.type.rounded(np.asarray(over(function, a.values))), unsure)
+    return Tile(a.type, a.type.rounded(np.asarray(over(function, a.values))), unsure, stray)
 
 
 def multiply_add(total, a, b):

@@ -1,13 +1,27 @@
 """What views and the statements on them mean. A view is a table: for each coordinate, a place in a memory or none."""
 
-from functools import partial
+from functools import partial, reduce
 from math import prod
+from operator import add, and_, mul, or_, sub, xor
 
 import numpy as np
 from elements import Invalid, load_bits, store_bits
-from tiles import COMBINERS, Operand, Tile, as_tile, index_of, is_whole, multiply_add
+from tiles import (
+    COMBINERS,
+    PERHAPS_STRAY,
+    SOUND,
+    STRAY,
+    Operand,
+    Tile,
+    as_tile,
+    index_of,
+    is_whole,
+    multiply_add,
+    perhaps,
+)
 
 OUTSIDE = -1
+OPERATORS = {"+": add, "-": sub, "*": mul, "&": and_, "|": or_, "^": xor}
 
 
 class Memory:
@@ -15,41 +29,53 @@ class Memory:
 
     def __init__(self, space, size):
         self.space = space  # input, global, shared or register
-        self.bits, self.unsure, self.written = (np.zeros(size, np.uint8) for _ in range(3))
+        self.bits, self.unsure, self.written, self.stray = (np.zeros(size, np.uint8) for _ in range(4))
         self.has_computed_zero = False  # whose sign is not promised, and would show in a bitcast
         self.atomic_weight = 0
 
 
 class View(Operand):
-    def __init__(self, memory, type, places, fill=0, is_bitcast=False):
+    def __init__(self, memory, type, places, fill=None, is_bitcast=False, stray=SOUND):
         self.memory, self.type, self.places = memory, type, np.asarray(places)
         self.fill, self.is_bitcast, self.shape = fill, is_bitcast, self.places.shape
+        self.stray = np.broadcast_to(stray, self.shape)  # of each element's indices
         self.is_variable = False
 
-    def moved(self, places):
-        return View(self.memory, self.type, places, self.fill, self.is_bitcast)
+    def moved(self, places, stray=SOUND):
+        return View(self.memory, self.type, places, self.fill, self.is_bitcast, stray)
 
-    def through(self, *coordinates):
+    def through(self, *coordinates, stray=SOUND):
         coordinates = np.broadcast_arrays(*coordinates)
         inside = np.all([(0 <= at) & (at < extent) for at, extent in zip(coordinates, self.shape, strict=True)], 0)
         if not self.places.size:
-            return self.moved(np.full(inside.shape, OUTSIDE))
-        return self.moved(np.where(inside, self.places[tuple(at * inside for at in coordinates)], OUTSIDE))
+            return self.moved(np.full(inside.shape, OUTSIDE), stray)
+        safe = tuple(at * inside for at in coordinates)
+        return self.moved(np.where(inside, self.places[safe], OUTSIDE), np.maximum(self.stray[safe], stray))
+
+    def reached(self):
+        """Which elements a write reaches."""
+        inside = self.places != OUTSIDE
+        if (inside & (self.stray == PERHAPS_STRAY)).any():
+            raise Invalid("writes at an index that is perhaps stray")
+        return inside & (self.stray == SOUND)
 
     def load(self):
         memory, width = self.memory, self.type.bits
-        inside, places, fill = self.places != OUTSIDE, np.maximum(self.places, 0), as_tile(self.fill, self.type)
+        inside, places = self.places != OUTSIDE, np.maximum(self.places, 0)
+        fill = as_tile(0 if self.fill is None else self.fill, self.type)
         if (inside & (load_bits(memory.written, places, width) != self.type.ones)).any():
             raise Invalid("reads what nothing wrote")
         unsure = (load_bits(memory.unsure, places, width) != 0) | (self.is_bitcast and memory.has_computed_zero)
         values = self.type.decode(load_bits(memory.bits, places, width))
-        return Tile(self.type, np.where(inside, values, fill.values), np.where(inside, unsure, fill.unsure))
+        stray = np.where(inside, perhaps(load_bits(memory.stray, places, width)), STRAY * (self.fill is None))
+        values, unsure = np.where(inside, values, fill.values), np.where(inside, unsure, fill.unsure)
+        return Tile(self.type, values, unsure, np.maximum(stray, self.stray))
 
     def store(self, value, may_repeat=False):
         memory, width, tile = self.memory, self.type.bits, as_tile(value, self.type)
         if len(tile.shape) not in (0, len(self.shape)):
             raise Invalid("ranks differ")
-        inside = self.places != OUTSIDE
+        inside = self.reached()
         places = self.places[inside]
         values, unsure = (np.broadcast_to(each, self.shape)[inside] for each in (tile.values, tile.unsure))
         if not (self.is_variable or may_repeat) and len(np.unique(places)) < len(places):
@@ -57,6 +83,9 @@ class View(Operand):
         store_bits(memory.bits, places, width, self.type.encode(values))
         store_bits(memory.unsure, places, width, unsure * self.type.ones)
         store_bits(memory.written, places, width, self.type.ones)
+        if memory.space in ("shared", "register"):
+            is_stray = np.broadcast_to(tile.stray != SOUND, self.shape)[inside]
+            store_bits(memory.stray, places, width, is_stray * self.type.ones)
         is_moved = isinstance(value, View) and value.memory.space == "input"
         memory.has_computed_zero |= self.type.is_float and not is_moved and bool((values == 0).any())
 
@@ -86,7 +115,7 @@ def let(value):
 
 def subscript(operand, items):
     view, items = as_view(operand), items if isinstance(items, tuple) else (items,)
-    axes = []
+    axes, strays = [], {}
     for item, extent in zip(items, view.shape, strict=True):
         if item is None:
             axes.append(np.arange(extent))
@@ -96,11 +125,13 @@ def subscript(operand, items):
             tile = as_tile(item)
             if tile.unsure.any() or not tile.type.is_integer:
                 raise Invalid("not a known index")
+            strays[len(axes)] = tile.stray
             axes.append(tile.values.astype(np.int64))
     gathers = [i for i, item in enumerate(items) if isinstance(item, Operand) and item.shape]
     ranks = [0 if i in gathers[1:] else axis.ndim for i, axis in enumerate(axes)]
     later = [sum(ranks[(gathers[0] if i in gathers else i) + 1 :]) for i in range(len(axes))]
-    return view.through(*(axis.reshape(axis.shape + (1,) * count) for axis, count in zip(axes, later)))
+    stray = reduce(np.maximum, (each.reshape(each.shape + (1,) * later[i]) for i, each in strays.items()), SOUND)
+    return view.through(*(axis.reshape(axis.shape + (1,) * count) for axis, count in zip(axes, later)), stray=stray)
 
 
 Operand.__getitem__ = subscript
@@ -108,12 +139,13 @@ Operand.__getitem__ = subscript
 
 def tile(operand, shape, place):
     starts = [index_of(at) * extent for at, extent in zip(place, shape, strict=True)]
-    return as_view(operand).through(*np.ix_(*(start + np.arange(n) for start, n in zip(starts, shape))))
+    stray = max(as_tile(at).stray for at in place)
+    return as_view(operand).through(*np.ix_(*(start + np.arange(n) for start, n in zip(starts, shape))), stray=stray)
 
 
 def rearranged(function, operand, *arguments):
     view = as_view(operand)
-    return view.moved(function(view.places, *arguments))
+    return view.moved(function(view.places, *arguments), function(view.stray, *arguments))
 
 
 def compose_by_mode(view, tiler):
@@ -135,16 +167,16 @@ def compose(operand, extents, strides=None):
 
 
 def fill(view, value):
-    return View(view.memory, view.type, view.places, let(value), view.is_bitcast)
+    return View(view.memory, view.type, view.places, let(value), view.is_bitcast, view.stray)
 
 
 def bitcast(operand, type):
     if isinstance(operand, Tile) or operand.memory.space == "register":
         a = operand.load()
-        operand = as_view(Tile(a.type, a.values, a.unsure | (a.type.is_float & (a.values == 0))))
+        operand = as_view(Tile(a.type, a.values, a.unsure | (a.type.is_float & (a.values == 0)), a.stray))
         operand.memory.has_computed_zero = False
     old, places = operand.type.bits, operand.places
-    if not isinstance(operand.fill, int) or operand.fill:
+    if not isinstance(operand.fill, int | None) or operand.fill:
         raise Invalid("a bitcast after a fill")
     if type.bits <= old:
         parts = places[..., None] + np.arange(0, old, type.bits)
@@ -155,7 +187,7 @@ def bitcast(operand, type):
         are_neighbours = (parts == places[..., None] + np.arange(0, type.bits, old)).all(-1) & (places % type.bits == 0)
         if not (are_neighbours | (places == OUTSIDE)).all():
             raise Invalid("joins elements that are not neighbours")
-    return View(operand.memory, type, places, is_bitcast=True)
+    return View(operand.memory, type, places, operand.fill, True, perhaps(operand.stray.max(initial=SOUND)))
 
 
 def copy(source, target):
@@ -167,7 +199,7 @@ def copy(source, target):
 def atomic(function, target, value):
     """Returns the old values, which mean something only if no two elements meet. With no function, it exchanges."""
     old, given = fill(target, 0).load(), as_tile(value, target.type)
-    inside = target.places != OUTSIDE
+    inside = target.reached()
     _, first, group = np.unique(target.places[inside], return_index=True, return_inverse=True)
     values, doubts = (np.broadcast_to(each, target.shape)[inside] for each in (given.values, given.unsure))
     totals, unsure = old.values[inside][first], old.unsure[inside][first]
@@ -185,7 +217,18 @@ def atomic(function, target, value):
     np.logical_or.at(unsure, group, doubts)
     result = Tile(target.type, target.type.rounded(totals)[group], unsure[group])
     target.moved(target.places[inside]).store(result, may_repeat=True)
-    return Tile(old.type, old.values, old.unsure | ~inside)
+    return Tile(old.type, old.values, old.unsure | ~inside, STRAY * ~inside)
+
+
+def update(symbol, target, value):
+    """`target += value` and its like. Where there is an atomic, an element that the view shows twice counts twice."""
+    places = target.places[target.reached()]
+    has_atomic = target.type.bits >= 32 or (target.type.is_float and target.type.bits == 16)
+    if symbol != "*" and has_atomic and len(np.unique(places)) < len(places):
+        combiner = COMBINERS[{"+": "sum", "-": "sum", "&": "and", "|": "or", "^": "xor"}[symbol]]
+        atomic(combiner, target, -as_tile(value, target.type) if symbol == "-" else value)
+    else:
+        target.store(OPERATORS[symbol](target, value))
 
 
 def last_arrival(counter, count):
@@ -206,6 +249,7 @@ FUNCTIONS = {
     "reshape": partial(rearranged, partial(np.reshape, order="F")),
     "broadcast": partial(rearranged, np.broadcast_to),
     "copy": copy,
+    "update": update,
     "mma": lambda total, a, b: total.store(multiply_add(total.load(), as_tile(a), as_tile(b))),
     "atomic_add": partial(atomic, np.add),
     **{f"atomic_{name}": partial(atomic, COMBINERS[name]) for name in ("min", "max", "and", "or", "xor")},
