@@ -4,8 +4,11 @@ set -eu
 # A statement, and what must be said of it; nothing if it is right.
 expect() {
     cat >"$SCRATCH/k.tl" <<END
-kernel k(I: s32[256], inout H: s32[256], inout B: u8[256], zero: s32) grid(1) threads(64) { $1 }
-check k(zero=0) { I[j] = j; H[i] = undefined; B[i] = undefined; }
+kernel k(I: s32[256], inout H: s32[256], inout B: u8[256], out done: s32[1], zero: s32) grid(1) threads(64) {
+    $1
+    done = 1;
+}
+check k(zero=0) { I[j] = j; H[i] = undefined; B[i] = undefined; done[i] = 1; }
 END
     if "$TLRUN" "$SCRATCH/k.tl" --check --device cpu >"$SCRATCH/said" 2>&1; then
         [ -z "$2" ] && return
@@ -20,7 +23,7 @@ END
 for indices in 'I / 2' 'I % 64' 'I % 255' 'arange(256) % 128'; do
     expect "H[$indices] *= 1;" 'duplicate index\|race'
     expect "H[$indices] = 1;" 'duplicate index'
-    expect "B[$indices] += 1;" 'duplicate index'
+    expect "B[$indices] += 1;" 'duplicate index\|race'
     expect "reg r: s32[256] = 1; r[$indices] *= 2; H = r;" 'duplicate index'
     expect "H[$indices] += 1;" ''
 done

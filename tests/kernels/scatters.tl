@@ -87,3 +87,31 @@ check bins(N=203) {
 kernel strided(inout Y: s32[64], s: s32) grid(1) threads(32) { compose(Y, 16:s) += 1; }
 check strided(s=0) { Y[i] += where(i == 0, 16, 0); }
 check strided(s=2) { Y[i] += where(i % 2 == 0 && i < 32, 1, 0); }
+
+kernel paged(X: f16[N,64], T: s32[P], inout Y: f16[M,64]) grid(3) threads(128) {
+    shared s: f16[64,64] = tile(X,(64,64),(block.x,0));
+    copy(s, tile(Y,(64,64),(T[block.x],0)));
+}
+check paged(N=192,P=2,M=192) { T[p] = p + 1; Y[i,c] = if i >= 64 { X[i-64,c] } else { Y[i,c] }; }
+
+kernel two(R: s32[N], C: s32[K], inout Y: f16[8,8]) grid(1) threads(96) {
+    for k in 0..2 stages(2) {
+        shared r: s32[5] = tile(R,5,k);
+        Y[reshape(r,(5,1)), reshape(tile(C,7,0),(1,7))] += 1;
+    }
+}
+check two(N=7,K=3) { R[i] = i + 1; C[i] = i + 1; Y[i,c] = 0; Y[i,c] = where(i>0 && c>0 && c<4, 1, 0); }
+
+kernel sliced(X: f32[N,K], I: s32[N], inout Y: f32[M,K]) grid(ceil_div(N,16), ceil_div(K,8)) {
+    role a warps(2) {
+        let v = Y[tile(I,16,block.x),_];
+        copy(transpose(tile(X,(16,8),(block.x,block.y))), transpose(tile(v,(16,8),(0,block.y))));
+    }
+}
+check sliced(N=19,K=13,M=20) { I[j] = j + 1; Y[i,c] = if i > 0 { X[i-1,c] } else { Y[i,c] }; }
+
+kernel sign(X: f32[N], inout H: u64[2], inout B: bf16[2]) grid(1) threads(32) {
+    H[s32(tile(X,64,0) > 0)] -= 1;
+    B[s32(tile(X,64,0) > 0)] -= 1;
+}
+check sign(N=5) { X in 1..2; H[i] = 9; B[i] = 9; H[i] = 9 - 5 * i; B[i] = 9 - 5 * i; }
