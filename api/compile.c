@@ -3,8 +3,8 @@
 
 #include "api/program.h"
 #include "backend/ptx.h"
-#include "ir/passes/explain.h"
-#include "ir/passes/passes.h"
+
+#include "api/variants.h"
 #include "runtime/error.h"
 
 #include <stdio.h>
@@ -68,7 +68,7 @@ static void run_stages(void *argument) {
     program_require_kernel(&job->program);
 
     Explanation explanation = {.report.ctx = ctx};
-    job->ptx = ptx_write(ctx, compile_kernels(ctx, &job->program, job->target, job->extra ? &explanation : NULL));
+    job->ptx = ptx_write(ctx, compile_kernels(&job->program, job->target, job->extra ? &explanation : NULL));
     require_loadable(job);
     if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
     if (job->extra == EXTRA_PINS)

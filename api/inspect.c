@@ -2,7 +2,7 @@
 #include "api/inspect.h"
 
 #include "api/program.h"
-#include "ir/dump_tile.h"
+#include "api/variants.h"
 
 static const char *value_as_text(Program *program, const void *expression) {
     return format(program->ctx, "%s\n", value_text(program->ctx, program_evaluate(program, expression)));
@@ -16,13 +16,16 @@ TlError *inspect_value(const TlSource *source, const char *expression, bool as_j
     return program_run(source, as_json ? value_as_json : value_as_text, expression, text);
 }
 
-static const char *tile_ir(Program *program, const void *unused) {
-    (void)unused;
-    Text text = {.ctx = program->ctx};
-    for (int i = 0; i < program->kernels.count; i++) dump_kernel(&text, fold_kernel(program, i));
-    return text_string(&text);
+typedef struct DumpRequest {
+    TargetRequest target;
+    const char *pass;
+} DumpRequest;
+
+static const char *tile_ir(Program *program, const void *argument) {
+    const DumpRequest *request = argument;
+    return dump_kernels(program, request->target, request->pass);
 }
 
-TlError *inspect_tile_ir(const TlSource *source, char **text) {
-    return program_run(source, tile_ir, NULL, text);
+TlError *inspect_tile_ir(const TlSource *source, const char *pass, char **text) {
+    return program_run(source, tile_ir, &(DumpRequest){{.name = source->arch}, pass}, text);
 }

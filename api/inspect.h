@@ -6,6 +6,7 @@
 
 // The value of an expression, on one line. `source` gives it names to use, and may be NULL.
 TlError *inspect_value(const TlSource *source, const char *expression, bool as_json, char **text);
-TlError *inspect_tile_ir(const TlSource *source, char **text);
+// The tile IR after the pass of this name, or with NULL as the folder leaves it.
+TlError *inspect_tile_ir(const TlSource *source, const char *pass, char **text);
 
 #endif

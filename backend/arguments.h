@@ -3,7 +3,7 @@
 #ifndef TL_BACKEND_ARGUMENTS_H
 #define TL_BACKEND_ARGUMENTS_H
 
-#include "ir/thread.h"
+#include "ir/thread/thread.h"
 #include "lang/map.h"
 
 typedef enum ArgumentKind { ARGUMENT_POINTER, ARGUMENT_SCALAR, ARGUMENT_SYMBOL } ArgumentKind;

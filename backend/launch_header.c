@@ -71,7 +71,7 @@ static const char *kind_of(const Argument *argument) {
 }
 
 void launch_header_add(Text *text, const CompiledKernel *compiled, const Arguments *arguments) {
-    const Kernel *kernel = compiled->entries[compiled->entry_count - 1]->kernel; // the one that assumes least
+    const Kernel *kernel = compiled->variants.items[compiled->variants.count - 1].kernel; // the one that assumes least
     text_printf(text, "// kernel %s\n", kernel->name);
     FOR_EACH (parameter, kernel->parameters) put_parameter(text, parameter);
     FOR_EACH (parameter, kernel->parameters) {
@@ -82,18 +82,19 @@ void launch_header_add(Text *text, const CompiledKernel *compiled, const Argumen
         text_put(text, "\n");
     }
     Map written = {0};
-    for (int i = 0; i < compiled->entry_count; i++) put_requirements(text, compiled->entries[i]->kernel, &written);
+    for (int i = 0; i < compiled->variants.count; i++)
+        put_requirements(text, compiled->variants.items[i].kernel, &written);
     put_formulas(text, "//   grid", kernel->grid, 3);
     put_numbers(text, "\n//   cluster", kernel->cluster, 3);
     text_put(text, "\n");
     FOR_EACH (argument, arguments->values)
         text_printf(text, "//   argument %s %s\n", kind_of(*argument), (*argument)->name);
     FOR_EACH (map, arguments->maps) put_map(text, *map);
-    for (int i = 0; i < compiled->entry_count; i++) {
-        const Entry *entry = compiled->entries[i];
-        text_printf(text, "//   entry %s threads(%d) shared(%lld)", entry->name, entry->kernel->threads,
-                    (long long)entry->shared_bytes);
-        put_formulas(text, " when", &entry->when, 1);
+    for (int i = 0; i < compiled->variants.count; i++) {
+        const Variant *variant = &compiled->variants.items[i];
+        text_printf(text, "//   entry %s threads(%d) shared(%lld)", variant->name, variant->kernel->threads,
+                    (long long)variant->shared_bytes);
+        put_formulas(text, " when", &variant->when, 1);
         text_put(text, "\n");
     }
 }

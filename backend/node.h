@@ -82,7 +82,7 @@ static inline int register_bits(RegisterClass class) {
     return class == REG_PRED ? 1 : 8 << class;
 }
 
-// A `$` form in the text of an instruction, as ir/thread.h lists them.
+// A `$` form in the text of an instruction, as ir/thread/thread.h lists them.
 typedef struct Placeholder {
     char letter; // '\0' if it has none
     int number;  // -1 for `$$`

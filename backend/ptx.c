@@ -13,7 +13,7 @@ enum { FRAME_BYTES = 1 << 14 }; // room for all but the entries' lines
 
 typedef struct BuiltKernel {
     Arguments arguments;
-    Body *bodies[2];
+    Body **bodies; // by variant
 } BuiltKernel;
 
 static void check_name(Context *ctx, const Kernel *kernel) {
@@ -36,16 +36,16 @@ static void put_formats(Text *text, const Formats *formats) {
     }
 }
 
-static void put_entry_head(Text *text, const Entry *entry, const Arguments *arguments) {
-    const Kernel *kernel = entry->kernel;
+static void put_entry_head(Text *text, const Variant *variant, const Arguments *arguments) {
+    const Kernel *kernel = variant->kernel;
     const int *cluster = kernel->cluster;
-    text_printf(text, "\n.visible .entry %s", entry->name);
+    text_printf(text, "\n.visible .entry %s", variant->name);
     arguments_declare(text, arguments);
     if (kernel->tensor_cores_from) text_printf(text, TENSOR_CORES_REMARK "%d\n", kernel->tensor_cores_from);
     text_printf(text, ".reqntid %d, 1, 1\n", kernel->threads);
-    if (kernel->blocks_per_sm || entry->registers)
+    if (kernel->blocks_per_sm || variant->registers)
         text_printf(text, ".minnctapersm %d\n", kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
-    if (entry->registers) text_printf(text, ".maxnreg %d\n", entry->registers);
+    if (variant->registers) text_printf(text, ".maxnreg %d\n", variant->registers);
     if (cluster[0] * cluster[1] * cluster[2] > 1)
         text_printf(text, ".reqnctapercluster %d, %d, %d\n", cluster[0], cluster[1], cluster[2]);
 }
@@ -57,10 +57,12 @@ const char *ptx_write(Context *ctx, const Module *module) {
     int version = OLDEST_PTX_VERSION;
     Text text = {.ctx = ctx, .capacity = FRAME_BYTES};
     for (int k = 0; k < module->kernels.count; k++) {
-        check_name(ctx, kernels[k].entries[0]->kernel);
-        arguments_start(ctx, &built[k].arguments, kernels[k].entries[0]->kernel);
-        for (int i = 0; i < kernels[k].entry_count; i++) {
-            built[k].bodies[i] = body_build(ctx, kernels[k].entries[i], module->target, &built[k].arguments, &formats);
+        check_name(ctx, kernels[k].variants.items[0].kernel);
+        built[k].bodies = NEW_ARRAY(ctx, Body *, kernels[k].variants.count);
+        arguments_start(ctx, &built[k].arguments, kernels[k].variants.items[0].kernel);
+        for (int i = 0; i < kernels[k].variants.count; i++) {
+            built[k].bodies[i] =
+                body_build(ctx, &kernels[k].variants.items[i], module->target, &built[k].arguments, &formats);
             text.capacity += built[k].bodies[i]->schedule.estimate;
             int needed = ptx_version(ctx, module->target, &built[k].bodies[i]->schedule);
             if (needed > version) version = needed;
@@ -76,8 +78,8 @@ const char *ptx_write(Context *ctx, const Module *module) {
     put_formats(&text, &formats);
     SourceFiles files = {0};
     for (int k = 0; k < module->kernels.count; k++)
-        for (int i = 0; i < kernels[k].entry_count; i++) {
-            put_entry_head(&text, kernels[k].entries[i], &built[k].arguments);
+        for (int i = 0; i < kernels[k].variants.count; i++) {
+            put_entry_head(&text, &kernels[k].variants.items[i], &built[k].arguments);
             spell_body(&text, built[k].bodies[i], &files);
         }
     for (int i = 0; i < files.count; i++) {

@@ -245,21 +245,21 @@ static void build_code(Builder *b, const Code *code) {
     }
 }
 
-static int register_limit(const Entry *entry, const Target *target) {
-    const Kernel *kernel = entry->kernel;
+static int register_limit(const Variant *variant, const Target *target) {
+    const Kernel *kernel = variant->kernel;
     int limit = target->sm_registers / kernel->threads / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
-    if (entry->registers) limit = entry->registers;
+    if (variant->registers) limit = variant->registers;
     return limit < MAX_THREAD_REGISTERS ? limit : MAX_THREAD_REGISTERS;
 }
 
-Body *body_build(Context *ctx, const Entry *entry, const Target *target, Arguments *arguments, Formats *formats) {
+Body *body_build(Context *ctx, const Variant *variant, const Target *target, Arguments *arguments, Formats *formats) {
     Body *body = NEW(ctx, Body);
     body->graph.ctx = ctx;
-    schedule_start(&body->schedule, &body->graph, register_limit(entry, target));
+    schedule_start(&body->schedule, &body->graph, register_limit(variant, target));
     Builder b = {ctx, body, &body->graph, &body->schedule, .formats = formats, .first_map = arguments->maps.count};
     b.selector = (Selector){b.graph, b.schedule, arguments, target,
-                            .selections = NEW_ARRAY(ctx, Selection *, entry->kernel->exprs->count + 1)};
-    FOR_EACH (map, entry->maps) PUSH(ctx, arguments->maps, map);
-    build_code(&b, &entry->code);
+                            .selections = NEW_ARRAY(ctx, Selection *, variant->kernel->exprs->count + 1)};
+    FOR_EACH (map, variant->maps) PUSH(ctx, arguments->maps, map);
+    build_code(&b, &variant->code);
     return body;
 }

@@ -16,6 +16,6 @@ typedef struct Body {
 } Body;
 
 // Adds the entry's symbols and tensor maps to `arguments`, and its formats to `formats`.
-Body *body_build(Context *ctx, const Entry *entry, const Target *target, Arguments *arguments, Formats *formats);
+Body *body_build(Context *ctx, const Variant *variant, const Target *target, Arguments *arguments, Formats *formats);
 
 #endif

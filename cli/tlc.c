@@ -5,6 +5,7 @@
 #include "cli/sources.h"
 #include "cli/tlc_output.h"
 #include "cli/tlc_show.h"
+#include "ir/passes/passes.h"
 #include "runtime/error.h"
 
 #include <getopt.h>
@@ -28,7 +29,8 @@ static const char help[] =
     "  --arch TARGET  such as sm_90a, or native for this machine's GPU; the default is portable:\n"
     "                 sm_80, or the lowest that has every atom named\n"
     "  -D NAME=EXPR   override a const\n"
-    "  --dump         print the tile IR instead of PTX\n"
+    "  --dump[=PASS]  print the tile IR instead of PTX, as folded or with its choices after that pass\n"
+    "  --passes       list the passes, in order\n"
     "  --pinned       make explain print the source, with its choices pinned\n"
     "  --json         print eval's value as JSON\n"
     "  --help, --version\n"
@@ -41,7 +43,7 @@ typedef struct Options {
     Command command;
     TlSource source;
     Output output;
-    const char *expression;
+    const char *expression, *dumped_pass;
     bool dump, json, pinned;
 } Options;
 
@@ -70,10 +72,15 @@ static bool is_negative_expression(const char *word) {
 static int read_options(int count, char **words, Options *options, const char **defines) {
     enum { OPERAND = 1 };
     static const struct option long_options[] = {
-        {"arch", required_argument, NULL, 'a'}, {"dump", no_argument, NULL, 'd'},
-        {"json", no_argument, NULL, 'j'},       {"pinned", no_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},       {"version", no_argument, NULL, 'V'},
-        {"header", no_argument, NULL, 'H'},     {0},
+        {"arch", required_argument, NULL, 'a'},
+        {"dump", optional_argument, NULL, 'd'},
+        {"json", no_argument, NULL, 'j'},
+        {"pinned", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"header", no_argument, NULL, 'H'},
+        {"passes", no_argument, NULL, 'P'},
+        {0},
     };
     const char *operands[count];
     int operand_count = 0;
@@ -94,7 +101,13 @@ static int read_options(int count, char **words, Options *options, const char **
             options->output.rule = true;
             break;
         case 'a': options->source.arch = optarg; break;
-        case 'd': options->dump = true; break;
+        case 'd':
+            options->dump = true;
+            options->dumped_pass = optarg;
+            break;
+        case 'P':
+            for (int i = 0; pass_name(i); i++) puts(pass_name(i));
+            return EXIT_SUCCESS;
         case 'j': options->json = true; break;
         case 'p': options->pinned = true; break;
         case 'D':
@@ -131,7 +144,7 @@ static TlError *inspect(const Options *options) {
     if (options->command == COMMAND_EVAL)
         TRY(inspect_value(source, options->expression, options->json, &text));
     else
-        TRY(inspect_tile_ir(source, &text));
+        TRY(inspect_tile_ir(source, options->dumped_pass, &text));
     TlError *error = write_text(options->output.path, text);
     free(text);
     return error;

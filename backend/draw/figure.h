@@ -2,7 +2,7 @@
 #ifndef TL_BACKEND_DRAW_FIGURE_H
 #define TL_BACKEND_DRAW_FIGURE_H
 
-#include "ir/layout/tiled.h"
+#include "ir/machine/tiled.h"
 
 enum { DRAW_MAX_CELLS = 1 << 16, BANKS = 32, NO_THREAD = -1 };
 

@@ -100,7 +100,7 @@ static void require_runs(Folder *f, Tensor *tensor, int mode, int64_t run, Type 
             if (i != mode)
                 require_multiple(f, tensor->strides[i], run, format(f->ctx, "stride %d of %s", i, label), type);
         if (type_bits(type) > 8)
-            require_multiple(f, tensor_address(f->kernel, tensor), type_bits(type) / 8,
+            require_multiple(f, tensor_address(f->x, tensor), type_bits(type) / 8,
                              format(f->ctx, "the address of %s", label), type);
         return;
     }

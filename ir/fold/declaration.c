@@ -89,7 +89,7 @@ static void adopt(Folder *f, Tensor *tensor, const Variable *variable) {
     f->ctx->at = tensor->pin_span = variable->layout->span;
     if (!tensor->rank) fail(f->ctx, "a scalar has no layout");
     int64_t extents[MAX_RANK];
-    constant_extents(f, view_whole(f->kernel, tensor), extents);
+    constant_extents(f, view_whole(f->x, tensor), extents);
     (tensor->space == SPACE_SHARED ? pin_shared : pin_registers)(f, tensor, extents, pin);
     tensor->pinned = true;
     f->ctx->at = at;
@@ -122,7 +122,7 @@ static Tensor *declare_variable(Folder *f, const AstStmt *stmt, Space space) {
     declare(f, tensor);
     if (!initial) return tensor;
     f->ctx->at = initial->span;
-    initialise(f, view_whole(f->kernel, tensor), value);
+    initialise(f, view_whole(f->x, tensor), value);
     mark_written(f, tensor);
     return tensor;
 }

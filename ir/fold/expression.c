@@ -168,21 +168,21 @@ static Value merge_values(Folder *f, Stmt *branch, bool has_statements, Block *a
             items[i] = merge_values(f, branch, has_statements, after, if_true.items[i], if_false.items[i]);
         return value_list(f->ctx, VALUE_TUPLE, if_true.count, items);
     }
-    Value merged = apply_select(f, scalar_value(f, branch->value), if_true, if_false);
+    Value merged = apply_select(f, scalar_value(f, branch->condition), if_true, if_false);
     if (!has_statements) return merged;
     if (!has_type(if_true) && !has_type(if_false)) {
         if_true = export_untyped(f, if_true, &branch->body, &branch->otherwise, after);
         if_false = export_untyped(f, if_false, &branch->otherwise, &branch->body, after);
-        return apply_select(f, scalar_value(f, branch->value), if_true, if_false);
+        return apply_select(f, scalar_value(f, branch->condition), if_true, if_false);
     }
     Tile tile = as_tile(f, merged);
     Tensor *result = temporary(f, tile.expr->type, tile.rank, tile.extents);
     f->tensors.items[result->id].narrows_to = merged.typing.narrows_to;
     Block *parent = f->at.block;
     f->at.block = &branch->body;
-    initialise(f, view_whole(f->kernel, result), if_true);
+    initialise(f, view_whole(f->x, result), if_true);
     f->at.block = &branch->otherwise;
-    initialise(f, view_whole(f->kernel, result), if_false);
+    initialise(f, view_whole(f->x, result), if_false);
     f->at.block = parent;
     return variable_value(f, result);
 }
@@ -211,8 +211,8 @@ static Value choose(Folder *f, Value condition, const AstExpr *then, const AstEx
         const AstExpr *chosen = condition.truth ? then : otherwise;
         return chosen ? fold_place(f, chosen) : constant;
     }
-    Stmt *branch = stmt_new(f->kernel, STMT_IF, f->ctx->at);
-    branch->value = condition.scalar;
+    Stmt *branch = stmt_new(f->ctx, STMT_IF, f->ctx->at);
+    branch->condition = condition.scalar;
     const AstExpr *sides[] = {then, otherwise};
     Value values[2];
     for (int i = 0; i < 2; i++) {

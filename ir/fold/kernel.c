@@ -57,11 +57,12 @@ static void check_roles(Folder *f) {
         fail(f->ctx, "the roles have %d warps in all, which is %d threads, but the kernel says threads(%d)",
              f->role_warps, threads, kernel->threads);
     kernel->threads = threads;
-    if (f->last_role->registers && f->role_warps % WARPGROUP_WARPS)
+    if (f->last_role->warps.registers && f->role_warps % WARPGROUP_WARPS)
         fail_at(f->ctx, f->last_role->span,
                 "regs applies to whole warpgroups of %d warps, but the role '%s' ends the block at %d warps",
-                WARPGROUP_WARPS, f->last_role->name, f->role_warps);
-    FOR_EACH (stmt, kernel->body) registers += (*stmt)->registers * (*stmt)->warps * WARP_THREADS;
+                WARPGROUP_WARPS, f->last_role->warps.name, f->role_warps);
+    FOR_EACH (stmt, kernel->body)
+        if ((*stmt)->kind == STMT_ROLE) registers += (*stmt)->warps.registers * (*stmt)->warps.count * WARP_THREADS;
     int available = target_ceiling().sm_registers / (kernel->blocks_per_sm ? kernel->blocks_per_sm : 1);
     if (registers > available)
         fail(f->ctx, "the roles ask for %d registers in all, and a block can have %d", registers, available);
@@ -69,23 +70,35 @@ static void check_roles(Folder *f) {
     need_threads(f, f->greatest_need.threads);
 }
 
+static int64_t register_operations(const Stmt *stmt) {
+    enum { PRODUCT_DEPTH = 32 }; // about what one instruction covers, for each value of an accumulator
+    switch (stmt->kind) {
+    case STMT_MAP: return tensor_size(stmt->map.tile);
+    case STMT_COPY:
+        return in_registers(stmt->copy.source) || in_registers(stmt->copy.target) ? view_size(stmt->copy.source) : 0;
+    case STMT_ATOMIC: return view_size(stmt->atomic.operand);
+    case STMT_MMA: return tensor_size(stmt->mma.accumulator) * mma_extent(stmt, AXIS_K) / PRODUCT_DEPTH;
+    case STMT_REDUCE:
+    case STMT_SCAN: return view_size(stmt->reduction.source);
+    case STMT_EXTRACT:
+    case STMT_ARRIVE:
+    case STMT_PRINT:
+    case STEERING_KINDS: break;
+    }
+    return 0;
+}
+
 // Statements on registers are unrolled over each thread's values, so those say how much code there will be.
 static void count_operations(Folder *f, const Block *block, int threads, int64_t *count) {
-    enum { PRODUCT_DEPTH = 32 }; // about what one instruction covers, for each value of an accumulator
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
-        int64_t elements = 0;
-        if (stmt->source && stmt->source->tensor->space == SPACE_REGISTER) elements = view_size(stmt->source);
-        if (stmt->target && stmt->target->tensor->space == SPACE_REGISTER) elements = view_size(stmt->target);
-        if (stmt->kind == STMT_MAP) elements = tensor_size(stmt->tile);
-        if (stmt->kind == STMT_MMA) elements = view_size(stmt->source) * stmt->tile->extents[1]->value / PRODUCT_DEPTH;
-        *count += elements / threads;
+        *count += register_operations(stmt) / threads;
         if (*count > OPERATION_LIMIT)
             fail_at(f->ctx, stmt->span,
                     "the kernel unrolls to more than the limit of %d operations for each thread; use a loop that is "
                     "not unrolled, or smaller tiles",
                     OPERATION_LIMIT);
-        count_operations(f, &stmt->body, stmt->kind == STMT_ROLE ? stmt->warps * WARP_THREADS : threads, count);
+        count_operations(f, &stmt->body, stmt->kind == STMT_ROLE ? stmt->warps.count * WARP_THREADS : threads, count);
         count_operations(f, &stmt->otherwise, threads, count);
     }
 }

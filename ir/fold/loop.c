@@ -114,14 +114,15 @@ static void emit_loop(Folder *f, const AstStmt *stmt, Range range, int stages) {
     Range rising = is_direct ? range : (Range){expr_int(x, 0), iteration_count(x, range), one};
     if (rising.begin->low >= rising.end->high) return;
     Stmt *loop = emit(f, STMT_FOR);
-    loop->begin = rising.begin;
-    loop->end = rising.end;
-    loop->step = rising.step;
-    loop->stages = stages;
-    loop->var = rising_index(x, rising);
+    loop->header.begin = rising.begin;
+    loop->header.end = rising.end;
+    loop->header.step = rising.step;
+    loop->header.stages = stages;
+    loop->header.var = rising_index(x, rising);
     Scope *outer = f->at.scope;
     f->at.scope = scope_new(f, outer);
-    define(f, stmt->loop.index, scalar_value(f, is_direct ? loop->var : index_at(x, range, loop->var)), true);
+    define(f, stmt->loop.index, scalar_value(f, is_direct ? loop->header.var : index_at(x, range, loop->header.var)),
+           true);
     fold_body(f, stmt->loop.body, &loop->body);
     f->at.scope = outer;
 }

@@ -33,15 +33,15 @@ static void pin_copy(Folder *f, Stmt *stmt, Pin pin) {
     if (!tiled && pin.value.kind != VALUE_COPY_ATOM)
         fail(f->ctx, "a copy is pinned with a copy atom or a tiled copy, not %s", value_described(f->ctx, pin.value));
     const CopyAtom *atom = tiled ? tiled->atom : pin.value.copy_atom;
-    stmt->copy_atom = atom->kind == COPY_AUTO ? NULL : atom;
+    stmt->copy.pinned_atom = atom->kind == COPY_AUTO ? NULL : atom;
     if (!tiled) return;
-    if (tiled->type != TYPE_NONE && type_bits(tiled->type) != type_bits(stmt->target->type))
+    if (tiled->type != TYPE_NONE && type_bits(tiled->type) != type_bits(stmt->copy.target->type))
         fail(f->ctx, "this tiled copy is for %s, but the copy moves %s", type_name(tiled->type),
-             type_name(stmt->target->type));
+             type_name(stmt->copy.target->type));
     need_threads(f, tiled->threads);
     int64_t extents[MAX_RANK];
-    constant_extents(f, stmt->target, extents);
-    stmt->copy_layout = tiled_copy_tile(f->ctx, tiled, stmt->target->rank, extents);
+    constant_extents(f, stmt->copy.target, extents);
+    stmt->copy.pinned_layout = tiled_copy_tile(f->ctx, tiled, stmt->copy.target->rank, extents);
 }
 
 static void check_copy(const Call *call, Value source, const View *target) {
@@ -83,7 +83,7 @@ static Value copy(const Call *call) {
             fail_at(f->ctx, pin.span, "a copy between register tiles uses no atom; pin their layouts with '@'");
         initialise(f, target, source);
     } else {
-        View *from = is_view ? source.view : view_whole(f->kernel, materialise(f, fitted(f, source, target)));
+        View *from = is_view ? source.view : view_whole(f->x, materialise(f, fitted(f, source, target)));
         pin_copy(f, emit_copy(f, from, target), pin);
     }
     mark_written(f, target->tensor);
@@ -100,7 +100,7 @@ static View *mma_operand(const Call *call, int index, const Tensor *accumulator)
         !(view_uses(value.view) & USES_ELEMENT))
         return readable(f, value.view);
     bool is_accumulator = value.kind == VALUE_VIEW && value.view->tensor == accumulator;
-    return view_whole(f->kernel, is_accumulator ? load(f, value.view) : to_registers(f, value));
+    return view_whole(f->x, is_accumulator ? load(f, value.view) : to_registers(f, value));
 }
 
 static void check_mma_shapes(Folder *f, View *const *views) {
@@ -120,24 +120,23 @@ static void pin_mma(const Call *call, Stmt *stmt, View *const *views, Pin pin) {
     Folder *f = call->folder;
     f->ctx->at = pin.span;
     if (pin.value.kind == VALUE_TILED_MMA)
-        stmt->mma = pin.value.tiled_mma;
+        stmt->mma.tiled = pin.value.tiled_mma;
     else if (pin.value.kind == VALUE_MMA_ATOM)
-        stmt->mma_atom = pin.value.mma_atom;
+        stmt->mma.pinned_atom = pin.value.mma_atom;
     else
         fail(f->ctx, "an mma is pinned with an mma atom or a tiled mma, not %s", value_described(f->ctx, pin.value));
-    const MmaAtom *atom = stmt->mma ? stmt->mma->atom : stmt->mma_atom;
+    const MmaAtom *atom = stmt->mma.tiled ? stmt->mma.tiled->atom : stmt->mma.pinned_atom;
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (views[i]->type != atom->types[i])
             fail_at(f->ctx, call->spans[argument_of[i]], "this is of %s, but %s takes %s here",
                     type_name(views[i]->type), atom->name, type_name(atom->types[i]));
-    need_threads(f, stmt->mma ? stmt->mma->threads : atom->threads);
-    const int64_t least[] = {atom->m, atom->n, atom->k}, *tile = stmt->mma ? stmt->mma->tile : least;
-    const int64_t extents[] = {stmt->source->extents[0]->value, stmt->second->extents[0]->value,
-                               stmt->source->extents[1]->value};
+    need_threads(f, stmt->mma.tiled ? stmt->mma.tiled->threads : atom->threads);
+    const int64_t least[] = {atom->m, atom->n, atom->k}, *tile = stmt->mma.tiled ? stmt->mma.tiled->tile : least;
+
     for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
-        if (extents[axis] % tile[axis])
+        if (mma_extent(stmt, axis) % tile[axis])
             fail(f->ctx, "%c is %" PRId64 ", which is no multiple of the %" PRId64 " that %s covers", axis_letter(axis),
-                 extents[axis], tile[axis], value_text(f->ctx, pin.value));
+                 mma_extent(stmt, axis), tile[axis], value_text(f->ctx, pin.value));
 }
 
 static Value mma(const Call *call) {
@@ -154,17 +153,16 @@ static Value mma(const Call *call) {
     f->ctx->at = span;
     check_mma_shapes(f, views);
     Stmt *stmt = emit(f, STMT_MMA);
-    stmt->tile = sum.view->tensor;
-    stmt->source = views[OPERAND_A];
-    stmt->second = views[OPERAND_B];
+    stmt->mma.accumulator = sum.view->tensor;
+    set_mma_inputs(f->ctx, stmt, views[OPERAND_A], views[OPERAND_B]);
     stmt->pin_span = pin.span;
-    Type a = stmt->source->type, b = stmt->second->type, c = sum.view->type;
+    Type a = views[OPERAND_A]->type, b = views[OPERAND_B]->type, c = sum.view->type;
     if (pin.value.kind != VALUE_NOTHING)
         pin_mma(call, stmt, views, pin);
     else if (!mma_atom_for(f->ctx, a, b, c, NEWEST_TARGET))
         fail(f->ctx, "no instruction multiplies %s by %s into %s; cast the operands", type_name(a), type_name(b),
              type_name(c));
-    mark_written(f, stmt->tile);
+    mark_written(f, sum.view->tensor);
     return NOTHING;
 }
 
@@ -184,11 +182,7 @@ bool has_atomic(ExprOp op, Type type) {
 Tensor *emit_atomic(Folder *f, ExprOp op, View *target, Tile operand, bool gives_old) {
     Tensor *source = materialise(f, operand);
     Tensor *old = gives_old ? temporary(f, target->type, operand.rank, operand.extents) : NULL;
-    Stmt *stmt = emit(f, STMT_ATOMIC);
-    stmt->op = op;
-    stmt->source = view_whole(f->kernel, source);
-    stmt->target = target;
-    stmt->tile = old;
+    emit(f, STMT_ATOMIC)->atomic = (Atomic){op, view_whole(f->x, source), target, old};
     return old;
 }
 
@@ -219,10 +213,10 @@ static Value last_arrival(const Call *call) {
     Expr *count = as_index(f, call->arguments[1], "the number of blocks");
     if (count->high < 1) fail_argument(call, 1, "positive");
     Stmt *stmt = emit(f, STMT_ARRIVE);
-    stmt->target = writable(f, counter);
-    stmt->value = count;
-    stmt->var = expr_var(f->x, TYPE_BOOL, USES_CLUSTER_RANK);
-    return scalar_value(f, stmt->var);
+    stmt->arrival.counter = writable(f, counter);
+    stmt->arrival.blocks = count;
+    stmt->arrival.is_last = expr_var(f->x, TYPE_BOOL, USES_CLUSTER_RANK);
+    return scalar_value(f, stmt->arrival.is_last);
 }
 
 const Builtin statement_builtins[] = {
@@ -286,18 +280,14 @@ static Tensor *combined_argument(const Call *call) {
 
 static Tensor *combine(const Call *call, StmtKind kind, Tensor *source, int mode) {
     Folder *f = call->folder;
-    View *view = view_whole(f->kernel, source);
+    View *view = view_whole(f->x, source);
     int64_t extents[MAX_RANK];
     constant_extents(f, view, extents);
     if (extents[mode] == 1) return to_registers(f, as_number(f, variable_value(f, source)));
     if (kind == STMT_REDUCE) extents[mode] = 1;
     Tensor *result = temporary(f, source->type, source->rank, extents);
     f->tensors.items[result->id].narrows_to = f->tensors.items[source->id].narrows_to;
-    Stmt *stmt = emit(f, kind);
-    stmt->op = (ExprOp)call->builtin->variant;
-    stmt->mode = mode;
-    stmt->source = view;
-    stmt->tile = result;
+    emit(f, kind)->reduction = (Reduction){(ExprOp)call->builtin->variant, view, mode, result};
     return result;
 }
 
@@ -318,7 +308,7 @@ static Value scan(const Call *call) {
 static Value print(const Call *call) {
     Folder *f = call->folder;
     need_kernel(f, "print");
-    Stmt *stmt = stmt_new(f->kernel, STMT_PRINT, f->ctx->at);
+    Stmt *stmt = stmt_new(f->ctx, STMT_PRINT, f->ctx->at);
     for (int i = 0; i < call->count; i++) {
         Value value = call->arguments[i];
         PrintItem item = {0};

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LEAST_REGISTERS = 24, MOST_REGISTERS = 256, REGISTER_STEP = 8 };
+enum { LEAST_REGISTERS = 24, MOST_REGISTERS = 256 };
 
 static void need_top_level(Folder *f, const char *what) {
     need_kernel(f, what);
@@ -14,23 +14,19 @@ static void need_top_level(Folder *f, const char *what) {
 
 void fold_pipe(Folder *f, const AstStmt *stmt) {
     need_top_level(f, "a pipe");
-    Pipe *pipe = NEW(f->ctx, Pipe);
-    *pipe = (Pipe){.name = stmt->pipe.name.text, .span = stmt->span};
-    pipe->stages = (int)fold_count(f, stmt->pipe.stages, "the number of stages", 1, STAGE_LIMIT);
+    int stages = (int)fold_count(f, stmt->pipe.stages, "the number of stages", 1, STAGE_LIMIT);
+    Pipe *pipe = pipe_new(f->kernel, stmt->pipe.name.text, stmt->span, stages);
+    PUSH(f->ctx, f->pipes, (PipeFacts){0});
     FOR_EACH (variable, stmt->pipe.tiles) {
         take_steps(f, pipe->fields.count);
         FOR_EACH (earlier, pipe->fields)
             if (!strcmp((*earlier)->name, variable->name.text))
                 fail_at(f->ctx, variable->name.span, "the pipe '%s' already has a field '%s'", pipe->name,
                         variable->name.text);
-        Tensor *field = fold_tensor(f, variable, SPACE_SHARED);
-        field->pipe = pipe;
-        PUSH(f->ctx, pipe->fields, field);
+        add_field(f->kernel, pipe, fold_tensor(f, variable, SPACE_SHARED));
     }
     define(f, stmt->pipe.name, (Value){VALUE_PIPE, .pipe = pipe}, false);
-    pipe->id = f->kernel->pipes.count;
-    PUSH(f->ctx, f->kernel->pipes, pipe);
-    PUSH(f->ctx, f->pipes, (PipeFacts){0});
+
     // So that a use outside put and take gets a better message than "unknown name".
     FOR_EACH (field, pipe->fields)
         if (!find_binding(f, (*field)->name))
@@ -49,7 +45,7 @@ static Pipe *idle_pipe(Folder *f, Name name) {
     Value value = fold_expr(f, &(AstExpr){.kind = AST_NAME, .span = name.span, .name = name.text});
     if (value.kind != VALUE_PIPE) fail_at(f->ctx, name.span, "expected a pipe, not %s", value_described(f->ctx, value));
     for (const OpenStage *stage = f->at.stage; stage; stage = stage->outer) {
-        if (stage->stmt->pipe != value.pipe) continue;
+        if (stage->stmt->stage.pipe != value.pipe) continue;
         report(f->ctx, f->ctx->at, "a stage of the pipe '%s' is already open here", value.pipe->name);
         note(f->ctx, stage->stmt->span, "it was opened here");
         unwind(f->ctx);
@@ -60,7 +56,7 @@ static Pipe *idle_pipe(Folder *f, Name name) {
 void fold_stage(Folder *f, const AstStmt *stmt) {
     Pipe *pipe = idle_pipe(f, stmt->stage.pipe);
     Stmt *stage = emit(f, stmt->kind == AST_PUT ? STMT_PUT : STMT_TAKE);
-    stage->pipe = pipe;
+    stage->stage.pipe = pipe;
     PipeFacts *facts = &f->pipes.items[pipe->id];
     *(stmt->kind == AST_PUT ? &facts->is_put : &facts->is_taken) = true;
     Site outer = f->at;
@@ -78,8 +74,8 @@ void fold_skip(Folder *f, const AstStmt *stmt) {
     if (count->high < 0) fail(f->ctx, "cannot skip a negative number of stages");
     if (expr_is(count, 0)) return;
     Stmt *skip = emit(f, STMT_SKIP);
-    skip->pipe = pipe;
-    skip->value = expr_binary(f->x, EXPR_MAX, count, expr_int(f->x, 0));
+    skip->stage.pipe = pipe;
+    skip->stage.count = expr_binary(f->x, EXPR_MAX, count, expr_int(f->x, 0));
 }
 
 static int fold_registers(Folder *f, const Attribute *attribute) {
@@ -90,12 +86,12 @@ static int fold_registers(Folder *f, const Attribute *attribute) {
 }
 
 static void check_shared_warpgroup(Folder *f, const Stmt *before, const Stmt *role) {
-    if (!before || before->first_warp + before->warps != role->first_warp) return;
-    if (role->first_warp % WARPGROUP_WARPS == 0 || before->registers == role->registers) return;
-    int first = role->first_warp / WARPGROUP_WARPS * WARPGROUP_WARPS;
+    if (!before || before->warps.first + before->warps.count != role->warps.first) return;
+    if (role->warps.first % WARPGROUP_WARPS == 0 || before->warps.registers == role->warps.registers) return;
+    int first = role->warps.first / WARPGROUP_WARPS * WARPGROUP_WARPS;
     fail_at(f->ctx, role->span,
-            "the roles '%s' and '%s' share the warpgroup of warps %d to %d, so they need the same regs", before->name,
-            role->name, first, first + WARPGROUP_WARPS - 1);
+            "the roles '%s' and '%s' share the warpgroup of warps %d to %d, so they need the same regs",
+            before->warps.name, role->warps.name, first, first + WARPGROUP_WARPS - 1);
 }
 
 void fold_role(Folder *f, const AstStmt *stmt) {
@@ -105,15 +101,15 @@ void fold_role(Folder *f, const AstStmt *stmt) {
     const Attribute *found[COUNT_OF(rules)];
     match_attributes(f, stmt->role.attributes, COUNT_OF(rules), rules, found);
     if (!found[WARPS]) fail(f->ctx, "the role '%s' needs warps(n)", stmt->role.name.text);
-    Stmt *role = stmt_new(f->kernel, STMT_ROLE, stmt->span);
-    role->name = stmt->role.name.text;
-    role->first_warp = f->role_warps;
-    role->warps = (int)fold_count(f, attribute_argument(found[WARPS], 0), "warps", 1, MOST_WARPS);
-    f->role_warps += role->warps;
+    Stmt *role = stmt_new(f->ctx, STMT_ROLE, stmt->span);
+    role->warps.name = stmt->role.name.text;
+    role->warps.first = f->role_warps;
+    role->warps.count = (int)fold_count(f, attribute_argument(found[WARPS], 0), "warps", 1, MOST_WARPS);
+    f->role_warps += role->warps.count;
     if (f->role_warps > MOST_WARPS)
         fail_at(f->ctx, found[WARPS]->span, "the roles have %d warps so far, and a block has at most %d", f->role_warps,
                 MOST_WARPS);
-    if (found[REGS]) role->registers = fold_registers(f, found[REGS]);
+    if (found[REGS]) role->warps.registers = fold_registers(f, found[REGS]);
     check_shared_warpgroup(f, f->last_role, role);
     append(f, f->at.block, role);
     f->role_count++;

@@ -27,15 +27,15 @@ View *with_repeats_decided(Folder *f, View *view) {
 
 // Registers have no atomics, so the tile takes its updates in shared memory.
 static void update_registers(Folder *f, ExprOp op, const View *target, Tile operand) {
-    View *whole = view_whole(f->kernel, target->tensor), *moved = NEW(f->ctx, View);
+    View *whole = view_whole(f->x, target->tensor), *moved = NEW(f->ctx, View);
     int64_t extents[MAX_RANK];
     constant_extents(f, whole, extents);
     *moved = *target;
     moved->tensor = new_tensor(f, SPACE_SHARED, whole->type, whole->rank, extents);
     declare(f, moved->tensor);
-    emit_copy(f, whole, view_whole(f->kernel, moved->tensor));
+    emit_copy(f, whole, view_whole(f->x, moved->tensor));
     emit_atomic(f, op, moved, operand, false);
-    emit_copy(f, view_whole(f->kernel, moved->tensor), whole);
+    emit_copy(f, view_whole(f->x, moved->tensor), whole);
 }
 
 bool update_atomically(Folder *f, Operator assignment, View *target, Value value) {

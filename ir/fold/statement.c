@@ -100,8 +100,8 @@ static void fold_if(Folder *f, const AstStmt *stmt) {
         fold_statements(f, condition.truth ? stmt->branch.then : stmt->branch.otherwise);
         return;
     }
-    Stmt *branch = stmt_new(f->kernel, STMT_IF, stmt->span);
-    branch->value = condition.scalar;
+    Stmt *branch = stmt_new(f->ctx, STMT_IF, stmt->span);
+    branch->condition = condition.scalar;
     if (fold_branch(f, stmt->branch.then, &branch->body)) {
         continue_in_other_branch(f, branch, true);
         fold_statements(f, stmt->branch.otherwise);

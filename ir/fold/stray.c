@@ -72,27 +72,55 @@ static void start_write(Tracer *t, const Tensor *tensor, const Block *block, boo
     t->target->is_written_at_home = is_whole && t->target->home == block;
 }
 
-static void add_flows(Tracer *t, const Stmt *stmt, const Block *block) {
-    const View *target = stmt->target;
+// The operands of a statement, by the part that each plays here.
+typedef struct Operands {
+    VEC(const View *) sources;
+    const View **target; // the view that it writes
+    Tensor *tile;        // the whole tile that it declares or writes
+    Context *ctx;
+} Operands;
+
+static void note_view(void *user, const View **view, Effect effect) {
+    Operands *operands = user;
+    if (effect == READS)
+        PUSH(operands->ctx, operands->sources, *view);
+    else
+        operands->target = view;
+}
+
+static void note_tile(void *operands, Tensor **tile, Effect effect) {
+    if (effect != READS) ((Operands *)operands)->tile = *tile;
+}
+
+static Operands operands_of(const Tracer *t, Stmt *stmt) {
+    Operands operands = {.ctx = t->f->ctx};
+    visit_parts(stmt, &(PartVisitor){.view = note_view, .tile = note_tile, .user = &operands});
+    return operands;
+}
+
+static void add_flows(Tracer *t, Stmt *stmt, const Block *block) {
+    Operands operands = operands_of(t, stmt);
+    const View *target = operands.target ? *operands.target : NULL;
     if (stmt->kind == STMT_DECLARE) {
-        t->tensors[stmt->tile->id].home = block;
+        t->tensors[stmt->declared->id].home = block;
     } else if (stmt->kind == STMT_EXTRACT) {
-        t->target = trace_of(t, stmt->var);
-        add_flow(t, &t->tensors[stmt->tile->id]);
-    } else if (stmt->tile) {
-        start_write(t, stmt->tile, block, true);
+        t->target = trace_of(t, stmt->extraction.var);
+        add_flow(t, &t->tensors[stmt->extraction.tile->id]);
+    } else if (operands.tile) {
+        start_write(t, operands.tile, block, true);
         // A whole tile's sum or maximum is a number of its own, to which the 0s past the edge belong.
-        if (stmt->kind == STMT_REDUCE && tensor_size(stmt->tile) == 1) return;
+        if (stmt->kind == STMT_REDUCE && tensor_size(operands.tile) == 1) return;
         if (stmt->kind == STMT_MAP)
-            expr_substitute(t->x, stmt->value, USES_ELEMENT | USES_VAR, add_leaf, t);
+            expr_substitute(t->x, stmt->map.value, USES_ELEMENT | USES_VAR, add_leaf, t);
+        else if (target)
+            add_read(t, stmt, target);
         else
-            add_read(t, stmt, target ? target : stmt->source);
-        if (stmt->second) add_read(t, stmt, stmt->second);
+            FOR_EACH (source, operands.sources) add_read(t, stmt, *source);
     }
     if (!target) return;
     if (target->tensor->space != SPACE_GLOBAL) {
         start_write(t, target->tensor, block, stmt->kind == STMT_COPY && view_is_whole(target));
-        add_read(t, stmt, stmt->source);
+        FOR_EACH (source, operands.sources) add_read(t, stmt, *source);
     }
     if (!target->picks && !(view_uses(target) & USES_ELEMENT)) return;
     t->target = NEW(t->f->ctx, Trace);
@@ -207,7 +235,7 @@ static Expr *inside_read(Tracer *t, const View *view) {
         int64_t extents[MAX_RANK];
         constant_extents(t->f, view, extents);
         Tensor *moved = temporary(t->f, TYPE_BOOL, view->rank, extents);
-        emit_copy(t->f, view_of_bools(t, view), view_whole(t->f->kernel, moved));
+        emit_copy(t->f, view_of_bools(t, view), view_whole(t->f->x, moved));
         held = expr_element(x, moved, TYPE_BOOL);
     }
     Expr *inside = expr_select(x, view->mask, held, expr_bool(x, view->has_fill));
@@ -226,7 +254,7 @@ static Trace *followed(const Tracer *t, const Tensor *tensor) {
 static void follow_declaration(Tracer *t, Tensor *tensor, Trace *trace) {
     if (is_written_once(trace) || tensor->space != SPACE_REGISTER) return;
     int64_t extents[MAX_RANK];
-    constant_extents(t->f, view_whole(t->f->kernel, tensor), extents);
+    constant_extents(t->f, view_whole(t->f->x, tensor), extents);
     Tensor *bools = new_tensor(t->f, SPACE_REGISTER, TYPE_BOOL, tensor->rank, extents);
     declare(t->f, bools);
     emit_map(t->f, bools, expr_bool(t->x, true));
@@ -245,43 +273,42 @@ static void follow_write(Tracer *t, const View *target, Expr *inside) {
     else if (view_is_whole(target))
         emit_map(t->f, trace->inside->tensor, inside);
     else
-        emit_copy(t->f, view_whole(t->f->kernel, bools_for(t, target, inside)), view_of_bools(t, target));
+        emit_copy(t->f, view_whole(t->f->x, bools_for(t, target, inside)), view_of_bools(t, target));
 }
 
 static void follow_extraction(Tracer *t, const Stmt *stmt) {
-    Trace *trace = trace_of(t, stmt->var);
+    Trace *trace = trace_of(t, stmt->extraction.var);
     if (!trace->needed_by) return;
-    trace->inside = inside_trace(t, &t->tensors[stmt->tile->id]);
+    trace->inside = inside_trace(t, &t->tensors[stmt->extraction.tile->id]);
     if (trace->inside->op != EXPR_ELEMENT) return;
-    Stmt *extraction = emit(t->f, STMT_EXTRACT);
+    Extraction *extraction = &emit(t->f, STMT_EXTRACT)->extraction;
     extraction->tile = trace->inside->tensor;
-    trace->inside = extraction->var = expr_var(t->x, TYPE_BOOL, stmt->var->uses & USES_CLUSTER_RANK);
+    trace->inside = extraction->var = expr_var(t->x, TYPE_BOOL, stmt->extraction.var->uses & USES_CLUSTER_RANK);
 }
 
 // What it emits comes before the statement, and so sees the values that the statement reads.
 static void follow(Tracer *t, Stmt *stmt) {
     Folder *f = t->f;
-    View *target = stmt->target;
+    Operands operands = operands_of(t, stmt);
+    const View *target = operands.target ? *operands.target : NULL;
     Expr *kept = target ? inside_indices(t, target) : NULL;
     if (kept && !expr_is(kept, 1)) {
-        stmt->target = NEW(f->ctx, View); // other statements may read through the same view
-        *stmt->target = *target;
-        stmt->target->mask = expr_and(t->x, target->mask, kept);
+        View *masked = view_copy(f->ctx, target);
+        masked->mask = expr_and(t->x, target->mask, kept);
+        *operands.target = masked;
     }
-    Trace *written = target ? followed(t, target->tensor) : NULL, *result = followed(t, stmt->tile);
+    Trace *written = target ? followed(t, target->tensor) : NULL, *result = followed(t, operands.tile);
     if (written && stmt->kind != STMT_COPY) refuse(t, written, "an atomic update");
-    if (written) follow_write(t, stmt->target, inside_read(t, stmt->source));
-    if (target && result) follow_write(t, view_whole(f->kernel, stmt->tile), inside_read(t, target));
+    if (written) follow_write(t, *operands.target, inside_read(t, stmt->copy.source));
+    if (target && result) follow_write(t, view_whole(f->x, operands.tile), inside_read(t, target));
     if (stmt->kind == STMT_EXTRACT) follow_extraction(t, stmt);
     if (!result) return;
-    switch (stmt->kind) {
-    case STMT_DECLARE: follow_declaration(t, stmt->tile, result); break;
-    case STMT_MAP: follow_write(t, view_whole(f->kernel, stmt->tile), inside_expr(t, stmt->value)); break;
-    case STMT_MMA: refuse(t, result, "a product");
-    case STMT_REDUCE: refuse(t, result, "a reduction");
-    case STMT_SCAN: refuse(t, result, "a scan");
-    default: break;
-    }
+    if (stmt->kind == STMT_DECLARE)
+        follow_declaration(t, operands.tile, result);
+    else if (stmt->kind == STMT_MAP)
+        follow_write(t, view_whole(t->x, operands.tile), inside_expr(t, stmt->map.value));
+    else if (!target)
+        refuse(t, result, stmt->kind == STMT_MMA ? "a product" : stmt->kind == STMT_SCAN ? "a scan" : "a reduction");
 }
 
 static void follow_block(Tracer *t, Block *block) {

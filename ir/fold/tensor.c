@@ -10,7 +10,7 @@ void append(Folder *f, Block *block, Stmt *stmt) {
         fail(f->ctx, "the kernel unrolls to more than the limit of %d statements", STATEMENT_LIMIT);
     }
     bool follows_role = block == &f->kernel->body && f->role_count && stmt->kind != STMT_ROLE;
-    if (follows_role && (stmt->kind != STMT_DECLARE || stmt->tile->space != SPACE_SHARED))
+    if (follows_role && (stmt->kind != STMT_DECLARE || stmt->declared->space != SPACE_SHARED))
         fail(f->ctx, "only roles and shared tiles may follow a role; move this before the first role, or into one");
     PUSH(f->ctx, *block, stmt);
     if (!follows_role) return;
@@ -20,7 +20,7 @@ void append(Folder *f, Block *block, Stmt *stmt) {
 }
 
 Stmt *emit(Folder *f, StmtKind kind) {
-    Stmt *stmt = stmt_new(f->kernel, kind, f->ctx->at);
+    Stmt *stmt = stmt_new(f->ctx, kind, f->ctx->at);
     append(f, f->at.block, stmt);
     return stmt;
 }
@@ -36,7 +36,7 @@ Site enter_block(Folder *f, Block *block, ReturnPlace returning) {
 
 // 0 if not yet known.
 static int running_threads(const Folder *f) {
-    return f->at.role ? f->at.role->warps * WARP_THREADS : f->kernel->threads;
+    return f->at.role ? f->at.role->warps.count * WARP_THREADS : f->kernel->threads;
 }
 
 void need_threads(Folder *f, int64_t threads) {
@@ -44,7 +44,7 @@ void need_threads(Folder *f, int64_t threads) {
     if (!running && threads > f->greatest_need.threads) f->greatest_need = (ThreadNeed){threads, f->ctx->at};
     if (running && threads > running)
         fail(f->ctx, "this needs %" PRId64 " threads, but %s has %d", threads,
-             f->at.role ? format(f->ctx, "the role '%s'", f->at.role->name) : "the kernel", running);
+             f->at.role ? format(f->ctx, "the role '%s'", f->at.role->warps.name) : "the kernel", running);
 }
 
 void require(Folder *f, Expr *condition, const char *message) {
@@ -76,8 +76,8 @@ Tensor *new_tensor(Folder *f, Space space, Type type, int rank, const int64_t *e
 }
 
 void declare(Folder *f, Tensor *tensor) {
-    Stmt *stmt = stmt_new(f->kernel, STMT_DECLARE, f->ctx->at);
-    stmt->tile = tensor;
+    Stmt *stmt = stmt_new(f->ctx, STMT_DECLARE, f->ctx->at);
+    stmt->declared = tensor;
     append(f, f->at.block, stmt);
 }
 
@@ -89,7 +89,7 @@ Tensor *temporary(Folder *f, Type type, int rank, const int64_t *extents) {
 }
 
 Value variable_value(Folder *f, Tensor *tensor) {
-    return (Value){VALUE_VIEW, .view = view_whole(f->kernel, tensor), .is_variable = true};
+    return (Value){VALUE_VIEW, .view = view_whole(f->x, tensor), .is_variable = true};
 }
 
 bool is_whole_registers(const View *view) {
@@ -116,7 +116,7 @@ static void check_role(Folder *f, const Tensor *tensor) {
     if (tensor->space != SPACE_REGISTER || f->tensors.items[tensor->id].role == f->at.role) return;
     report(f->ctx, f->ctx->at,
            "%s is in the registers of the whole block, so the role '%s' cannot %s it; declare it in the role%s",
-           tensor_label(f, tensor), f->at.role->name, tensor->rank ? "use" : "change",
+           tensor_label(f, tensor), f->at.role->warps.name, tensor->rank ? "use" : "change",
            tensor->rank ? ", or pass it through shared memory" : "");
     note(f->ctx, tensor->span, "it is defined here");
     unwind(f->ctx);
@@ -129,7 +129,7 @@ static Expr *check_index_tile(void *user, Expr *leaf) {
 
 static const Stmt *open_stage(Folder *f, const Tensor *field) {
     for (const OpenStage *stage = f->at.stage; stage; stage = stage->outer)
-        if (stage->stmt->pipe == field->pipe) return stage->stmt;
+        if (stage->stmt->stage.pipe == field->pipe) return stage->stmt;
     fail(f->ctx, "'%s' is a field of the pipe '%s', so it can be used only within `put %s` or `take %s`", field->name,
          field->pipe->name, field->pipe->name, field->pipe->name);
 }
@@ -144,7 +144,7 @@ static View *usable(Folder *f, View *view) {
         expr_substitute(f->x, view->index[mode], USES_ELEMENT, check_index_tile, f);
     if (view->rank) return view;
     Expr *one = expr_int(f->x, 1);
-    return view_through(f->kernel, view, 1, &one, &one);
+    return view_through(f->x, view, 1, &one, &one);
 }
 
 // Refuses a read that is sure to come before any write.
@@ -201,16 +201,16 @@ void check_current(Folder *f, const Tile *tile) {
 
 void emit_map(Folder *f, Tensor *tensor, Expr *value) {
     Stmt *stmt = emit(f, STMT_MAP);
-    stmt->tile = tensor;
-    stmt->value = value;
+    stmt->map.tile = tensor;
+    stmt->map.value = value;
 }
 
 Stmt *emit_copy(Folder *f, View *source, View *target) {
     // All of the source is read before any of the target is written.
-    if (source->tensor == target->tensor) source = view_whole(f->kernel, load(f, source));
+    if (source->tensor == target->tensor) source = view_whole(f->x, load(f, source));
     Stmt *stmt = emit(f, STMT_COPY);
-    stmt->source = source;
-    stmt->target = target;
+    stmt->copy.source = source;
+    stmt->copy.target = target;
     return stmt;
 }
 
@@ -235,7 +235,7 @@ Tensor *load(Folder *f, View *view) {
     if (is_whole_registers(view))
         emit_map(f, tensor, expr_element(f->x, view->tensor, view->type));
     else
-        emit_copy(f, view, view_whole(f->kernel, tensor));
+        emit_copy(f, view, view_whole(f->x, tensor));
     return tensor;
 }
 
@@ -274,11 +274,11 @@ Value read_element(Folder *f, Value value) {
     bool is_at_hand = tensor->space == SPACE_REGISTER && tensor_size(tensor) == 1 && expr_is(view->mask, 1);
     tensor = is_at_hand ? readable(f, view)->tensor : load(f, view);
     Stmt *stmt = emit(f, STMT_EXTRACT);
-    stmt->tile = tensor;
-    stmt->var = expr_var(f->x, view->type, cluster_use(view));
-    PUSH(f->ctx, f->reads, (ElementRead){view, stmt->var});
+    stmt->extraction.tile = tensor;
+    stmt->extraction.var = expr_var(f->x, view->type, cluster_use(view));
+    PUSH(f->ctx, f->reads, (ElementRead){view, stmt->extraction.var});
     f->last_read = stmt;
-    return with_typing(scalar_value(f, stmt->var), typing_of(f, value));
+    return with_typing(scalar_value(f, stmt->extraction.var), typing_of(f, value));
 }
 
 Tile fitted(Folder *f, Value value, const View *target) {
@@ -315,7 +315,7 @@ static void store(Folder *f, View *target, Tile tile) {
     if (is_whole_registers(target))
         emit_map(f, target->tensor, tile.expr);
     else
-        emit_copy(f, view_whole(f->kernel, materialise(f, tile)), target);
+        emit_copy(f, view_whole(f->x, materialise(f, tile)), target);
 }
 
 void initialise(Folder *f, View *target, Value value) {

@@ -67,7 +67,7 @@ static Expr *retype(Retyping *retyping, Expr *expr) {
 
 static Expr *check_readable(void *folder, Expr *element) {
     Folder *f = folder;
-    readable(f, view_whole(f->kernel, element->tensor));
+    readable(f, view_whole(f->x, element->tensor));
     return NULL;
 }
 
@@ -89,7 +89,7 @@ static Value with_leaves_replaced(Folder *f, Value untyped, unsigned uses, Expr 
 
 static Expr *copy_if_variable(void *folder, Expr *element) {
     Folder *f = folder;
-    View *whole = readable(f, view_whole(f->kernel, element->tensor));
+    View *whole = readable(f, view_whole(f->x, element->tensor));
     if (f->tensors.items[element->tensor->id].is_fixed) return NULL;
     return expr_element(f->x, load(f, whole), element->type);
 }
@@ -109,9 +109,9 @@ static Expr *export_leaf(void *user, Expr *leaf) {
     if (leaf->name) return NULL; // a special register can be read anywhere
     bool is_tile = leaf->op == EXPR_ELEMENT;
     int64_t extents[MAX_RANK] = {0};
-    if (is_tile) constant_extents(f, view_whole(f->kernel, leaf->tensor), extents);
+    if (is_tile) constant_extents(f, view_whole(f->x, leaf->tensor), extents);
     Tensor *copy = temporary(f, leaf->type, is_tile ? leaf->tensor->rank : 0, extents);
-    View *whole = view_whole(f->kernel, copy);
+    View *whole = view_whole(f->x, copy);
     Block *parent = f->at.block;
     f->at.block = export->side;
     initialise(f, whole, is_tile ? variable_value(f, leaf->tensor) : scalar_value(f, leaf));

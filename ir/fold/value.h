@@ -3,7 +3,7 @@
 #ifndef TL_IR_FOLD_VALUE_H
 #define TL_IR_FOLD_VALUE_H
 
-#include "ir/tile.h"
+#include "ir/tile/kernel.h"
 
 // name, what a message calls it
 #define VALUE_KINDS(X)                                                                                                 \

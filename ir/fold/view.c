@@ -88,7 +88,7 @@ static View *remap_view(Folder *f, View view, const Remap *remap) {
     view.bit = expr_substitute(f->x, view.bit, USES_ELEMENT, move_index_tile, &moving);
     view.mask = expr_substitute(f->x, view.mask, USES_ELEMENT, move_index_tile, &moving);
     view.mask = merge_edges(f, view.mask);
-    return view_through(f->kernel, &view, remap->rank, remap->extents, remap->coords);
+    return view_through(f->x, &view, remap->rank, remap->extents, remap->coords);
 }
 
 // A formula in coordinates stays one, unless the new view crosses its edge.
@@ -314,7 +314,7 @@ static Value misalignment(const Call *call) {
         fail_argument(call, 0, "a view of whole bytes, with no gather or bitcast");
     Expr *origin[MAX_RANK];
     for (int mode = 0; mode < view->rank; mode++) origin[mode] = expr_int(x, 0);
-    Expr *start = expr_div(x, tensor_address(call->folder->kernel, tensor), type_bits(view->type) / 8);
+    Expr *start = expr_div(x, tensor_address(call->folder->x, tensor), type_bits(view->type) / 8);
     Expr *first = expr_add(x, start, expr_at(x, tensor_offset(x, tensor, view->index), origin));
     return scalar_value(call->folder, expr_mod(x, first, VECTOR_BITS / type_bits(view->type)));
 }

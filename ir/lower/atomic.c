@@ -36,16 +36,16 @@ static const char *direct_text(Lowering *l, const Side *side, ExprOp op, bool ha
                   side->type == TYPE_S64 ? "l" : "");
 }
 
-void lower_atomic(Lowering *l, const Stmt *atomic) {
-    const Share *share = share_of(l->build, atomic->source->tensor);
-    Addressing at = addressing_of(l->build, atomic->target, UNALIGNED);
+void lower_atomic(Lowering *l, const Stmt *stmt) {
+    const Share *share = share_of(l->build, stmt->atomic.operand->tensor);
+    Addressing at = addressing_of(l->build, stmt->atomic.target, UNALIGNED);
     Side side = side_of(l, &at, share);
-    ExprOp op = atomic->op;
+    ExprOp op = stmt->atomic.op;
     bool retries = op == EXPR_ADD ? side.type == TYPE_BF16 && !target_has(l->build->target, FEATURE_BF16_ARITHMETIC)
                                   : type_is_float(side.type) && (op == EXPR_MIN || op == EXPR_MAX);
-    bool has_result = atomic->tile || retries || op == EXPR_SELECT;
+    bool has_result = stmt->atomic.old || retries || op == EXPR_SELECT;
     const char *text = retries ? retrying_text(l, &side, op) : direct_text(l, &side, op, has_result);
-    Expr **values = read_tile(l, atomic->source->tensor), **olds = NEW_ARRAY(l->ctx, Expr *, share->value_count);
+    Expr **values = read_tile(l, stmt->atomic.operand->tensor), **olds = NEW_ARRAY(l->ctx, Expr *, share->value_count);
     for (int value = 0; value < share->value_count; value++) {
         Expr *guard = expr_and(l->x, share_is_owner(share), evaluate_at(&side.evaluator, side.mask, value));
         olds[value] = expr_var(l->x, side.type, USES_THREAD);
@@ -56,19 +56,19 @@ void lower_atomic(Lowering *l, const Stmt *atomic) {
             ->guard = retries ? NULL : guard;
         l->out = outer;
     }
-    if (atomic->tile) write_tile(l, atomic->tile, olds);
+    if (stmt->atomic.old) write_tile(l, stmt->atomic.old, olds);
 }
 
 // The counter wraps to 0 at the last arrival, and so can be used again.
-void lower_arrival(Lowering *l, const Stmt *arrival) {
+void lower_arrival(Lowering *l, const Stmt *stmt) {
     Exprs *x = l->x;
-    Addressing at = addressing_of(l->build, arrival->target, UNALIGNED);
-    Expr *last = expr_cast(x, TYPE_U32, expr_offset(x, bound(l, arrival->value), -1));
+    Addressing at = addressing_of(l->build, stmt->arrival.counter, UNALIGNED);
+    Expr *last = expr_cast(x, TYPE_U32, expr_offset(x, bound(l, stmt->arrival.blocks), -1));
     Expr *before = expr_var(x, TYPE_U32, USES_THREAD), *is_last = expr_var(x, TYPE_BOOL, 0);
     put_move(l, before, expr_unary(x, EXPR_NOT, last));
     put_ptx(l, "atom.acq_rel.gpu.global.inc.u32 $0, $g1, $2", 1, OPERANDS(before, bound(l, at.bytes), last))->guard =
         expr_and(x, is_zero(l, l->team->thread), bound(l, at.mask));
     put_ptx(l, format(l->ctx, "bar.red.or.pred $0, %d, %d, $1", l->team->barrier, l->team->threads), 1,
             OPERANDS(is_last, expr_binary(x, EXPR_EQ, before, last)));
-    bind_var(l, arrival->var, is_last);
+    bind_var(l, stmt->arrival.is_last, is_last);
 }

@@ -1,7 +1,7 @@
 // Copies by TMA, which one thread issues box by box.
 #include "ir/lower/lowering.h"
 
-#include "ir/passes/tma.h"
+#include "ir/plan/tma.h"
 
 enum { UNROLLED_BOXES = 32, FARTHEST_COORDINATE = 1 << 30 };
 
@@ -84,7 +84,7 @@ void lower_bulk_copy(Lowering *l, const TmaPlan *plan) {
         load_and_wait(l, plan);
         return;
     }
-    const Pipe *pipe = plan->stores ? NULL : l->put->pipe;
+    const Pipe *pipe = plan->stores ? NULL : l->put->stage.pipe;
     Expr *full = pipe ? mbarrier_address(l, pipe->plan->first_mbarrier, l->cursors[pipe->id].stage) : NULL;
     bool has_leader = pipe && pipe->plan->is_solo; // who has already announced the bytes
     Code *outer = has_leader ? l->out : open_leader(l);

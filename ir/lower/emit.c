@@ -26,14 +26,8 @@ void put_move(Lowering *l, Expr *var, Expr *value) {
     put_instr(l, INSTR_MOVE, OPERANDS(var, value));
 }
 
-static Expr *var_like(Lowering *l, Expr *value) {
-    unsigned uses = value->uses & USES_THREAD;
-    return value->type == TYPE_S64 ? expr_index_var(l->x, value->low, value->high, value->multiple, uses)
-                                   : expr_var(l->x, value->type, uses);
-}
-
 Expr *put_snapshot(Lowering *l, Expr *value) {
-    Expr *var = var_like(l, value);
+    Expr *var = expr_var_like(l->x, value, value->uses & USES_THREAD);
     put_move(l, var, value);
     return var;
 }

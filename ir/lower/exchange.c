@@ -1,7 +1,7 @@
 // What lanes do together: changes of layout, reductions and scans.
 #include "ir/lower/lowering.h"
 
-#include "ir/passes/convert.h"
+#include "ir/plan/move.h"
 
 #include <string.h>
 
@@ -48,10 +48,10 @@ static Expr **copy_of_values(Lowering *l, const Tensor *tile) {
     return memcpy((void *)NEW_ARRAY(l->ctx, Expr *, count), (const void *)read_tile(l, tile), count * sizeof(Expr *));
 }
 
-void lower_move(Lowering *l, const Stmt *copy) {
-    const Move *move = copy->chosen->move;
-    Tensor *source = copy->source->tensor, *target = copy->target->tensor;
-    bool fills_tile = view_is_whole(copy->target);
+void lower_move(Lowering *l, const Stmt *stmt) {
+    const Move *move = stmt->copy.move;
+    Tensor *source = stmt->copy.source->tensor, *target = stmt->copy.target->tensor;
+    bool fills_tile = view_is_whole(stmt->copy.target);
     int count = share_of(l->build, fills_tile ? target : source)->value_count;
     Expr **from = move->fetches ? words_of(l, source) : read_tile(l, source);
     Expr **to = fills_tile ? NEW_ARRAY(l->ctx, Expr *, count) : copy_of_values(l, target);
@@ -78,27 +78,29 @@ static void reduce_digit(Lowering *l, ExprOp op, Expr **values, int count, Digit
     }
 }
 
-void lower_reduction(Lowering *l, const Stmt *reduction) {
-    const Share *from = share_of(l->build, reduction->source->tensor), *to = share_of(l->build, reduction->tile);
-    Expr **values = copy_of_values(l, reduction->source->tensor),
+void lower_reduction(Lowering *l, const Stmt *stmt) {
+    const Share *from = share_of(l->build, stmt->reduction.source->tensor),
+                *to = share_of(l->build, stmt->reduction.result);
+    Expr **values = copy_of_values(l, stmt->reduction.source->tensor),
          **results = NEW_ARRAY(l->ctx, Expr *, to->value_count);
     FOR_EACH (digit, from->values)
-        if (digit_mode(&from->shape, *digit) == reduction->mode)
-            reduce_digit(l, reduction->op, values, from->value_count, *digit);
-    int64_t below = shape_stride(&from->shape, reduction->mode),
-            above = shape_stride(&from->shape, reduction->mode + 1);
+        if (digit_mode(&from->shape, *digit) == stmt->reduction.mode)
+            reduce_digit(l, stmt->reduction.op, values, from->value_count, *digit);
+    int64_t below = shape_stride(&from->shape, stmt->reduction.mode),
+            above = shape_stride(&from->shape, stmt->reduction.mode + 1);
     for (int value = 0; value < from->value_count; value++) {
         if (!values[value]) continue;
         int64_t offset = digits_at(&from->values, value);
-        results[share_value_at(to, offset % below + offset / above * shape_stride(&to->shape, reduction->mode + 1))] =
-            values[value];
+        results[share_value_at(
+            to, offset % below + offset / above * shape_stride(&to->shape, stmt->reduction.mode + 1))] = values[value];
     }
     FOR_EACH (digit, from->threads) {
-        if (digit_mode(&from->shape, *digit) != reduction->mode || !is_lane_bit(from, *digit)) continue;
+        if (digit_mode(&from->shape, *digit) != stmt->reduction.mode || !is_lane_bit(from, *digit)) continue;
         for (int value = 0; value < to->value_count; value++)
-            results[value] = expr_binary(l->x, reduction->op, results[value], across_lanes(l, results[value], *digit));
+            results[value] =
+                expr_binary(l->x, stmt->reduction.op, results[value], across_lanes(l, results[value], *digit));
     }
-    write_tile(l, reduction->tile, results);
+    write_tile(l, stmt->reduction.result, results);
 }
 
 // Each value has its prefix and the total of the run that the digits so far span.
@@ -137,15 +139,15 @@ static const Digit *digit_with_stride(const Digits *digits, int64_t stride) {
 }
 
 void lower_scan(Lowering *l, const Stmt *stmt) {
-    const Tensor *source = stmt->source->tensor;
+    const Tensor *source = stmt->reduction.source->tensor;
     const Share *share = share_of(l->build, source);
-    Scan scan = {stmt->op, share->value_count, copy_of_values(l, source), copy_of_values(l, source)};
-    for (int64_t stride = shape_stride(&share->shape, stmt->mode);
-         stride < shape_stride(&share->shape, stmt->mode + 1);) {
+    Scan scan = {stmt->reduction.op, share->value_count, copy_of_values(l, source), copy_of_values(l, source)};
+    for (int64_t stride = shape_stride(&share->shape, stmt->reduction.mode);
+         stride < shape_stride(&share->shape, stmt->reduction.mode + 1);) {
         const Digit *own = digit_with_stride(&share->values, stride),
                     *digit = own ? own : digit_with_stride(&share->threads, stride);
         (own ? scan_values : scan_lanes)(l, &scan, *digit);
         stride *= digit->radix;
     }
-    write_tile(l, stmt->tile, scan.prefixes);
+    write_tile(l, stmt->reduction.result, scan.prefixes);
 }

@@ -1,7 +1,8 @@
 // Walks a kernel's statements: control flow, roles, and the waits and barriers between them.
 #include "ir/lower/lowering.h"
 
-#include "ir/passes/tma.h"
+#include "ir/lower/lower.h"
+#include "ir/plan/tma.h"
 
 enum { DESCRIPTOR_ADDRESSES = 1 << 18, DESCRIPTOR_UNIT = 16 };
 
@@ -23,7 +24,7 @@ static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const
     int touched = l->touched.count;
     lower_block(l, block);
     l->span = stmt->span;
-    lower_sync(l, &stmt->chosen->closing);
+    lower_sync(l, &stmt->closing);
     send_home(l, carried);
     forget_since(l, touched);
 }
@@ -31,7 +32,7 @@ static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const
 static void lower_if(Lowering *l, const Stmt *branch) {
     Tensors carried = carried_by(l, branch);
     send_home(l, &carried);
-    Code *outer = open_if(l, bound(l, branch->value), true);
+    Code *outer = open_if(l, bound(l, branch->condition), true);
     lower_scope(l, branch, &branch->body, &carried);
     open_else(l, outer);
     lower_scope(l, branch, &branch->otherwise, &carried);
@@ -41,45 +42,46 @@ static void lower_if(Lowering *l, const Stmt *branch) {
 static void lower_for(Lowering *l, const Stmt *loop) {
     Tensors carried = carried_by(l, loop);
     send_home(l, &carried);
-    Expr *stage = loop->chosen->stage, *counter = stage ? new_counter(l, 0, loop->stages - 1) : NULL;
-    Code *outer = open_for(l, loop->var, bound(l, loop->begin), bound(l, loop->end), bound(l, loop->step));
+    Expr *stage = loop->header.stage, *counter = stage ? new_counter(l, 0, loop->header.stages - 1) : NULL;
+    Code *outer = open_for(l, loop->header.var, bound(l, loop->header.begin), bound(l, loop->header.end),
+                           bound(l, loop->header.step));
     if (stage) put_move(l, stage, counter);
     lower_scope(l, loop, &loop->body, &carried);
     finish_f64_products(l, loop, &carried);
-    if (stage) put_move(l, counter, expr_wrap(l->x, expr_offset(l->x, stage, 1), loop->stages));
+    if (stage) put_move(l, counter, expr_wrap(l->x, expr_offset(l->x, stage, 1), loop->header.stages));
     l->out = outer;
 }
 
 static void lower_ahead(Lowering *l, const Stmt *ahead) {
-    Expr *stage = ahead->chosen->stage;
-    bind_var(l, ahead->var, bound(l, ahead->value));
-    if (stage) bind_var(l, stage, ahead->chosen->later_stage);
-    l->ahead = ahead->end ? ahead : NULL;
+    Expr *stage = ahead->lookahead.stage;
+    bind_var(l, ahead->lookahead.var, bound(l, ahead->lookahead.value));
+    if (stage) bind_var(l, stage, ahead->lookahead.stage_value);
+    l->ahead = ahead->lookahead.end ? ahead : NULL;
     lower_block(l, &ahead->body);
     l->ahead = NULL;
-    bind_var(l, ahead->var, NULL);
+    bind_var(l, ahead->lookahead.var, NULL);
     if (stage) bind_var(l, stage, NULL);
 }
 
 // Whether a role only computes scalars and issues TMA loads, which its first warp can do alone.
 static bool needs_one_warp(Lowering *l, const Stmt *role) {
-    Block inside = statements_within(l->build, &role->body);
+    Block inside = statements_within(l->x, &role->body);
     FOR_EACH (each, inside) {
         const Stmt *stmt = *each;
-        const CopyPlan *plan = stmt->chosen->plan;
+        const CopyPlan *plan = plan_of(stmt);
         bool is_idle = stmt->kind == STMT_FOR || stmt->kind == STMT_IF || stmt->kind == STMT_DECLARE ||
                        stmt->kind == STMT_MAP || stmt->kind == STMT_EXTRACT ||
-                       (stmt->kind == STMT_COPY && in_registers(stmt->target));
+                       (stmt->kind == STMT_COPY && in_registers(stmt->copy.target));
         bool is_solo = stmt->kind == STMT_PUT
-                           ? stmt->pipe->plan->is_solo
+                           ? stmt->stage.pipe->plan->is_solo
                            : plan && plan->tma && !plan->when && !plan->tma->own_mbarrier && !plan->tma->stores;
-        if (!(is_idle || is_solo) || stmt->chosen->before.barrier) return false;
+        if (!(is_idle || is_solo) || stmt->before.barrier) return false;
     }
     return true;
 }
 
 static int end_of(const Stmt *role) {
-    return role->first_warp + role->warps;
+    return role->warps.first + role->warps.count;
 }
 
 static Code *open_warps(Lowering *l, int end) {
@@ -99,7 +101,7 @@ static int end_of_warpgroups(const Lowering *l, const Stmt *role) {
 // The roles are the arms of one branch, as setmaxnreg needs, so what follows a role goes in its `else`. All warps of a
 // warpgroup must run the same setmaxnreg, so roles that share one part only after it.
 static void lower_role(Lowering *l, const Stmt *role) {
-    const Team *team = l->team = role->chosen->team;
+    const Team *team = l->team = role->team;
     if (team->registers && team->registers != l->build->registers && !l->warpgroups) {
         l->warpgroups = open_warps(l, end_of_warpgroups(l, role));
         put_plain(l, format(l->ctx, "setmaxnreg.%s.sync.aligned.u32 %d",
@@ -118,18 +120,18 @@ static void lower_role(Lowering *l, const Stmt *role) {
 static void lower_statement(Lowering *l, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_DECLARE:
-        if (stmt->tile->space == SPACE_REGISTER) {
-            Held *held = &l->held[stmt->tile->id];
+        if (stmt->declared->space == SPACE_REGISTER) {
+            Held *held = &l->held[stmt->declared->id];
             *held = (Held){.is_declared = true, .may_be_in_flight = held->may_be_in_flight};
         }
         break;
     case STMT_MAP: lower_map(l, stmt); break;
-    case STMT_COPY: (stmt->chosen->move ? lower_move : lower_copy)(l, stmt); break;
+    case STMT_COPY: (stmt->copy.move ? lower_move : lower_copy)(l, stmt); break;
     case STMT_ATOMIC: lower_atomic(l, stmt); break;
     case STMT_MMA: lower_product(l, stmt); break;
     case STMT_REDUCE: lower_reduction(l, stmt); break;
     case STMT_SCAN: lower_scan(l, stmt); break;
-    case STMT_EXTRACT: bind_var(l, stmt->var, read_tile(l, stmt->tile)[0]); break;
+    case STMT_EXTRACT: bind_var(l, stmt->extraction.var, read_tile(l, stmt->extraction.tile)[0]); break;
     case STMT_ARRIVE: lower_arrival(l, stmt); break;
     case STMT_PRINT: lower_print(l, stmt); break;
     case STMT_IF: lower_if(l, stmt); break;
@@ -153,13 +155,13 @@ void lower_block(Lowering *l, const Block *block) {
         const Stmt *stmt = *each;
         l->ctx->at = l->span = stmt->span;
         l->shuffles.count = 0;
-        lower_sync(l, &stmt->chosen->before);
+        lower_sync(l, &stmt->before);
         lower_statement(l, stmt);
         for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
             if (l->build->awaits[channel] && commits_group(stmt, channel)) put_plain(l, commits[channel]);
     }
     FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE) l->held[(*stmt)->tile->id].is_declared = false;
+        if ((*stmt)->kind == STMT_DECLARE) l->held[(*stmt)->declared->id].is_declared = false;
 }
 
 static void start_entry(Lowering *l) {
@@ -170,9 +172,9 @@ static void start_entry(Lowering *l) {
         put_ptx(l, "shfl.sync.idx.b32 $0, $1, 0, 31, -1", 1,
                 OPERANDS(warp, expr_div(x, expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD),
                                         WARP_THREADS)));
-    Block all = statements_within(build, &build->kernel->body);
+    Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (stmt, all)
-        if (is_wgmma(*stmt)) l->keeps_order = l->held[(*stmt)->tile->id].may_be_in_flight = true;
+        if (is_wgmma(*stmt)) l->keeps_order = l->held[(*stmt)->mma.accumulator->id].may_be_in_flight = true;
     if (l->keeps_order) {
         Expr *base = expr_index_var(x, 0, INT32_MAX, 1, 0);
         put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));
@@ -181,7 +183,7 @@ static void start_entry(Lowering *l) {
     start_mbarriers(l);
 }
 
-Code lower_entry(Build *build) {
+Code lower_variant(Build *build) {
     Context *ctx = build->ctx;
     const Kernel *kernel = build->kernel;
     Code code = {0};

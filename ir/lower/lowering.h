@@ -2,7 +2,7 @@
 #ifndef TL_IR_LOWER_LOWERING_H
 #define TL_IR_LOWER_LOWERING_H
 
-#include "ir/passes/access.h"
+#include "ir/plan/access.h"
 
 // A register tile in one thread. Its values are expressions, which cost nothing to pass on. It also needs homes,
 // variables that are overwritten, once a loop or a branch writes it or a product adds to it.
@@ -34,13 +34,13 @@ typedef struct Lowering {
     const Team *team;
     Expr **bindings; // by the number of a tile IR's VAR
     int binding_count;
-    const Stmt *ahead; // the open STMT_AHEAD, if it has an end
-    Held *held;        // by tensor
-    Tensors touched;   // whose values were set, in order
-    Cursor *cursors;   // by pipe
-    Expr **phases;     // by mbarrier, for those that a TMA load has to itself
-    const Stmt *put;   // the innermost that is open
-    Code *warpgroups;  // holds the open branch of the roles that share one setmaxnreg
+    const Stmt *ahead;           // the open STMT_AHEAD, if it has an end
+    Held *held;                  // by tensor
+    VEC(const Tensor *) touched; // whose values were set, in order
+    Cursor *cursors;             // by pipe
+    Expr **phases;               // by mbarrier, for those that a TMA load has to itself
+    const Stmt *put;             // the innermost that is open
+    Code *warpgroups;            // holds the open branch of the roles that share one setmaxnreg
     Expr *descriptor_base;
     bool keeps_order;      // arithmetic is computed where it is written, to overlap a wgmma
     VEC(Shuffle) shuffles; // of the statement at hand

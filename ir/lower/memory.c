@@ -9,7 +9,7 @@ Side side_of(Lowering *l, const Addressing *at, const Share *share) {
     Expr *bits = bound(l, at->bits), *address = expr_add(x, bound(l, at->bytes), expr_div(x, bits, 8));
     if (view->tensor->space == SPACE_SHARED) address = expr_add(x, address, stage_start(l, view->tensor));
     ExprList elements = {0};
-    if ((address->uses | at->mask->uses) & USES_ELEMENT) elements = view_leaves(l->build, view, USES_ELEMENT);
+    if ((address->uses | at->mask->uses) & USES_ELEMENT) elements = view_leaves(l->x, view, USES_ELEMENT);
     return (Side){evaluator_for(l, share, elements),
                   view->tensor,
                   view->type,
@@ -181,17 +181,19 @@ static Side planned_side(Lowering *l, const CopyPlan *plan, const Access *access
     Side side = side_of(l, &access->at, access->rows ? access->rows : share);
     if (access->is_tried) side.mask = expr_and(l->x, bound(l, plan->when), side.mask);
     const Stmt *ahead = l->ahead;
-    if (ahead &&
-        (!access->stores || expr_mentions(l->x, expr_add(l->x, access->at.bytes, access->at.bits), ahead->var)))
-        side.mask = expr_and(l->x, expr_binary(l->x, EXPR_LT, bound(l, ahead->var), bound(l, ahead->end)), side.mask);
+    if (ahead && (!access->stores ||
+                  expr_mentions(l->x, expr_add(l->x, access->at.bytes, access->at.bits), ahead->lookahead.var)))
+        side.mask =
+            expr_and(l->x, expr_binary(l->x, EXPR_LT, bound(l, ahead->lookahead.var), bound(l, ahead->lookahead.end)),
+                     side.mask);
     if (access->stores) side.mask = expr_and(l->x, share_is_owner(share), side.mask);
     return side;
 }
 
-static void copy_between_memories(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
+static void copy_between_memories(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
     const Share *share = plan->share;
-    int turns = share->value_count / plan->unrolled, part = copy->chosen->part;
-    int parts = plan->is_async && turns == 1 ? (int)larger(copy->chosen->parts, 1) : 1;
+    int turns = share->value_count / plan->unrolled, part = stmt->copy.part;
+    int parts = plan->is_async && turns == 1 ? (int)larger(stmt->copy.parts, 1) : 1;
     if (part >= parts) return;
     Code *outer = l->out;
     if (turns > 1) {
@@ -211,30 +213,30 @@ static void copy_between_memories(Lowering *l, const Stmt *copy, const CopyPlan 
     l->out = outer;
 }
 
-static void lower_plan(Lowering *l, const Stmt *copy, const CopyPlan *plan) {
+static void lower_plan(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
     if (plan->tma) {
         lower_bulk_copy(l, plan->tma);
     } else if (plan->load && plan->store) {
-        copy_between_memories(l, copy, plan);
+        copy_between_memories(l, stmt, plan);
     } else if (plan->store) {
         Side to = planned_side(l, plan, plan->store, plan->share);
-        store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, copy->source->tensor));
+        store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, stmt->copy.source->tensor));
     } else {
         Side from = planned_side(l, plan, plan->load, plan->share);
         Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->share->value_count);
         load_values(l, &from, plan->load, plan->share->value_count, values);
-        write_tile(l, copy->target->tensor, values);
+        write_tile(l, stmt->copy.target->tensor, values);
     }
 }
 
-static void lower_plans(Lowering *l, const Stmt *copy) {
-    const CopyPlan *plan = copy->chosen->plan;
+static void lower_plans(Lowering *l, const Stmt *stmt) {
+    const CopyPlan *plan = stmt->copy.plan;
     if (!plan->when) {
-        lower_plan(l, copy, plan);
+        lower_plan(l, stmt, plan);
         return;
     }
     // Whatever the arms read is brought to hand before they part.
-    Uses uses = uses_of(l->build, copy);
+    Uses uses = uses_of(l->x, stmt);
     FOR_EACH (use, uses)
         if (use->reads && use->tensor->space == SPACE_REGISTER) read_tile(l, use->tensor);
     Code *outer = l->out;
@@ -242,8 +244,8 @@ static void lower_plans(Lowering *l, const Stmt *copy) {
         // Tried vectors are issued before any branch, so that they are in flight beside the narrow accesses.
         bool is_tried = plan_is_tried(plan);
         Code *branch = plan->when && !is_tried ? open_if(l, bound(l, plan->when), true) : NULL;
-        lower_plan(l, copy, plan);
-        if (in_registers(copy->target)) homes_to_update(l, copy->target->tensor, true);
+        lower_plan(l, stmt, plan);
+        if (in_registers(stmt->copy.target)) homes_to_update(l, stmt->copy.target->tensor, true);
         if (branch) open_else(l, branch);
         if (is_tried) open_if(l, expr_unary(l->x, EXPR_NOT, bound(l, plan->when)), false);
     }
@@ -251,8 +253,8 @@ static void lower_plans(Lowering *l, const Stmt *copy) {
 }
 
 // The comments tell the simulator which stores belong to one statement, so that it can report a duplicate index.
-void lower_copy(Lowering *l, const Stmt *copy) {
-    if (copy->target->may_repeat) put_plain(l, "//@scatter.begin");
-    lower_plans(l, copy);
-    if (copy->target->may_repeat) put_plain(l, "//@scatter.end");
+void lower_copy(Lowering *l, const Stmt *stmt) {
+    if (stmt->copy.target->may_repeat) put_plain(l, "//@scatter.begin");
+    lower_plans(l, stmt);
+    if (stmt->copy.target->may_repeat) put_plain(l, "//@scatter.end");
 }

@@ -1,7 +1,7 @@
 // Pipes. Each stage has two mbarriers: putters arrive at its full one, and takers at its empty one.
 #include "ir/lower/lowering.h"
 
-#include "ir/passes/tma.h"
+#include "ir/plan/tma.h"
 
 Expr *mbarrier_address(Lowering *l, int first, Expr *number) {
     return expr_offset(l->x, expr_scale(l->x, number, MBARRIER_BYTES),
@@ -46,7 +46,7 @@ void start_mbarriers(Lowering *l) {
     }
     for (int own = number; own < build->mbarriers; own++) l->phases[own] = new_counter(l, 0, 1);
     Code *outer = open_if(l, is_zero(l, l->team->thread), false);
-    for (int map = 0; map < build->maps.count && !build->aligned; map++)
+    for (int map = 0; map < build->maps.count && !build->is_general; map++)
         put_plain(l, format(l->ctx, "prefetch.tensormap [$m%d]", map));
     FOR_EACH (pipe, build->kernel->pipes) {
         const PipePlan *plan = (*pipe)->plan;
@@ -128,11 +128,11 @@ static Expr *holds_in_warpgroup(Lowering *l, Expr *condition) {
 // product is still running, which hides the time that the vote takes.
 static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *parity) {
     Code *outer = l->out;
-    if (stmt->chosen->starving.count) {
+    if (stmt->stage.starving.count) {
         Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
         put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity));
         open_if(l, expr_unary(l->x, EXPR_NOT, holds_in_warpgroup(l, done)), true);
-        lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->chosen->starving});
+        lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->stage.starving});
     }
     wait_for_phase(l, mbarrier, parity);
     l->out = outer;
@@ -150,17 +150,17 @@ static Expr *next_stage(Lowering *l, const Pipe *pipe, Expr *counter) {
 
 static void put_alone(Lowering *l, const Stmt *put, Expr *full) {
     int64_t bytes = 0;
-    FOR_EACH (copy, put->body) bytes += (*copy)->chosen->plan->tma->bytes;
+    FOR_EACH (stmt, put->body) bytes += (*stmt)->copy.plan->tma->bytes;
     open_leader(l);
     put_ptx(l, "mbarrier.arrive.expect_tx.shared.b64 _, $s0, $i1", 0, OPERANDS(full, expr_int(l->x, bytes)));
-    FOR_EACH (copy, put->body) {
-        l->span = (*copy)->span;
-        lower_copy(l, *copy);
+    FOR_EACH (stmt, put->body) {
+        l->span = (*stmt)->span;
+        lower_copy(l, *stmt);
     }
 }
 
 void lower_put(Lowering *l, const Stmt *put) {
-    const Pipe *pipe = put->pipe;
+    const Pipe *pipe = put->stage.pipe;
     const Stmt *outer_put = l->put;
     l->put = put;
     // The first round waits for the phase before the first, which counts as complete.
@@ -174,8 +174,8 @@ void lower_put(Lowering *l, const Stmt *put) {
     } else {
         lower_block(l, &put->body);
         l->span = put->span;
-        lower_sync(l, &put->chosen->closing);
-        if (put->chosen->awaits_copies) put_ptx(l, "cp.async.mbarrier.arrive.shared.b64 $s0", 0, OPERANDS(full));
+        lower_sync(l, &put->closing);
+        if (put->stage.awaits_copies) put_ptx(l, "cp.async.mbarrier.arrive.shared.b64 $s0", 0, OPERANDS(full));
         put_plain(l, "bar.warp.sync -1");
         arrive(l, full, 1, expr_bool(l->x, true));
     }
@@ -187,7 +187,7 @@ void lower_put(Lowering *l, const Stmt *put) {
 void await_last_puts(Lowering *l) {
     FOR_EACH (each, l->build->kernel->pipes) {
         const Pipe *pipe = *each;
-        if (pipe->plan->loader != l->team || pipe->plan->is_implied) continue;
+        if (pipe->plan->loader != l->team || pipe->is_implied) continue;
         Expr *turn;
         Code *outer = open_if(l, is_zero(l, l->team->warp), true);
         open_count(l, expr_int(l->x, pipe->stages), &turn);
@@ -198,11 +198,11 @@ void await_last_puts(Lowering *l) {
 }
 
 static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
-    Block inside = statements_within(l->build, &take->body);
+    Block inside = statements_within(l->x, &take->body);
     FOR_EACH (stmt, inside) {
-        Uses uses = uses_of(l->build, *stmt);
+        Uses uses = uses_of(l->x, *stmt);
         FOR_EACH (use, uses)
-            if (use->tensor->pipe == take->pipe && !is_wgmma(*stmt)) return false;
+            if (use->tensor->pipe == take->stage.pipe && !is_wgmma(*stmt)) return false;
     }
     // A wgmma that every lane must join shows that none of them still waits for this stage.
     FOR_EACH (stmt, take->body)
@@ -211,23 +211,23 @@ static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
 }
 
 void lower_take(Lowering *l, const Stmt *take) {
-    const Pipe *pipe = take->pipe;
+    const Pipe *pipe = take->stage.pipe;
     Cursor *cursor = &l->cursors[pipe->id];
     Expr *parity = next_stage(l, pipe, cursor->takes), *stage = cursor->stage;
     wait_in_pipe(l, take, full_of(l, pipe, stage), parity);
     if (pipe->plan->takers_fence && take->body.count) lower_sync(l, &(Sync){.fence = true});
     lower_block(l, &take->body);
     l->span = take->span;
-    lower_sync(l, &take->chosen->closing);
+    lower_sync(l, &take->closing);
     if (pipe->plan->putter_hands_over || !only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
-    if (take->chosen->defers)
+    if (take->stage.defers)
         put_move(l, cursor->held, stage);
     else
         release(l, pipe, stage);
 }
 
 void lower_skip(Lowering *l, const Stmt *skip) {
-    Expr *turn, *count = bound(l, skip->value);
+    Expr *turn, *count = bound(l, skip->stage.count);
     Code *outer = expr_is(count, 1) ? l->out : open_count(l, count, &turn);
     lower_take(l, skip);
     l->out = outer;

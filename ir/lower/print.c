@@ -28,8 +28,7 @@ static void add_scalar(Line *line, Expr *value) {
 static void add_element(Line *line, Tensor *tile, Expr *const *coords) {
     Lowering *l = line->l;
     Shape none = {0};
-    Access access = {
-        .at = addressing_of(l->build, view_at(l->build, view_whole(l->build->kernel, tile), none, coords), UNALIGNED)};
+    Access access = {.at = addressing_of(l->build, view_at(l->x, view_whole(l->x, tile), none, coords), UNALIGNED)};
     Side side = side_of(l, &access.at,
                         share_new(l->build, l->team, layout_from_digits(l->ctx, &(Digits){0}, &(Digits){0}), none));
     Expr *value;

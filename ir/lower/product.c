@@ -1,7 +1,7 @@
 // Products: one instruction for each repeat of the atom, adding to the accumulator in place.
 #include "ir/lower/lowering.h"
 
-#include "ir/passes/descriptor.h"
+#include "ir/plan/descriptor.h"
 
 enum { DESCRIPTOR_UNIT = 16, LEADING_SHIFT = 16, SWIZZLE_SHIFT = 30 };
 
@@ -35,7 +35,7 @@ static unsigned descriptor_high_word(const Descriptors *d) {
 }
 
 static const char *wgmma_text(Lowering *l, const Product *p, bool adds) {
-    const Descriptors *const *descriptors = p->stmt->chosen->descriptors;
+    const Descriptors *const *descriptors = p->stmt->mma.descriptors;
     Type type = p->atom->types[OPERAND_A];
     Text text = {.ctx = l->ctx};
     text_put(&text, "{ .reg .b64 a, b; ");
@@ -79,7 +79,7 @@ static void issue_all(Lowering *l, const Product *p, const char *first_text, con
 }
 
 static void take_operand(Lowering *l, Product *p, Operand operand, const View *view) {
-    const Descriptors *d = p->stmt->chosen->descriptors[operand];
+    const Descriptors *d = p->stmt->mma.descriptors[operand];
     if (d) {
         Expr *bytes = expr_add(l->x, stage_start(l, view->tensor), bound(l, d->offset));
         Expr *start = expr_add(l->x, l->descriptor_base, expr_div(l->x, bytes, DESCRIPTOR_UNIT));
@@ -101,18 +101,18 @@ static bool is_all_zero(Lowering *l, const Tensor *tile) {
 }
 
 void lower_product(Lowering *l, const Stmt *stmt) {
-    const MmaAtom *atom = stmt->mma->atom;
+    const MmaAtom *atom = stmt->mma.tiled->atom;
     Product p = {.stmt = stmt, .atom = atom};
-    const int64_t atoms[] = {stmt->source->extents[0]->value / atom->m, stmt->second->extents[0]->value / atom->n,
-                             stmt->source->extents[1]->value / atom->k};
+    const int64_t atoms[] = {mma_extent(stmt, AXIS_M) / atom->m, mma_extent(stmt, AXIS_N) / atom->n,
+                             mma_extent(stmt, AXIS_K) / atom->k};
     for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
-        p.repeats[axis] = (int)(atoms[axis] / layout_size(stmt->mma->arrangement->modes[axis]));
+        p.repeats[axis] = (int)(atoms[axis] / layout_size(stmt->mma.tiled->arrangement->modes[axis]));
     for (Operand operand = OPERAND_A; operand < OPERAND_COUNT; operand++)
         p.words[operand] = (int)layout_size(atom->tv[operand]->modes[1]) / values_per_word(atom->types[operand]);
-    take_operand(l, &p, OPERAND_A, stmt->source);
-    take_operand(l, &p, OPERAND_B, stmt->second);
-    bool adds = atom->kind != MMA_WGMMA || !is_all_zero(l, stmt->tile);
-    p.registers[OPERAND_C] = homes_to_update(l, stmt->tile, adds);
+    take_operand(l, &p, OPERAND_A, stmt->mma.inputs[OPERAND_A]);
+    take_operand(l, &p, OPERAND_B, stmt->mma.inputs[OPERAND_B]);
+    bool adds = atom->kind != MMA_WGMMA || !is_all_zero(l, stmt->mma.accumulator);
+    p.registers[OPERAND_C] = homes_to_update(l, stmt->mma.accumulator, adds);
     if (atom->kind == MMA_WGMMA) put_plain(l, "wgmma.fence.sync.aligned");
     const char *text = atom->kind == MMA_WGMMA ? wgmma_text(l, &p, true) : sync_text(l, &p);
     issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
@@ -126,11 +126,11 @@ void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried) 
         Tensor *tile = *each;
         int count = tile->type == TYPE_F64 ? share_of(l->build, tile)->value_count : 0;
         if (count < LEAST_ATOM_VALUES || count > MOST_VALUES) continue;
-        Block inside = statements_within(l->build, &loop->body);
+        Block inside = statements_within(l->x, &loop->body);
         bool multiplies = false;
         FOR_EACH (stmt, inside)
-            multiplies |=
-                (*stmt)->kind == STMT_MMA && (*stmt)->tile->type == TYPE_F64 && (*stmt)->mma->atom->kind == MMA_SYNC;
+            multiplies |= (*stmt)->kind == STMT_MMA && (*stmt)->mma.accumulator->type == TYPE_F64 &&
+                          (*stmt)->mma.tiled->atom->kind == MMA_SYNC;
         if (!multiplies) return;
         Expr **homes = l->held[tile->id].homes;
         for (int value = 0; value < count; value += LEAST_ATOM_VALUES)

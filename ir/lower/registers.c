@@ -39,7 +39,7 @@ Expr **words_of(Lowering *l, const Tensor *tile) {
 
 static void set_values(Lowering *l, const Tensor *tile, Expr **values) {
     l->held[tile->id].values = values;
-    PUSH(l->ctx, l->touched, (Tensor *)tile);
+    PUSH(l->ctx, l->touched, tile);
 }
 
 // Values are computed late, so they must not name a home, which may have changed by then.
@@ -84,7 +84,7 @@ Expr **homes_to_update(Lowering *l, Tensor *tile, bool keeps_values) {
 
 Tensors carried_by(Lowering *l, const Stmt *stmt) {
     Tensors tiles = {0};
-    Uses uses = uses_within(l->build, &(Block){(Stmt **)&stmt, 1, 1});
+    Uses uses = uses_under(l->x, stmt);
     FOR_EACH (use, uses) {
         Held *held = &l->held[use->tensor->id];
         if (!use->writes || !held->is_declared) continue;
@@ -112,7 +112,7 @@ Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements) {
     Evaluator e = {.l = l, .share = share, .elements = elements};
     FOR_EACH (element, elements) {
         Tensor *tile = (*element)->tensor;
-        const int *matches = match_values(share, view_broadcast(l->build, tile, share->shape));
+        const int *matches = match_values(share, view_broadcast(l->x, tile, share->shape));
         if (!matches) fail(l->ctx, "internal error: another thread holds an element of %s", name_of(tile));
         Expr **values = read_tile(l, tile), **column = NEW_ARRAY(l->ctx, Expr *, share->value_count);
         for (int value = 0; value < share->value_count; value++) column[value] = values[matches[value]];
@@ -139,12 +139,11 @@ Expr *evaluate_at(Evaluator *e, Expr *expr, int value) {
     return expr_substitute(e->l->x, expr, USES_COORD | USES_ELEMENT, leaf_at_value, e);
 }
 
-void lower_map(Lowering *l, const Stmt *map) {
-    Tensor *tile = map->tile;
+void lower_map(Lowering *l, const Stmt *stmt) {
+    Tensor *tile = stmt->map.tile;
     const Share *share = share_of(l->build, tile);
-    Expr *expr = bound(l, map->value), **values = NEW_ARRAY(l->ctx, Expr *, share->value_count);
-    ExprList elements = {0};
-    add_leaves_of(l->build, &elements, expr, USES_ELEMENT);
+    Expr *expr = bound(l, stmt->map.value), **values = NEW_ARRAY(l->ctx, Expr *, share->value_count);
+    ExprList elements = leaves_of(l->x, expr, USES_ELEMENT);
     Evaluator e = evaluator_for(l, share, elements);
     for (int value = 0; value < share->value_count; value++) values[value] = evaluate_at(&e, expr, value);
     write_tile(l, tile, values);

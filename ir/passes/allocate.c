@@ -1,6 +1,7 @@
 // Places the shared tiles and the mbarriers. Tiles that are never needed at once share memory; the barrier pass, which
 // comes next, orders their uses.
-#include "ir/passes/lifetime.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/lifetime.h"
 
 enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, SPREAD_BUFFERS = 2 };
 

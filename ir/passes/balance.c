@@ -1,6 +1,6 @@
 // In the general entry, a role that gave up its registers because TMA does its copies may have to copy with threads.
 // It takes back what the other roles can spare.
-#include "ir/passes/rewrite.h"
+#include "ir/passes/pass.h"
 
 enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104 };
 
@@ -8,14 +8,15 @@ enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104 };
 static int64_t lasting_bits(Build *build, const Block *block) {
     Block lasting = {0};
     int64_t bits = 0, inner = 0;
-    Block all = statements_within(build, block);
+    Block all = statements_within(build->x, block);
     FOR_EACH (stmt, all)
         if ((*stmt)->kind == STMT_FOR || (*stmt)->kind == STMT_MMA) PUSH(build->ctx, lasting, *stmt);
-    Uses uses = uses_within(build, &lasting);
+    Uses uses = uses_within(build->x, &lasting);
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
-        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && uses_have(&uses, stmt->tile, false))
-            bits += layout_size(stmt->tile->layout->modes[1]) * type_bits(stmt->tile->type);
+        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_REGISTER &&
+            uses_have(&uses, stmt->declared, false))
+            bits += layout_size(stmt->declared->layout->modes[1]) * type_bits(stmt->declared->type);
         inner = larger(inner, larger(lasting_bits(build, &stmt->body), lasting_bits(build, &stmt->otherwise)));
     }
     return bits + inner;
@@ -27,16 +28,16 @@ static int64_t registers_needed(Build *build, const Stmt *role) {
 
 // 0 for a role that takes. Roles that share a warpgroup must stay equal, so they give nothing.
 static int64_t registers_kept(Build *build, const Stmt *role) {
-    if (role->registers < build->registers) return 0;
-    if (role->first_warp % WARPGROUP_WARPS || role->warps % WARPGROUP_WARPS) return role->registers;
-    return smaller(role->registers, larger(registers_needed(build, role), build->registers));
+    if (role->warps.registers < build->registers) return 0;
+    if (role->warps.first % WARPGROUP_WARPS || role->warps.count % WARPGROUP_WARPS) return role->warps.registers;
+    return smaller(role->warps.registers, larger(registers_needed(build, role), build->registers));
 }
 
 void balance_registers(Build *build) {
-    if (!build->aligned || !build->registers) return;
+    if (!build->is_general || !build->registers) return;
     int64_t spare = 0, poor_threads = 0;
     FOR_EACH (each, build->kernel->body) {
-        Team *team = (Team *)(*each)->chosen->team;
+        Team *team = (*each)->team;
         if ((*each)->kind != STMT_ROLE || !team->registers) continue;
         int64_t kept = registers_kept(build, *each);
         if (!kept) poor_threads += team->threads;
@@ -44,7 +45,7 @@ void balance_registers(Build *build) {
         if (kept) team->registers = (int)kept;
     }
     FOR_EACH (each, build->kernel->body) {
-        Team *team = (Team *)(*each)->chosen->team;
+        Team *team = (*each)->team;
         if ((*each)->kind != STMT_ROLE || !team->registers || team->registers >= build->registers || !poor_threads)
             continue;
         int64_t share = spare / poor_threads / REGISTER_STEP * REGISTER_STEP;

@@ -1,8 +1,9 @@
 // Places waits, fences and barriers, so that statements take effect in order. Needs the copies planned and shared
 // memory placed. It follows the accesses that may be unfinished, and before a statement that conflicts with one it adds
 // the least that finishes it. cp.async, wgmma and TMA stores differ only in the channel that is waited on.
-#include "ir/passes/access.h"
-#include "ir/passes/tma.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/access.h"
+#include "ir/plan/tma.h"
 
 #include <string.h>
 
@@ -29,6 +30,7 @@ typedef struct Pendings {
 typedef struct Placer {
     Build *build;
     bool has_async_proxy;
+    Pendings *at_head; // by the position of a loop: what may be unfinished as an iteration starts
 } Placer;
 
 static bool is_self_ordered(const Tensor *tensor) {
@@ -44,27 +46,27 @@ static void add_access(Placer *p, Pendings *list, Pending access) {
 }
 
 static void add_copy_accesses(Placer *p, Pendings *list, const Stmt *stmt, Use use) {
-    for (const CopyPlan *plan = stmt->chosen->plan; plan; plan = plan->otherwise) {
+    for (const CopyPlan *plan = plan_of(stmt); plan; plan = plan->otherwise) {
         Pending access = {.stmt = stmt, .use = use, .channel = CHANNEL_NONE, .is_async_proxy = plan->tma};
         if (plan->is_async) access.channel = CHANNEL_COPY;
         if (plan->tma && plan->tma->stores) access.channel = CHANNEL_STORE;
         add_access(p, list, access);
         // Threads write a tensor that TMA could only in a launch where TMA cannot write it at all.
-        const TmaPlan *instead = stmt->chosen->plan->tma;
+        const TmaPlan *instead = plan_of(stmt)->tma;
         if (instead && use.writes && use.tensor->space == SPACE_GLOBAL && expr_is(instead->interior, 1))
             list->items[list->count - 1].is_unfenced = false;
     }
 }
 
 static void add_accesses(Placer *p, Pendings *list, const Stmt *stmt) {
-    Uses uses = uses_of(p->build, stmt);
+    Uses uses = uses_of(p->build->x, stmt);
     bool claims = stmt->kind == STMT_CLAIM || stmt->kind == STMT_YIELD;
     FOR_EACH (use, uses) {
         if (is_self_ordered(use->tensor) && !claims) continue;
         Pending access = {.stmt = stmt, .use = *use, .channel = CHANNEL_NONE, .is_async_proxy = is_wgmma(stmt)};
         if (is_wgmma(stmt)) access.channel = CHANNEL_MMA;
         if (stmt->kind == STMT_YIELD && target_has(p->build->target, FEATURE_CP_ASYNC)) access.channel = CHANNEL_COPY;
-        if (stmt->chosen->plan && use->tensor->space != SPACE_REGISTER)
+        if (plan_of(stmt) && use->tensor->space != SPACE_REGISTER)
             add_copy_accesses(p, list, stmt, *use);
         else
             add_access(p, list, access);
@@ -82,12 +84,13 @@ static bool conflicts(Placer *p, const Pending *old, const Pending *new) {
         return a->space == SPACE_SHARED && b->space == SPACE_SHARED && a->base < end_of(b) && b->base < end_of(a);
     if (a->space == SPACE_REGISTER) // wgmmas of one shape queue on their accumulator
         return !(is_wgmma(new->stmt) && old->use.writes && new->use.writes &&
-                 !strcmp(old->stmt->mma->atom->name, new->stmt->mma->atom->name));
+                 !strcmp(old->stmt->mma.tiled->atom->name, new->stmt->mma.tiled->atom->name));
     if (old->is_past) return false;
     // Updates that give no result can be made in any order.
-    if (old->stmt->kind == STMT_ATOMIC && new->stmt->kind == STMT_ATOMIC && old->stmt->op == new->stmt->op &&
-        old->stmt->target->type == new->stmt->target->type && old->stmt->op != EXPR_SELECT && !old->stmt->tile &&
-        !new->stmt->tile)
+    if (old->stmt->kind == STMT_ATOMIC && new->stmt->kind == STMT_ATOMIC &&
+        old->stmt->atomic.op == new->stmt->atomic.op &&
+        old->stmt->atomic.target->type == new->stmt->atomic.target->type && old->stmt->atomic.op != EXPR_SELECT &&
+        !old->stmt->atomic.old && !new->stmt->atomic.old)
         return false;
     return !old->use.view || !new->use.view || !views_are_disjoint(p->build, old->use.view, new->use.view, old->loop);
 }
@@ -108,7 +111,7 @@ static void fence_for(Sync *sync, const Pending *old) {
 
 // The share of a copy in which each element is touched by just the thread that moves it, or NULL.
 static const Share *private_share(const Pending *access) {
-    const CopyPlan *first = access->stmt->chosen->plan;
+    const CopyPlan *first = plan_of(access->stmt);
     const View *view = access->use.view;
     if (!first || !view || in_registers(view) || type_bits(view->type) < 8 || (view_uses(view) & USES_ELEMENT) ||
         access->loop)
@@ -246,12 +249,12 @@ static void order_before_body(Placer *p, Stmt *stmt, const Pendings *state) {
         if (stmt->kind != STMT_IF || (old->channel == CHANNEL_STORE && old->use.writes && old->loop))
             PUSH(p->build->ctx, candidates, *old);
     if (!candidates.count) return;
-    Block inside = statements_within(p->build, &stmt->body);
+    Block inside = statements_within(p->build->x, &stmt->body);
     FOR_EACH (each, inside) add_accesses(p, &accesses, *each);
     FOR_EACH (old, candidates)
         if (stmt->kind != STMT_FOR || old->channel != CHANNEL_STORE || !recurs(p, *old, stmt, &accesses))
             PUSH(p->build->ctx, settled, *old);
-    order_before(p, &stmt->chosen->before, &settled, &accesses);
+    order_before(p, &stmt->before, &settled, &accesses);
 }
 
 // ptxas would load the next turn's operand straight into the registers that a wgmma still reads, wherever the wait is.
@@ -259,15 +262,14 @@ static void finish_register_operands(Placer *p, Stmt *loop, Pendings *end) {
     Uses uses = {0};
     FOR_EACH (old, *end) {
         if (old->channel != CHANNEL_MMA || old->use.tensor->space != SPACE_REGISTER || old->use.writes) continue;
-        if (!uses.count) uses = uses_within(p->build, &loop->body);
-        if (uses_have(&uses, old->use.tensor, true)) wait_for(&loop->chosen->closing, old);
+        if (!uses.count) uses = uses_within(p->build->x, &loop->body);
+        if (uses_have(&uses, old->use.tensor, true)) wait_for(&loop->closing, old);
     }
-    apply(p, &loop->chosen->closing, end);
+    apply(p, &loop->closing, end);
 }
 
 static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
-    if (!loop->chosen->around) loop->chosen->around = NEW(p->build->ctx, Pendings);
-    Pendings *head = loop->chosen->around, end = {0};
+    Pendings *head = &p->at_head[loop->position], end = {0};
     merge(p, head, state);
     for (bool changes = true; changes;) {
         end = copy_of(p, head);
@@ -277,11 +279,11 @@ static void place_in_loop(Placer *p, Stmt *loop, Pendings *state) {
         Pendings earlier = copy_of(p, &end);
         FOR_EACH (old, earlier)
             if ((old->use.view || old->use.tensor->space == SPACE_REGISTER) &&
-                (!old->loop || old->loop->var->id > loop->var->id))
+                (!old->loop || stmt_is_inside(old->loop, loop)))
                 old->loop = loop;
         changes = merge(p, head, &earlier);
     }
-    if (loop->begin->high < loop->end->low) state->count = 0;
+    if (loop->header.begin->high < loop->header.end->low) state->count = 0;
     merge(p, state, &end);
 }
 
@@ -296,40 +298,40 @@ static void hand_on(Pendings *state, const Pipe *pipe, bool forgets) {
         bool in_stage = is_in_stage(old, pipe);
         old->is_held |= in_stage && old->channel == CHANNEL_MMA;
         old->is_past |= in_stage;
-        if (!in_stage || old->is_held || !(forgets || !pipe->plan->is_implied)) state->items[kept++] = *old;
+        if (!in_stage || old->is_held || !(forgets || !pipe->is_implied)) state->items[kept++] = *old;
     }
     state->count = kept;
 }
 
 static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
-    Choices *chosen = stmt->chosen;
-    Pipe *pipe = stmt->pipe;
+
+    Pipe *pipe = stmt->stage.pipe;
     bool puts = stmt->kind == STMT_PUT;
     FOR_EACH (old, *state) {
-        bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->plan->is_implied : pipe->stages > 1);
-        if (old->is_held && !is_next_stage) add_pipe(p, &chosen->starving, old->use.tensor->pipe);
+        bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->is_implied : pipe->stages > 1);
+        if (old->is_held && !is_next_stage) add_pipe(p, &stmt->stage.starving, old->use.tensor->pipe);
     }
     // Each warp lets go of a held stage for itself, so each must wait here.
-    if (puts && chosen->starving.count) pipe->plan->is_solo = false;
+    if (puts && stmt->stage.starving.count) pipe->plan->is_solo = false;
     place_in(p, &stmt->body, state);
     FOR_EACH (old, *state) {
         bool in_stage = is_in_stage(old, pipe), is_older = old->is_held && old->use.tensor->pipe == pipe;
         if (puts ? in_stage && old->channel != CHANNEL_COPY : is_older || (in_stage && old->channel == CHANNEL_STORE))
-            wait_for(&chosen->closing, old);
+            wait_for(&stmt->closing, old);
         // What a role did in global memory goes along with the stage.
         bool goes_along = old->use.tensor->is_handed_over && pipe->plan->putter_hands_over;
-        if (goes_along) wait_for(&chosen->closing, old);
-        if (goes_along && old->is_unfenced) fence_for(&chosen->closing, old);
-        if (!puts && in_stage && !old->is_async_proxy && pipe->plan->has_tma_loads) fence_for(&chosen->closing, old);
-        if (puts && in_stage && old->channel == CHANNEL_COPY) chosen->awaits_copies = true;
+        if (goes_along) wait_for(&stmt->closing, old);
+        if (goes_along && old->is_unfenced) fence_for(&stmt->closing, old);
+        if (!puts && in_stage && !old->is_async_proxy && pipe->plan->has_tma_loads) fence_for(&stmt->closing, old);
+        if (puts && in_stage && old->channel == CHANNEL_COPY) stmt->stage.awaits_copies = true;
         if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
             if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;
-            if (old->channel != CHANNEL_COPY) fence_for(&chosen->closing, old);
+            if (old->channel != CHANNEL_COPY) fence_for(&stmt->closing, old);
         }
     }
-    apply(p, &chosen->closing, state);
-    chosen->defers = false;
-    FOR_EACH (old, *state) chosen->defers |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
+    apply(p, &stmt->closing, state);
+    stmt->stage.defers = false;
+    FOR_EACH (old, *state) stmt->stage.defers |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
     hand_on(state, pipe, puts);
 }
 
@@ -340,15 +342,15 @@ static void finish_team(Placer *p, Sync *closing, Pendings *state) {
 }
 
 static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
-    Sync *before = &stmt->chosen->before;
+    Sync *before = &stmt->before;
     Pendings accesses = {0};
     add_accesses(p, &accesses, stmt);
     if (stmt->kind != STMT_YIELD) order_before(p, before, state, &accesses);
     if (stmt->kind == STMT_FOR || stmt->kind == STMT_PUT || stmt->kind == STMT_IF) order_before_body(p, stmt, state);
     // The ring may come round to a held stage before anything else would release it.
-    if (stmt->kind == STMT_SKIP || (stmt->kind == STMT_TAKE && stmt->pipe->stages == 1))
+    if (stmt->kind == STMT_SKIP || (stmt->kind == STMT_TAKE && stmt->stage.pipe->stages == 1))
         FOR_EACH (old, *state)
-            if (old->is_held && old->use.tensor->pipe == stmt->pipe) wait_for(before, old);
+            if (old->is_held && old->use.tensor->pipe == stmt->stage.pipe) wait_for(before, old);
     if (stmt->kind == STMT_ROLE) finish_all(before, state, "the roles start");
     if (stmt->kind == STMT_ARRIVE) {
         FOR_EACH (old, *state)
@@ -359,7 +361,7 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     // A bound on the search: a long run of unrelated accesses is cut off by one barrier, before a loop rather than in
     // it.
     if (state->count > (stmt->kind == STMT_FOR ? MAX_PENDING / 2 : MAX_PENDING) &&
-        !(stmt->chosen->plan && stmt->chosen->plan->tma))
+        !(plan_of(stmt) && plan_of(stmt)->tma))
         finish_all(before, state, "many accesses are pending");
     apply(p, before, state);
 
@@ -370,7 +372,7 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     } else if (stmt->kind == STMT_ROLE) {
         Pendings own = {0};
         place_in(p, &stmt->body, &own);
-        finish_team(p, &stmt->chosen->closing, &own);
+        finish_team(p, &stmt->closing, &own);
     } else if (stmt->kind == STMT_IF) {
         Pendings other = copy_of(p, state);
         place_in(p, &stmt->body, state);
@@ -381,7 +383,7 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     }
     if (stmt->kind == STMT_SKIP)
         FOR_EACH (old, *state)
-            if (old->is_held) add_pipe(p, &stmt->chosen->starving, old->use.tensor->pipe);
+            if (old->is_held) add_pipe(p, &stmt->stage.starving, old->use.tensor->pipe);
     if (stmt->kind == STMT_CLAIM || stmt->kind == STMT_ARRIVE) return;
     for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
         if (commits_group(stmt, channel)) advance(state, channel);
@@ -394,18 +396,10 @@ static void place_in(Placer *p, const Block *block, Pendings *state) {
 }
 
 void place_barriers(Build *build) {
-    Placer p = {build, build->maps.count > 0};
-    Block all = statements_within(build, &build->kernel->body);
+    Placer p = {build, build->maps.count > 0, NEW_ARRAY(build->ctx, Pendings, build->kernel->statement_count + 1)};
+    Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (stmt, all) p.has_async_proxy |= is_wgmma(*stmt);
     Pendings state = {0};
     place_in(&p, &build->kernel->body, &state);
     finish_team(&p, &build->closing, &state);
-}
-
-bool commits_group(const Stmt *stmt, Channel channel) {
-    for (const CopyPlan *plan = stmt->chosen->plan; plan; plan = plan->otherwise) {
-        if (channel == CHANNEL_COPY && plan->is_async && !stmt->chosen->prefetches) return true;
-        if (channel == CHANNEL_STORE && plan->tma && plan->tma->stores) return true;
-    }
-    return channel == CHANNEL_MMA && is_wgmma(stmt);
 }

@@ -1,9 +1,10 @@
 // Chooses the instructions of every copy that touches memory. Needs every layout. A copy gets a chain of plans: TMA
 // where it can, then threads on aligned operands, and in the general entry threads on any operands. The aligned entry
 // gathers what its plans rely on into its launch condition.
-#include "ir/passes/access.h"
-#include "ir/passes/spread.h"
-#include "ir/passes/tma.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/access.h"
+#include "ir/plan/spread.h"
+#include "ir/plan/tma.h"
 
 enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12, LEAST_REALIGNED_ELEMENTS = 8192 };
 
@@ -22,11 +23,14 @@ static void survey_pipes(Planning *p, const Block *block, bool varies) {
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
         bool inside = varies;
-        Expr *const controls[] = {stmt->value, stmt->begin, stmt->end, stmt->step};
-        for (int i = 0; i < COUNT_OF(controls); i++) inside |= controls[i] && (controls[i]->uses & USES_CLUSTER_RANK);
-        if (stmt->pipe) p->varies_across_cluster[stmt->pipe->id] |= inside;
-        if (stmt->target && stmt->target->tensor->pipe)
-            p->varies_across_cluster[stmt->target->tensor->pipe->id] |= inside;
+        if (stmt->kind != STMT_COPY) {
+            ExprList controls = variables_read_by(p->build->x, stmt);
+            FOR_EACH (var, controls) inside |= (*var)->uses & USES_CLUSTER_RANK;
+        }
+        const Pipe *pipe = stmt->kind == STMT_COPY     ? stmt->copy.target->tensor->pipe
+                           : stmt->kind == STMT_ATOMIC ? stmt->atomic.target->tensor->pipe
+                                                       : pipe_of(stmt);
+        if (pipe) p->varies_across_cluster[pipe->id] |= inside;
         survey_pipes(p, &stmt->body, inside);
         survey_pipes(p, &stmt->otherwise, inside);
     }
@@ -34,9 +38,9 @@ static void survey_pipes(Planning *p, const Block *block, bool varies) {
 
 static void survey(Planning *p) {
     Build *build = p->build;
-    Block all = statements_within(build, &build->kernel->body);
+    Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (stmt, all) {
-        Uses uses = uses_of(build, *stmt);
+        Uses uses = uses_of(build->x, *stmt);
         FOR_EACH (use, uses) {
             p->is_read[use->tensor->id] |= use->reads;
             p->is_written[use->tensor->id] |= use->writes;
@@ -47,17 +51,17 @@ static void survey(Planning *p) {
 }
 
 // TMA completes only when the stage is taken, so nothing else in the put may touch what it writes.
-static bool is_alone_in_put(Build *build, const Stmt *copy, const Stmt *put) {
-    Uses uses = uses_within(build, &put->body);
+static bool is_alone_in_put(Build *build, const Stmt *stmt, const Stmt *put) {
+    Uses uses = uses_within(build->x, &put->body);
     int overlaps = 0;
     FOR_EACH (use, uses)
-        overlaps += use->tensor == copy->target->tensor &&
-                    !(use->view && views_are_disjoint(build, use->view, copy->target, NULL));
+        overlaps += use->tensor == stmt->copy.target->tensor &&
+                    !(use->view && views_are_disjoint(build, use->view, stmt->copy.target, NULL));
     return overlaps == 1;
 }
 
-static bool fills_stage(const Stmt *copy, Place place) {
-    return place.put && copy->target->tensor->pipe == place.put->pipe;
+static bool fills_stage(const Stmt *stmt, Place place) {
+    return place.put && stmt->copy.target->tensor->pipe == place.put->stage.pipe;
 }
 
 // Each entry's maps are parameters, beside an address, extents and strides for each tensor.
@@ -68,34 +72,35 @@ static int64_t room_for_maps(const Kernel *kernel) {
     return smaller(left / (ENTRIES * MAP_BYTES), MAX_MAPS);
 }
 
-static const char *tma_obstacle(const Planning *p, const Stmt *copy, Place place) {
-    const Tensor *source = copy->source->tensor, *target = copy->target->tensor;
+static const char *tma_obstacle(const Planning *p, const Stmt *stmt, Place place) {
+    const Tensor *source = stmt->copy.source->tensor, *target = stmt->copy.target->tensor;
     if (p->build->maps.count >= room_for_maps(p->build->kernel)) return "the kernel has no room for another tensor map";
     if (source->space == SPACE_GLOBAL && p->is_written[source->id]) return "the kernel also writes this tensor";
     if (target->space == SPACE_GLOBAL && p->is_read[target->id]) return "the kernel also reads this tensor";
     if (target->space == SPACE_GLOBAL && source->stages && !source->pipe)
         return "its source is a ring of cp.async stages";
-    if (fills_stage(copy, place) && !is_alone_in_put(p->build, copy, place.put))
+    if (fills_stage(stmt, place) && !is_alone_in_put(p->build, stmt, place.put))
         return "the put uses these elements again";
     return NULL;
 }
 
-static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
+static CopyPlan *plan_by_tma(Planning *p, Stmt *stmt, Place place) {
     Build *build = p->build;
-    bool is_pinned = copy->copy_atom && copy->copy_atom->kind == COPY_TMA;
-    bool stores = copy->source->tensor->space == SPACE_SHARED && copy->target->tensor->space == SPACE_GLOBAL;
-    bool loads = copy->source->tensor->space == SPACE_GLOBAL && fills_stage(copy, place);
-    if (!is_pinned &&
-        (!target_has(build->target, FEATURE_TMA) || copy->copy_atom || copy->copy_layout || !(stores || loads)))
+    bool is_pinned = stmt->copy.pinned_atom && stmt->copy.pinned_atom->kind == COPY_TMA;
+    bool stores = stmt->copy.source->tensor->space == SPACE_SHARED && stmt->copy.target->tensor->space == SPACE_GLOBAL;
+    bool loads = stmt->copy.source->tensor->space == SPACE_GLOBAL && fills_stage(stmt, place);
+    if (!is_pinned && (!target_has(build->target, FEATURE_TMA) || stmt->copy.pinned_atom || stmt->copy.pinned_layout ||
+                       !(stores || loads)))
         return NULL;
-    const char *why = tma_obstacle(p, copy, place);
+    const char *why = tma_obstacle(p, stmt, place);
     // On sm_120 a multicast is a call into the driver.
     bool may_multicast =
-        loads && target_has(build->target, FEATURE_MULTICAST) && !p->varies_across_cluster[place.put->pipe->id];
-    TmaPlan *tma = why ? NULL : plan_tma(build, copy, may_multicast, &why);
-    if (is_pinned && !tma && !build->aligned) fail_at(build->ctx, copy->pin_span, "tma cannot do this copy: %s", why);
+        loads && target_has(build->target, FEATURE_MULTICAST) && !p->varies_across_cluster[place.put->stage.pipe->id];
+    TmaPlan *tma = why ? NULL : plan_tma(build, stmt, may_multicast, &why);
+    if (is_pinned && !tma && !build->is_general)
+        fail_at(build->ctx, stmt->pin_span, "tma cannot do this copy: %s", why);
     if (tma && !is_pinned && tma_box_count(tma) > MAX_UNPINNED_BOXES) why = "it would take too many boxes";
-    copy->chosen->why_not = why;
+    stmt->copy.why_not_tma = why;
     if (!tma || why) return NULL;
     CopyPlan *plan = NEW(build->ctx, CopyPlan);
     plan->tma = tma;
@@ -103,22 +108,23 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *copy, Place place) {
 }
 
 // Neighbouring lanes take neighbouring elements, which needs no alignment and still coalesces.
-static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *copy, const Share *share) {
-    if (!in_registers(copy->source) && !in_registers(copy->target) && !(view_uses(copy->source) & USES_ELEMENT) &&
-        !(view_uses(copy->target) & USES_ELEMENT)) {
-        Grain grain = {view_contiguous_mode(build, global_side(copy)), larger(8 / type_bits(copy->source->type), 1)};
-        const Team *team = copy->chosen->team;
+static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *stmt, const Share *share) {
+    if (!in_registers(stmt->copy.source) && !in_registers(stmt->copy.target) &&
+        !(view_uses(stmt->copy.source) & USES_ELEMENT) && !(view_uses(stmt->copy.target) & USES_ELEMENT)) {
+        Grain grain = {view_contiguous_mode(build, global_side(stmt)),
+                       larger(8 / type_bits(stmt->copy.source->type), 1)};
+        const Team *team = stmt->team;
         share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}),
                           share->shape);
     }
-    return plan_thread_copy(build, copy, share, NULL, UNALIGNED);
+    return plan_thread_copy(build, stmt, share, NULL, UNALIGNED);
 }
 
 static Expr *rely_on(Build *build, const Tensor *tensor, Expr *condition) {
     bool is_known = false;
     FOR_EACH (known, build->relied_on) is_known |= *known == tensor;
     if (!is_known) PUSH(build->ctx, build->relied_on, tensor);
-    if (build->aligned) return condition;
+    if (build->is_general) return condition;
     build->when = expr_and(build->x, build->when, condition);
     return expr_bool(build->x, true);
 }
@@ -145,27 +151,27 @@ static const CopyPlan *chain(Build *build, const CopyPlan *first, Expr *when, co
 
 // If the aligned entry relies on one tensor alone, the general entry knows which is odd.
 static bool is_known_odd(const Build *build) {
-    return build->aligned && build->aligned->relied_on.count == 1;
+    return build->is_general && build->aligned_twin->relied_on.count == 1;
 }
 
 // A cp.async can read less than it writes, so it needs only the starts of rows to be aligned. NULL if that is narrower.
-static const CopyPlan *plan_for_any_length(Build *build, const Stmt *copy, const CopyPlan *aligned) {
-    Stmt padded = *copy;
+static const CopyPlan *plan_for_any_length(Build *build, const Stmt *stmt, const CopyPlan *aligned) {
+    Stmt padded = *stmt;
     Expr *left = NULL;
-    padded.source = aligned->is_async && aligned->load->relies == ALIGNED_ROWS
-                        ? view_with_padded_rows(build, copy->source, &left)
-                        : NULL;
-    if (!padded.source) return NULL;
+    padded.copy.source = aligned->is_async && aligned->load->relies == ALIGNED_ROWS
+                             ? view_with_padded_rows(build, stmt->copy.source, &left)
+                             : NULL;
+    if (!padded.copy.source) return NULL;
     CopyPlan *plan = plan_thread_copy(build, &padded, aligned->share, aligned->pin, ALIGNED_PITCHES);
-    plan->row_left = assuming_aligned(build, copy->source->tensor, ALIGNED_PITCHES, left);
+    plan->row_left = assuming_aligned(build, stmt->copy.source->tensor, ALIGNED_PITCHES, left);
     return plan->is_async && access_bits(plan->load) == access_bits(aligned->load) ? plan : NULL;
 }
 
 // Narrow loads starve a product so badly that an aligned copy of all but the smallest operand pays.
-static void offer_realignment(Build *build, const Stmt *copy) {
+static void offer_realignment(Build *build, const Stmt *stmt) {
     Exprs *x = build->x;
-    Tensor *tensor = copy->source->tensor;
-    if (!build->aligned || !build->has_products || !tensor->has_free_pitch || tensor->role != ROLE_IN ||
+    Tensor *tensor = stmt->copy.source->tensor;
+    if (!build->is_general || !build->has_products || !tensor->has_free_pitch || tensor->role != ROLE_IN ||
         tensor->rank != 2 || type_bits(tensor->type) < 8)
         return;
     Expr *elements = expr_binary(x, EXPR_MUL, tensor->extents[0], tensor->extents[1]);
@@ -174,56 +180,56 @@ static void offer_realignment(Build *build, const Stmt *copy) {
     if (!expr_is(when, false)) tensor->realign_when = when;
 }
 
-static const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned) {
-    const CopyPlan *plan = plan_aligned_copy(build, copy);
-    if (!build->aligned) require_pinned_atom(build, copy, plan);
+static const CopyPlan *plan_by_threads(Build *build, const Stmt *stmt, bool may_be_aligned) {
+    const CopyPlan *plan = plan_aligned_copy(build, stmt);
+    if (!build->is_general) require_pinned_atom(build, stmt, plan);
     const Access *proved = plan->load ? plan->load : plan->store;
-    CopyPlan *tried = global_side(copy)->is_vectored && !plan->pin ? plan_tried_copy(build, copy, plan->share) : NULL;
-    if (tried && (build->aligned || access_bits(proved) < access_bits(tried->load ? tried->load : tried->store))) {
-        tried->otherwise = plan_for_any_operands(build, copy, plan->share);
+    CopyPlan *tried = global_side(stmt)->is_vectored && !plan->pin ? plan_tried_copy(build, stmt, plan->share) : NULL;
+    if (tried && (build->is_general || access_bits(proved) < access_bits(tried->load ? tried->load : tried->store))) {
+        tried->otherwise = plan_for_any_operands(build, stmt, plan->share);
         return tried;
     }
-    if (build->aligned && plan->pin && access_bits(plan->load) != plan->pin->bits) may_be_aligned = false;
+    if (build->is_general && plan->pin && access_bits(plan->load) != plan->pin->bits) may_be_aligned = false;
     Expr *when = rely_on_alignment(build, plan);
     if (expr_is(when, 1) && may_be_aligned) return plan;
-    const CopyPlan *narrow = plan_for_any_operands(build, copy, plan->share);
+    const CopyPlan *narrow = plan_for_any_operands(build, stmt, plan->share);
     if (!may_be_aligned || is_known_odd(build)) return narrow;
-    const CopyPlan *ragged = plan_for_any_length(build, copy, plan);
+    const CopyPlan *ragged = plan_for_any_length(build, stmt, plan);
     if (!ragged) return chain(build, plan, when, narrow);
-    offer_realignment(build, copy);
+    offer_realignment(build, stmt);
     // compute-sanitizer counts the bytes that are not read too, and a lone row may have no padding to hold them.
-    const Tensor *tensor = copy->source->tensor;
+    const Tensor *tensor = stmt->copy.source->tensor;
     Expr *has_rows = expr_binary(build->x, EXPR_LT, expr_int(build->x, 1), tensor->extents[tensor->rank - 2]);
     return chain(build, ragged,
-                 expr_and(build->x, has_rows, addressing_condition(build, copy->source, ALIGNED_PITCHES)), narrow);
+                 expr_and(build->x, has_rows, addressing_condition(build, stmt->copy.source, ALIGNED_PITCHES)), narrow);
 }
 
-static void plan_copy(Planning *p, Stmt *copy, Place place) {
+static void plan_copy(Planning *p, Stmt *stmt, Place place) {
     Build *build = p->build;
-    CopyPlan *plan = plan_by_tma(p, copy, place);
+    CopyPlan *plan = plan_by_tma(p, stmt, place);
     if (!plan || is_known_odd(build)) {
-        copy->chosen->plan = plan_by_threads(build, copy, true);
+        stmt->copy.plan = plan_by_threads(build, stmt, true);
         return;
     }
     TmaPlan *tma = (TmaPlan *)plan->tma;
     request_map(build, tma);
-    offer_realignment(build, copy);
+    offer_realignment(build, stmt);
     Expr *when = expr_and(build->x, rely_on(build, tma->global->tensor, tma->launch_condition), tma->interior);
-    copy->chosen->plan =
-        expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, copy, !expr_is(tma->interior, 1)));
-    if (!tma->stores && !fills_stage(copy, place)) tma->own_mbarrier = ++build->mbarriers;
-    if (fills_stage(copy, place) && place.put->pipe->plan->putting_teams == 1)
-        place.put->pipe->plan->loader = copy->chosen->team;
-    if (fills_stage(copy, place)) place.put->pipe->plan->has_tma_loads = true;
-    if (tma->sharers > 1) place.put->pipe->plan->multicasts = true;
+    stmt->copy.plan =
+        expr_is(when, 1) ? plan : chain(build, plan, when, plan_by_threads(build, stmt, !expr_is(tma->interior, 1)));
+    if (!tma->stores && !fills_stage(stmt, place)) tma->own_mbarrier = ++build->mbarriers;
+    if (fills_stage(stmt, place) && place.put->stage.pipe->plan->putting_teams == 1)
+        place.put->stage.pipe->plan->loader = stmt->team;
+    if (fills_stage(stmt, place)) place.put->stage.pipe->plan->has_tma_loads = true;
+    if (tma->sharers > 1) place.put->stage.pipe->plan->multicasts = true;
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
 }
 
 // One thread cannot vouch for what the others did.
 static bool needs_one_thread(const Stmt *put) {
-    if (put->chosen->team->hands_over) return false;
+    if (put->team->hands_over) return false;
     FOR_EACH (stmt, put->body) {
-        const CopyPlan *plan = (*stmt)->chosen->plan;
+        const CopyPlan *plan = plan_of(*stmt);
         if (!plan || !plan->tma || plan->when || plan->tma->stores || plan->tma->own_mbarrier) return false;
     }
     return put->body.count > 0;
@@ -231,7 +237,7 @@ static bool needs_one_thread(const Stmt *put) {
 
 static bool always_reaches_cluster(const Build *build, const Stmt *put) {
     FOR_EACH (stmt, put->body) {
-        const CopyPlan *plan = (*stmt)->chosen->plan;
+        const CopyPlan *plan = plan_of(*stmt);
         if (plan && plan->tma && !plan->when && plan->tma->sharers == cluster_size(build->kernel)) return true;
     }
     return false;
@@ -241,21 +247,22 @@ static void plan_block(Planning *p, const Block *block, Place place) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
         p->build->ctx->at = stmt->span;
-        if (stmt->kind == STMT_COPY && !stmt->chosen->move) plan_copy(p, stmt, place);
+        if (stmt->kind == STMT_COPY && !stmt->copy.move) plan_copy(p, stmt, place);
         Place inside = {stmt->kind == STMT_PUT ? stmt : stmt->kind == STMT_FOR ? NULL : place.put};
         plan_block(p, &stmt->body, inside);
         plan_block(p, &stmt->otherwise, inside);
-        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->pipe->plan->is_solo = false;
-        if (stmt->kind == STMT_PUT && !always_reaches_cluster(p->build, stmt)) stmt->pipe->plan->may_miss_blocks = true;
+        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->stage.pipe->plan->is_solo = false;
+        if (stmt->kind == STMT_PUT && !always_reaches_cluster(p->build, stmt))
+            stmt->stage.pipe->plan->may_miss_blocks = true;
     }
 }
 
 static void add_team(Build *build, const Stmt *stmt, const Stmt **by_barrier, int *warps) {
-    const Team *team = stmt->chosen->team;
+    const Team *team = stmt->team;
     if (by_barrier[team->barrier]) return;
     if (*warps && by_barrier[0]) {
         report(build->ctx, stmt->span, "a role cannot %s '%s' here, since the whole block does so before the roles",
-               stmt->kind == STMT_PUT ? "put" : "take", stmt->pipe->name);
+               stmt->kind == STMT_PUT ? "put" : "take", stmt->stage.pipe->name);
         note(build->ctx, by_barrier[0]->span, "move this into the role");
         unwind(build->ctx);
     }
@@ -264,15 +271,15 @@ static void add_team(Build *build, const Stmt *stmt, const Stmt **by_barrier, in
 }
 
 static void count_arrivals(Build *build) {
-    Block all = statements_within(build, &build->kernel->body);
+    Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (each, build->kernel->pipes) {
         Pipe *pipe = *each;
-        if (!pipe->plan) pipe->plan = NEW(build->ctx, PipePlan);
+        pipe->plan = NEW(build->ctx, PipePlan);
         const Stmt *putters[WARP_THREADS] = {0}, *takers[WARP_THREADS] = {0};
         FOR_EACH (stmt, all) {
-            if ((*stmt)->pipe != pipe) continue;
+            if (pipe_of(*stmt) != pipe) continue;
             bool puts = (*stmt)->kind == STMT_PUT;
-            pipe->plan->putter_hands_over |= puts && (*stmt)->chosen->team->hands_over;
+            pipe->plan->putter_hands_over |= puts && (*stmt)->team->hands_over;
             add_team(build, *stmt, puts ? putters : takers,
                      puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }

@@ -1,6 +1,6 @@
 // Drops the edges of a view that the branches round it keep out of reach, as `if k < 4` does for the kth of four tiles.
 // Such an edge would cost a mask, and TMA its use.
-#include "ir/passes/rewrite.h"
+#include "ir/passes/pass.h"
 
 // Inside a branch, `narrowed` has the range that is left to `var`.
 typedef struct Guard {
@@ -50,11 +50,17 @@ static Expr *reachable_edges(Exprs *x, Expr *mask, const Guard *guards) {
     return expr_is(inside, 1) ? inside : mask;
 }
 
-static void drop_edges(Build *build, View **view, const Guard *guards) {
-    Expr *mask = *view ? reachable_edges(build->x, (*view)->mask, guards) : NULL;
-    if (!mask || mask == (*view)->mask) return;
-    View *inside = NEW(build->ctx, View); // statements outside the branch may have the same view
-    *inside = **view;
+typedef struct Dropping {
+    Build *build;
+    const Guard *guards;
+} Dropping;
+
+static void drop_edges(void *user, const View **view, Effect effect) {
+    (void)effect;
+    const Dropping *dropping = user;
+    Expr *mask = reachable_edges(dropping->build->x, (*view)->mask, dropping->guards);
+    if (mask == (*view)->mask) return;
+    View *inside = view_copy(dropping->build->ctx, *view);
     inside->mask = mask;
     *view = inside;
 }
@@ -62,11 +68,10 @@ static void drop_edges(Build *build, View **view, const Guard *guards) {
 static void visit(Build *build, const Block *block, const Guard *guards) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
-        View **views[] = {&stmt->source, &stmt->second, &stmt->target};
-        for (int i = 0; i < COUNT_OF(views) && guards; i++) drop_edges(build, views[i], guards);
+        if (guards) visit_parts(stmt, &(PartVisitor){.view = drop_edges, .user = &(Dropping){build, guards}});
         bool branches = stmt->kind == STMT_IF;
-        visit(build, &stmt->body, branches ? add_guards(build, guards, stmt->value, true) : guards);
-        if (branches) visit(build, &stmt->otherwise, add_guards(build, guards, stmt->value, false));
+        visit(build, &stmt->body, branches ? add_guards(build, guards, stmt->condition, true) : guards);
+        if (branches) visit(build, &stmt->otherwise, add_guards(build, guards, stmt->condition, false));
     }
 }
 

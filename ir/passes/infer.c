@@ -1,8 +1,9 @@
 // Gives every register tile a layout. Layouts spread outward from pins and products along the statements that join
 // tiles, first between tiles of one size and then into reductions and broadcasts. Where nothing reaches, the largest
 // tile is spread evenly to suit the memory that it is copied from or to, and the spreading goes on from there.
-#include "ir/passes/address.h"
-#include "ir/passes/spread.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/address.h"
+#include "ir/plan/spread.h"
 
 #include <stdlib.h>
 
@@ -24,8 +25,9 @@ typedef struct Node {
 typedef struct Inference {
     Build *build;
     Node *nodes;
-    Tensors settled; // in order
-    int followed[2]; // how many of them have passed their layout to tiles of their size, and to the others
+    Tensor *const *stand_ins; // by the position of a copy between memories
+    Tensors settled;          // in order
+    int followed[2];          // how many of them have passed their layout to tiles of their size, and to the others
 } Inference;
 
 static void link_tiles(Inference *in, Tensor *tile, const View *view, bool is_one_way) {
@@ -36,7 +38,7 @@ static void link_tiles(Inference *in, Tensor *tile, const View *view, bool is_on
 }
 
 static void link_broadcast(Inference *in, Tensor *tile, Tensor *operand) {
-    link_tiles(in, tile, view_broadcast(in->build, operand, SHAPE(tile)), tensor_size(operand) != tensor_size(tile));
+    link_tiles(in, tile, view_broadcast(in->build->x, operand, SHAPE(tile)), tensor_size(operand) != tensor_size(tile));
 }
 
 static void link_elements(Inference *in, Tensor *tile, ExprList elements) {
@@ -45,18 +47,18 @@ static void link_elements(Inference *in, Tensor *tile, ExprList elements) {
 
 static void link_memory(Inference *in, Tensor *tile, const View *memory) {
     PUSH(in->build->ctx, in->nodes[tile->id].memories, memory);
-    link_elements(in, tile, view_leaves(in->build, memory, USES_ELEMENT));
+    link_elements(in, tile, view_leaves(in->build->x, memory, USES_ELEMENT));
 }
 
 // Tiles that are read from the same place want the same layout.
 static void link_loads(Inference *in, const Stmt *load) {
-    const Stmt **last = &in->nodes[load->source->tensor->id].last_load;
-    bool is_same = *last && (*last)->chosen->team == load->chosen->team &&
-                   shapes_equal(SHAPE((*last)->source), SHAPE(load->source));
-    for (int mode = 0; is_same && mode < load->source->tensor->rank; mode++)
-        is_same = (*last)->source->index[mode] == load->source->index[mode];
-    if (is_same && !load->target->tensor->layout && !(*last)->target->tensor->layout)
-        link_tiles(in, load->target->tensor, (*last)->target, false);
+    const Stmt **last = &in->nodes[load->copy.source->tensor->id].last_load;
+    bool is_same =
+        *last && (*last)->team == load->team && shapes_equal(SHAPE((*last)->copy.source), SHAPE(load->copy.source));
+    for (int mode = 0; is_same && mode < load->copy.source->tensor->rank; mode++)
+        is_same = (*last)->copy.source->index[mode] == load->copy.source->index[mode];
+    if (is_same && !load->copy.target->tensor->layout && !(*last)->copy.target->tensor->layout)
+        link_tiles(in, load->copy.target->tensor, (*last)->copy.target, false);
     *last = load;
 }
 
@@ -66,29 +68,46 @@ static bool steps_by_one(Build *build, const View *view) {
     return false;
 }
 
+static void link_copy(Inference *in, const Stmt *stmt) {
+    const View *source = stmt->copy.source, *target = stmt->copy.target;
+    if (in_registers(source) && in_registers(target)) {
+        bool fills_tile = view_is_whole(target);
+        link_tiles(in, (fills_tile ? target : source)->tensor, fills_tile ? source : target, false);
+    } else if (in_registers(target)) {
+        link_memory(in, target->tensor, source);
+        link_loads(in, stmt);
+    } else if (in_registers(source)) {
+        link_memory(in, source->tensor, target);
+    } else {
+        link_memory(in, in->stand_ins[stmt->position], source);
+        link_memory(in, in->stand_ins[stmt->position], target);
+    }
+}
+
+static void link_atomic(Inference *in, const Atomic *atomic) {
+    Tensor *operand = atomic->operand->tensor;
+    if (atomic->old) link_broadcast(in, operand, atomic->old);
+    link_memory(in, operand, atomic->target);
+    in->nodes[operand->id].is_atomic_operand |= steps_by_one(in->build, atomic->target);
+}
+
 static void link_statement(Inference *in, const Stmt *stmt) {
-    ExprList elements = {0};
-    if (stmt->kind == STMT_MAP) {
-        add_leaves_of(in->build, &elements, stmt->value, USES_ELEMENT);
-        link_elements(in, stmt->tile, elements);
-    } else if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN || stmt->kind == STMT_ATOMIC) {
-        if (stmt->tile) link_broadcast(in, stmt->source->tensor, stmt->tile);
-        if (stmt->target) link_memory(in, stmt->source->tensor, stmt->target);
-        in->nodes[stmt->source->tensor->id].is_atomic_operand |=
-            stmt->kind == STMT_ATOMIC && steps_by_one(in->build, stmt->target);
-        if (stmt->kind == STMT_SCAN) in->nodes[stmt->source->tensor->id].scan_mode = stmt->mode + 1;
-    } else if (stmt->kind == STMT_COPY) {
-        const View *source = stmt->source, *target = stmt->target;
-        if (stmt->tile) {
-            link_memory(in, stmt->tile, source);
-            link_memory(in, stmt->tile, target);
-        } else if (in_registers(source) != in_registers(target)) {
-            link_memory(in, (in_registers(source) ? source : target)->tensor, in_registers(source) ? target : source);
-            if (in_registers(target)) link_loads(in, stmt);
-        } else {
-            bool fills_tile = view_is_whole(target);
-            link_tiles(in, (fills_tile ? target : source)->tensor, fills_tile ? source : target, false);
-        }
+    switch (stmt->kind) {
+    case STMT_MAP: link_elements(in, stmt->map.tile, leaves_of(in->build->x, stmt->map.value, USES_ELEMENT)); break;
+    case STMT_COPY: link_copy(in, stmt); break;
+    case STMT_ATOMIC: link_atomic(in, &stmt->atomic); break;
+    case STMT_REDUCE:
+    case STMT_SCAN: {
+        Tensor *source = stmt->reduction.source->tensor;
+        link_broadcast(in, source, stmt->reduction.result);
+        if (stmt->kind == STMT_SCAN) in->nodes[source->id].scan_mode = stmt->reduction.mode + 1;
+        break;
+    }
+    case STMT_MMA: // its tiles have their layouts already
+    case STMT_EXTRACT:
+    case STMT_ARRIVE:
+    case STMT_PRINT:
+    case STEERING_KINDS: break;
     }
 }
 
@@ -124,7 +143,7 @@ static int64_t vector_width(const View *memory, int mode, int bits) {
 
 // In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
 static Grain grain_of(Build *build, const View *memory) {
-    int bits = build->aligned && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH &&
+    int bits = build->is_general && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH &&
                        !memory->is_vectored
                    ? 8
                    : VECTOR_BITS;
@@ -207,41 +226,44 @@ static void settle_the_rest(Inference *in) {
 // A copy between memories gets a stand-in tile, so that its index tiles can follow its layout.
 static void add_stand_in(Rewriter *r, Stmt *stmt) {
     keep(r, stmt);
-    if (stmt->kind != STMT_COPY || in_registers(stmt->source) || in_registers(stmt->target)) return;
+    if (stmt->kind != STMT_COPY || in_registers(stmt->copy.source) || in_registers(stmt->copy.target)) return;
     Build *build = r->build;
-    Grain grains[] = {grain_of(build, stmt->source), grain_of(build, stmt->target)};
-    bool target_leads = stmt->source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
+    Grain grains[] = {grain_of(build, stmt->copy.source), grain_of(build, stmt->copy.target)};
+    bool target_leads = stmt->copy.source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
     // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general
     // entry.
     for (int side = 0; side < 2; side++)
-        grains[side].width = grains[side].mode < 0 ? 1 : vector_width(stmt->source, grains[side].mode, VECTOR_BITS);
+        grains[side].width =
+            grains[side].mode < 0 ? 1 : vector_width(stmt->copy.source, grains[side].mode, VECTOR_BITS);
     if (target_leads && grains[1].mode < 0) target_leads = false;
-    if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->source->tensor->space == SPACE_SHARED)
-        grains[0].width = VECTOR_BITS / type_bits(stmt->source->type);
-    const Layout *layout = stmt->copy_layout;
-    if (stmt->copy_atom && stmt->copy_atom->bits)
-        grains[target_leads].width = larger(stmt->copy_atom->bits / type_bits(stmt->source->type), 1);
+    if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->copy.source->tensor->space == SPACE_SHARED)
+        grains[0].width = VECTOR_BITS / type_bits(stmt->copy.source->type);
+    const Layout *layout = stmt->copy.pinned_layout;
+    if (stmt->copy.pinned_atom && stmt->copy.pinned_atom->bits)
+        grains[target_leads].width = larger(stmt->copy.pinned_atom->bits / type_bits(stmt->copy.source->type), 1);
     if (!layout)
-        layout = spread_evenly(build->ctx, SHAPE(stmt->source), stmt->chosen->team->threads, grains[target_leads],
+        layout = spread_evenly(build->ctx, SHAPE(stmt->copy.source), stmt->team->threads, grains[target_leads],
                                grains[!target_leads]);
-    stmt->chosen->layout = layout;
-    stmt->tile = new_tile(r, SPACE_REGISTER, stmt->source->type, SHAPE(stmt->source), layout);
+    stmt->copy.thread_layout = layout;
+    Tensor **stand_ins = r->user;
+    stand_ins[stmt->position] = new_tile(r, SPACE_REGISTER, stmt->copy.source->type, SHAPE(stmt->copy.source), layout);
 }
 
 // Starts from the given layouts, by tensor.
-static void infer_from(Build *build, const Block *all, const Layout *const *given) {
+static void infer_from(Build *build, const Block *all, Tensor *const *stand_ins, const Layout *const *given) {
     Tensors tiles = {0};
     FOR_EACH (tile, build->kernel->tensors) {
         if ((*tile)->space != SPACE_REGISTER || !(*tile)->team) continue;
         (*tile)->layout = given[(*tile)->id];
-        (*tile)->share = NULL;
+
         PUSH(build->ctx, tiles, *tile);
     }
-    Inference in = {.build = build, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
+    Inference in = {
+        .build = build, .stand_ins = stand_ins, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
     FOR_EACH (stmt, *all) link_statement(&in, *stmt);
     // Accumulators first: they are the costliest to convert.
     FOR_EACH (stmt, *all)
-        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->tile);
+        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->mma.accumulator);
     FOR_EACH (tile, tiles)
         if ((*tile)->layout) PUSH(build->ctx, in.settled, *tile);
     spread_out(&in);
@@ -260,9 +282,9 @@ static bool obeys(Build *build, const Layout *const *pinned) {
 
 // Pins that only repeat what would be inferred are left out, so that they change nothing for the tiles round them.
 void infer_register_layouts(Build *build) {
-    list_copies(build);
-    rewrite_kernel(build, add_stand_in, NULL);
-    Block all = statements_within(build, &build->kernel->body);
+    Tensor **stand_ins = NEW_ARRAY(build->ctx, Tensor *, build->kernel->statement_count + 1);
+    rewrite_kernel(build, add_stand_in, (void *)stand_ins);
+    Block all = statements_within(build->x, &build->kernel->body);
     const Layout **pinned = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
     const Layout **needed = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
     FOR_EACH (each, build->kernel->tensors) {
@@ -273,14 +295,12 @@ void infer_register_layouts(Build *build) {
     }
     FOR_EACH (each, all) {
         const Stmt *stmt = *each;
-        if (stmt->kind == STMT_MMA) needed[stmt->tile->id] = stmt->tile->layout;
-        if (!stmt->copy_layout) continue;
-        const Tensor *tile = (in_registers(stmt->target) ? stmt->target : stmt->source)->tensor;
-        if (tile->space == SPACE_REGISTER && !pinned[tile->id] && shapes_equal(SHAPE(tile), SHAPE(stmt->source)))
-            pinned[tile->id] = stmt->copy_layout;
+        if (stmt->kind == STMT_MMA) needed[stmt->mma.accumulator->id] = stmt->mma.accumulator->layout;
+        if (stmt->kind != STMT_COPY || !stmt->copy.pinned_layout) continue;
+        const Tensor *tile = (in_registers(stmt->copy.target) ? stmt->copy.target : stmt->copy.source)->tensor;
+        if (tile->space == SPACE_REGISTER && !pinned[tile->id] && shapes_equal(SHAPE(tile), SHAPE(stmt->copy.source)))
+            pinned[tile->id] = stmt->copy.pinned_layout;
     }
-    infer_from(build, &all, needed);
-    if (!obeys(build, pinned)) infer_from(build, &all, pinned);
-    FOR_EACH (stmt, all)
-        if ((*stmt)->kind == STMT_COPY) (*stmt)->tile = NULL;
+    infer_from(build, &all, stand_ins, needed);
+    if (!obeys(build, pinned)) infer_from(build, &all, stand_ins, pinned);
 }

@@ -1,7 +1,8 @@
 // A layout has no remainder, so a tile like 34×34 or 4×197 divides among only a few threads. This rounds such extents
 // up, and masks the excess wherever it would reach memory or a reduction. An extent is padded alike in every register
 // tile that has it, which keeps their shapes matched. Needs the rings, which masks would hide.
-#include "ir/passes/spread.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/spread.h"
 
 enum { MOST_AWKWARD_EXTENTS = 64, FEW_VALUES = 4, RUN = 16, WIDEST_VECTOR = 8 };
 
@@ -96,18 +97,20 @@ static void choose(Build *build, Paddings *paddings, Shape given, int threads, i
 }
 
 static bool is_plain_copy(const Stmt *stmt) {
-    return stmt->kind == STMT_COPY && !stmt->copy_atom && !stmt->copy_layout && type_bits(stmt->source->type) >= 8;
+    return stmt->kind == STMT_COPY && !stmt->copy.pinned_atom && !stmt->copy.pinned_layout &&
+           type_bits(stmt->copy.source->type) >= 8;
 }
 
 // Pins and atoms fix a shape, and so do a view that rearranges registers and a copy of parts of bytes.
 static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
     bool is_fixed =
         stmt->kind == STMT_MMA || stmt->kind == STMT_PRINT || (stmt->kind == STMT_COPY && !is_plain_copy(stmt));
-    Uses uses = uses_of(build, stmt);
+    Uses uses = uses_of(build->x, stmt);
     FOR_EACH (use, uses) is_fixed |= use->tensor->space == SPACE_REGISTER && use->view && !view_is_whole(use->view);
     FOR_EACH (use, uses)
         if (is_fixed && use->tensor->space == SPACE_REGISTER) settle(paddings, SHAPE(use->tensor), SHAPE(use->tensor));
-    if (is_fixed && stmt->source) settle(paddings, SHAPE(stmt->source), SHAPE(stmt->source));
+    const View *read = uses.count && stmt->kind != STMT_PRINT ? uses.items[0].view : NULL;
+    if (is_fixed && read) settle(paddings, SHAPE(read), SHAPE(read));
 }
 
 // Padding could take such a tile past the limit.
@@ -127,7 +130,7 @@ static Paddings choose_for_registers(Build *build) {
         if (!is_power_of_two(tensor_size(tile))) PUSH(build->ctx, tiles, tile);
     }
     if (!tiles.count) return (Paddings){0};
-    Block all = statements_within(build, &build->kernel->body);
+    Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (stmt, all) freeze_shapes(build, &paddings, *stmt);
     // The largest tiles choose first.
     for (int64_t least = INT64_C(1) << 22; least > FEW_VALUES; least /= 2)
@@ -146,54 +149,85 @@ static void coords_of(Exprs *x, Shape shape, Expr **extents, Expr **coords) {
 }
 
 // Index tiles stay where they are, since they are padded alike.
-static View *pad_view(Build *build, const Paddings *paddings, View *view) {
-    Shape shape = view ? padded(paddings, SHAPE(view)) : (Shape){0};
-    if (!view || shapes_equal(shape, SHAPE(view))) return view;
-    if (in_registers(view)) return view_whole(build->kernel, view->tensor);
+static const View *pad_view(Build *build, const Paddings *paddings, const View *view) {
+    Shape shape = padded(paddings, SHAPE(view));
+    if (shapes_equal(shape, SHAPE(view))) return view;
+    if (in_registers(view)) return view_whole(build->x, view->tensor);
     Expr *extents[MAX_RANK], *coords[MAX_RANK];
     coords_of(build->x, shape, extents, coords);
-    View *result = view_through(build->kernel, view, shape.rank, extents, coords);
+    View *result = view_through(build->x, view, shape.rank, extents, coords);
     result->unpadded = view;
     return result;
 }
 
-static bool may_suit_tma(const Build *build, const Stmt *copy, const View *global, int contiguous) {
-    return target_has(build->target, FEATURE_TMA) && (copy->target->tensor->pipe || copy->target == global) &&
+static bool may_suit_tma(const Build *build, const Stmt *stmt, const View *global, int contiguous) {
+    return target_has(build->target, FEATURE_TMA) && (stmt->copy.target->tensor->pipe || stmt->copy.target == global) &&
            contiguous >= 0 && global->tensor->space == SPACE_GLOBAL &&
            global->extents[contiguous]->value * type_bits(global->type) % VECTOR_BITS == 0;
 }
 
 // A copy between memories meets no register tile, and so chooses for itself.
-static void pad_between_memories(Build *build, Stmt *copy) {
-    const View *global = global_side(copy);
+static void pad_between_memories(Build *build, Stmt *stmt) {
+    const View *global = global_side(stmt);
     int contiguous = view_contiguous_mode(build, global);
-    if (!is_plain_copy(copy) || may_suit_tma(build, copy, global, contiguous)) return;
+    if (!is_plain_copy(stmt) || may_suit_tma(build, stmt, global, contiguous)) return;
     Paddings own = {0};
-    choose(build, &own, SHAPE(copy->source), copy->chosen->team->threads, contiguous);
-    copy->source = pad_view(build, &own, copy->source);
-    copy->target = pad_view(build, &own, copy->target);
+    choose(build, &own, SHAPE(stmt->copy.source), stmt->team->threads, contiguous);
+    stmt->copy.source = pad_view(build, &own, stmt->copy.source);
+    stmt->copy.target = pad_view(build, &own, stmt->copy.target);
+}
+
+static void pad_copy(Build *build, const Paddings *paddings, Stmt *stmt) {
+    Copy *copy = &stmt->copy;
+    bool has_index_tiles = (view_uses(copy->source) | view_uses(copy->target)) & USES_ELEMENT;
+    if (!in_registers(copy->source) && !in_registers(copy->target) && !has_index_tiles) {
+        pad_between_memories(build, stmt);
+        return;
+    }
+    copy->source = pad_view(build, paddings, copy->source);
+    copy->target = pad_view(build, paddings, copy->target);
+}
+
+// Its COORDs get the larger ranges.
+static void pad_map(Exprs *x, Elementwise *map) {
+    Expr *extents[MAX_RANK], *coords[MAX_RANK];
+    coords_of(x, SHAPE(map->tile), extents, coords);
+    map->value = expr_at(x, map->value, coords);
+}
+
+// Padding along the mode must not count, so it becomes the operation's identity. In a scan it comes last anyway.
+static void pad_reduction(Rewriter *r, Reduction *reduction, bool scans) {
+    Exprs *x = r->x;
+    Tensor *tile = reduction->source->tensor;
+    Expr *length = reduction->source->extents[reduction->mode], *extents[MAX_RANK], *coords[MAX_RANK];
+    if (scans || length == tile->extents[reduction->mode]) {
+        reduction->source = pad_view(r->build, r->user, reduction->source);
+        return;
+    }
+    Tensor *masked = new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), NULL);
+    coords_of(x, SHAPE(tile), extents, coords);
+    Expr *is_inside = expr_binary(x, EXPR_LT, coords[reduction->mode], length);
+    add_map(r, masked, expr_select(x, is_inside, element_of(x, tile), identity_of(x, reduction->op, tile->type)));
+    reduction->source = whole(r, masked);
 }
 
 static void pad_statement(Rewriter *r, Stmt *stmt) {
-    Build *build = r->build;
-    Exprs *x = build->x;
-    Expr *extents[MAX_RANK], *coords[MAX_RANK];
-    if (stmt->kind == STMT_COPY && !in_registers(stmt->source) && !in_registers(stmt->target) &&
-        !((view_uses(stmt->source) | view_uses(stmt->target)) & USES_ELEMENT)) {
-        pad_between_memories(build, stmt);
-    } else if (stmt->kind == STMT_MAP && stmt->tile->is_padded) {
-        coords_of(x, SHAPE(stmt->tile), extents, coords);
-        stmt->value = expr_at(x, stmt->value, coords);
-    } else if (stmt->kind == STMT_REDUCE &&
-               stmt->source->extents[stmt->mode] != stmt->source->tensor->extents[stmt->mode]) {
-        Tensor *tile = stmt->source->tensor, *masked = new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), NULL);
-        coords_of(x, SHAPE(tile), extents, coords);
-        Expr *is_inside = expr_binary(x, EXPR_LT, coords[stmt->mode], stmt->source->extents[stmt->mode]);
-        add_map(r, masked, expr_select(x, is_inside, element_of(build, tile), identity_of(x, stmt->op, tile->type)));
-        stmt->source = whole(r, masked);
-    } else if (stmt->kind != STMT_MMA && stmt->kind != STMT_ARRIVE) {
-        stmt->source = pad_view(build, r->user, stmt->source);
-        stmt->target = pad_view(build, r->user, stmt->target);
+    switch (stmt->kind) {
+    case STMT_COPY: pad_copy(r->build, r->user, stmt); break;
+    case STMT_MAP:
+        if (stmt->map.tile->is_padded) pad_map(r->x, &stmt->map);
+        break;
+    case STMT_REDUCE:
+    case STMT_SCAN: pad_reduction(r, &stmt->reduction, stmt->kind == STMT_SCAN); break;
+    case STMT_ATOMIC:
+        stmt->atomic.operand = pad_view(r->build, r->user, stmt->atomic.operand);
+        stmt->atomic.target = pad_view(r->build, r->user, stmt->atomic.target);
+        break;
+    case STMT_MMA: // the shapes of these two are fixed
+    case STMT_PRINT:
+    case STMT_EXTRACT:
+    case STMT_ARRIVE:
+    case STEERING_KINDS: break;
     }
     keep(r, stmt);
 }

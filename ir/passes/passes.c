@@ -1,105 +1,65 @@
-// Runs the passes on each kernel: once for aligned arguments, and again for any arguments if that relied on something.
 #include "ir/passes/passes.h"
 
-#include "ir/passes/build.h"
-#include "ir/passes/realign.h"
+#include "ir/passes/pass.h"
+#include "ir/tile/verify.h"
+#include "lang/suggest.h"
 
-static void (*const passes[])(Build *) = {
-    drop_guarded_edges,
-    prepare,
-    add_rings,
-    choose_products,
-    pipeline_loops,
-    pad_tiles,
-    infer_register_layouts,
-    insert_conversions,
-    balance_registers,
-    stage_stores,
-    infer_shared_layouts,
-    plan_copies,
-    allocate_shared,
-    place_barriers,
+#include <string.h>
+
+typedef struct Pass {
+    const char *name;
+    void (*run)(Build *build);
+    unsigned needs, gives, ends; // properties of the IR, which last until a pass ends them
+} Pass;
+
+static const Pass passes[] = {
+    {"guards", drop_guarded_edges, .needs = HAS_SCOPES},
+    {"prepare", prepare, .needs = HAS_SCOPES, .gives = HAS_TEAMS | HAS_SIMPLE_COPIES},
+    {"rings", add_rings, .needs = HAS_SCOPES | HAS_SIMPLE_COPIES},
+    {"products", choose_products, .needs = HAS_TEAMS, .gives = HAS_ATOMS},
+    // What runs ahead of a loop stands outside the block that declares its tiles.
+    {"pipeline", pipeline_loops, .needs = HAS_SCOPES | HAS_ATOMS, .gives = HAS_RINGS, .ends = HAS_SCOPES},
+    {"pad", pad_tiles, .needs = HAS_SIMPLE_COPIES | HAS_RINGS},
+    {"infer", infer_register_layouts, .needs = HAS_SIMPLE_COPIES | HAS_ATOMS, .gives = HAS_REGISTER_LAYOUTS},
+    {"convert", insert_conversions, .needs = HAS_REGISTER_LAYOUTS, .gives = HAS_MOVES},
+    {"balance", balance_registers, .needs = HAS_TEAMS | HAS_REGISTER_LAYOUTS},
+    {"staging", stage_stores, .needs = HAS_RINGS | HAS_REGISTER_LAYOUTS | HAS_MOVES},
+    {"shared_layouts", infer_shared_layouts, .needs = HAS_REGISTER_LAYOUTS | HAS_MOVES, .gives = HAS_SHARED_LAYOUTS},
+    {"copies", plan_copies, .needs = HAS_RINGS | HAS_MOVES | HAS_SHARED_LAYOUTS, .gives = HAS_PLANS},
+    {"allocate", allocate_shared, .needs = HAS_SHARED_LAYOUTS | HAS_PLANS, .gives = HAS_PLACES},
+    {"barriers", place_barriers, .needs = HAS_PLANS | HAS_PLACES},
 };
 
-typedef struct Job {
-    Program *program;
-    Module *module;
-    Targets *targets;
-    bool target_is_named;
-    Explanation *explanation;
-    int index;
-    Kernel *kernel;
-} Job;
+int pass_count(void) {
+    return COUNT_OF(passes);
+}
 
-static Entry *compile_entry(Job *job, Build *build) {
-    Context *ctx = build->ctx;
-    Kernel *kernel = build->kernel;
-    build->x = kernel->exprs;
-    build->target = job->module->target;
-    build->target_is_named = job->target_is_named;
-    build->when = expr_bool(build->x, true);
-    // Both entries lay shared memory out alike, so that `explain` has one layout to print.
-    for (int i = 0; i < kernel->tensors.count && build->aligned; i++)
-        if (kernel->tensors.items[i]->space == SPACE_SHARED)
-            kernel->tensors.items[i]->layout = build->aligned->kernel->tensors.items[i]->layout;
+const char *pass_name(int index) {
+    return index < COUNT_OF(passes) ? passes[index].name : NULL;
+}
+
+int pass_named(Context *ctx, const char *name) {
+    Suggestion suggestion = {.wanted = name};
     for (int i = 0; i < COUNT_OF(passes); i++) {
-        ctx->at = kernel->span;
-        passes[i](build);
+        if (!strcmp(passes[i].name, name)) return i;
+        suggest_consider(&suggestion, passes[i].name);
     }
-    Entry *entry = NEW(ctx, Entry);
-    *entry = (Entry){.kernel = kernel,
-                     .name = build->aligned ? format(ctx, "%s$general", kernel->name) : kernel->name,
-                     .when = build->when,
-                     .shared_bytes = build->shared_bytes,
-                     .registers = build->registers,
-                     .maps = build->maps,
-                     .code = lower_entry(build)};
-    if (job->explanation) explain_entry(build, job->explanation);
-    return entry;
+    fail_at(ctx, (Span){0}, "there is no pass '%s'%s", name, suggest_hint(ctx, &suggestion));
 }
 
-static void fold(void *argument) {
-    Job *job = argument;
-    Kernel *kernel = fold_kernel(job->program, job->index);
-    meet_needs(kernel, job->targets);
-    job->kernel = kernel;
-}
-
-static void compile(void *argument) {
-    Job *job = argument;
-    Context *ctx = job->program->ctx;
-    Build *aligned = NEW(ctx, Build), *general = NEW(ctx, Build);
-    *aligned = (Build){.ctx = ctx, .kernel = job->kernel};
-    CompiledKernel compiled = {{compile_entry(job, aligned)}, 1};
-    if (!expr_is(aligned->when, 1)) {
-        *general = (Build){.ctx = ctx, .kernel = fold_kernel(job->program, job->index), .aligned = aligned};
-        compiled.entries[compiled.entry_count++] = compile_entry(job, general);
+void run_passes(Build *build, int count, bool verifies) {
+    Kernel *kernel = build->kernel;
+    unsigned properties = HAS_SCOPES;
+    link_kernel(kernel);
+    if (verifies) verify_kernel(kernel, properties, "folding");
+    for (const Pass *pass = passes; pass < passes + count; pass++) {
+        build->ctx->at = kernel->span;
+        if (pass->needs & ~properties)
+            fail(build->ctx, "internal error: the pass %s needs %s", pass->name,
+                 property_words(pass->needs & ~properties));
+        pass->run(build);
+        properties = (properties | pass->gives) & ~pass->ends;
+        link_kernel(kernel);
+        if (verifies) verify_kernel(kernel, properties, pass->name);
     }
-    PUSH(ctx, job->module->kernels, compiled);
-}
-
-static void add_realigners(Program *program, Module *module) {
-    for (int bits = 8; bits <= 64; bits *= 2) {
-        Build *build = NEW(program->ctx, Build);
-        *build = (Build){.ctx = program->ctx, .kernel = realigning_kernel(program, module, bits)};
-        if (build->kernel)
-            PUSH(program->ctx, module->kernels, (CompiledKernel){{compile_entry(&(Job){.module = module}, build)}, 1});
-    }
-}
-
-Module *compile_kernels(Context *ctx, Program *program, TargetRequest request, Explanation *explanation) {
-    Module *module = NEW(ctx, Module);
-    Targets targets = targets_for(ctx, request);
-    int count = program->kernels.count;
-    Job *jobs = NEW_ARRAY(ctx, Job, count);
-    for (int i = 0; i < count && !program->stopped; i++) {
-        jobs[i] = (Job){program, module, &targets, request.name || request.needs_gpu, explanation, i, NULL};
-        attempt(ctx, fold, &jobs[i]);
-    }
-    module->target = targets.items[0];
-    for (int i = 0; i < count && !program->stopped; i++)
-        if (jobs[i].kernel) attempt(ctx, compile, &jobs[i]);
-    if (ctx->error_count) unwind(ctx);
-    add_realigners(program, module);
-    return module;
 }

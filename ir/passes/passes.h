@@ -1,13 +1,14 @@
-// From a folded program to the thread IR.
+// The table of passes, which make every choice that the source leaves open.
 #ifndef TL_IR_PASSES_PASSES_H
 #define TL_IR_PASSES_PASSES_H
 
-#include "ir/fold/fold.h"
-#include "ir/passes/explain.h"
-#include "ir/passes/target.h"
-#include "ir/thread.h"
+#include "ir/plan/build.h"
 
-// If `explanation` is not NULL, every choice is written to it.
-Module *compile_kernels(Context *ctx, Program *program, TargetRequest request, Explanation *explanation);
+const char *pass_name(int index);               // in the order that they run; NULL past the last
+int pass_named(Context *ctx, const char *name); // fails if there is none
+int pass_count(void);
+
+// Runs the first `count` passes. If it `verifies`, the IR is checked before the first and after each.
+void run_passes(Build *build, int count, bool verifies);
 
 #endif

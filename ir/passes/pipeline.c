@@ -2,7 +2,9 @@
 // turns ahead, with whatever they depend on. A loop that feeds wgmma or pins TMA gets a pipe. Any other gets cp.async
 // groups and one barrier a turn, with its copies spread among its mmas and the next turn's first fragments loaded
 // before this turn's last mma.
-#include "ir/passes/address.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/address.h"
+#include "ir/tile/slice.h"
 
 typedef struct Pipeline {
     Build *build;
@@ -13,18 +15,9 @@ typedef struct Pipeline {
     Block rest;    // the body, without the copies and the rings' declarations
 } Pipeline;
 
-static bool has_tensor(const Tensors *tensors, const Tensor *tensor) {
-    FOR_EACH (each, *tensors)
-        if (*each == tensor) return true;
-    return false;
-}
-
 static bool is_prefetch_into(const Stmt *stmt, const Tensor *tile) {
-    return stmt->kind == STMT_COPY && stmt->target->tensor == tile && stmt->source->tensor->space == SPACE_GLOBAL;
-}
-
-static Uses uses_at_any_depth(Build *build, Stmt **stmt) {
-    return uses_within(build, &(Block){stmt, 1, 1});
+    return stmt->kind == STMT_COPY && stmt->copy.target->tensor == tile &&
+           stmt->copy.source->tensor->space == SPACE_GLOBAL;
 }
 
 // Only copies from global memory write it, each its own part, and they come before every read.
@@ -36,7 +29,7 @@ static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *by_st
         for (int j = 0; j < i && fills; j++) {
             const Stmt *earlier = p->loop->body.items[j];
             if (is_prefetch_into(earlier, tile) &&
-                !views_are_disjoint(p->build, earlier->target, p->loop->body.items[i]->target, NULL))
+                !views_are_disjoint(p->build, earlier->copy.target, p->loop->body.items[i]->copy.target, NULL))
                 return false;
         }
         is_filled |= fills;
@@ -47,7 +40,7 @@ static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *by_st
 
 static _Noreturn void refuse(const Pipeline *p, const Stmt *copy, const char *what, Span where) {
     Context *ctx = p->build->ctx;
-    report(ctx, copy->span, "stages(%d) would run this copy ahead, but it depends on %s", p->loop->stages, what);
+    report(ctx, copy->span, "stages(%d) would run this copy ahead, but it depends on %s", p->loop->header.stages, what);
     if (where.source) note(ctx, where, "the loop writes it here");
     note(ctx, p->loop->span, "remove stages, or compute that from the loop's index alone");
     unwind(ctx);
@@ -55,45 +48,54 @@ static _Noreturn void refuse(const Pipeline *p, const Stmt *copy, const char *wh
 
 static bool is_declared_in(const Block *block, const Tensor *tile) {
     FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->tile == tile) return true;
+        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared == tile) return true;
     return false;
 }
 
-static bool meets_others(Build *build, Stmt **stmt) {
-    Block inside = statements_within(build, &(Block){stmt, 1, 1});
+// Whether a statement lets another role or block hand over what it wrote.
+static bool meets_others(Exprs *x, Stmt *stmt) {
+    Block inside = statements_under(x, stmt);
     FOR_EACH (each, inside)
-        if ((*each)->pipe || (*each)->kind == STMT_ARRIVE) return true;
+        if (pipe_of(*each) || (*each)->kind == STMT_ARRIVE) return true;
     return false;
 }
 
-// Marks the statements before number `at` that it depends on.
-static void find_support(Pipeline *p, const Stmt *copy, int at, const Uses *by_statement, bool *is_needed) {
-    Build *build = p->build;
+// A statement that runs ahead of the loop must not read anything that the iterations in between may change.
+static void check_reads(const Pipeline *p, const Stmt *copy, const Uses *reads, const Uses *by_statement) {
+    Context *ctx = p->build->ctx;
     const Block *body = &p->loop->body;
-    ExprList vars = {0};
-    add_variables_of(build, &vars, body->items[at]);
-    for (int i = 0; i < body->count; i++) {
-        Stmt *stmt = body->items[i];
-        bool feeds = false;
-        FOR_EACH (var, vars) feeds |= stmt->var == *var;
-        FOR_EACH (use, by_statement[at]) {
-            Tensor *tensor = use->tensor;
-            if (use->reads && tensor->space == SPACE_GLOBAL && tensor->role != ROLE_IN &&
-                meets_others(build, &body->items[i]))
+    for (int i = 0; i < body->count; i++)
+        FOR_EACH (use, *reads) {
+            const Tensor *tensor = use->tensor;
+            if (!use->reads) continue;
+            if (tensor->space == SPACE_GLOBAL && tensor->role != ROLE_IN && meets_others(p->build->x, body->items[i]))
                 refuse(p, copy,
-                       format(build->ctx, "%s, which another role or block may hand over in the loop", name_of(tensor)),
+                       format(ctx, "%s, which another role or block may hand over in the loop", name_of(tensor)),
                        (Span){0});
-            if (!use->reads || !uses_have(&by_statement[i], tensor, true)) continue;
-            if (tensor->space != SPACE_REGISTER || !is_declared_in(body, tensor))
-                refuse(p, copy, format(build->ctx, "%s, which the loop writes", name_of(tensor)), stmt->span);
-            feeds |= i < at;
+            bool starts_afresh = tensor->space == SPACE_REGISTER && is_declared_in(body, tensor);
+            if (!starts_afresh && uses_have(&by_statement[i], tensor, true))
+                refuse(p, copy, format(ctx, "%s, which the loop writes", name_of(tensor)), body->items[i]->span);
         }
-        if (!feeds || is_needed[i]) continue;
-        if (stmt->kind != STMT_MAP && stmt->kind != STMT_COPY && stmt->kind != STMT_EXTRACT &&
-            stmt->kind != STMT_REDUCE && stmt->kind != STMT_SCAN)
-            refuse(p, copy, "a value that only this turn of the loop can compute", stmt->span);
-        is_needed[i] = true;
-        find_support(p, copy, i, by_statement, is_needed);
+}
+
+// Running it a second time, for another iteration, has no effect beyond the registers that it writes.
+static bool only_computes(const Stmt *stmt) {
+    return stmt->kind == STMT_MAP || stmt->kind == STMT_COPY || stmt->kind == STMT_EXTRACT ||
+           stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN;
+}
+
+// Adds to `support` what the copy at this place in the body depends on. Refuses if any of that cannot run ahead.
+static void find_support(const Pipeline *p, int at, const Uses *by_statement, Slice *support) {
+    const Block *body = &p->loop->body;
+    const Stmt *copy = body->items[at];
+    check_reads(p, copy, &by_statement[at], by_statement);
+    slice_add_inputs(support, copy);
+    for (int i = at - 1; i >= 0; i--) {
+        const Stmt *stmt = body->items[i];
+        if (!slice_has(support, stmt)) continue;
+        if (!only_computes(stmt))
+            refuse(p, copy, "a value that only this iteration of the loop can compute", stmt->span);
+        check_reads(p, copy, &by_statement[i], by_statement);
     }
 }
 
@@ -101,22 +103,23 @@ static void divide_body(Pipeline *p) {
     Context *ctx = p->build->ctx;
     const Block *body = &p->loop->body;
     Uses *by_statement = NEW_ARRAY(ctx, Uses, body->count);
-    bool *is_needed = NEW_ARRAY(ctx, bool, body->count);
-    for (int i = 0; i < body->count; i++) by_statement[i] = uses_at_any_depth(p->build, &body->items[i]);
+    link_body(p->build->kernel, p->loop);
+    Slice *support = slice_new(p->build->kernel, p->loop);
+    for (int i = 0; i < body->count; i++) by_statement[i] = uses_under(p->build->x, body->items[i]);
     for (int i = 0; i < body->count; i++) {
         Stmt *stmt = body->items[i];
-        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_SHARED &&
-            can_be_ring(p, stmt->tile, by_statement)) {
-            PUSH(ctx, p->rings, stmt->tile);
-        } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->target->tensor)) {
+        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_SHARED &&
+            can_be_ring(p, stmt->declared, by_statement)) {
+            PUSH(ctx, p->rings, stmt->declared);
+        } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->copy.target->tensor)) {
             PUSH(ctx, p->copies, stmt);
-            find_support(p, stmt, i, by_statement, is_needed);
+            find_support(p, i, by_statement, support);
         } else {
             PUSH(ctx, p->rest, stmt);
         }
     }
     for (int i = 0; i < body->count; i++)
-        if (is_needed[i]) PUSH(ctx, p->support, body->items[i]);
+        if (slice_has(support, body->items[i])) PUSH(ctx, p->support, body->items[i]);
 }
 
 // A turn of the loop: the value of its variable, and the stage of its rings.
@@ -126,64 +129,54 @@ typedef struct Turn {
 
 static Turn turn_number(const Pipeline *p, Expr *number) {
     Exprs *x = p->build->x;
-    return (Turn){expr_add(x, p->loop->begin, expr_binary(x, EXPR_MUL, p->loop->step, number)), number};
+    return (Turn){expr_add(x, p->loop->header.begin, expr_binary(x, EXPR_MUL, p->loop->header.step, number)), number};
 }
 
 static Turn turns_later(const Pipeline *p, int turns) {
     Exprs *x = p->build->x;
-    Expr *stage = p->loop->chosen->stage;
-    return (Turn){expr_add_scaled(x, p->loop->var, p->loop->step, turns),
-                  stage ? expr_wrap(x, expr_offset(x, stage, turns), p->loop->stages) : NULL};
+    Expr *stage = p->loop->header.stage;
+    return (Turn){expr_add_scaled(x, p->loop->header.var, p->loop->header.step, turns),
+                  stage ? expr_wrap(x, expr_offset(x, stage, turns), p->loop->header.stages) : NULL};
 }
 
 static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Turn turn) {
     Stmt *ahead = add_stmt(r, STMT_AHEAD);
-    ahead->var = p->loop->var;
-    ahead->value = turn.value;
-    ahead->chosen->stage = p->loop->chosen->stage;
-    ahead->chosen->later_stage = turn.stage;
+    ahead->lookahead = (Lookahead){
+        .var = p->loop->header.var, .value = turn.value, .stage = p->loop->header.stage, .stage_value = turn.stage};
     return ahead;
 }
 
 static void add_clones(Build *build, Block *out, const Block *block) {
-    FOR_EACH (stmt, *block) PUSH(build->ctx, *out, stmt_clone(build, *stmt));
+    FOR_EACH (stmt, *block) PUSH(build->ctx, *out, stmt_duplicate(build->ctx, *stmt));
 }
 
 // ---- With a pipe
 
 static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Turn turn) {
     Rewriter inner = *r;
-    Stmt *guard = add_stmt(r, STMT_IF);
-    guard->value = expr_binary(p->build->x, EXPR_LT, turn.value, p->loop->end);
+    Stmt *guard = add_if(r, expr_binary(p->build->x, EXPR_LT, turn.value, p->loop->header.end));
     inner.out = &guard->body;
     inner.out = &emit_ahead(&inner, p, turn)->body;
     add_clones(p->build, inner.out, &p->support);
-    Stmt *put = add_stmt(&inner, STMT_PUT);
-    put->pipe = pipe;
+    Stmt *put = add_stage_use(&inner, STMT_PUT, pipe);
     add_clones(p->build, &put->body, &p->copies);
 }
 
 static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
     Build *build = p->build;
     Stmt *loop = p->loop;
-    Pipe *pipe = NEW(build->ctx, Pipe);
-    *pipe = (Pipe){"stages", loop->span, build->kernel->pipes.count, loop->stages, .plan = NEW(build->ctx, PipePlan)};
-    pipe->plan->is_implied = true;
-    PUSH(build->ctx, build->kernel->pipes, pipe);
-    FOR_EACH (ring, p->rings) {
-        (*ring)->pipe = pipe;
-        PUSH(build->ctx, pipe->fields, *ring);
-    }
+    Pipe *pipe = pipe_new(build->kernel, "stages", loop->span, loop->header.stages);
+    pipe->is_implied = true;
+    FOR_EACH (ring, p->rings) add_field(build->kernel, pipe, *ring);
     Rewriter inner = *r;
-    Stmt *prologue = add_loop(r, loop->stages - 1);
+    Stmt *prologue = add_loop(r, loop->header.stages - 1);
     inner.out = &prologue->body;
-    emit_put(&inner, p, pipe, turn_number(p, prologue->var));
+    emit_put(&inner, p, pipe, turn_number(p, prologue->header.var));
     loop->body = (Block){0};
     inner.out = &loop->body;
-    Stmt *take = add_stmt(&inner, STMT_TAKE);
-    take->pipe = pipe;
+    Stmt *take = add_stage_use(&inner, STMT_TAKE, pipe);
     take->body = p->rest;
-    emit_put(&inner, p, pipe, turns_later(p, loop->stages - 1));
+    emit_put(&inner, p, pipe, turns_later(p, loop->header.stages - 1));
     keep(r, loop);
 }
 
@@ -192,38 +185,39 @@ static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
 // Past the loop's end the copies fill with zeros, which costs less than a branch round them.
 static void emit_prefetch(Rewriter *r, const Pipeline *p, Turn turn, int part, int parts) {
     Stmt *ahead = emit_ahead(r, p, turn);
-    ahead->end = p->loop->end;
+    ahead->lookahead.end = p->loop->header.end;
     add_clones(p->build, &ahead->body, &p->support);
     FOR_EACH (copy, p->copies) {
-        Stmt *piece = stmt_clone(p->build, *copy);
-        piece->chosen->prefetches = true;
-        piece->chosen->part = part;
-        piece->chosen->parts = parts;
+        Stmt *piece = stmt_duplicate(p->build->ctx, *copy);
+        piece->copy.prefetches = true;
+        piece->copy.part = part;
+        piece->copy.parts = parts;
         PUSH(p->build->ctx, ahead->body, piece);
     }
-    if (part == parts - 1) add_stmt(r, STMT_SYNC)->chosen->before.commit = true;
+    if (part == parts - 1) add_stmt(r, STMT_SYNC)->before.commit = true;
 }
 
 static void emit_wait(Rewriter *r, const Pipeline *p) {
-    Sync *sync = &add_stmt(r, STMT_SYNC)->chosen->before;
+    Sync *sync = &add_stmt(r, STMT_SYNC)->before;
     *sync = (Sync){.barrier = true, .reason = "the next stage has arrived, and the last one is free"};
     sync->waits[CHANNEL_COPY] = true;
-    sync->pending[CHANNEL_COPY] = p->loop->stages - 2;
+    sync->pending[CHANNEL_COPY] = p->loop->header.stages - 2;
 }
 
 static bool reads_ring(const Pipeline *p, int at) {
-    Uses uses = uses_at_any_depth(p->build, &p->rest.items[at]);
+    Uses uses = uses_under(p->build->x, p->rest.items[at]);
     FOR_EACH (ring, p->rings)
         if (uses_have(&uses, *ring, false)) return true;
     return false;
 }
 
 static bool can_run_a_turn_early(const Pipeline *p, const Stmt *load) {
-    if (load->kind != STMT_COPY || !load->chosen->opens_product || !has_tensor(&p->rings, load->source->tensor))
+    if (load->kind != STMT_COPY || !load->copy.opens_product || !has_tensor(&p->rings, load->copy.source->tensor))
         return false;
-    ExprList leaves = view_leaves(p->build, load->source, USES_VAR | USES_ELEMENT);
+    ExprList leaves = view_leaves(p->build->x, load->copy.source, USES_VAR | USES_ELEMENT);
+    ExprList varying = variables_set_under(p->build->x, p->loop);
     FOR_EACH (leaf, leaves)
-        if ((*leaf)->op == EXPR_ELEMENT || (!(*leaf)->name && (*leaf)->id >= p->loop->var->id)) return false;
+        if ((*leaf)->op == EXPR_ELEMENT || expr_list_has(&varying, *leaf)) return false;
     return true;
 }
 
@@ -237,9 +231,9 @@ static int find_rotation(const Pipeline *p, bool *is_early) {
     int at = last + 1;
     while (at + 1 < p->rest.count && p->rest.items[at + 1]->kind == STMT_MMA) at++;
     if (!early || at >= p->rest.count) return -1;
-    Uses later = uses_within(p->build, &(Block){p->rest.items + at, p->rest.count - at, 0});
+    Uses later = uses_within(p->build->x, &(Block){p->rest.items + at, p->rest.count - at, 0});
     for (int i = first; i < first + early; i++)
-        if (uses_have(&later, p->rest.items[i]->target->tensor, false)) return -1;
+        if (uses_have(&later, p->rest.items[i]->copy.target->tensor, false)) return -1;
     for (int i = first; i < first + early; i++) is_early[i] = true;
     return at;
 }
@@ -247,14 +241,14 @@ static int find_rotation(const Pipeline *p, bool *is_early) {
 static void emit_early_loads(Rewriter *r, const Pipeline *p, const bool *is_early, Turn turn) {
     Stmt *ahead = emit_ahead(r, p, turn);
     for (int i = 0; i < p->rest.count; i++)
-        if (is_early[i]) PUSH(p->build->ctx, ahead->body, stmt_clone(p->build, p->rest.items[i]));
+        if (is_early[i]) PUSH(p->build->ctx, ahead->body, stmt_duplicate(p->build->ctx, p->rest.items[i]));
 }
 
 static void emit_turn(Rewriter *r, const Pipeline *p, const bool *is_early, int rotation) {
     Build *build = p->build;
-    Turn ahead = turns_later(p, p->loop->stages - 1);
+    Turn ahead = turns_later(p, p->loop->header.stages - 1);
     int parts = 0, part = 0;
-    for (int i = 0; i < (rotation < 0 ? p->rest.count : rotation) && !p->support.count && !build->aligned; i++)
+    for (int i = 0; i < (rotation < 0 ? p->rest.count : rotation) && !p->support.count && !build->is_general; i++)
         parts += p->rest.items[i]->kind == STMT_MMA;
     if (rotation < 0) emit_wait(r, p);
     if (parts == 0) emit_prefetch(r, p, ahead, 0, 1);
@@ -272,21 +266,21 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     Build *build = p->build;
     Exprs *x = build->x;
     Stmt *loop = p->loop;
-    loop->chosen->stage = expr_index_var(x, 0, loop->stages - 1, 1, 0);
+    loop->header.stage = expr_index_var(x, 0, loop->header.stages - 1, 1, 0);
     FOR_EACH (ring, p->rings) {
-        (*ring)->stage = loop->chosen->stage;
-        add_stmt(r, STMT_CLAIM)->tile = *ring;
+        (*ring)->stage = loop->header.stage;
+        add_stmt(r, STMT_CLAIM)->ring = *ring;
     }
     Rewriter inner = *r;
-    Stmt *prologue = add_loop(r, loop->stages - 1);
+    Stmt *prologue = add_loop(r, loop->header.stages - 1);
     inner.out = &prologue->body;
-    emit_prefetch(&inner, p, turn_number(p, prologue->var), 0, 1);
+    emit_prefetch(&inner, p, turn_number(p, prologue->header.var), 0, 1);
 
     bool *is_early = NEW_ARRAY(build->ctx, bool, p->rest.count);
     int rotation = find_rotation(p, is_early);
     if (rotation >= 0) {
         for (int i = 0; i < p->rest.count; i++)
-            if (is_early[i]) add_stmt(r, STMT_DECLARE)->tile = p->rest.items[i]->target->tensor;
+            if (is_early[i]) add_declaration(r, p->rest.items[i]->copy.target->tensor);
         emit_wait(r, p);
         emit_early_loads(r, p, is_early, turn_number(p, expr_int(x, 0)));
     }
@@ -294,29 +288,29 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
     inner.out = &loop->body;
     emit_turn(&inner, p, is_early, rotation);
     keep(r, loop);
-    FOR_EACH (ring, p->rings) add_stmt(r, STMT_YIELD)->tile = *ring;
+    FOR_EACH (ring, p->rings) add_stmt(r, STMT_YIELD)->ring = *ring;
 }
 
 static bool wants_pipe(const Pipeline *p) {
     FOR_EACH (copy, p->copies)
-        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return true;
-    Block inside = statements_within(p->build, &p->rest);
+        if ((*copy)->copy.pinned_atom && (*copy)->copy.pinned_atom->kind == COPY_TMA) return true;
+    Block inside = statements_within(p->build->x, &p->rest);
     FOR_EACH (stmt, inside)
-        if (is_wgmma(*stmt) &&
-            (has_tensor(&p->rings, (*stmt)->source->tensor) || has_tensor(&p->rings, (*stmt)->second->tensor)))
+        if (is_wgmma(*stmt) && (has_tensor(&p->rings, (*stmt)->mma.inputs[OPERAND_A]->tensor) ||
+                                has_tensor(&p->rings, (*stmt)->mma.inputs[OPERAND_B]->tensor)))
             return true;
     return false;
 }
 
 static void pipeline_loop(Rewriter *r, Stmt *loop) {
-    if (loop->kind != STMT_FOR || loop->stages <= 1) {
+    if (loop->kind != STMT_FOR || loop->header.stages <= 1) {
         keep(r, loop);
         return;
     }
     Pipeline p = {.build = r->build, .loop = loop};
     divide_body(&p);
     if (!p.rings.count) {
-        report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->stages);
+        report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->header.stages);
         note(r->build->ctx, (Span){0},
              "it needs a shared tile, declared in the loop, that only copies from global memory write, each its own "
              "part, outside any if and before any read");
@@ -325,7 +319,7 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
     // A copy that is not asynchronous has landed before the next one starts, so more stages would only take memory.
     if (!target_has(r->build->target, FEATURE_CP_ASYNC)) loop->stages = 2;
     (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);
-    FOR_EACH (ring, p.rings) (*ring)->stages = loop->stages;
+    FOR_EACH (ring, p.rings) (*ring)->stages = loop->header.stages;
 }
 
 void pipeline_loops(Build *build) {

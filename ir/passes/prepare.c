@@ -1,9 +1,9 @@
 // Gives each statement its team, holds pins against the team, and simplifies copies: afterwards a
 // copy between registers and memory takes a whole tile, and no copy reads the tensor that it writes.
 #include "ir/layout/algebra.h"
-#include "ir/passes/rewrite.h"
+#include "ir/passes/pass.h"
 
-static const Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
+static Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
     *team = (Team){.first_warp = first_warp, .threads = warps * WARP_THREADS, .barrier = barrier};
     team->warp = expr_assume(build->x, expr_offset(build->x, warp, -first_warp), 0, warps - 1, 1);
@@ -23,44 +23,50 @@ static void check_thread_values(Build *build, const Layout *layout, const Team *
                 layout_text(ctx, layout));
 }
 
-// Pins govern the aligned entry. The general one keeps those that a product needs.
-static void drop_pins(Stmt *stmt) {
-    stmt->copy_layout = NULL;
-    if (stmt->copy_atom && stmt->copy_atom->kind != COPY_TMA && stmt->copy_atom->cache != CACHE_CA)
-        stmt->copy_atom = NULL;
-    if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER && !stmt->tile->accumulates_for) {
-        stmt->tile->layout = NULL;
-        stmt->tile->pinned = false;
+// Pins govern the aligned variant. The general one keeps only those that it can obey for any arguments.
+static void drop_copy_pins(Copy *copy) {
+    const CopyAtom *atom = copy->pinned_atom;
+    copy->pinned_layout = NULL;
+    if (atom && atom->kind != COPY_TMA && atom->cache != CACHE_CA) copy->pinned_atom = NULL;
+}
+
+static void prepare_copy(Build *build, Stmt *stmt) {
+    if (build->is_general) drop_copy_pins(&stmt->copy);
+    if (stmt->copy.pinned_layout) check_thread_values(build, stmt->copy.pinned_layout, stmt->team, stmt->pin_span);
+}
+
+static void prepare_register_tile(Build *build, Tensor *tile, const Team *team) {
+    tile->team = team;
+    if (build->is_general && !tile->accumulates_for) {
+        tile->layout = NULL;
+        tile->pinned = false;
     }
+    if (tile->layout) check_thread_values(build, tile->layout, team, tile->pin_span);
 }
 
 // A step past the loop's length does what that length does, and cannot make the index wrap round.
 static void limit_step(Exprs *x, Stmt *loop) {
-    if (loop->step->high < INT64_C(1) << 48) return;
-    Expr *length = expr_binary(x, EXPR_MAX, expr_sub(x, loop->end, loop->begin), expr_int(x, 1));
-    loop->step = expr_binary(x, EXPR_MIN, loop->step, length);
+    if (loop->header.step->high < INT64_C(1) << 48) return;
+    Expr *length = expr_binary(x, EXPR_MAX, expr_sub(x, loop->header.end, loop->header.begin), expr_int(x, 1));
+    loop->header.step = expr_binary(x, EXPR_MIN, loop->header.step, length);
 }
 
-static void assign_teams(Build *build, const Block *block, const Team *team) {
+static void assign_teams(Build *build, const Block *block, Team *team) {
     int roles = 0;
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
-        stmt->chosen = NEW(build->ctx, Choices);
-        stmt->chosen->team = team;
+        stmt->team = team;
         if (stmt->kind == STMT_ROLE) {
             if (++roles == HARDWARE_BARRIERS)
                 fail_at(build->ctx, stmt->span, "a kernel has at most %d roles", HARDWARE_BARRIERS - 1);
-            stmt->chosen->team = new_team(build, team->warp, stmt->first_warp, stmt->warps, roles);
-            ((Team *)stmt->chosen->team)->registers = stmt->registers;
+            stmt->team = new_team(build, team->warp, stmt->warps.first, stmt->warps.count, roles);
+            stmt->team->registers = stmt->warps.registers;
         }
-        if (build->aligned) drop_pins(stmt);
         if (stmt->kind == STMT_FOR) limit_step(build->x, stmt);
-        if (stmt->copy_layout) check_thread_values(build, stmt->copy_layout, team, stmt->pin_span);
-        if (stmt->kind == STMT_DECLARE && stmt->tile->space == SPACE_REGISTER) {
-            stmt->tile->team = team;
-            if (stmt->tile->layout) check_thread_values(build, stmt->tile->layout, team, stmt->tile->pin_span);
-        }
-        assign_teams(build, &stmt->body, stmt->chosen->team);
+        if (stmt->kind == STMT_COPY) prepare_copy(build, stmt);
+        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_REGISTER)
+            prepare_register_tile(build, stmt->declared, team);
+        assign_teams(build, &stmt->body, stmt->team);
         assign_teams(build, &stmt->otherwise, team);
     }
 }
@@ -89,8 +95,9 @@ static void check_registers(Build *build) {
     const Stmt *last = NULL;
     FOR_EACH (stmt, kernel->body) {
         if ((*stmt)->kind != STMT_ROLE) continue;
-        wanted += (*stmt)->warps * WARP_THREADS * ((*stmt)->registers ? (*stmt)->registers : at_launch);
-        if ((*stmt)->registers) last = *stmt;
+        wanted +=
+            (*stmt)->warps.count * WARP_THREADS * ((*stmt)->warps.registers ? (*stmt)->warps.registers : at_launch);
+        if ((*stmt)->warps.registers) last = *stmt;
     }
     if (!last) return;
     if (wanted > at_launch * kernel->threads)
@@ -105,7 +112,7 @@ static void check_role_sharing(Build *build) {
     bool *written = NEW_ARRAY(build->ctx, bool, build->kernel->tensors.count);
     FOR_EACH (role, build->kernel->body) {
         if ((*role)->kind != STMT_ROLE) continue;
-        Uses uses = uses_within(build, &(*role)->body);
+        Uses uses = uses_within(build->x, &(*role)->body);
         FOR_EACH (use, uses) {
             int id = use->tensor->id;
             if (use->tensor->space == SPACE_REGISTER || use->tensor->pipe) continue;
@@ -115,7 +122,7 @@ static void check_role_sharing(Build *build) {
             use->tensor->is_handed_over = true;
             if (use->tensor->space == SPACE_GLOBAL) continue;
             report(build->ctx, (*role)->span, "roles '%s' and '%s' both use %s, and one of them writes it",
-                   user[id]->name, (*role)->name, name_of(use->tensor));
+                   user[id]->warps.name, (*role)->warps.name, name_of(use->tensor));
             note(build->ctx, use->tensor->span, "roles meet only through pipes: make it a field of one");
             unwind(build->ctx);
         }
@@ -124,16 +131,16 @@ static void check_role_sharing(Build *build) {
 
 static void find_handovers(Build *build) {
     FOR_EACH (role, build->kernel->body) {
-        Uses uses = (*role)->kind == STMT_ROLE ? uses_within(build, &(*role)->body) : (Uses){0};
-        FOR_EACH (use, uses) ((Team *)(*role)->chosen->team)->hands_over |= use->tensor->is_handed_over;
+        Uses uses = (*role)->kind == STMT_ROLE ? uses_within(build->x, &(*role)->body) : (Uses){0};
+        FOR_EACH (use, uses) (*role)->team->hands_over |= use->tensor->is_handed_over;
     }
 }
 
-static bool reads_what_it_writes(Build *build, const Stmt *copy) {
-    ExprList indices = view_leaves(build, copy->source, USES_ELEMENT);
+static bool reads_what_it_writes(Build *build, const Stmt *stmt) {
+    ExprList indices = view_leaves(build->x, stmt->copy.source, USES_ELEMENT);
     FOR_EACH (index, indices)
-        if ((*index)->tensor == copy->target->tensor) return true;
-    return copy->source->tensor == copy->target->tensor;
+        if ((*index)->tensor == stmt->copy.target->tensor) return true;
+    return stmt->copy.source->tensor == stmt->copy.target->tensor;
 }
 
 static bool is_part_of_tile(const View *view) {
@@ -145,22 +152,23 @@ static void simplify_copy(Rewriter *r, Stmt *stmt) {
         keep(r, stmt);
         return;
     }
-    View *source = stmt->source, *target = stmt->target;
+    const View *source = stmt->copy.source, *target = stmt->copy.target;
     bool loads = !in_registers(source), stores = !in_registers(target);
-    if (!loads && !stores && stmt->copy_atom)
+    if (!loads && !stores && stmt->copy.pinned_atom)
         fail_at(r->build->ctx, stmt->pin_span,
-                "%s moves data to or from memory, but both of these tiles are in registers", stmt->copy_atom->name);
+                "%s moves data to or from memory, but both of these tiles are in registers",
+                stmt->copy.pinned_atom->name);
     if (!reads_what_it_writes(r->build, stmt) && !is_part_of_tile(target) && !(is_part_of_tile(source) && stores)) {
         keep(r, stmt);
         return;
     }
     Tensor *between = new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
     if (loads) {
-        stmt->target = whole(r, between);
+        stmt->copy.target = whole(r, between);
         keep(r, stmt);
-        add_copy(r, stmt->target, target);
+        add_copy(r, stmt->copy.target, target);
     } else {
-        stmt->source = add_copy(r, source, whole(r, between))->target;
+        stmt->copy.source = add_copy(r, source, whole(r, between))->copy.target;
         keep(r, stmt);
     }
 }

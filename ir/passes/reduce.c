@@ -2,7 +2,7 @@
 // shared memory, after each warp has made it as small as it can.
 #include "ir/passes/convert.h"
 
-#include "ir/passes/spread.h"
+#include "ir/plan/spread.h"
 
 static bool is_far(const Share *share, Digit digit, int mode) {
     return digit_mode(&share->shape, digit) == mode && !is_lane_bit(share, digit);
@@ -39,11 +39,11 @@ static const Layout *partial_layout(const Share *share, int mode, int64_t parts,
 }
 
 static Tensor *emit_like(Rewriter *r, const Stmt *stmt, Tensor *source, Shape shape, const Layout *layout) {
-    Stmt *step = stmt_clone(r->build, stmt);
-    step->source = whole(r, source);
-    step->tile = new_tile(r, SPACE_REGISTER, stmt->tile->type, shape, layout);
+    Stmt *step = stmt_duplicate(r->build->ctx, stmt);
+    step->reduction.source = whole(r, source);
+    step->reduction.result = new_tile(r, SPACE_REGISTER, stmt->reduction.result->type, shape, layout);
     keep(r, step);
-    return step->tile;
+    return step->reduction.result;
 }
 
 // The length of the runs along `mode` that lie within one warp.
@@ -56,75 +56,76 @@ static int64_t run_within_warp(const Share *share, int mode) {
 
 // A view of `tile` in another shape, with the same colexicographic order.
 static View *reshaped(Rewriter *r, Tensor *tile, Shape shape) {
-    Exprs *x = r->build->x;
+    Exprs *x = r->x;
     Expr *index = expr_int(x, 0), *coords[MAX_RANK];
     Shape own = SHAPE(tile);
     for (int mode = 0; mode < shape.rank; mode++)
         index = expr_add_scaled(x, index, expr_coord(x, mode, shape.extents[mode]), shape_stride(&shape, mode));
     for (int mode = 0; mode < own.rank; mode++)
         coords[mode] = expr_digit(x, index, shape_stride(&own, mode), own.extents[mode]);
-    return view_at(r->build, whole(r, tile), shape, coords);
+    return view_at(r->x, whole(r, tile), shape, coords);
 }
 
 // Each warp scans its own runs, and only their totals go through shared memory.
 static void scan_across_warps(Rewriter *r, Stmt *scan, int64_t run) {
     Build *build = r->build;
     Exprs *x = build->x;
-    Tensor *source = scan->source->tensor;
+    Tensor *source = scan->reduction.source->tensor;
     Shape shape = SHAPE(source);
-    int mode = scan->mode;
+    int mode = scan->reduction.mode;
     for (int i = shape.rank++; i > mode; i--) shape.extents[i] = shape.extents[i - 1];
     shape.extents[mode] = run;
     shape.extents[mode + 1] /= run;
     Tensor *runs = converted(r, reshaped(r, source, shape), source->layout);
-    Expr *own = element_of(build, emit_like(r, scan, runs, shape, runs->layout));
+    Expr *own = element_of(build->x, emit_like(r, scan, runs, shape, runs->layout));
 
     Stmt step = *scan;
     step.kind = STMT_REDUCE;
     shape.extents[mode] = 1;
     Tensor *totals = emit_like(r, &step, runs, shape, partial_layout(share_of(build, runs), mode, 1, false));
     const Layout *by_lanes = spread_within_warps(build->ctx, shape, runs->team->threads, mode + 1);
-    View *earlier = view_slice(build, whole(r, totals), mode + 1, expr_int(x, -1), shape.extents[mode + 1]);
-    earlier->fill = identity_of(x, scan->op, source->type);
+    View *earlier = view_slice(build->x, whole(r, totals), mode + 1, expr_int(x, -1), shape.extents[mode + 1]);
+    earlier->fill = identity_of(x, scan->reduction.op, source->type);
     Tensor *terms = converted(r, earlier, by_lanes);
     step = *scan;
-    step.mode++;
-    Expr *before = element_of(build, emit_like(r, &step, terms, shape, by_lanes));
+    step.reduction.mode++;
+    Expr *before = element_of(build->x, emit_like(r, &step, terms, shape, by_lanes));
 
     Stmt *join = make(r, STMT_MAP);
-    join->tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(runs), runs->layout);
-    join->value = expr_binary(x, scan->op, before, own);
+    join->map.tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(runs), runs->layout);
+    join->map.value = expr_binary(x, scan->reduction.op, before, own);
     convert_statement(r, join);
-    emit_converting_copy(r, reshaped(r, join->tile, SHAPE(source)), whole(r, scan->tile));
+    emit_converting_copy(r, reshaped(r, join->map.tile, SHAPE(source)), whole(r, scan->reduction.result));
 }
 
 void convert_reduction(Rewriter *r, Stmt *stmt) {
     Build *build = r->build;
-    Tensor *source = stmt->source->tensor;
+    Tensor *source = stmt->reduction.source->tensor;
     const Share *share = share_of(build, source);
     bool scans = stmt->kind == STMT_SCAN;
-    if (scans && share_is_separable(share) && source->rank < MAX_RANK && far_threads(share, stmt->mode) > 1 &&
-        run_within_warp(share, stmt->mode) > 1) {
-        scan_across_warps(r, stmt, run_within_warp(share, stmt->mode));
+    if (scans && share_is_separable(share) && source->rank < MAX_RANK && far_threads(share, stmt->reduction.mode) > 1 &&
+        run_within_warp(share, stmt->reduction.mode) > 1) {
+        scan_across_warps(r, stmt, run_within_warp(share, stmt->reduction.mode));
         return;
     }
-    if (!share_is_separable(share) || (scans && far_threads(share, stmt->mode) > 1)) {
-        source =
-            converted(r, stmt->source, spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->mode));
+    if (!share_is_separable(share) || (scans && far_threads(share, stmt->reduction.mode) > 1)) {
+        source = converted(r, stmt->reduction.source,
+                           spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->reduction.mode));
         share = share_of(build, source);
     }
     Shape shape = share->shape;
-    int64_t parts = far_threads(share, stmt->mode);
-    if (!scans) shape.extents[stmt->mode] = parts;
-    Tensor *result =
-        emit_like(r, stmt, source, shape, scans ? source->layout : partial_layout(share, stmt->mode, parts, false));
+    int64_t parts = far_threads(share, stmt->reduction.mode);
+    if (!scans) shape.extents[stmt->reduction.mode] = parts;
+    Tensor *result = emit_like(r, stmt, source, shape,
+                               scans ? source->layout : partial_layout(share, stmt->reduction.mode, parts, false));
     if (parts > 1) {
         Rewriter via = *r;
         via.purpose = "a reduction across warps";
         Tensor *buffer = add_copy_of(&via, whole(r, result), SPACE_SHARED, NULL);
-        Tensor *all =
-            add_copy_of(&via, whole(r, buffer), SPACE_REGISTER, partial_layout(share, stmt->mode, parts, true));
-        result = emit_like(r, stmt, all, SHAPE(stmt->tile), partial_layout(share, stmt->mode, 1, true));
+        Tensor *all = add_copy_of(&via, whole(r, buffer), SPACE_REGISTER,
+                                  partial_layout(share, stmt->reduction.mode, parts, true));
+        result = emit_like(r, stmt, all, SHAPE(stmt->reduction.result),
+                           partial_layout(share, stmt->reduction.mode, 1, true));
     }
-    emit_converting_copy(r, whole(r, result), whole(r, stmt->tile));
+    emit_converting_copy(r, whole(r, result), whole(r, stmt->reduction.result));
 }

@@ -1,7 +1,8 @@
 // Gives each shared tile without a layout the one that its copies find cheapest. The standard swizzle is tried first,
 // and kept if it has no bank conflict or if TMA may fill it. Otherwise other contiguous modes, swizzles and paddings
 // are weighed by the wavefronts that they take.
-#include "ir/passes/traffic.h"
+#include "ir/passes/pass.h"
+#include "ir/plan/traffic.h"
 
 enum { WEIGHED_COPIES = 4, MOST_ADDED_BITS = 3, LOWEST_VECTOR_BIT = 4 };
 
@@ -19,9 +20,9 @@ static void weigh(Weighing *w, const Layout *layout) {
     w->tile->layout = layout;
     int64_t cost = 0;
     bool is_ideal = true;
-    FOR_EACH (copy, w->copies) {
-        const CopyPlan *plan = plan_aligned_copy(w->build, *copy);
-        const Access *access = (*copy)->source->tensor == w->tile ? plan->load : plan->store;
+    FOR_EACH (stmt, w->copies) {
+        const CopyPlan *plan = plan_aligned_copy(w->build, *stmt);
+        const Access *access = (*stmt)->copy.source->tensor == w->tile ? plan->load : plan->store;
         Traffic traffic = access_traffic(plan, access, true);
         cost +=
             (traffic.requests + traffic.wavefronts) * (plan->pin && plan->pin->bits != access_bits(access) ? 1000 : 1);
@@ -55,9 +56,9 @@ static void weigh_alternatives(Weighing *w, int mode) {
 static int64_t row_bits_in_use(const Weighing *w) {
     int64_t bits = 0;
     w->tile->layout = w->best;
-    FOR_EACH (copy, w->copies) {
-        const CopyPlan *plan = plan_aligned_copy(w->build, *copy);
-        const Access *access = (*copy)->source->tensor == w->tile ? plan->load : plan->store;
+    FOR_EACH (stmt, w->copies) {
+        const CopyPlan *plan = plan_aligned_copy(w->build, *stmt);
+        const Access *access = (*stmt)->copy.source->tensor == w->tile ? plan->load : plan->store;
         const Share *share = access->rows ? access->rows : plan->share;
         Expr *address = expr_at(w->build->x, unswizzled_bits(w->build, access->at.view), share->origin);
         int first = share->team->first_warp * WARP_THREADS;
@@ -83,13 +84,13 @@ static void weigh_single_bits(Weighing *w) {
 }
 
 static bool is_like(const Stmt *a, const Stmt *b) {
-    return a->span.start == b->span.start && a->source->tensor->layout == b->source->tensor->layout &&
-           a->target->tensor->layout == b->target->tensor->layout;
+    return a->span.start == b->span.start && a->copy.source->tensor->layout == b->copy.source->tensor->layout &&
+           a->copy.target->tensor->layout == b->copy.target->tensor->layout;
 }
 
 static bool pins_tma(const Tensor *tile) {
-    FOR_EACH (copy, tile->copies)
-        if ((*copy)->copy_atom && (*copy)->copy_atom->kind == COPY_TMA) return true;
+    FOR_EACH (stmt, tile->copies)
+        if ((*stmt)->copy.pinned_atom && (*stmt)->copy.pinned_atom->kind == COPY_TMA) return true;
     return false;
 }
 
@@ -111,7 +112,7 @@ static void improve(Build *build, Tensor *tile, int first_mode, bool is_tied) {
 }
 
 void infer_shared_layouts(Build *build) {
-    list_copies(build);
+
     Tensors open = {0};
     FOR_EACH (each, build->kernel->tensors) {
         Tensor *tile = *each;

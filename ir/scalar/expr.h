@@ -111,6 +111,8 @@ struct Expr {
     int64_t low, high, multiple;
 };
 
+typedef VEC(Expr *) ExprList;
+
 // Owns the expressions of one kernel.
 typedef struct Exprs {
     Context *ctx;
@@ -119,6 +121,10 @@ typedef struct Exprs {
 } Exprs;
 
 Exprs *exprs_new(Context *ctx);
+// Fills an empty table with all of another's expressions, in the same order, and returns the copies by id. An ELEMENT
+// of a tensor becomes one of `counterpart(user, tensor)`.
+typedef struct Tensor *Counterpart(void *user, struct Tensor *tensor);
+Expr **exprs_import(Exprs *x, const Exprs *other, Counterpart *counterpart, void *user);
 
 // ---- Leaves. A range is clipped to the type's, so INT64_MIN..INT64_MAX says nothing.
 Expr *expr_int(Exprs *x, int64_t value);              // s64
@@ -128,6 +134,7 @@ Expr *expr_bool(Exprs *x, bool value);
 Expr *expr_symbol(Exprs *x, Type type, const char *name, int64_t low, int64_t high, int64_t multiple);
 Expr *expr_var(Exprs *x, Type type, unsigned uses); // a new one each time; `uses` adds USES_THREAD or USES_CLUSTER_RANK
 Expr *expr_index_var(Exprs *x, int64_t low, int64_t high, int64_t multiple, unsigned uses);
+Expr *expr_var_like(Exprs *x, Expr *value, unsigned uses); // of its type, and for an index with its bounds
 Expr *expr_special(Exprs *x, const char *ptx_name, int64_t low, int64_t high, unsigned uses); // s64, from a .u32
 Expr *expr_coord(Exprs *x, int mode, int64_t extent); // s64 in 0..extent; pass the bound of a run-time extent
 Expr *expr_element(Exprs *x, struct Tensor *tensor, Type type);
@@ -142,6 +149,7 @@ Expr *expr_bitcast(Exprs *x, Type type, Expr *a);
 Expr *expr_pack(Exprs *x, int count, Expr *const *fields);
 Expr *expr_extract(Exprs *x, Type type, Expr *word, int field);
 Expr *expr_asm(Exprs *x, Type type, const char *ptx, int count, Expr *const *operands);
+Expr *identity_of(Exprs *x, ExprOp op, Type type); // of a reduction
 Expr *expr_assume(Exprs *x, Expr *a, int64_t low, int64_t high, int64_t multiple);
 
 // ---- Index arithmetic, on s64.
@@ -180,6 +188,9 @@ static inline bool expr_is_multiple(Expr *a, int64_t divisor) {
 Expr *expr_substitute(Exprs *x, Expr *a, unsigned uses, Expr *(*replace)(void *user, Expr *leaf), void *user);
 Expr *expr_at(Exprs *x, Expr *a, Expr *const *coords); // COORD i becomes coords[i], all at once
 Expr *expr_replace(Exprs *x, Expr *a, Expr *leaf, Expr *replacement);
+ExprList leaves_of(Exprs *x, Expr *a, unsigned uses);
+void add_leaves_of(Exprs *x, ExprList *leaves, Expr *a, unsigned uses); // those that the list lacks
+bool expr_list_has(const ExprList *list, Expr *a);
 bool expr_mentions(Exprs *x, Expr *a, Expr *leaf);
 // The value of an integer or bool expression, given its leaves'. What is not integer arithmetic counts as a leaf.
 int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user);

@@ -3,6 +3,7 @@
 
 #include "ir/scalar/integer.h"
 
+#include <math.h>
 #include <string.h>
 
 const ExprOpInfo expr_op_table[EXPR_OP_COUNT] = {
@@ -115,6 +116,25 @@ Expr *expr_intern(Exprs *x, struct Expr *shape) {
     return e;
 }
 
+Expr **exprs_import(Exprs *x, const Exprs *other, Counterpart *counterpart, void *user) {
+    // Each original is replaced by its copy in turn. An expression's operands are older than it is.
+    Expr **by_id = NEW_ARRAY(x->ctx, Expr *, other->count);
+    for (int i = 0; i < other->store->capacity; i++)
+        if (other->store->slots[i]) by_id[other->store->slots[i]->id] = other->store->slots[i];
+    ExprList operands = {0};
+    for (int id = 0; id < other->count; id++) {
+        struct Expr shape = *by_id[id];
+        operands.count = 0;
+        for (int i = 0; i < shape.operand_count; i++) PUSH(x->ctx, operands, by_id[shape.operands[i]->id]);
+        shape.operands = operands.items;
+        if (shape.tensor) shape.tensor = counterpart(user, shape.tensor);
+        by_id[id] = expr_intern(x, &shape);
+    }
+    FOR_EACH (special, other->store->specials) PUSH(x->ctx, x->store->specials, by_id[(*special)->id]);
+    x->var_count = other->var_count;
+    return by_id;
+}
+
 #define UNKNOWN .low = INT64_MIN, .high = INT64_MAX, .multiple = 1
 
 Expr *expr_node(Exprs *x, ExprOp op, Type type, int count, Expr *const *operands) {
@@ -163,6 +183,17 @@ Expr *expr_real(Exprs *x, Type type, double value) {
     return expr_intern(x, &(struct Expr){.op = EXPR_CONST, .type = type, .real = value, UNKNOWN});
 }
 
+Expr *identity_of(Exprs *x, ExprOp op, Type type) {
+    if (type_is_float(type)) return expr_real(x, type, op == EXPR_ADD ? -0.0 : op == EXPR_MUL ? 1 : NAN);
+    int64_t lowest = type_is_signed(type) ? INT64_MIN >> (64 - type_bits(type)) : 0;
+    return expr_const(x, type,
+                      op == EXPR_MUL   ? 1
+                      : op == EXPR_AND ? -1
+                      : op == EXPR_MIN ? ~lowest
+                      : op == EXPR_MAX ? lowest
+                                       : 0);
+}
+
 Expr *expr_symbol(Exprs *x, Type type, const char *name, int64_t low, int64_t high, int64_t multiple) {
     return expr_intern(x, &(struct Expr){.op = EXPR_SYMBOL,
                                          .type = type,
@@ -190,6 +221,11 @@ Expr *expr_index_var(Exprs *x, int64_t low, int64_t high, int64_t multiple, unsi
                                     .low = low,
                                     .high = larger(low, high),
                                     .multiple = multiple ? multiple : 1});
+}
+
+Expr *expr_var_like(Exprs *x, Expr *value, unsigned uses) {
+    return value->type == TYPE_S64 ? expr_index_var(x, value->low, value->high, value->multiple, uses)
+                                   : expr_var(x, value->type, uses);
 }
 
 Expr *expr_special(Exprs *x, const char *ptx_name, int64_t low, int64_t high, unsigned uses) {

@@ -73,6 +73,33 @@ Expr *expr_replace(Exprs *x, Expr *a, Expr *leaf, Expr *replacement) {
     return expr_substitute(x, a, leaf->uses, second_for_first, (void *)(Expr *[]){leaf, replacement});
 }
 
+bool expr_list_has(const ExprList *list, Expr *a) {
+    FOR_EACH (known, *list)
+        if (*known == a) return true;
+    return false;
+}
+
+typedef struct LeafSearch {
+    Context *ctx;
+    ExprList *leaves;
+} LeafSearch;
+
+static Expr *note_leaf(void *user, Expr *leaf) {
+    LeafSearch *search = user;
+    if (!expr_list_has(search->leaves, leaf)) PUSH(search->ctx, *search->leaves, leaf);
+    return NULL;
+}
+
+void add_leaves_of(Exprs *x, ExprList *leaves, Expr *a, unsigned uses) {
+    expr_substitute(x, a, uses, note_leaf, &(LeafSearch){x->ctx, leaves});
+}
+
+ExprList leaves_of(Exprs *x, Expr *a, unsigned uses) {
+    ExprList leaves = {0};
+    add_leaves_of(x, &leaves, a, uses);
+    return leaves;
+}
+
 static bool mentions(const Walk *walk, Expr *a, Expr *leaf) {
     if (a == leaf) return true;
     if ((a->uses & leaf->uses) != leaf->uses || a->id < leaf->id || visit_of(walk, a)->walk == walk->number)

@@ -157,21 +157,24 @@ static bool advance(Machine *m, int rank, Expr *const *extents) {
 }
 
 static void run_copy(Machine *m, const Stmt *stmt) {
-    Type type = stmt->target->type;
+    Type type = stmt->copy.target->type;
     do {
-        bool *source = seen_through(m, stmt->source), *target = seen_through(m, stmt->target);
-        if (target) encode(target, type, source ? decode(source, type) : value_of(m, stmt->source->fill));
-    } while (advance(m, stmt->target->rank, stmt->target->extents));
+        bool *source = seen_through(m, stmt->copy.source), *target = seen_through(m, stmt->copy.target);
+        if (target) encode(target, type, source ? decode(source, type) : value_of(m, stmt->copy.source->fill));
+    } while (advance(m, stmt->copy.target->rank, stmt->copy.target->extents));
 }
 
 static void run_combination(Machine *m, const Stmt *stmt) {
-    Type type = stmt->tile->type;
+    Type type = stmt->reduction.result->type;
     do {
-        int64_t next = decode(seen_through(m, stmt->source), type), before = 0;
-        if (m->at[stmt->mode]--) before = decode(element(m, stmt->tile), type);
-        m->at[stmt->mode]++;
-        encode(element(m, stmt->tile), type, stmt->op == EXPR_ADD ? before + next : next > before ? next : before);
-    } while (advance(m, stmt->source->rank, stmt->source->extents));
+        int64_t next = decode(seen_through(m, stmt->reduction.source), type), before = 0;
+        if (m->at[stmt->reduction.mode]--) before = decode(element(m, stmt->reduction.result), type);
+        m->at[stmt->reduction.mode]++;
+        encode(element(m, stmt->reduction.result), type,
+               stmt->reduction.op == EXPR_ADD ? before + next
+               : next > before                ? next
+                                              : before);
+    } while (advance(m, stmt->reduction.source->rank, stmt->reduction.source->extents));
 }
 
 static void run_print(Machine *m, const Stmt *stmt) {
@@ -196,16 +199,21 @@ static void run(Machine *m, Block block) {
         case STMT_REDUCE:
         case STMT_SCAN: run_combination(m, stmt); break;
         case STMT_PRINT: run_print(m, stmt); break;
-        case STMT_IF: run(m, value_of(m, stmt->value) ? stmt->body : stmt->otherwise); break;
-        case STMT_EXTRACT: m->variables[stmt->var->value] = decode(element(m, stmt->tile), stmt->tile->type); break;
+        case STMT_IF: run(m, value_of(m, stmt->condition) ? stmt->body : stmt->otherwise); break;
+        case STMT_EXTRACT:
+            m->variables[stmt->extraction.var->value] =
+                decode(element(m, stmt->extraction.tile), stmt->extraction.tile->type);
+            break;
         case STMT_MAP:
-            do encode(element(m, stmt->tile), stmt->tile->type, value_of(m, stmt->value));
-            while (advance(m, stmt->tile->rank, stmt->tile->extents));
+            do encode(element(m, stmt->map.tile), stmt->map.tile->type, value_of(m, stmt->map.value));
+            while (advance(m, stmt->map.tile->rank, stmt->map.tile->extents));
             break;
         case STMT_FOR:
-            for (int64_t i = value_of(m, stmt->begin); i < value_of(m, stmt->end); i += value_of(m, stmt->step)) {
-                ck_assert(i >= stmt->var->low && i <= stmt->var->high && i % stmt->var->multiple == 0);
-                m->variables[stmt->var->value] = i;
+            for (int64_t i = value_of(m, stmt->header.begin); i < value_of(m, stmt->header.end);
+                 i += value_of(m, stmt->header.step)) {
+                ck_assert(i >= stmt->header.var->low && i <= stmt->header.var->high &&
+                          i % stmt->header.var->multiple == 0);
+                m->variables[stmt->header.var->value] = i;
                 run(m, stmt->body);
             }
             break;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/dump_thread.h"
+#include "ir/thread/dump.h"
 #include "tests/unit/thread_kernel.h"
 #include "tests/unit/unit.h"
 
@@ -29,7 +29,7 @@ static Expr *word(void) {
 }
 
 static Expr *scalar(Type type, const char *name, int64_t low, int64_t high, TlArgument value) {
-    Kernel *kernel = k->entry->kernel;
+    Kernel *kernel = k->variant->kernel;
     Expr *symbol = expr_symbol(k->x, type, name, low, high, 1);
     k->scalars[kernel->parameters.count - 2] = value;
     PUSH(&k->ctx, kernel->parameters, (Parameter){.scalar = symbol});
@@ -67,7 +67,7 @@ START_TEST(loops_run_as_often_as_they_should) {
     Expr *i = open_loop(number(begin), scalar(TYPE_S64, "n", -100, end < 100 ? 100 : end, tl_integer(end)), step);
     Expr *square = expr_binary(k->x, EXPR_MUL, k->lane, k->lane);
     accumulate(total, expr_add(k->x, square, i));
-    k->code = &k->entry->code;
+    k->code = &k->variant->code;
     accumulate(total, square); // whether or not the loop computed it
     store_row(k, total);
     thread_kernel_run(k);
@@ -85,7 +85,7 @@ START_TEST(a_branch_keeps_its_values_to_itself) {
     set(result, expr_offset(k->x, triple, 1));
     k->code = &branch->otherwise;
     set(result, expr_offset(k->x, triple, 2));
-    k->code = &k->entry->code;
+    k->code = &k->variant->code;
     set(result, number(0))->guard = expr_binary(k->x, EXPR_EQ, k->lane, number(7));
     set(result, number(9))->guard = expr_bool(k->x, false);
     store_row(k, expr_add(k->x, result, triple));
@@ -93,7 +93,7 @@ START_TEST(a_branch_keeps_its_values_to_itself) {
     thread_kernel_assemble(k);
     for (int i = 0; i < LANES; i++) ck_assert_int_eq(k->outputs[0].lanes[i], i == 7 ? 21 : 6 * i + (i < 100 ? 2 : 1));
     Text dump = {.ctx = &k->ctx};
-    dump_entry(&dump, k->entry);
+    dump_variant(&dump, k->variant);
     ck_assert_int_eq(count_in(dump.data, "\n    else\n        move | "), 1);
 }
 END_TEST
@@ -108,7 +108,7 @@ START_TEST(nothing_stale_is_read_from_a_variable_that_a_loop_writes) {
     accumulate(total, stage);
     accumulate(total, tenfold);
     set(stage, expr_mod(k->x, expr_offset(k->x, stage, 1), 3));
-    k->code = &k->entry->code;
+    k->code = &k->variant->code;
     accumulate(total, tenfold);
     store_row(k, total);
     thread_kernel_run(k);
@@ -129,7 +129,7 @@ END_TEST
 // ---- Placement
 
 START_TEST(an_address_in_a_loop_is_a_base_and_an_immediate) {
-    k->entry->shared_bytes = 1 << 15;
+    k->variant->shared_bytes = 1 << 15;
     Expr *i = open_loop(number(0), number(2), 1), *row = expr_scale(k->x, expr_div(k->x, k->lane, 8), 128);
     Expr *column = expr_binary(k->x, EXPR_XOR, expr_mod(k->x, k->lane, 8), expr_digit(k->x, k->lane, 8, 8));
     Expr *base = expr_add_scaled(k->x, expr_add_scaled(k->x, row, i, 1 << 14), column, 16);
@@ -195,15 +195,16 @@ END_TEST
 
 START_TEST(entries_share_one_list_of_arguments) {
     k->module.target = target_named(&k->ctx, "sm_90a");
-    Entry *entries[2] = {k->entry, NEW(&k->ctx, Entry)};
-    *entries[1] = (Entry){k->entry->kernel, "test$general", k->entry->when, .registers = 168};
-    k->module.kernels.items[0] = (CompiledKernel){{entries[0], entries[1]}, 2};
-    k->entry->kernel->cluster[0] = 2;
+    CompiledKernel *compiled = &k->module.kernels.items[0];
+    PUSH(&k->ctx, compiled->variants,
+         (Variant){k->variant->kernel, "test$general", k->variant->when, .registers = 168});
+    k->variant->kernel->cluster[0] = 2;
     Expr *extent = k->in->extents[0], *is_short = expr_binary(k->x, EXPR_LT, extent, number(99));
-    PUSH(&k->ctx, k->entry->kernel->requirements, (Requirement){is_short, "M \"\xc3\xa9\"\n"});
+    PUSH(&k->ctx, k->variant->kernel->requirements, (Requirement){is_short, "M \"\xc3\xa9\"\n"});
     for (int i = 0; i < 2; i++) {
-        PUSH(&k->ctx, entries[i]->maps, (MapRequest){"X", is_short, 1, 8, 0, {extent}, .box = {16 << i}});
-        k->code = &entries[i]->code;
+        PUSH(&k->ctx, compiled->variants.items[i].maps,
+             (MapRequest){"X", is_short, 1, 8, 0, {extent}, .box = {16 << i}});
+        k->code = &compiled->variants.items[i].code;
         add_instr(k, INSTR_PTX, "prefetch.tensormap [$m0]", 0, 0, NULL);
     }
     store_row(k, extent);

@@ -16,7 +16,7 @@ static Tensor *add_tensor(ThreadKernel *k, const char *name, const char *extent,
     *tensor = (Tensor){.name = name, .space = SPACE_GLOBAL, .type = TYPE_U64, .rank = 1, .role = role};
     tensor->extents[0] = expr_symbol(k->x, TYPE_S64, extent, 0, INT32_MAX, 1);
     tensor->strides[0] = expr_int(k->x, 1);
-    PUSH(&k->ctx, k->entry->kernel->parameters, (Parameter){.tensor = tensor});
+    PUSH(&k->ctx, k->variant->kernel->parameters, (Parameter){.tensor = tensor});
     return tensor;
 }
 
@@ -28,8 +28,8 @@ ThreadKernel *thread_kernel_new(int target) {
     Expr *one = expr_int(k->x, 1);
     Kernel *kernel = NEW(ctx, Kernel);
     *kernel = (Kernel){ctx, k->x, "test", .grid = {one, one, one}, .cluster = {1, 1, 1}, .threads = LANES};
-    k->entry = NEW(ctx, Entry);
-    *k->entry = (Entry){kernel, "test", .when = expr_bool(k->x, true)};
+    k->variant = NEW(ctx, Variant);
+    *k->variant = (Variant){kernel, "test", .when = expr_bool(k->x, true)};
     k->module.target = target_named(ctx, targets[target]);
     TlGpu gpu;
     if (getenv("TL_TEST_GPU")) {
@@ -37,8 +37,8 @@ ThreadKernel *thread_kernel_new(int target) {
         if (target_reaches(k->module.target, gpu.capability) || k->module.target->is_specific)
             k->module.target = target_native(gpu.capability);
     }
-    PUSH(ctx, k->module.kernels, (CompiledKernel){{k->entry}, 1});
-    k->code = &k->entry->code;
+    PUSH(ctx, k->module.kernels, (CompiledKernel){{k->variant, 1, 1}});
+    k->code = &k->variant->code;
     k->lane = expr_special(k->x, "%tid.x", 0, LANES - 1, USES_THREAD);
     k->in = add_tensor(k, "X", "M", ROLE_IN);
     k->out = add_tensor(k, "Y", "N", ROLE_INOUT);
@@ -69,7 +69,7 @@ Instr *add_instr(ThreadKernel *k, InstrKind kind, const char *text, int results,
 }
 
 static Expr *address_of(ThreadKernel *k, const Tensor *tensor, int row) {
-    Expr *start = expr_add_scaled(k->x, tensor_address(k->entry->kernel, tensor), k->lane, sizeof(uint64_t));
+    Expr *start = expr_add_scaled(k->x, tensor_address(k->x, tensor), k->lane, sizeof(uint64_t));
     return expr_offset(k->x, start, row * (int64_t)sizeof(Row));
 }
 
@@ -112,7 +112,7 @@ void thread_kernel_run(ThreadKernel *k) {
     TlArgument arguments[2 + COUNT_OF(k->scalars)] = {tl_vector(k->inputs.items, TL_U64, k->inputs.count * LANES),
                                                       tl_vector(k->outputs, TL_U64, k->output_count * LANES)};
     memcpy(arguments + 2, k->scalars, sizeof k->scalars);
-    int count = k->entry->kernel->parameters.count;
+    int count = k->variant->kernel->parameters.count;
     TlModule *module = NULL;
     TlError *error = tl_load(thread_kernel_ptx(k), &module);
     if (!error && getenv("TL_TEST_GPU"))

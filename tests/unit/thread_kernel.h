@@ -3,7 +3,7 @@
 #ifndef TL_TESTS_UNIT_THREAD_KERNEL_H
 #define TL_TESTS_UNIT_THREAD_KERNEL_H
 
-#include "ir/thread.h"
+#include "ir/thread/thread.h"
 #include "runtime/tl.h"
 
 enum { LANES = 256, TARGET_COUNT = 4 };
@@ -16,7 +16,7 @@ typedef struct ThreadKernel {
     Context ctx;
     Exprs *x;
     Module module;
-    Entry *entry;
+    Variant *variant;
     Code *code; // where instructions go
     Expr *lane;
     Tensor *in, *out;

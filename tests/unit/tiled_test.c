@@ -1,6 +1,6 @@
 // Atoms and tiled operations, by playing out what their instructions do with the elements that the threads hold.
 #include "ir/layout/algebra.h"
-#include "ir/layout/tiled.h"
+#include "ir/machine/tiled.h"
 #include "tests/unit/layout_support.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,334 @@
+// Says what the passes chose for each source line of an entry, and what that costs. Needs every pass to have run.
+#include "ir/explain/lines.h"
+#include "ir/explain/pins.h"
+#include "ir/plan/descriptor.h"
+#include "ir/plan/move.h"
+#include "ir/plan/tma.h"
+
+#include <inttypes.h>
+
+// Where a statement stands.
+typedef struct Scope {
+    Build *build;
+    Context *ctx;
+    Explanation *explanation;
+    Lines *lines;
+    int64_t turns;  // of the loops that passes made round it
+    bool is_warmup; // it repeats a statement of a pipelined loop, before that loop
+    const Stmt *loop;
+    const struct Scope *outer;
+} Scope;
+
+static void say(const Scope *s, Span span, Topic topic, const char *text) {
+    add_remark(s->lines, span, (Remark){.topic = topic, .text = text});
+}
+
+static void add_item(Text *list, const char *item) {
+    text_printf(list, "%s%s", list->length ? ", " : "", item);
+}
+
+static const char *label_of(const Tensor *tensor) {
+    return tensor->name ? tensor->name : tensor->space == SPACE_SHARED ? "a shared buffer" : "a temporary";
+}
+
+// ---- Tiles and pipes
+
+static const char *tile_size_text(Context *ctx, const Tensor *tile) {
+    if (tile->space == SPACE_REGISTER) {
+        int64_t values = layout_size(tile->layout->modes[1]);
+        return format(ctx, "%" PRId64 " value%s in each thread", values, values == 1 ? "" : "s");
+    }
+    if (!tile->stage_bytes) return "never used";
+    return format(ctx, "%s%" PRId64 " bytes at %" PRId64,
+                  tile->stages > 1 ? format(ctx, "%d stages of ", tile->stages) : "", tile->stage_bytes, tile->base);
+}
+
+static void explain_tile(const Scope *s, const Tensor *tile) {
+    if (tile->space == SPACE_GLOBAL || !tile->rank || !tile->layout) return;
+    if (tile->space == SPACE_REGISTER && !tile->name) return;
+    if (tile->is_padded) {
+        say(s, tile->span, TOPIC_TILE,
+            format(s->ctx, "%s is padded to %s; %s", label_of(tile), extents_text(s->ctx, SHAPE(tile), "×"),
+                   tile_size_text(s->ctx, tile)));
+        offer_pin(s->explanation, tile->pin_span, NULL);
+        return;
+    }
+    const char *pin = tile_pin(s->ctx, tile);
+    say(s, tile->span, TOPIC_TILE, format(s->ctx, "%s %s; %s", label_of(tile), pin, tile_size_text(s->ctx, tile)));
+    if (!s->build->is_general) offer_pin(s->explanation, tile->pin_span, pin);
+}
+
+static void explain_pipe(const Scope *s, const Pipe *pipe) {
+    const PipePlan *plan = pipe->plan;
+    say(s, pipe->span, TOPIC_WORK,
+        format(s->ctx, "a pipe on %d mbarriers, put by %s and taken by %d warps%s", 2 * pipe->stages,
+               plan->is_solo ? "one thread" : format(s->ctx, "%d warps", plan->putting_warps), plan->taking_warps,
+               plan->takers_fence ? ", which add a proxy fence" : ""));
+}
+
+// ---- Copies
+
+static const char *why_no_wider(const Scope *s, const CopyPlan *plan, const Access *access) {
+    static const char *const reasons[] = {
+        [LIMIT_NONE] = " (as pinned)",
+        [LIMIT_VALUES] = " (no wider: a thread has no more values to pair)",
+        [LIMIT_CONTIGUITY] = " (no wider: a thread's other values are not adjacent)",
+        [LIMIT_EDGE] = " (no wider: an edge may fall inside)",
+        [LIMIT_ALIGNMENT] = " (no wider: the address may be misaligned)",
+    };
+    if (access_bits(access) >= VECTOR_BITS) return "";
+    if (s->build->is_general && !access->relies && !plan->when)
+        FOR_EACH (tensor, s->build->aligned_twin->relied_on)
+            if ((*tensor)->origin == access->at.view->tensor->origin && (*tensor)->origin)
+                return " (no wider: it may be unaligned)";
+    return reasons[access->limit];
+}
+
+// `reads x`, with the reason for a statement that the source does not have.
+static const char *action_text(const Scope *s, const Stmt *stmt, const char *condition, const char *verb,
+                               const Tensor *tensor) {
+    const char *purpose = stmt->purpose;
+    return format(s->ctx, "%s%s %s%s", condition, verb, label_of(tensor),
+                  purpose ? format(s->ctx, ", for %s", purpose) : "");
+}
+
+// The remark comes with the number of instructions that one access takes.
+static void add_access(const Scope *s, const Stmt *stmt, const CopyPlan *plan, const Access *access, Remark remark) {
+    remark.topic = TOPIC_WORK;
+    remark.space = access->at.view->tensor->space;
+    traffic_add(&remark.traffic, access_traffic(plan, access, false), remark.count * s->turns);
+    remark.count *= s->turns * plan->share->value_count / access_values(access);
+    add_remark(s->lines, stmt->span, remark);
+}
+
+static void explain_access(const Scope *s, const Stmt *copy, const CopyPlan *plan, const Access *access,
+                           const char *condition) {
+    if (!access) return;
+    // A part of a byte is read with its byte, and written by one atomic that clears it and one that sets it.
+    bool is_part = access_bits(access) < 8;
+    const char *atom = !is_part ? access_atom_name(s->ctx, plan, access) : access->stores ? "red.b32" : "vector.b8";
+    bool gives_reason = !(plan->is_async && access->stores);
+    add_access(
+        s, copy, plan, access,
+        (Remark){.text = action_text(s, copy, condition, access->stores ? "writes" : "reads", access->at.view->tensor),
+                 .instruction = format(s->ctx, "%s%s", atom, gives_reason ? why_no_wider(s, plan, access) : ""),
+                 .count = is_part && access->stores ? 2 : 1});
+}
+
+static void explain_tma(const Scope *s, const Stmt *copy, const TmaPlan *tma, const char *condition) {
+    const char *instruction = format(s->ctx, "tma, in boxes of %s%s", extents_text(s->ctx, tma->box, "×"),
+                                     tma->sharers > 1 ? format(s->ctx, ", multicast to %d blocks", tma->sharers) : "");
+    add_remark(s->lines, copy->span,
+               (Remark){.topic = TOPIC_WORK,
+                        .text = action_text(s, copy, condition, tma->stores ? "writes" : "reads", tma->global->tensor),
+                        .instruction = instruction,
+                        .count = s->turns * tma_box_count(tma)});
+}
+
+static const char *condition_text(const Scope *s, const CopyPlan *plan, bool is_first) {
+    if (!plan->when) return is_first ? "" : "else ";
+    if (plan_is_tried(plan)) return "where a thread's vectors are whole and aligned, ";
+    const char *condition = !plan->tma || expr_is(plan->tma->interior, 1) ? "aligned"
+                            : s->build->is_general                        ? "aligned and inside the view"
+                                                                          : "inside the view";
+    return format(s->ctx, "%sif %s, ", is_first ? "" : "else ", condition);
+}
+
+static void explain_move(const Scope *s, const Stmt *stmt) {
+    const Move *move = stmt->copy.move;
+    const char *source = label_of(stmt->copy.source->tensor);
+    if (move->fetches) {
+        say(s, stmt->span, TOPIC_WORK, format(s->ctx, "changes the layout of %s by shuffles", source));
+        return;
+    }
+    const View *whole_side = view_is_whole(stmt->copy.target) ? stmt->copy.target : stmt->copy.source;
+    bool is_in_order = true;
+    for (int value = 1; value < share_of(s->build, whole_side->tensor)->value_count; value++)
+        is_in_order &= move->values[value] > move->values[value - 1];
+    if (!is_in_order) say(s, stmt->span, TOPIC_WORK, format(s->ctx, "reorders %s within each thread", source));
+}
+
+static void explain_copy(const Scope *s, const Stmt *stmt) {
+    const Copy *chosen = &stmt->copy;
+    if (stmt->copy.source->unpadded || stmt->copy.target->unpadded)
+        say(s, stmt->span, TOPIC_WORK,
+            format(s->ctx, "copies as %s, with a mask, to share it among more threads",
+                   extents_text(s->ctx, SHAPE(stmt->copy.source), "×")));
+    if (chosen->move) explain_move(s, stmt);
+    if (chosen->why_not_tma) say(s, stmt->span, TOPIC_WORK, format(s->ctx, "not tma: %s", chosen->why_not_tma));
+    for (const CopyPlan *plan = chosen->plan; plan; plan = plan->otherwise) {
+        const char *condition = condition_text(s, plan, plan == chosen->plan);
+        if (plan->tma) explain_tma(s, stmt, plan->tma, condition);
+        explain_access(s, stmt, plan, plan->load, condition);
+        explain_access(s, stmt, plan, plan->store, condition);
+    }
+    if (chosen->parts > 1)
+        say(s, stmt->span, TOPIC_AFTER, format(s->ctx, "runs ahead, in %d parts among the mmas", chosen->parts));
+}
+
+static void explain_atomic(const Scope *s, const Stmt *stmt) {
+    CopyPlan plan = {.share = share_of(s->build, stmt->atomic.operand->tensor)};
+    Access access = {.at = addressing_of(s->build, stmt->atomic.target, UNALIGNED), .stores = true};
+    add_access(s, stmt, &plan, &access,
+               (Remark){.text = action_text(s, stmt, "", "updates", stmt->atomic.target->tensor),
+                        .instruction = format(s->ctx, "atomic.b%d", access_bits(&access)),
+                        .count = 1});
+}
+
+// ---- Products and reductions
+
+static void explain_product(const Scope *s, const Stmt *product) {
+    const MmaAtom *atom = product->mma.tiled->atom;
+    if (product->mma.why_not_wgmma)
+        say(s, product->span, TOPIC_WORK, format(s->ctx, "not wgmma, for operand B: %s", product->mma.why_not_wgmma));
+    for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        const Descriptors *d = product->mma.descriptors[operand];
+        if (!d) continue;
+        say(s, product->span, TOPIC_WORK,
+            format(s->ctx, "reads %s by descriptor: %s-major, %s", label_of(product->mma.inputs[operand]->tensor),
+                   d->is_mn_major ? "MN" : "K",
+                   d->row_bytes * 8 > VECTOR_BITS ? format(s->ctx, "%d-byte swizzle", d->row_bytes) : "no swizzle"));
+    }
+    int64_t atoms = view_size(product->mma.inputs[OPERAND_A]) / atom->m / atom->k *
+                    product->mma.inputs[OPERAND_B]->extents[0]->value / atom->n;
+    add_remark(s->lines, product->span,
+               (Remark){.topic = TOPIC_WORK,
+                        .text = "multiplies",
+                        .instruction = atom->name,
+                        .count = s->turns * atoms / layout_size(product->mma.tiled->arrangement)});
+}
+
+static void explain_reduction(const Scope *s, const Stmt *stmt) {
+    const Share *share = share_of(s->build, stmt->reduction.source->tensor);
+    int64_t values = 1, lanes = 1;
+    FOR_EACH (digit, share->values)
+        if (digit_mode(&share->shape, *digit) == stmt->reduction.mode) values *= digit->radix;
+    FOR_EACH (digit, share->threads)
+        if (digit_mode(&share->shape, *digit) == stmt->reduction.mode && is_lane_bit(share, *digit))
+            lanes *= digit->radix;
+    Text steps = {.ctx = s->ctx};
+    if (values > 1) add_item(&steps, format(s->ctx, "%" PRId64 " values in each thread", values));
+    if (lanes > 1) add_item(&steps, format(s->ctx, "%" PRId64 " lanes by shuffles", lanes));
+    if (steps.length)
+        say(s, stmt->span, TOPIC_WORK,
+            format(s->ctx, "%s %s", stmt->kind == STMT_SCAN ? "scans" : "reduces", text_string(&steps)));
+}
+
+// ---- Order
+
+static void explain_sync(const Scope *s, Span span, const Sync *sync, Topic topic, const char *when) {
+    static const char *const channels[] = {
+        [CHANNEL_COPY] = "cp.async", [CHANNEL_MMA] = "wgmma", [CHANNEL_STORE] = "tma store"};
+    Text steps = {.ctx = s->ctx};
+    for (Channel channel = 0; channel < CHANNEL_COUNT && target_has(s->build->target, FEATURE_CP_ASYNC); channel++) {
+        int pending = sync->pending[channel];
+        if (!sync->waits[channel]) continue;
+        add_item(&steps, pending ? format(s->ctx, "wait for all %s groups but %d", channels[channel], pending)
+                                 : format(s->ctx, "wait for %s", channels[channel]));
+    }
+    FOR_EACH (pipe, sync->releases) add_item(&steps, format(s->ctx, "release a stage of %s", (*pipe)->name));
+    if (sync->fence) add_item(&steps, "proxy fence");
+    if (sync->barrier) add_item(&steps, "barrier");
+    if (steps.length)
+        say(s, span, topic,
+            format(s->ctx, "%s: %s%s", when, text_string(&steps),
+                   sync->reason ? format(s->ctx, " (%s)", sync->reason) : ""));
+}
+
+static void explain_pin(const Scope *s, const Stmt *stmt) {
+    if (s->build->is_general || !stmt->pin_span.source) return;
+    const char *pin = statement_pin(s->build, stmt);
+    offer_pin(s->explanation, stmt->pin_span, pin);
+    if (pin && stmt->pin_span.start == stmt->pin_span.end) say(s, stmt->span, TOPIC_PIN, pin);
+}
+
+static void explain_work(const Scope *s, const Stmt *stmt) {
+    explain_pin(s, stmt);
+    switch (stmt->kind) {
+    case STMT_COPY: explain_copy(s, stmt); break;
+    case STMT_ATOMIC: explain_atomic(s, stmt); break;
+    case STMT_MMA: explain_product(s, stmt); break;
+    case STMT_REDUCE:
+    case STMT_SCAN: explain_reduction(s, stmt); break;
+    case STMT_ROLE:
+        if (stmt->warps.registers)
+            say(s, stmt->span, TOPIC_WORK, format(s->ctx, "%d registers in each thread", stmt->team->registers));
+        break;
+    case STMT_TAKE:
+        if (stmt->stage.defers) say(s, stmt->span, TOPIC_AFTER, "holds the stage until its wgmma completes");
+        break;
+    case STMT_DECLARE:
+    case STMT_MAP:
+    case STMT_EXTRACT:
+    case STMT_ARRIVE:
+    case STMT_PRINT:
+    case STMT_IF:
+    case STMT_FOR:
+    case STMT_PUT:
+    case STMT_SKIP:
+    case STMT_SYNC:
+    case STMT_CLAIM:
+    case STMT_YIELD:
+    case STMT_AHEAD: break;
+    }
+}
+
+static bool is_in_loop_over(const Scope *s, const Expr *var) {
+    while (s && !(s->loop && s->loop->header.var == var)) s = s->outer;
+    return s;
+}
+
+// A loop that a pass made has the place in the source of what it repeats.
+static int64_t added_turns(const Stmt *stmt) {
+    bool is_added = stmt->kind == STMT_FOR && stmt->header.stages <= 1 && expr_is_const(stmt->header.end) &&
+                    stmt->body.count && stmt->body.items[0]->span.start == stmt->span.start;
+    return is_added ? stmt->header.end->value : 1;
+}
+
+static void explain_block(const Scope *s, const Block *block) {
+    FOR_EACH (each, *block) {
+        const Stmt *stmt = *each;
+        s->ctx->at = stmt->span;
+        explain_sync(s, stmt->span, &stmt->before, TOPIC_BEFORE, stmt->kind == STMT_SYNC ? "each turn" : "first");
+        bool is_later_part = stmt->kind == STMT_COPY && stmt->copy.part > 0;
+        if (!s->is_warmup && !is_later_part) explain_work(s, stmt);
+        if (!s->build->is_general) withhold_conflicting_pins(s->explanation, block, (int)(each - block->items));
+        Scope inner = *s;
+        inner.outer = s;
+        inner.loop = stmt->kind == STMT_FOR ? stmt : NULL;
+        inner.turns *= added_turns(stmt);
+        inner.is_warmup |= stmt->kind == STMT_AHEAD && !is_in_loop_over(s, stmt->lookahead.var);
+        explain_block(&inner, &stmt->body);
+        explain_block(&inner, &stmt->otherwise);
+        explain_sync(s, stmt->span, &stmt->closing, TOPIC_AFTER, "at its end");
+    }
+}
+
+static void print_heading(Build *build, Text *text) {
+    const Kernel *kernel = build->kernel;
+    if (text->length) text_put(text, "\n");
+    if (!build->is_general)
+        text_printf(text, "kernel %s, for %s with %d threads\n", kernel->name, build->target->name, kernel->threads);
+    Text tensors = {.ctx = build->ctx};
+    FOR_EACH (tensor, build->relied_on) add_item(&tensors, (*tensor)->name);
+    if (build->is_general)
+        text_printf(text, "entry %s$general, for other arguments, differs on these lines\n", kernel->name);
+    else if (expr_is(build->when, 1))
+        text_printf(text, "entry %s, for any arguments\n", kernel->name);
+    else
+        text_printf(text, "entry %s, for aligned %s\n", kernel->name, text_string(&tensors));
+}
+
+void explain_variant(Build *build, Explanation *explanation) {
+    Text *text = &explanation->report;
+    Lines lines = {.build = build};
+    Scope scope = {.build = build, .ctx = build->ctx, .explanation = explanation, .lines = &lines, .turns = 1};
+    FOR_EACH (tile, build->kernel->tensors) explain_tile(&scope, *tile);
+    FOR_EACH (pipe, build->kernel->pipes) explain_pipe(&scope, *pipe);
+    explain_block(&scope, &build->kernel->body);
+    explain_sync(&scope, build->kernel->span, &build->closing, TOPIC_AFTER, "at its end");
+    print_heading(build, text);
+    print_lines(&lines, scope.explanation);
+    text_printf(text, "shared memory: %" PRId64 " bytes%s\n", build->shared_bytes,
+                build->mbarriers ? format(build->ctx, ", with the mbarriers at %" PRId64, build->mbarrier_base) : "");
+}

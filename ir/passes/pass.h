@@ -1,0 +1,29 @@
+// The passes. Each has a file of its own, and a row in passes.c that says what it needs and gives.
+#ifndef TL_IR_PASSES_PASS_H
+#define TL_IR_PASSES_PASS_H
+
+#include "ir/plan/build.h"
+#include "ir/tile/rewrite.h"
+
+void drop_guarded_edges(Build *build);
+void prepare(Build *build);
+void add_rings(Build *build);
+void choose_products(Build *build);
+void pipeline_loops(Build *build);
+void pad_tiles(Build *build);
+void infer_register_layouts(Build *build);
+void insert_conversions(Build *build);
+void balance_registers(Build *build);
+void stage_stores(Build *build);
+void infer_shared_layouts(Build *build);
+void plan_copies(Build *build);
+void allocate_shared(Build *build);
+void place_barriers(Build *build);
+
+// Replaces each statement of the kernel by what `rewrite` emits for it.
+static inline void rewrite_kernel(Build *build, void (*rewrite)(Rewriter *, Stmt *), void *user) {
+    Rewriter model = {.kernel = build->kernel, .x = build->x, .build = build, .user = user};
+    rewrite_block(&model, &build->kernel->body, rewrite);
+}
+
+#endif

@@ -1,0 +1,47 @@
+// Where a view's elements lie in memory, and what may be assumed about that.
+#ifndef TL_IR_PLAN_ADDRESS_H
+#define TL_IR_PLAN_ADDRESS_H
+
+#include "ir/plan/build.h"
+
+// In the view's COORDs. An element starts `bits` past byte `bytes`, which for shared memory counts from its stage.
+typedef struct Addressing {
+    const View *view;
+    Expr *bytes, *bits, *mask;
+} Addressing;
+
+// What is known of a global tensor. From ALIGNED_PITCHES on, its address and pitches are multiples of 16 bytes, and its
+// extents and pitches are small enough for 32 bits. With ALIGNED_ROWS the length of a row is such a multiple too.
+// The last two say the same of 4 and of 8 bytes.
+typedef enum Alignment { UNALIGNED, ALIGNED_PITCHES, ALIGNED_ROWS, ROWS_OF_WORDS, ROWS_OF_PAIRS } Alignment;
+Addressing addressing_of(Build *build, const View *view, Alignment alignment);
+Expr *addressing_condition(Build *build, const View *view, Alignment alignment); // under which that holds
+Expr *aligned_condition(Build *build, const Tensor *tensor, Alignment alignment);
+Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, Expr *expr);
+
+// For one condition of a mask: the sum that it bounds, if that is linear in the coordinates. Else NULL.
+Expr *straight_edge(Exprs *x, Expr *condition);
+
+// The view as if its global tensor's rows went on to a multiple of 16 bytes. *left counts the elements from each to the
+// true end of its row. NULL if the view's mask has no such edge.
+View *view_with_padded_rows(Build *build, const View *view, Expr **left);
+
+// The hardware swizzles addresses itself for TMA and wgmma. This is the row, in bytes, of the swizzle that a shared
+// tile has: 32, 64, 128, or 16 for none; 0 if the hardware lacks it.
+int hardware_swizzle(const Tensor *tensor);
+Expr *unswizzled_bits(Build *build, const View *view); // from the start of the stage
+
+// Rows of the widest swizzle that divides the extent of `mode`, which is contiguous.
+const Layout *standard_layout(Context *ctx, const Tensor *tensor, int mode, bool for_descriptors);
+// Rows of `row` elements of `mode`, `pitch` apart, each other mode row-major, and then the next part of `mode`.
+const Layout *layout_in_rows(Context *ctx, const Tensor *tensor, int mode, int64_t row, int64_t pitch);
+// The mode of a shared tile along which its copies to and from global memory are contiguous, or -1.
+int mode_contiguous_in_global(Build *build, const Tensor *tensor);
+
+int first_contiguous_mode(Build *build, const Tensor *tile); // the one that inference tries first
+
+// Whether two views of one tensor surely share no element. If `loop` is not NULL, the first was used in an earlier
+// turn of it.
+bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop);
+
+#endif

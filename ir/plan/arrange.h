@@ -1,0 +1,16 @@
+// The tiled mma for a product that pins none.
+#ifndef TL_IR_PLAN_ARRANGE_H
+#define TL_IR_PLAN_ARRANGE_H
+
+#include "ir/plan/build.h"
+
+// With `by_rows`, warps divide M before N, so that a result can feed the next product from registers. Each gives NULL
+// if no arrangement fits the shapes.
+const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *atom, bool by_rows);
+const TiledMma *arrange_wgmma(Build *build, const Stmt *product);
+const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows);
+int least_registers(const MmaAtom *atom); // that ptxas needs at launch, whatever a role takes later
+bool has_types(const Stmt *product, const MmaAtom *atom);
+bool mma_fits(const Stmt *product, const TiledMma *mma);
+
+#endif

@@ -1,0 +1,98 @@
+// A descriptor names one of a few canonical layouts, with two free strides. These are read off the operand's layout,
+// and the result is proved equal to it for every instruction and warpgroup.
+#include "ir/plan/descriptor.h"
+
+enum { CORE_ROWS = 8, CORE_BYTES = 16, MAX_DESCRIPTOR_BYTES = 1 << 18 };
+
+typedef struct Matrix {
+    Build *build;
+    const TiledMma *mma;
+    const View *view;
+    Axis axes[2];
+    int64_t extents[2]; // of the atom
+    Expr *role, *position;
+} Matrix;
+
+// In bits, before the swizzle, for an element of any one instruction's operand.
+static Expr *position_at(const Matrix *m, Expr *row, Expr *k) {
+    Exprs *x = m->build->x;
+    Expr *within[] = {row, k}, *coords[2];
+    for (int i = 0; i < 2; i++) {
+        Axis axis = m->axes[i];
+        int64_t place = m->mma->atom->threads, atoms = layout_size(m->mma->arrangement->modes[axis]);
+        for (Axis below = AXIS_M; below < axis; below++) place *= layout_size(m->mma->arrangement->modes[below]);
+        int64_t step = m->extents[i] * atoms, tile = m->mma->tile[axis];
+        Expr *at = expr_add_scaled(x, within[i], expr_digit(x, m->role, place, atoms), m->extents[i]);
+        at = expr_add_scaled(x, at, expr_coord(x, i, m->view->extents[i]->value / step), step);
+        coords[i] = expr_add_scaled(x, layout_expr(x, m->mma->permutations[axis], expr_mod(x, at, tile)),
+                                    expr_div(x, at, tile), tile);
+    }
+    return expr_at(x, m->position, coords);
+}
+
+// The bytes from the first element to this one, or 0 if it lies outside the atom.
+static int64_t bytes_to(const Matrix *m, Expr *start, int64_t row, int64_t k) {
+    Exprs *x = m->build->x;
+    if (row >= m->extents[0] || k >= m->extents[1]) return 0;
+    return expr_constant_part(expr_sub(x, position_at(m, expr_int(x, row), expr_int(x, k)), start)) / 8;
+}
+
+static bool fits_field(int64_t bytes) {
+    return bytes >= 0 && bytes < MAX_DESCRIPTOR_BYTES && bytes % CORE_BYTES == 0;
+}
+
+static bool try_major(const Matrix *m, Descriptors *d, Expr *start) {
+    Exprs *x = m->build->x;
+    int bits = type_bits(m->view->type);
+    int64_t run = d->row_bytes * 8 / bits;
+    Expr *row = expr_index_var(x, 0, m->extents[0] - 1, 1, 0), *k = expr_index_var(x, 0, m->extents[1] - 1, 1, 0);
+    Expr *along = d->is_mn_major ? row : k, *across = d->is_mn_major ? k : row;
+    int64_t next_run = d->is_mn_major ? bytes_to(m, start, run, 0) : bytes_to(m, start, 0, run);
+    int64_t next_rows = d->is_mn_major ? bytes_to(m, start, 0, CORE_ROWS) : bytes_to(m, start, CORE_ROWS, 0);
+    Expr *expected = expr_add_scaled(x, start, expr_mod(x, along, run), bits);
+    expected = expr_add_scaled(x, expected, expr_div(x, along, run), next_run * 8);
+    expected = expr_add_scaled(x, expected, expr_mod(x, across, CORE_ROWS), (int64_t)d->row_bytes * 8);
+    expected = expr_add_scaled(x, expected, expr_div(x, across, CORE_ROWS), next_rows * 8);
+    bool is_swizzled = d->row_bytes > CORE_BYTES, swaps = d->is_mn_major && !is_swizzled;
+    d->leading_bytes = swaps ? next_rows : next_run;
+    d->stride_bytes = swaps ? next_run : next_rows;
+    if (position_at(m, row, k) != expected || !fits_field(next_run) || !fits_field(next_rows)) return false;
+    if (!is_swizzled) return expr_is_multiple(d->offset, CORE_BYTES);
+    // The operand must start in the first row of the swizzle's pattern, and its runs must stay within their rows.
+    int64_t period = (int64_t)d->row_bytes * CORE_ROWS, run_bytes = smaller(along->high + 1, run) * bits / 8;
+    return expr_is_multiple(d->offset, CORE_BYTES) &&
+           expr_mod(x, d->offset, period)->high + run_bytes <= d->row_bytes && next_run % period == 0 &&
+           next_rows % period == 0;
+}
+
+const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view,
+                                    const char **why) {
+    Exprs *x = build->x;
+    const TiledMma *mma = product->mma.tiled;
+    Descriptors *d = NEW(build->ctx, Descriptors);
+    d->row_bytes = hardware_swizzle(view->tensor);
+    *why = "its swizzle is none of the 32, 64 and 128-byte ones";
+    if (!d->row_bytes) return NULL;
+    Matrix m = {build,
+                mma,
+                view,
+                {operand_row_axis(operand), AXIS_K},
+                {operand == OPERAND_A ? mma->atom->m : mma->atom->n, mma->atom->k},
+                layout_expr(x, mma->thread_roles, expr_mod(x, product->team->thread, mma->threads)),
+                unswizzled_bits(build, view)};
+    Expr *start = position_at(&m, expr_int(x, 0), expr_int(x, 0));
+    d->offset = expr_div(x, start, 8);
+    if (try_major(&m, d, start)) return d;
+    d->is_mn_major = true;
+    bool is_mn_major = try_major(&m, d, start);
+    if (is_mn_major && type_bits(view->type) == 16) return d;
+    *why = bytes_to(&m, start, 8 / smaller(type_bits(view->type), 8), 0) * 8 == type_bits(view->type) &&
+                   type_bits(view->type) != 16
+               ? format(build->ctx, "it is contiguous along %c, and %s must be contiguous along K",
+                        operand == OPERAND_A ? 'M' : 'N', type_name(view->type))
+               : format(build->ctx,
+                        "it needs groups of 8 rows of %d bytes, with no gap between the rows and equal steps between "
+                        "the groups",
+                        d->row_bytes);
+    return NULL;
+}

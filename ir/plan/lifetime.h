@@ -1,0 +1,19 @@
+// When each shared tile holds something that is still needed.
+#ifndef TL_IR_PLAN_LIFETIME_H
+#define TL_IR_PLAN_LIFETIME_H
+
+#include "ir/plan/build.h"
+
+// Times are the positions of statements.
+typedef struct Lifetime {
+    Tensor *tile;
+    int first, last;
+    const Team *role; // the one role that uses it, the block's team if several do, or NULL
+} Lifetime;
+typedef VEC(Lifetime) Lifetimes;
+
+Lifetimes shared_lifetimes(Build *build); // in order of first use
+bool lifetimes_overlap(const Lifetime *a, const Lifetime *b);
+int64_t shared_stage_bytes(const Tensor *tile); // a guess, if it has no layout yet
+
+#endif

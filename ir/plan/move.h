@@ -1,0 +1,24 @@
+// How a copy between register tiles is done without shared memory: by renaming, or by shuffles.
+#ifndef TL_IR_PLAN_MOVE_H
+#define TL_IR_PLAN_MOVE_H
+
+#include "ir/plan/share.h"
+
+enum { MAX_SHUFFLE_CHOICES = 4 };
+
+// Where one value comes from: value `which` of `lane`, which is one of a few.
+typedef struct Fetch {
+    Expr *lane, *which;
+    int count, choices[MAX_SHUFFLE_CHOICES];
+} Fetch;
+
+// By the values of the side that is a whole tile; of the target, if both are.
+typedef struct Move {
+    const int *values; // the other side's value in the same thread, or NULL
+    const Fetch *fetches;
+} Move;
+
+// NULL if the values must go through shared memory. One of the two views is a whole tile.
+const Move *plan_move(Build *build, const View *source, const View *target);
+
+#endif

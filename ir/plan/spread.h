@@ -1,0 +1,28 @@
+// Thread-value layouts that nobody pinned: made afresh, or carried through a view. Any layout gives the right result,
+// so these only have to be good guesses.
+#ifndef TL_IR_PLAN_SPREAD_H
+#define TL_IR_PLAN_SPREAD_H
+
+#include "ir/plan/share.h"
+
+// Along which mode memory is contiguous (-1: none is), and how many elements one access might take there.
+typedef struct Grain {
+    int mode;
+    int64_t width;
+} Grain;
+
+// Neighbouring threads take neighbouring vectors. With a second grain along another mode, each takes a block that is
+// a vector both ways.
+const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Grain grain, Grain second);
+// One in which only the lanes of a warp share a line along `mode`.
+const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode);
+
+// The layout of a register view's tensor that suits a share of the view, and the reverse. NULL if none does.
+const Layout *spread_to_tensor(const Share *share, const View *view);
+const Layout *spread_to_view(const Share *share, const View *view);
+
+int view_contiguous_mode(Build *build, const View *view); // -1 if there is none, or none is known yet
+// The mode of the view that steps one by one along this mode of its tensor, or -1.
+int view_mode_along(Build *build, const View *view, int tensor_mode);
+
+#endif

@@ -1,0 +1,51 @@
+// The tile IR: a kernel after folding, in which every function is inlined and every layout is a constant.
+#ifndef TL_IR_TILE_KERNEL_H
+#define TL_IR_TILE_KERNEL_H
+
+#include "ir/machine/target.h"
+#include "ir/tile/stmt.h"
+
+// A parameter, in source order.
+typedef struct Parameter {
+    Tensor *tensor;
+    Expr *scalar; // a SYMBOL, if it is no tensor
+} Parameter;
+
+// A condition on symbols alone, checked at launch.
+typedef struct Requirement {
+    Expr *condition;
+    const char *message;
+} Requirement;
+
+typedef struct Kernel {
+    Context *ctx;
+    Exprs *exprs;
+    const char *name;
+    Span span;
+    VEC(Parameter) parameters;
+    VEC(Requirement) requirements;
+    Tensors tensors;
+    Pipes pipes;
+    Expr *grid[3]; // in symbols alone
+    int cluster[3];
+    int threads;           // a multiple of 32
+    int blocks_per_sm;     // 0 if not given
+    int tensor_cores_from; // passes: the capability at which a product that is scalar here gets an atom, or 0
+    Block body;
+    int statement_count; // as of the last link_kernel
+} Kernel;
+
+Tensor *tensor_new(Kernel *kernel, Space space, Type type, int rank, const int64_t *extents, Span span);
+Pipe *pipe_new(Kernel *kernel, const char *name, Span span, int stages);
+void add_field(Kernel *kernel, Pipe *pipe, Tensor *field);
+
+// The block's index along an axis, and its cluster's index and its place in that cluster.
+Expr *kernel_block(Kernel *kernel, int axis);
+Expr *kernel_cluster(Kernel *kernel, int axis);
+Expr *kernel_cluster_rank(Kernel *kernel, int axis);
+
+static inline int cluster_size(const Kernel *kernel) {
+    return kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
+}
+
+#endif

@@ -1,0 +1,116 @@
+// Makes statements, and lists their parts.
+#include "ir/tile/stmt.h"
+
+#include <string.h>
+
+Stmt *stmt_new(Context *ctx, StmtKind kind, Span span) {
+    Stmt *stmt = NEW(ctx, Stmt);
+    stmt->kind = kind;
+    stmt->span = span;
+    return stmt;
+}
+
+static void *duplicate_array(Context *ctx, const void *items, int count, size_t size) {
+    return count ? memcpy(allocate(ctx, (size_t)count, size), items, (size_t)count * size) : NULL;
+}
+
+Stmt *stmt_duplicate(Context *ctx, const Stmt *stmt) {
+    Stmt *twin = NEW(ctx, Stmt);
+    *twin = *stmt;
+    twin->body = twin->otherwise = (Block){0};
+    if (stmt->kind == STMT_MMA)
+        twin->mma.inputs = duplicate_array(ctx, stmt->mma.inputs, stmt->mma.input_count, sizeof(View *));
+    if (stmt->kind == STMT_PRINT) {
+        int count = stmt->items.count;
+        twin->items = (PrintItems){duplicate_array(ctx, stmt->items.items, count, sizeof(PrintItem)), count, count};
+    }
+    return twin;
+}
+
+void set_mma_inputs(Context *ctx, Stmt *product, const View *a, const View *b) {
+    const View *inputs[] = {[OPERAND_A] = a, [OPERAND_B] = b};
+    product->mma.input_count = COUNT_OF(inputs);
+    product->mma.inputs = duplicate_array(ctx, inputs, COUNT_OF(inputs), sizeof(View *));
+}
+
+static void view(const PartVisitor *v, const View **field, Effect effect) {
+    if (v->view) v->view(v->user, field, effect);
+}
+
+static void tile(const PartVisitor *v, Tensor **field, Effect effect) {
+    if (v->tile && *field) v->tile(v->user, field, effect);
+}
+
+static void scalar(const PartVisitor *v, Expr **field) {
+    if (v->scalar && *field) v->scalar(v->user, field);
+}
+
+static void variable(const PartVisitor *v, Expr **field) {
+    if (v->variable && *field) v->variable(v->user, field);
+}
+
+// What a statement reads is visited before what it writes.
+void visit_parts(Stmt *stmt, const PartVisitor *v) {
+    switch (stmt->kind) {
+    case STMT_DECLARE: tile(v, &stmt->declared, DECLARES); break;
+    case STMT_MAP:
+        scalar(v, &stmt->map.value);
+        tile(v, &stmt->map.tile, WRITES);
+        break;
+    case STMT_COPY:
+        view(v, &stmt->copy.source, READS);
+        view(v, &stmt->copy.target, WRITES);
+        break;
+    case STMT_ATOMIC:
+        view(v, &stmt->atomic.operand, READS);
+        view(v, &stmt->atomic.target, UPDATES);
+        tile(v, &stmt->atomic.old, WRITES);
+        break;
+    case STMT_MMA:
+        for (int i = 0; i < stmt->mma.input_count; i++) view(v, &stmt->mma.inputs[i], READS);
+        tile(v, &stmt->mma.accumulator, UPDATES);
+        break;
+    case STMT_REDUCE:
+    case STMT_SCAN:
+        view(v, &stmt->reduction.source, READS);
+        tile(v, &stmt->reduction.result, WRITES);
+        break;
+    case STMT_EXTRACT:
+        tile(v, &stmt->extraction.tile, READS);
+        variable(v, &stmt->extraction.var);
+        break;
+    case STMT_ARRIVE:
+        view(v, &stmt->arrival.counter, UPDATES);
+        scalar(v, &stmt->arrival.blocks);
+        variable(v, &stmt->arrival.is_last);
+        break;
+    case STMT_PRINT:
+        FOR_EACH (item, stmt->items) {
+            scalar(v, &item->scalar);
+            tile(v, &item->tile, READS);
+        }
+        break;
+    case STMT_IF: scalar(v, &stmt->condition); break;
+    case STMT_FOR:
+        scalar(v, &stmt->header.begin);
+        scalar(v, &stmt->header.end);
+        scalar(v, &stmt->header.step);
+        variable(v, &stmt->header.var);
+        variable(v, &stmt->header.stage);
+        break;
+    case STMT_SKIP: scalar(v, &stmt->stage.count); break;
+    case STMT_CLAIM:
+    case STMT_YIELD: tile(v, &stmt->ring, WRITES); break;
+    case STMT_AHEAD:
+        scalar(v, &stmt->lookahead.value);
+        scalar(v, &stmt->lookahead.end);
+        scalar(v, &stmt->lookahead.stage_value);
+        variable(v, &stmt->lookahead.var);
+        variable(v, &stmt->lookahead.stage);
+        break;
+    case STMT_ROLE:
+    case STMT_PUT:
+    case STMT_TAKE:
+    case STMT_SYNC: break;
+    }
+}

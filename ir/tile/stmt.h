@@ -1,0 +1,243 @@
+// The statements of the tile IR. They act on whole tiles by logical coordinates, and every scalar is the same in all
+// threads. The folder writes what the source says. A field that names a pass is zero until that pass fills it in.
+#ifndef TL_IR_TILE_STMT_H
+#define TL_IR_TILE_STMT_H
+
+#include "ir/tile/tensor.h"
+
+typedef struct Stmt Stmt;
+typedef VEC(Stmt *) Block;
+
+// The threads that run a statement: the whole block's, or one role's.
+typedef struct Team {
+    int first_warp, threads;
+    int barrier;         // the number of its hardware barrier
+    int registers;       // for each thread, if the role changes that
+    bool hands_over;     // it uses a global tensor that another role uses too
+    Expr *warp, *thread; // counted from its first
+} Team;
+
+// What must happen at one point so that statements take effect in order. The steps come in the order of the fields.
+// Zeroed, it is nothing.
+typedef struct Sync {
+    bool commit;               // closes a group of cp.async
+    bool waits[CHANNEL_COUNT]; // for all but the newest `pending` groups
+    int pending[CHANNEL_COUNT];
+    bool stores_land;         // TMA stores must have written their target, and not only read their source
+    Pipes releases;           // whose held stage no wgmma reads any more
+    bool fence, global_fence; // between ordinary accesses and those of TMA or wgmma
+    bool barrier;
+    const char *reason; // for `explain`
+} Sync;
+
+// tile[c] = value. The ELEMENTs in `value` have the tile's rank, and in each mode its extent or 1.
+typedef struct Elementwise {
+    Tensor *tile;
+    Expr *value;
+} Elementwise;
+
+// target[c] = source[c], for views of equal types and extents.
+typedef struct Copy {
+    const View *source, *target;
+    const CopyAtom *pinned_atom; // by itself or in a tiled copy; NULL for `auto` too
+    const Layout *pinned_layout; // a pinned tiled copy's (thread, value) layout, over the whole tile
+
+    bool opens_product;          // products: it loads the fragments for the first step of an mma
+    bool prefetches;             // pipeline: it fills a later stage of a ring of cp.async groups
+    int part, parts;             // pipeline: it issues only this share of its instructions, unless `parts` is 0
+    const Layout *thread_layout; // infer: which thread moves what, if both sides are in memory
+    const struct Move *move;     // convert: how it is done, if both sides are in registers
+    const struct CopyPlan *plan; // copies: how it is done otherwise
+    const char *why_not_tma;     // copies
+} Copy;
+
+// old[c] = target[c], and then target[c] = op(target[c], operand[c]).
+typedef struct Atomic {
+    ExprOp op;           // ADD, MIN, MAX, AND, OR, XOR, or SELECT for an exchange
+    const View *operand; // a whole register tile
+    const View *target;
+    Tensor *old; // NULL if nothing reads it
+} Atomic;
+
+// accumulator[m,n] += A[m,k] * B[n,k]
+typedef struct Mma {
+    Tensor *accumulator; // in the space that the atom keeps its sums in
+    const View **inputs; // A and B, by their Operand, and then any more that the atom reads; none is a gather
+    int input_count;
+    const MmaAtom *pinned_atom; // pinned without an arrangement
+    const TiledMma *tiled;      // pinned, or else chosen by `products`
+
+    bool is_pinned;                           // products
+    const struct Descriptors *descriptors[2]; // products: of a wgmma's B, and of its A unless that is in registers
+    const char *why_not_wgmma;                // products
+} Mma;
+
+// result = op over one mode of source. A reduction keeps that mode with extent 1, and a scan is inclusive.
+typedef struct Reduction {
+    ExprOp op;          // ADD, MUL, MIN, MAX, AND, OR or XOR
+    const View *source; // a whole register tile
+    int mode;
+    Tensor *result;
+} Reduction;
+
+// var = the only element of tile
+typedef struct Extraction {
+    Tensor *tile;
+    Expr *var;
+} Extraction;
+
+// is_last = this block is the last of `blocks` to arrive at the counter, which is one global s32 or u32
+typedef struct Arrival {
+    const View *counter;
+    Expr *blocks, *is_last;
+} Arrival;
+
+typedef struct PrintItem {
+    const char *text; // one of these three
+    Expr *scalar;
+    Tensor *tile;
+} PrintItem;
+typedef VEC(PrintItem) PrintItems;
+
+// var = begin, begin + step, ... while it is below end. The step is positive.
+typedef struct LoopHeader {
+    Expr *var, *begin, *end, *step;
+    int stages;  // as pinned, or 0
+    Expr *stage; // pipeline: the VAR that says which stage of the loop's cp.async rings this iteration reads
+} LoopHeader;
+
+// The warps of a role.
+typedef struct Warps {
+    const char *name;
+    int first, count;
+    int registers; // for each thread, or 0 if the source does not say
+} Warps;
+
+// A role's use of the next stage of a pipe.
+typedef struct StageUse {
+    Pipe *pipe;
+    Expr *count;        // of the stages that a SKIP passes over
+    bool awaits_copies; // barriers: cp.async is still filling the stage at the end of a PUT
+    bool defers;        // barriers: a wgmma still reads the stage at the end of a TAKE
+    Pipes starving;     // barriers: this wait may never end unless the role first releases its stages of these pipes
+} StageUse;
+
+// Runs part of a loop's body for a later iteration than the current one.
+typedef struct Lookahead {
+    Expr *var, *value;         // the loop's index, and its value in that iteration
+    Expr *end;                 // if not NULL, loads give their fill unless `value` is below it
+    Expr *stage, *stage_value; // the loop's `stage`, if it has one, and its value in that iteration
+} Lookahead;
+
+// Name, spelling in dumps.
+#define STMT_KINDS(X)                                                                                                  \
+    X(DECLARE, "declare") /* `declared` starts here, undefined, and lasts to the end of the block */                   \
+    X(MAP, "map")         /* `map` */                                                                                  \
+    X(COPY, "copy")       /* `copy` */                                                                                 \
+    X(ATOMIC, "atomic")   /* `atomic` */                                                                               \
+    X(MMA, "mma")         /* `mma` */                                                                                  \
+    X(REDUCE, "reduce")   /* `reduction` */                                                                            \
+    X(SCAN, "scan")       /* `reduction` */                                                                            \
+    X(EXTRACT, "extract") /* `extraction` */                                                                           \
+    X(ARRIVE, "arrive")   /* `arrival` */                                                                              \
+    X(PRINT, "print")     /* `items`, on one line */                                                                   \
+    X(IF, "if")           /* the body if `condition` holds, and else `otherwise` */                                    \
+    X(FOR, "for")         /* the body, for each iteration that `header` gives */                                       \
+    X(ROLE, "role")       /* the body runs on `warps`; roles are the last statements of a kernel's top level */        \
+    X(PUT, "put")         /* the body writes the fields of `stage` */                                                  \
+    X(TAKE, "take")       /* the body reads them */                                                                    \
+    X(SKIP, "skip")       /* this role passes over stages */                                                           \
+    X(SYNC, "sync")       /* pipeline: nothing but its `before` */                                                     \
+    X(CLAIM, "claim")     /* pipeline: a loop starts to fill `ring`, and orders its own accesses to it */              \
+    X(YIELD, "yield")     /* pipeline: that loop is over, with copies into `ring` still in flight */                   \
+    X(AHEAD, "ahead")     /* pipeline: the body, as `lookahead` says */
+
+typedef enum StmtKind {
+#define X(name, spelling) STMT_##name,
+    STMT_KINDS(X)
+#undef X
+} StmtKind;
+
+// For switches, which have no default so that a new kind cannot be overlooked: the kinds that only declare, steer or
+// order other statements. Write it as `case STEERING_KINDS:`.
+// clang-format off
+#define STEERING_KINDS \
+    STMT_DECLARE: case STMT_IF: case STMT_FOR: case STMT_ROLE: case STMT_PUT: case STMT_TAKE: case STMT_SKIP: \
+    case STMT_SYNC: case STMT_CLAIM: case STMT_YIELD: case STMT_AHEAD
+// clang-format on
+
+struct Stmt {
+    StmtKind kind;
+    Span span;
+    Span pin_span; // the expression after `with`; if there is none, the empty span where one could go, or no span
+    Block body, otherwise;
+
+    // These two are as of the last link_kernel, which runs before each pass.
+    Stmt *parent; // NULL at the top level
+    int position; // in source order, from 1
+
+    Team *team;           // prepare
+    const char *purpose;  // why a pass added it, for `explain`
+    Sync before, closing; // barriers: before the statement, and at the end of its body
+
+    union {
+        Tensor *declared;
+        Elementwise map;
+        Copy copy;
+        Atomic atomic;
+        Mma mma;
+        Reduction reduction;
+        Extraction extraction;
+        Arrival arrival;
+        PrintItems items;
+        Expr *condition;
+        LoopHeader header;
+        Warps warps;
+        StageUse stage;
+        Tensor *ring;
+        Lookahead lookahead;
+    };
+};
+
+// ---- The parts of a statement. visit_parts is the one place that knows which each kind has.
+typedef enum Effect { DECLARES = 0, READS = 1, WRITES = 2, UPDATES = READS | WRITES } Effect;
+
+// Each function gets the address of a field, and may change it. One that is NULL is left out.
+typedef struct PartVisitor {
+    void (*view)(void *user, const View **view, Effect effect);
+    void (*tile)(void *user, Tensor **tile, Effect effect); // an operand that is always a whole tile
+    void (*scalar)(void *user, Expr **expr);                // an expression that the statement computes
+    void (*variable)(void *user, Expr **var);               // a VAR that the statement sets
+    void *user;
+} PartVisitor;
+void visit_parts(Stmt *stmt, const PartVisitor *visitor); // but not those of the statements inside it
+
+Stmt *stmt_new(Context *ctx, StmtKind kind, Span span);
+Stmt *stmt_duplicate(Context *ctx, const Stmt *stmt); // with the same operands; not for one that has a body
+void set_mma_inputs(Context *ctx, Stmt *product, const View *a, const View *b);
+
+static inline Pipe *pipe_of(const Stmt *stmt) {
+    bool uses_stage = stmt->kind == STMT_PUT || stmt->kind == STMT_TAKE || stmt->kind == STMT_SKIP;
+    return uses_stage ? stmt->stage.pipe : NULL;
+}
+static inline const struct CopyPlan *plan_of(const Stmt *stmt) {
+    return stmt->kind == STMT_COPY ? stmt->copy.plan : NULL;
+}
+static inline bool is_wgmma(const Stmt *stmt) {
+    return stmt->kind == STMT_MMA && stmt->mma.tiled && stmt->mma.tiled->atom->kind == MMA_WGMMA;
+}
+static inline int64_t mma_extent(const Stmt *product, Axis axis) {
+    return product->mma.inputs[axis == AXIS_N ? OPERAND_B : OPERAND_A]->extents[axis == AXIS_K]->value;
+}
+// The side of a copy that is in global memory, or its target if neither is.
+static inline const View *global_side(const Stmt *stmt) {
+    return stmt->copy.source->tensor->space == SPACE_GLOBAL ? stmt->copy.source : stmt->copy.target;
+}
+// At any depth.
+static inline bool stmt_is_inside(const Stmt *stmt, const Stmt *outer) {
+    do stmt = stmt->parent;
+    while (stmt && stmt != outer);
+    return stmt;
+}
+
+#endif

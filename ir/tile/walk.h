@@ -1,0 +1,33 @@
+// Questions about what statements read, write and contain.
+#ifndef TL_IR_TILE_WALK_H
+#define TL_IR_TILE_WALK_H
+
+#include "ir/tile/kernel.h"
+
+// One tensor that a statement reads or writes. Index tiles count, and so do the tiles under an elementwise expression.
+typedef struct Use {
+    Tensor *tensor;
+    const View *view; // NULL for all of a tile
+    bool reads, writes;
+} Use;
+typedef VEC(Use) Uses;
+
+Uses uses_of(Exprs *x, const Stmt *stmt);       // but not those of the statements inside it
+Uses uses_under(Exprs *x, const Stmt *stmt);    // those too
+Uses uses_within(Exprs *x, const Block *block); // at any depth
+bool uses_have(const Uses *uses, const Tensor *tensor, bool only_writes);
+
+Block statements_within(Exprs *x, const Block *block); // at any depth, in source order
+Block statements_under(Exprs *x, Stmt *stmt);          // the statement, and then those within it
+
+ExprList variables_read_by(Exprs *x, const Stmt *stmt);   // but not by the statements inside it
+ExprList variables_set_by(Exprs *x, const Stmt *stmt);    // likewise
+ExprList variables_set_under(Exprs *x, const Stmt *stmt); // by it, or by a statement inside it
+
+// Brings up to date what follows from the tree of statements: their parents and positions, and the copies of each
+// shared tile.
+void link_kernel(Kernel *kernel);
+// Does so for parents and positions in one statement's body alone, whose positions then come after all others.
+void link_body(Kernel *kernel, Stmt *owner);
+
+#endif
