@@ -317,7 +317,7 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
         unwind(r->build->ctx);
     }
     // A copy that is not asynchronous has landed before the next one starts, so more stages would only take memory.
-    if (!target_has(r->build->target, FEATURE_CP_ASYNC)) loop->stages = 2;
+    if (!target_has(r->build->target, FEATURE_CP_ASYNC)) loop->header.stages = 2;
     (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);
     FOR_EACH (ring, p.rings) (*ring)->stages = loop->header.stages;
 }
