@@ -7,6 +7,7 @@
 #include "backend/launch_header.h"
 #include "backend/select.h"
 #include "backend/spell.h"
+#include "backend/symbol.h"
 #include "backend/version.h"
 
 enum { FRAME_BYTES = 1 << 14 }; // room for all but the entries' lines
@@ -15,13 +16,6 @@ typedef struct BuiltKernel {
     Arguments arguments;
     Body **bodies; // by variant
 } BuiltKernel;
-
-static void check_name(Context *ctx, const Kernel *kernel) {
-    static const char *const reserved[] = {"_", "vprintf", "WARP_SZ", "function_name", "inlined_at"};
-    for (int i = 0; i < COUNT_OF(reserved); i++)
-        if (strcmp(kernel->name, reserved[i]) == 0)
-            fail_at(ctx, kernel->span, "PTX reserves the name `%s`; give the kernel another", kernel->name);
-}
 
 static void put_formats(Text *text, const Formats *formats) {
     if (formats->count)
@@ -57,12 +51,12 @@ const char *ptx_write(Context *ctx, const Module *module) {
     int version = OLDEST_PTX_VERSION;
     Text text = {.ctx = ctx, .capacity = FRAME_BYTES};
     for (int k = 0; k < module->kernels.count; k++) {
-        check_name(ctx, kernels[k].variants.items[0].kernel);
         built[k].bodies = NEW_ARRAY(ctx, Body *, kernels[k].variants.count);
         arguments_start(ctx, &built[k].arguments, kernels[k].variants.items[0].kernel);
         for (int i = 0; i < kernels[k].variants.count; i++) {
-            built[k].bodies[i] =
-                body_build(ctx, &kernels[k].variants.items[i], module->target, &built[k].arguments, &formats);
+            Variant *variant = &kernels[k].variants.items[i];
+            built[k].bodies[i] = body_build(ctx, variant, module->target, &built[k].arguments, &formats);
+            variant->name = entry_symbol(ctx, variant->name, &built[k].bodies[i]->schedule);
             text.capacity += built[k].bodies[i]->schedule.estimate;
             int needed = ptx_version(ctx, module->target, &built[k].bodies[i]->schedule);
             if (needed > version) version = needed;

@@ -1,30 +1,13 @@
 // `tlc --header`: a C and C++ header that holds the PTX, and for each kernel a struct of its arguments and a function
 // that launches it. The function leaves shapes, strides and every check to libtl.
-#include <ctype.h>
 #include <string.h>
 
+#include "cli/tlc_fields.h"
 #include "cli/tlc_output.h"
 #include "runtime/element.h"
 #include "runtime/module.h"
 
-// The keywords of C and C++, and the macros of the standard headers that someone might name a tensor.
-static const char reserved[] =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"
-    " compl complex concept const_cast consteval constexpr constinit continue co_await co_return co_yield decltype"
-    " default delete do double dynamic_cast enum errno explicit export extern false float friend goto I inline int"
-    " int64_t linux long mutable namespace new noexcept not not_eq NULL nullptr operator or or_eq private protected"
-    " public register reinterpret_cast requires restrict short signed sizeof static static_assert static_cast struct"
-    " switch template this thread_local throw true try typedef typeid typename typeof union unix unsigned using"
-    " virtual void volatile wchar_t while xor xor_eq ";
-
-// "A.stride0" becomes A_stride0, and "new" new_.
-static void print_field(FILE *file, const char *before, const char *name, const char *after) {
-    fputs(before, file);
-    for (const char *at = name; *at; at++) fputc(isalnum((unsigned char)*at) ? *at : '_', file);
-    char word[32];
-    if (snprintf(word, sizeof word, " %s ", name) < (int)sizeof word && strstr(reserved, word)) fputc('_', file);
-    fputs(after, file);
-}
+enum { PREFIX_BYTES = 2048 }; // more than the loader's longest name
 
 static const char *c_type(const TlParameter *parameter) {
     static const char *const types[TL_BOOL + 1] = {
@@ -55,24 +38,54 @@ static void find_uses(const KernelHeader *kernel, Use *uses) {
     }
 }
 
-static void print_struct(FILE *file, const KernelHeader *kernel, const Use *uses) {
-    fprintf(file, "\ntypedef struct %s_arguments {\n", kernel->name);
+static void find_fields(const KernelHeader *kernel, const Use *uses, Fields *fields) {
+    fields->count = 0;
+    for (int i = 0; i < kernel->parameter_count; i++)
+        fields->items[fields->count++] = (Field){.name = kernel->parameters[i].name};
+    for (int symbol = 0; symbol < kernel->symbol_count; symbol++)
+        if (uses[symbol] == AS_EXTENT || uses[symbol] == AS_STRIDE)
+            fields->items[fields->count++] = (Field){.name = kernel->symbols[symbol]};
+    fields_settle(fields);
+}
+
+static void print_each_field(FILE *file, const Fields *fields, const char *before, const char *after) {
+    for (int i = 0; i < fields->count; i++) print_field(file, fields, before, fields->items[i].name, after);
+}
+
+// What a kernel's C names start with. Those of a kernel named tl would be libtl's own, so it gains underscores until
+// its name is longer than any other of that form.
+static const char *prefix_of(const Header *header, int index, char buffer[static PREFIX_BYTES]) {
+    if (strcmp(header->kernels[index].name, "tl") != 0) return header->kernels[index].name;
+    const char *longest = "tl";
+    for (int i = 0; i < header->named_count; i++) {
+        const char *name = header->kernels[i].name;
+        if (!strncmp(name, "tl", 2) && !name[2 + strspn(name + 2, "_")] && strlen(name) > strlen(longest))
+            longest = name;
+    }
+    snprintf(buffer, PREFIX_BYTES, "%s_", longest);
+    return buffer;
+}
+
+static void print_struct(FILE *file, const KernelHeader *kernel, const char *prefix, const Use *uses,
+                         const Fields *fields) {
+    fprintf(file, "\ntypedef struct %s_arguments {\n", prefix);
     for (const TlParameter *it = kernel->parameters; it != kernel->parameters + kernel->parameter_count; it++) {
         bool is_tensor = it->rank != TL_SCALAR_RANK;
         fprintf(file, "    %s%s", it->role == TL_IN ? "const " : "", c_type(it));
-        print_field(file, is_tensor ? " *" : " ", it->name, ";");
+        print_field(file, fields, is_tensor ? " *" : " ", it->name, ";");
         if (is_tensor) fprintf(file, " // %s[%s]", tl_type_name(it->type), it->shape);
         fputc('\n', file);
     }
     for (Use use = AS_EXTENT; use != UNUSED; use--)
         for (int symbol = 0; symbol < kernel->symbol_count; symbol++)
             if (uses[symbol] == use)
-                print_field(file, "    int64_t ", kernel->symbols[symbol],
+                print_field(file, fields, "    int64_t ", kernel->symbols[symbol],
                             use == AS_STRIDE ? "; // in elements; 0 means dense\n" : ";\n");
-    fprintf(file, "} %s_arguments;\n", kernel->name);
+    fprintf(file, "} %s_arguments;\n", prefix);
 }
 
-static void print_launcher(FILE *file, const KernelHeader *kernel, const Use *uses, const char *owner, int index) {
+static void print_launcher(FILE *file, const KernelHeader *kernel, const char *prefix, const Use *uses,
+                           const Fields *fields, const char *owner, int index) {
     int count = kernel->parameter_count;
     fprintf(file,
             "\nstatic inline TlError *%s_launch(const %s_arguments *arguments, const TlLaunch *launch) {\n"
@@ -83,14 +96,14 @@ static void print_launcher(FILE *file, const KernelHeader *kernel, const Use *us
             "    TlArgument values[%d];\n"
             "    TlExtent extents[%d];\n"
             "    int named = 0;\n",
-            kernel->name, kernel->name, owner, index, count ? count : 1, kernel->symbol_count);
+            prefix, prefix, owner, index, count ? count : 1, kernel->symbol_count);
     for (int symbol = 0; symbol < kernel->symbol_count; symbol++) {
         if (uses[symbol] != AS_EXTENT && uses[symbol] != AS_STRIDE) continue;
         const char *name = kernel->symbols[symbol];
         fputs("    ", file);
-        if (uses[symbol] == AS_STRIDE) print_field(file, "if (arguments->", name, ") ");
+        if (uses[symbol] == AS_STRIDE) print_field(file, fields, "if (arguments->", name, ") ");
         fprintf(file, "extents[named].name = \"%s\", ", name);
-        print_field(file, "extents[named++].value = arguments->", name, ";\n");
+        print_field(file, fields, "extents[named++].value = arguments->", name, ";\n");
     }
     for (int i = 0; i < count; i++) {
         const TlParameter *it = &kernel->parameters[i];
@@ -98,7 +111,7 @@ static void print_launcher(FILE *file, const KernelHeader *kernel, const Use *us
         if (it->rank != TL_SCALAR_RANK)
             fputs(".type = TL_NO_TYPE;\n", file);
         else
-            print_field(file,
+            print_field(file, fields,
                         element_is_float(it->type) ? " = tl_real(arguments->" : " = tl_integer((int64_t)arguments->",
                         it->name, ");\n");
         if (it->rank == TL_SCALAR_RANK && it->type == TL_U64) fprintf(file, "    values[%d].type = TL_U64;\n", i);
@@ -107,7 +120,7 @@ static void print_launcher(FILE *file, const KernelHeader *kernel, const Use *us
     for (int i = 0; i < count; i++) {
         if (kernel->parameters[i].rank == TL_SCALAR_RANK) continue;
         fprintf(file, "    values[%d]", i);
-        print_field(file, ".data = (void *)arguments->", kernel->parameters[i].name, ";\n");
+        print_field(file, fields, ".data = (void *)arguments->", kernel->parameters[i].name, ";\n");
     }
     fprintf(file, "    return error ? error : tl_launch(kernel, values, %d, launch);\n}\n", count);
 }
@@ -127,7 +140,8 @@ static void print_string(FILE *file, const char *text) {
 
 void print_c_header(FILE *file, const TlModule *module) {
     const Header *header = &module->header;
-    const char *owner = header->named_count ? header->kernels[0].name : "empty";
+    char owner_buffer[PREFIX_BYTES], prefix_buffer[PREFIX_BYTES];
+    const char *owner = header->named_count ? prefix_of(header, 0, owner_buffer) : "empty";
     fprintf(file,
             "// Written by tlc " TL_VERSION ". Link with -ltl.\n"
             "#pragma once\n\n"
@@ -153,7 +167,14 @@ void print_c_header(FILE *file, const TlModule *module) {
     for (int i = 0; i < header->named_count; i++) {
         Use uses[MAX_SYMBOLS] = {UNUSED};
         find_uses(&header->kernels[i], uses);
-        print_struct(file, &header->kernels[i], uses);
-        print_launcher(file, &header->kernels[i], uses, owner, i);
+        Fields fields;
+        find_fields(&header->kernels[i], uses, &fields);
+        const char *prefix = prefix_of(header, i, prefix_buffer);
+        fputs("\n// A macro of the including file must not replace a field's name.\n", file);
+        print_each_field(file, &fields, "#pragma push_macro(\"", "\")\n");
+        print_each_field(file, &fields, "#undef ", "\n");
+        print_struct(file, &header->kernels[i], prefix, uses, &fields);
+        print_launcher(file, &header->kernels[i], prefix, uses, &fields, owner, i);
+        print_each_field(file, &fields, "#pragma pop_macro(\"", "\")\n");
     }
 }
