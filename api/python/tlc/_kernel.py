@@ -95,7 +95,8 @@ class Kernel(_core.Launcher):
         """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
         if self._source is None:
             raise ArgumentError(f"{self.name}: tuning needs .tl source, not PTX")
-        if _core.compile(self._source)[0] != self._code.ptx:  # the tuner reads the files again
+        (_, _, ptx, _), _ = _core.compile(self._source)
+        if ptx != self._code.ptx:  # the tuner reads the files again
             raise ArgumentError(f"{self.name}: its source has changed since it was loaded; load it again to tune it")
         tuning = Tuning()
         winners, tuning.seconds = self._tune(self._source, arguments, named, retune, tuning)
