@@ -8,7 +8,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 LDLIBS := -lm -ldl -pthread
 
-LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime runtime/sim api api/check))
+LIBRARY_SOURCES := $(wildcard $(addsuffix /*.c,lang parser ir ir/* backend backend/* runtime sim api api/*))
 GENERATED := $(BUILD)/parser/grammar.c $(BUILD)/parser/lexer.c
 TLC_SOURCES := $(wildcard cli/tlc*.c)
 TLRUN_SOURCES := $(wildcard cli/tlrun*.c)
@@ -110,7 +110,7 @@ test-sanitized:
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 BUILD=$(BUILD)/sanitized \
 	    tests/run $(or $(PATTERN),'^(unit|replay|script|assemble|error) |^simulate [^ ]*$$')
 
-source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser runtime tests) $(1))
+source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser python runtime sim tests) $(1))
 C_FILES = $(call source_files,-name '*.[ch]')
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(LIBRARY_SOURCES) $(wildcard cli/*.c))
 lint: lint-format lint-python $(TIDY_STAMPS)

@@ -16,7 +16,7 @@
 
 #include "api/check.h"
 #include "runtime/file.h"
-#include "runtime/sim/sim.h"
+#include "sim/sim.h"
 #include "tests/mutation/site.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)

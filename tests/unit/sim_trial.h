@@ -8,8 +8,8 @@
 #ifndef TL_TESTS_UNIT_SIM_TRIAL_H
 #define TL_TESTS_UNIT_SIM_TRIAL_H
 
-#include "runtime/sim/sim.h"
 #include "runtime/tensor_map.h"
+#include "sim/sim.h"
 
 #define COUNT(array) (int)(sizeof(array) / sizeof *(array))
 

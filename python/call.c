@@ -1,0 +1,284 @@
+// Every function here that returns false or NULL has set a Python exception.
+#include "python/call.h"
+
+#include "python/dlpack.h"
+#include "python/torch.h"
+
+PyObject *lenient_text(const char *text) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+static void raise_text(TlErrorKind kind, PyObject *text) {
+    PyObject *errors = text ? PyImport_ImportModule("tlc._errors") : NULL;
+    PyObject *type = errors ? PyObject_CallMethod(errors, "of_kind", "i", kind) : NULL;
+    if (type) PyErr_SetObject(type, text);
+    Py_XDECREF(type);
+    Py_XDECREF(errors);
+    Py_XDECREF(text);
+}
+
+PyObject *raise_error(TlError *error) {
+    raise_text(error->kind, lenient_text(error->message));
+    tl_error_free(error);
+    return NULL;
+}
+
+#define REFUSE(call, format, ...)                                                                                      \
+    (raise_text(TL_ERROR_ARGUMENT,                                                                                     \
+                PyUnicode_FromFormat("%s: " format, tl_kernel_name((call)->launcher->kernel), __VA_ARGS__)),           \
+     false)
+
+static const char *name_of(const Call *call, int index) {
+    return call->launcher->parameters[index].name;
+}
+
+// Restates the exception that is set, so that it names the parameter.
+static bool blame(const Call *call, const char *name) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) return false;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    (void)REFUSE(call, "%s cannot be used: %S", name, value ? value : type);
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+    return false;
+}
+
+// ---- One argument
+
+static bool read_number(PyObject *object, TlArgument *number) {
+    if (!PyIndex_Check(object)) {
+        *number = tl_real(PyFloat_AsDouble(object));
+        return !PyErr_Occurred();
+    }
+    int overflow;
+    *number = tl_integer(PyLong_AsLongLongAndOverflow(object, &overflow));
+    if (overflow) {
+        PyObject *integer = PyNumber_Index(object);
+        number->type = TL_U64;
+        if (integer) number->integer = (int64_t)PyLong_AsUnsignedLongLong(integer);
+        Py_XDECREF(integer);
+    }
+    return !PyErr_Occurred();
+}
+
+static TlType type_from_dlpack(const DlpackTensor *tensor) {
+    static const TlType types[][4] = {
+        [DLPACK_INT] = {TL_S8, TL_S16, TL_S32, TL_S64},
+        [DLPACK_UINT] = {TL_U8, TL_U16, TL_U32, TL_U64},
+        [DLPACK_FLOAT] = {TL_NO_TYPE, TL_F16, TL_F32, TL_F64},
+        [DLPACK_BFLOAT] = {TL_NO_TYPE, TL_BF16},
+        [DLPACK_BOOL] = {TL_BOOL},
+        [DLPACK_E4M3] = {TL_E4M3},
+        [DLPACK_E5M2] = {TL_E5M2},
+    };
+    for (int width = 0; width < 4 && tensor->lanes == 1 && tensor->type_code <= DLPACK_E5M2; width++)
+        if (tensor->type_bits == 8 << width) return types[tensor->type_code][width];
+    return TL_NO_TYPE;
+}
+
+// The quick way, for the common case. Returns false, with no exception, where the framework must be asked instead.
+static bool describe_through_dlpack(const Call *call, const DlpackExchange *exchange, int index, TlArgument *array,
+                                    int *device) {
+    DlpackTensor tensor;
+    // DLPack has no word for PyTorch's lazily negated views.
+    PyObject *negated = PyObject_CallMethodObjArgs(call->objects[index], call->launcher->is_neg, NULL);
+    Py_XDECREF(negated);
+    if (negated != Py_False || exchange->describe(call->objects[index], &tensor)) {
+        PyErr_Clear();
+        return false;
+    }
+    *array = tl_tensor(tensor.data, type_from_dlpack(&tensor), tensor.rank, tensor.shape, tensor.strides);
+    *device = tensor.device_kind == DLPACK_CUDA ? tensor.device : ON_HOST;
+    return array->type && !tensor.byte_offset && tensor.device_kind <= DLPACK_PINNED;
+}
+
+static bool describe_through_python(const Call *call, PyObject *framework, int index, bool written, TlArgument *array,
+                                    int *device) {
+    PyObject *description = PyObject_CallMethod(framework, "describe", "Oi", call->objects[index], written);
+    PyObject *shape, *strides;
+    unsigned long long address;
+    const char *type;
+    if (description && PyArg_ParseTuple(description, "KsOOi", &address, &type, &shape, &strides, device)) {
+        *array = (TlArgument){tl_type_named(type), (int)PyTuple_Size(shape), .data = (void *)(uintptr_t)address};
+        for (int mode = 0; mode < array->rank && mode < TL_MAX_RANK; mode++) {
+            array->shape[mode] = PyLong_AsLongLong(PyTuple_GetItem(shape, mode));
+            array->strides[mode] = PyLong_AsLongLong(PyTuple_GetItem(strides, mode));
+        }
+    }
+    Py_XDECREF(description);
+    return !PyErr_Occurred();
+}
+
+static const DlpackExchange *exchange_in(PyObject *capsule) {
+    if (!PyCapsule_IsValid(capsule, DLPACK_EXCHANGE_CAPSULE)) return NULL;
+    const DlpackExchange *exchange = PyCapsule_GetPointer(capsule, DLPACK_EXCHANGE_CAPSULE);
+    return exchange->major == DLPACK_VERSION && exchange->describe ? exchange : NULL;
+}
+
+static const char *place_text(int device, char text[static 32]) {
+    snprintf(text, 32, device == ON_HOST ? "the CPU" : "GPU %d", device);
+    return text;
+}
+
+// `written` is false for an array that was allocated here, which may be written whatever its framework says.
+static bool read_argument(Call *call, int index, bool written) {
+    PyObject *row = PyObject_GetItem(call->launcher->frameworks, (PyObject *)Py_TYPE(call->objects[index]));
+    if (!row) return false;
+    Py_DECREF(row); // the table keeps it
+    TlArgument *argument = &call->arguments[index];
+    if (row == Py_None) {
+        if (call->launcher->parameters[index].rank != TL_SCALAR_RANK)
+            return REFUSE(call, "%s must be a PyTorch, CuPy, JAX or NumPy array, not %S", name_of(call, index),
+                          Py_TYPE(call->objects[index]));
+        return read_number(call->objects[index], argument) || blame(call, name_of(call, index));
+    }
+    PyObject *framework = PyTuple_GetItem(row, 0);
+    const DlpackExchange *exchange = exchange_in(PyTuple_GetItem(row, 1));
+    PyObject *torch_hooks = PyTuple_GetItem(row, 2);
+    if (torch_hooks != Py_None) {
+        call->torch_hooks = torch_hooks;
+        if (!call->torch_arguments && !torch_check_tracers(call)) return false;
+        call->torch_arguments |= UINT64_C(1) << index;
+        call->torch_written |= (uint64_t)written << index;
+    }
+    int device = ON_HOST;
+    if (!(exchange && describe_through_dlpack(call, exchange, index, argument, &device)) &&
+        !describe_through_python(call, framework, index, written, argument, &device))
+        return blame(call, name_of(call, index));
+    if (call->first < 0) {
+        call->first = index;
+        call->device = device;
+        call->framework = framework;
+        call->exchange = exchange;
+    }
+    char here[32], there[32];
+    if (device != call->device)
+        return REFUSE(call, "%s is on %s, but %s is on %s", name_of(call, index), place_text(device, here),
+                      name_of(call, call->first), place_text(call->device, there));
+    if (device != ON_HOST && framework != call->framework)
+        return REFUSE(call, "%s and %s belong to different frameworks, whose streams are not ordered",
+                      name_of(call, index), name_of(call, call->first));
+    return true;
+}
+
+// ---- All of them
+
+typedef struct NamedExtents {
+    TlExtent items[TL_MAX_PARAMETERS];
+    int count;
+} NamedExtents;
+
+static void keep(Call *call, int index, PyObject *object) {
+    if (object != Py_None) call->objects[index] = Py_NewRef(object);
+}
+
+static bool read_keyword(Call *call, PyObject *key, PyObject *value, Py_ssize_t positional, NamedExtents *extents) {
+    const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
+    if (!name) return false;
+    for (int i = 0; i < call->launcher->count; i++) {
+        if (strcmp(name, name_of(call, i)) != 0) continue;
+        if (i < positional) return REFUSE(call, "%s is given twice", name);
+        keep(call, i, value);
+        return true;
+    }
+    if (extents->count == TL_MAX_PARAMETERS || !PyLong_Check(value))
+        return REFUSE(call, "no parameter is named %s", name);
+    extents->items[extents->count++] = (TlExtent){name, PyLong_AsLongLong(value)};
+    return !PyErr_Occurred() || blame(call, name);
+}
+
+static PyObject *tuple_of(const int64_t *numbers, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; i < count && tuple; i++) PyTuple_SetItem(tuple, i, PyLong_FromLongLong(numbers[i]));
+    return tuple;
+}
+
+static bool allocate_output(Call *call, int index) {
+    if (call->first < 0)
+        return REFUSE(call, "%s must be passed, since no other array says where to allocate it", name_of(call, index));
+    TlArgument tensor = tl_packed(&call->arguments[index]);
+    call->objects[index] =
+        PyObject_CallMethod(call->framework, "allocate", "OsNN", call->objects[call->first], tl_type_name(tensor.type),
+                            tuple_of(tensor.shape, tensor.rank), tuple_of(tensor.strides, tensor.rank));
+    return call->objects[index] && read_argument(call, index, false);
+}
+
+static bool fill_gaps(Call *call, const NamedExtents *extents) {
+    const Launcher *launcher = call->launcher;
+    for (int i = 0; i < launcher->count; i++) {
+        TlRole role = launcher->parameters[i].role;
+        if (!call->objects[i] && role != TL_OUT) return REFUSE(call, "%s is missing", name_of(call, i));
+    }
+    TlError *error = tl_infer(launcher->kernel, call->arguments, launcher->count, extents->items, extents->count);
+    if (error) return raise_error(error);
+    for (int i = 0; i < launcher->count; i++)
+        if (!call->objects[i] && !allocate_output(call, i)) return false;
+    return true;
+}
+
+static bool find_stream(Call *call) {
+    call->launch.device = TL_GPU(call->device);
+    if (call->exchange) return !call->exchange->current_stream(DLPACK_CUDA, call->device, &call->launch.stream);
+    PyObject *stream = PyObject_CallMethod(call->framework, "stream", "i", call->device);
+    call->launch.wait = stream == Py_None;
+    if (stream && stream != Py_None) call->launch.stream = PyLong_AsVoidPtr(stream);
+    Py_XDECREF(stream);
+    return !PyErr_Occurred();
+}
+
+bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords) {
+    call->launcher = launcher;
+    call->first = -1;
+    call->device = ON_HOST;
+    call->launch = (TlLaunch){0};
+    call->scratch = call->torch_hooks = NULL;
+    call->torch_arguments = call->torch_written = 0;
+    call->torch_is_watching = false;
+    memset(call->objects, 0, (size_t)launcher->count * sizeof *call->objects);
+    Py_ssize_t given = PyTuple_Size(positional), position = 0;
+    if (given > launcher->count) return REFUSE(call, "takes %d arguments, not %zd", launcher->count, given);
+    for (int i = 0; i < given; i++) keep(call, i, PyTuple_GetItem(positional, i));
+    NamedExtents extents;
+    extents.count = 0;
+    for (PyObject *key, *value; keywords && PyDict_Next(keywords, &position, &key, &value);)
+        if (!read_keyword(call, key, value, given, &extents)) return false;
+
+    bool complete = extents.count == 0;
+    for (int i = 0; i < launcher->count; i++) {
+        TlRole role = launcher->parameters[i].role;
+        call->arguments[i].type = TL_NO_TYPE;
+        complete &= call->objects[i] != NULL;
+        if (call->objects[i] && !read_argument(call, i, role == TL_OUT || role == TL_INOUT)) return false;
+    }
+    return (complete || fill_gaps(call, &extents)) && (call->device == ON_HOST || find_stream(call));
+}
+
+void call_close(Call *call) {
+    for (int i = 0; i < call->launcher->count; i++) Py_XDECREF(call->objects[i]);
+    Py_XDECREF(call->scratch);
+}
+
+bool call_allocate_scratch(void *user, size_t bytes, void **memory) {
+    Call *call = user;
+    PyGILState_STATE state = PyGILState_Ensure();
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear(); // a larger request failed
+    if (!PyErr_Occurred())
+        call->scratch =
+            PyObject_CallMethod(call->framework, "scratch", "On", call->objects[call->first], (Py_ssize_t)bytes);
+    if (call->scratch) *memory = PyLong_AsVoidPtr(PyTuple_GetItem(call->scratch, 1));
+    bool done = !PyErr_Occurred();
+    PyGILState_Release(state);
+    return done;
+}
+
+PyObject *call_results(const Call *call) {
+    PyObject *outputs[TL_MAX_PARAMETERS];
+    int count = 0;
+    for (int i = 0; i < call->launcher->count; i++)
+        if (call->launcher->parameters[i].role == TL_OUT) outputs[count++] = call->objects[i];
+    if (count <= 1) return Py_NewRef(count ? outputs[0] : Py_None);
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; i < count && tuple; i++) PyTuple_SetItem(tuple, i, Py_NewRef(outputs[i]));
+    return tuple;
+}

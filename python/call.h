@@ -1,0 +1,53 @@
+// A Python call of a kernel, turned into what libtl takes. What differs between frameworks is in tlc/_frameworks.py.
+#ifndef TL_PYTHON_CALL_H
+#define TL_PYTHON_CALL_H
+
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include "runtime/tl.h"
+
+typedef struct Launcher {
+    PyObject base;
+    PyObject *code; // the capsule that owns the module
+    TlKernel *kernel;
+    const TlParameter *parameters;
+    int count;
+    PyObject *frameworks;             // the FrameworkTable of tlc/_frameworks.py
+    PyObject *is_neg, *requires_grad; // names of attributes
+    bool ran_on_gpu;
+} Launcher;
+
+enum { ON_HOST = -1 };
+
+typedef struct Call {
+    Launcher *launcher;
+    PyObject *objects[TL_MAX_PARAMETERS]; // owned
+    TlArgument arguments[TL_MAX_PARAMETERS];
+    // The first array settles where the kernel runs.
+    int first; // negative if there is none
+    int device;
+    PyObject *framework; // borrowed from the launcher's table
+    const struct DlpackExchange *exchange;
+    TlLaunch launch;
+    PyObject *scratch;                       // owned; what Framework.scratch returned
+    PyObject *torch_hooks;                   // borrowed; NULL if no argument is PyTorch's
+    uint64_t torch_arguments, torch_written; // a bit for each parameter; `written` leaves out those allocated here
+    bool torch_is_watching;                  // a dispatch mode or forward differentiation is on
+} Call;
+
+// Reads the arguments, and allocates the `out` tensors that were left out. Call call_close either way.
+bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords);
+void call_close(Call *call);
+
+// A TlLaunch's allocate_scratch, whose `user` is the Call. It takes the interpreter's lock, and leaves the framework's
+// exception set if it fails.
+bool call_allocate_scratch(void *user, size_t bytes, void **memory);
+
+PyObject *call_results(const Call *call); // None, the only `out` tensor, or a tuple of them
+
+// Sets the exception that matches the error, frees the error, and returns NULL.
+PyObject *raise_error(TlError *error);
+PyObject *lenient_text(const char *text); // messages quote the user's files, which need not be UTF-8
+
+#endif

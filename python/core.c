@@ -1,0 +1,312 @@
+// tlc._core: libtl for Python, within the limited API. tlc/_core.pyi lists what it offers. The interpreter's lock is
+// let go around every call that can take long.
+#include "python/call.h"
+
+#include "api/show.h"
+#include "api/tune.h"
+#include "python/torch.h"
+#include "runtime/module.h"
+
+static const char code_name[] = "tlc code";
+
+// ---- Sources and modules
+
+// The caller frees the array, whether or not this succeeds.
+static bool read_texts(PyObject *tuple, const char *const **array, int *count) {
+    *count = (int)PyTuple_Size(tuple);
+    const char **texts = calloc((size_t)*count + 1, sizeof *texts);
+    *array = texts;
+    if (!texts) return PyErr_NoMemory();
+    for (int i = 0; i < *count; i++)
+        if (!PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &texts[i])) return false;
+    return true;
+}
+
+// `object` is (path as bytes, text or None, defines, arch or None). The caller frees the source's `defines`.
+static bool read_source(PyObject *object, TlSource *source) {
+    PyObject *defines;
+    *source = (TlSource){0};
+    return PyArg_ParseTuple(object, "yzO!z", &source->path, &source->text, &PyTuple_Type, &defines, &source->arch) &&
+           read_texts(defines, &source->defines, &source->define_count);
+}
+
+static void free_code(PyObject *code) {
+    tl_free(PyCapsule_GetPointer(code, code_name));
+}
+
+// Takes over the module.
+static PyObject *code_of(TlModule *module) {
+    return Py_BuildValue("NiNO", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module),
+                         lenient_text(tl_ptx(module)), module->next_variant ? Py_True : Py_False);
+}
+
+static PyObject *warnings_of(const TlModule *module) {
+    int count = 0;
+    while (tl_warning_at(module, count)) count++;
+    PyObject *warnings = PyTuple_New(count);
+    for (int i = 0; i < count && warnings; i++) PyTuple_SetItem(warnings, i, lenient_text(tl_warning_at(module, i)));
+    return warnings;
+}
+
+static PyObject *core_compile(PyObject *self, PyObject *object) {
+    (void)self;
+    TlSource source;
+    PyObject *result = NULL;
+    if (read_source(object, &source)) {
+        TlModule *module;
+        PyThreadState *thread = PyEval_SaveThread();
+        TlError *error = tl_compile(&source, &module);
+        PyEval_RestoreThread(thread);
+        result = error ? raise_error(error) : Py_BuildValue("NN", code_of(module), warnings_of(module));
+    }
+    free((void *)source.defines);
+    return result;
+}
+
+static PyObject *core_load(PyObject *self, PyObject *text) {
+    (void)self;
+    const char *ptx;
+    if (!PyArg_Parse(text, "s", &ptx)) return NULL;
+    TlModule *module;
+    TlError *error = tl_load(ptx, &module);
+    if (error) return raise_error(error);
+    return code_of(module);
+}
+
+static PyObject *core_draw(PyObject *self, PyObject *arguments) {
+    (void)self;
+    PyObject *file, *expressions, *result = NULL;
+    TlSource source = {0};
+    TlDrawing drawing = {0};
+    int by_bank, format;
+    if (PyArg_ParseTuple(arguments, "OO!pzzi", &file, &PyTuple_Type, &expressions, &by_bank, &drawing.type,
+                         &drawing.memory, &format) &&
+        read_texts(expressions, &drawing.expressions, &drawing.expression_count) &&
+        (file == Py_None || read_source(file, &source))) {
+        drawing.source = source.path ? &source : NULL;
+        drawing.by_bank = by_bank;
+        drawing.format = format;
+        char *text;
+        TlError *error = tl_show(&drawing, &text);
+        result = error ? raise_error(error) : lenient_text(text);
+        free(text);
+    }
+    free((void *)source.defines);
+    free((void *)drawing.expressions);
+    return result;
+}
+
+// ---- Launchers
+
+static PyObject *launcher_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *code, *frameworks;
+    int index;
+    if (!PyArg_ParseTuple(arguments, "OiO", &code, &index, &frameworks)) return NULL;
+    const TlModule *module = PyCapsule_GetPointer(code, code_name);
+    if (!module) return NULL;
+    TlKernel *kernel = tl_kernel_at(module, index);
+    if (!kernel) return PyErr_Format(PyExc_IndexError, "there is no kernel %d", index);
+    Launcher *launcher = (Launcher *)PyType_GenericAlloc(type, 0);
+    if (!launcher) return NULL;
+    launcher->code = Py_NewRef(code);
+    launcher->kernel = kernel;
+    launcher->parameters = tl_parameters(kernel, &launcher->count);
+    launcher->frameworks = Py_NewRef(frameworks);
+    launcher->is_neg = PyUnicode_InternFromString("is_neg");
+    launcher->requires_grad = PyUnicode_InternFromString("requires_grad");
+    if (!launcher->is_neg || !launcher->requires_grad) Py_CLEAR(launcher);
+    return (PyObject *)launcher;
+}
+
+static void launcher_free(PyObject *self) {
+    Launcher *launcher = (Launcher *)self;
+    PyTypeObject *type = Py_TYPE(self);
+    Py_DECREF(launcher->code);
+    Py_DECREF(launcher->frameworks);
+    Py_XDECREF(launcher->is_neg);
+    Py_XDECREF(launcher->requires_grad);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static PyObject *launcher_signature(PyObject *self, PyObject *unused) {
+    (void)unused;
+    static const char *const roles[] = {"in", "out", "inout", "scalar", "extent"};
+    const Launcher *launcher = (Launcher *)self;
+    PyObject *rows = PyTuple_New(launcher->count);
+    for (int i = 0; i < launcher->count && rows; i++) {
+        const TlParameter *it = &launcher->parameters[i];
+        PyTuple_SetItem(
+            rows, i, Py_BuildValue("sssss", it->name, roles[it->role], tl_type_name(it->type), it->shape, it->strides));
+    }
+    return Py_BuildValue("sN", tl_kernel_name(launcher->kernel), rows);
+}
+
+// A CUDA graph may go on using the code, and unloading it in the middle of a capture would end that capture. So
+// Python is told, once, to keep it for good.
+static bool keep_loaded(Launcher *launcher) {
+    if (launcher->ran_on_gpu) return true;
+    PyObject *result = PyObject_CallMethod((PyObject *)launcher, "_keep_loaded", NULL);
+    launcher->ran_on_gpu = result != NULL;
+    Py_XDECREF(result);
+    return launcher->ran_on_gpu;
+}
+
+static void print_text(void *user, const char *text) {
+    (void)user;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PySys_FormatStdout("%s", text);
+    PyGILState_Release(state);
+}
+
+static PyObject *run(Call *call) {
+    Launcher *launcher = call->launcher;
+    if (call->device != ON_HOST && !keep_loaded(launcher)) return NULL;
+    // PyTorch may refuse a write, so it is told before anything is written.
+    if (call->torch_hooks && !torch_announce_writes(call)) return NULL;
+    call->launch.allocate_scratch = call_allocate_scratch;
+    call->launch.user = call;
+    PyThreadState *thread = PyEval_SaveThread();
+    TlError *error =
+        call->device == ON_HOST
+            ? tl_simulate(launcher->kernel, call->arguments, launcher->count, &(TlSimulation){.on_print = print_text})
+            : tl_launch(launcher->kernel, call->arguments, launcher->count, &call->launch);
+    PyEval_RestoreThread(thread);
+    // The framework's own exception says best that it has no memory, unless the launch did without.
+    if (PyErr_Occurred()) {
+        tl_error_free(error);
+        if (error || !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+        PyErr_Clear();
+    }
+    return error ? raise_error(error) : call_results(call);
+}
+
+static PyObject *launcher_call(PyObject *self, PyObject *positional, PyObject *keywords) {
+    Call call;
+    PyObject *result = call_open(&call, (Launcher *)self, positional, keywords) ? run(&call) : NULL;
+    call_close(&call);
+    return result;
+}
+
+static PyObject *launcher_outputs(PyObject *self, PyObject *positional, PyObject *keywords) {
+    Call call;
+    PyObject *result = call_open(&call, (Launcher *)self, positional, keywords) ? call_results(&call) : NULL;
+    call_close(&call);
+    return result;
+}
+
+static PyObject *launcher_time(PyObject *self, PyObject *positional, PyObject *keywords) {
+    Launcher *launcher = (Launcher *)self;
+    Call call;
+    PyObject *result = NULL;
+    if (call_open(&call, launcher, positional, keywords) && keep_loaded(launcher)) {
+        TlTiming timing = {0};
+        call.launch.wait = false;
+        PyThreadState *thread = PyEval_SaveThread();
+        TlError *error = tl_time(launcher->kernel, call.arguments, launcher->count, &call.launch, &timing);
+        PyEval_RestoreThread(thread);
+        result = error ? raise_error(error) : PyFloat_FromDouble(timing.median_seconds);
+    }
+    call_close(&call);
+    return result;
+}
+
+// ---- Tuning
+
+typedef struct Listener {
+    PyObject *object;
+    PyThreadState *thread;
+} Listener;
+
+// The tuner cannot be stopped, so an exception that the listener raises stays set until it has ended.
+static void tell(Listener *listener, const char *method, const char *format, ...) {
+    PyEval_RestoreThread(listener->thread);
+    if (!PyErr_Occurred()) {
+        va_list values;
+        va_start(values, format);
+        PyObject *arguments = Py_VaBuildValue(format, values);
+        va_end(values);
+        if (arguments) Py_XDECREF(PyObject_CallMethod(listener->object, method, "N", arguments));
+    }
+    listener->thread = PyEval_SaveThread();
+}
+
+static void tell_progress(void *user, const char *stage, int done, int total) {
+    tell(user, "progress", "sii", stage, done, total);
+}
+
+static void tell_candidate(void *user, const char *defines, double seconds, const char *why_dropped) {
+    tell(user, "candidate", "ydy", defines, seconds, why_dropped);
+}
+
+static PyObject *tune(const Call *call, TuneRequest *request, Listener *listener) {
+    request->kernel = tl_kernel_name(call->launcher->kernel);
+    request->arguments = call->arguments;
+    request->count = call->launcher->count;
+    request->launch = (TlLaunch){call->launch.stream, .device = call->launch.device};
+    Tuned tuned;
+    listener->thread = PyEval_SaveThread();
+    TlError *error = tune_kernel(request, &tuned);
+    PyEval_RestoreThread(listener->thread);
+    PyObject *defines = NULL;
+    if (PyErr_Occurred())
+        tl_error_free(error);
+    else
+        defines = error ? raise_error(error) : PyTuple_New(tuned.define_count);
+    for (int i = 0; i < tuned.define_count && defines; i++) PyTuple_SetItem(defines, i, lenient_text(tuned.defines[i]));
+    PyObject *result = defines ? Py_BuildValue("Nd", defines, tuned.seconds) : NULL;
+    tuned_free(&tuned);
+    return result;
+}
+
+static PyObject *launcher_tune(PyObject *self, PyObject *arguments) {
+    PyObject *source, *positional, *keywords, *result = NULL;
+    Listener listener;
+    int again;
+    if (!PyArg_ParseTuple(arguments, "OO!O!pO", &source, &PyTuple_Type, &positional, &PyDict_Type, &keywords, &again,
+                          &listener.object))
+        return NULL;
+    TuneRequest request = {
+        .ignore_cache = again, .on_progress = tell_progress, .on_candidate = tell_candidate, .user = &listener};
+    Call call;
+    if (call_open(&call, (Launcher *)self, positional, keywords) && read_source(source, &request.source))
+        result = tune(&call, &request, &listener);
+    free((void *)request.source.defines);
+    call_close(&call);
+    return result;
+}
+
+// ---- The module
+
+static int add_members(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"_signature", launcher_signature, METH_NOARGS, NULL},
+        {"_outputs", (PyCFunction)(void (*)(void))launcher_outputs, METH_VARARGS | METH_KEYWORDS, NULL},
+        {"time", (PyCFunction)(void (*)(void))launcher_time, METH_VARARGS | METH_KEYWORDS,
+         "The median seconds of one launch on the GPU, measured on copies of these arguments."},
+        {"_tune", launcher_tune, METH_VARARGS, NULL},
+        {0},
+    };
+    static PyType_Slot slots[] = {{Py_tp_new, launcher_new},
+                                  {Py_tp_dealloc, launcher_free},
+                                  {Py_tp_call, launcher_call},
+                                  {Py_tp_methods, methods},
+                                  {0}};
+    static PyType_Spec spec = {"tlc._core.Launcher", sizeof(Launcher), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                               slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    int status = PyModule_AddObjectRef(module, "Launcher", type);
+    Py_XDECREF(type);
+    return status ? status : PyModule_AddStringConstant(module, "VERSION", TL_VERSION);
+}
+
+__attribute__((visibility("default"))) PyObject *PyInit__core(void) {
+    static PyMethodDef functions[] = {{"compile", core_compile, METH_O, NULL},
+                                      {"load", core_load, METH_O, NULL},
+                                      {"draw", core_draw, METH_VARARGS, NULL},
+                                      {0}};
+    static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_members}, {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tlc._core", .m_methods = functions, .m_slots = slots};
+    return PyModuleDef_Init(&definition);
+}

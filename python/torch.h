@@ -1,0 +1,15 @@
+// What PyTorch must be asked and told at each launch. The rare cases are in tlc/_torch.py.
+#ifndef TL_PYTHON_TORCH_H
+#define TL_PYTHON_TORCH_H
+
+#include "python/call.h"
+
+// Both return false with a Python exception set, and need the call's `torch_hooks`.
+
+// Refuses a call that a tracer would miss.
+bool torch_check_tracers(Call *call);
+
+// Raises the version counters of the tensors that the caller gave to be written, and lets autograd know of the results.
+bool torch_announce_writes(const Call *call);
+
+#endif
