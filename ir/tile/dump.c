@@ -3,8 +3,6 @@
 #include "ir/tile/dump.h"
 #include "ir/tile/walk.h"
 
-static const char *const space_names[] = {
-    [SPACE_GLOBAL] = "global", [SPACE_SHARED] = "shared", [SPACE_REGISTER] = "reg"};
 static const char *const role_names[] = {
     [ROLE_IN] = "in", [ROLE_OUT] = "out", [ROLE_INOUT] = "inout", [ROLE_SCRATCH] = "scratch", [ROLE_ZEROED] = "zeroed"};
 static const char *const stmt_names[] = {
@@ -30,7 +28,7 @@ static void put_name(Text *text, const Tensor *tensor) {
 }
 
 static void put_tensor(Text *text, const Tensor *tensor) {
-    text_put(text, tensor->space == SPACE_GLOBAL ? role_names[tensor->role] : space_names[tensor->space]);
+    text_put(text, tensor->space == SPACE_GLOBAL ? role_names[tensor->role] : spaces[tensor->space].keyword);
     put_name(text, tensor);
     text_printf(text, ": %s", type_name(tensor->type));
     put_exprs(text, "[", tensor->rank, tensor->extents, "]");

@@ -4,6 +4,7 @@
 #define TL_IR_TILE_TENSOR_H
 
 #include "ir/machine/machine.h"
+#include "ir/machine/space.h"
 #include "ir/machine/tiled.h"
 #include "ir/scalar/expr.h"
 
@@ -126,6 +127,11 @@ void add_view_leaves(Exprs *x, ExprList *leaves, const View *view, unsigned uses
 
 static inline bool in_registers(const View *view) {
     return view->tensor->space == SPACE_REGISTER;
+}
+
+// Whether threads load and store its elements by address.
+static inline bool in_memory(const View *view) {
+    return space_is_memory(view->tensor->space);
 }
 
 #endif
