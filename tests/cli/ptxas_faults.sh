@@ -36,3 +36,6 @@ grep -q cache_hint "$SCRATCH/streamed.ptx"
 # A turn that ends with a lone f64 atom's product reads its result.
 "$TLC" tests/kernels/hazards/lone_f64_atom.tl --arch sm_90 -o "$SCRATCH/lone.ptx"
 grep -q 'add.rn.f64.*0d8000000000000000' "$SCRATCH/lone.ptx"
+
+# The reproducers are right as PTX.
+for file in tests/gpu/ptxas_faults/*.ptx; do "$TLRUN" "$file" --device cpu Y="$SCRATCH/Y.npy"; done
