@@ -57,19 +57,19 @@ static TlError *compile_for(const TlSource *source, const TlGpu *gpu, TlModule *
 }
 
 // A GPU that the source does not compile for gets no code of its own, and a launch there says what it lacks.
-static TlError *add_variant(const TlSource *source, const TlGpu *gpu, TlModule *module) {
-    TlModule *variant = NULL;
-    TlError *error = compile_for(source, gpu, &variant);
+static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, TlModule *module) {
+    TlModule *sibling = NULL;
+    TlError *error = compile_for(source, gpu, &sibling);
     if (error) {
-        tl_free(variant);
+        tl_free(sibling);
         if (error->kind != TL_ERROR_COMPILE) return error;
         tl_error_free(error);
         return NULL;
     }
-    variant->capability = gpu->capability;
-    variant->next_variant = module->next_variant;
-    module->next_variant = variant;
-    for (int i = 0; i < variant->warning_count; i++) TRY(add_warning(module, variant->warnings[i]));
+    sibling->capability = gpu->capability;
+    sibling->next_sibling = module->next_sibling;
+    module->next_sibling = sibling;
+    for (int i = 0; i < sibling->warning_count; i++) TRY(add_warning(module, sibling->warnings[i]));
     return NULL;
 }
 
@@ -87,7 +87,7 @@ static TlError *compile_for_machine(const TlSource *source, TlModule **module) {
     TRY(driver_count_gpus(&count));
     for (int ordinal = 0; ordinal < count; ordinal++) {
         TRY(tl_describe_gpu(TL_GPU(ordinal), &gpu));
-        if (!module_variant(*module, gpu.capability)) TRY(add_variant(source, &gpu, *module));
+        if (!module_for_capability(*module, gpu.capability)) TRY(add_sibling(source, &gpu, *module));
     }
     return NULL;
 }

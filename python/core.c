@@ -36,8 +36,13 @@ static void free_code(PyObject *code) {
 
 // Takes over the module.
 static PyObject *code_of(TlModule *module) {
-    return Py_BuildValue("NiNO", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module),
-                         lenient_text(tl_ptx(module)), module->next_variant ? Py_True : Py_False);
+    int count = 0;
+    for (const TlModule *it = module; it; it = it->next_sibling) count++;
+    PyObject *texts = PyTuple_New(count);
+    const TlModule *sibling = module;
+    for (int i = 0; i < count && texts; i++, sibling = sibling->next_sibling)
+        PyTuple_SetItem(texts, i, lenient_text(tl_ptx(sibling)));
+    return Py_BuildValue("NiN", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module), texts);
 }
 
 static PyObject *warnings_of(const TlModule *module) {

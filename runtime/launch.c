@@ -244,23 +244,23 @@ static TlError *submit(const Call *call) {
 }
 
 // Replaces the kernel by the one that was compiled for the GPU of this launch, if there is such a one.
-static TlError *choose_variant(TlKernel **kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
+static TlError *choose_for_gpu(TlKernel **kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
     const TlModule *module = (*kernel)->module;
     Call call = {.kernel = *kernel, .arguments = arguments, .count = count, .launch = launch};
     pthread_mutex_lock(&call.kernel->lock);
     TlError *error = enter_context(&call);
     pthread_mutex_unlock(&call.kernel->lock);
     if (call.pushed_context) driver_leave(&call.kernel->gpu->driver, true);
-    const TlModule *variant = error ? NULL : module_variant(module, call.residence->gpu.capability);
+    const TlModule *sibling = error ? NULL : module_for_capability(module, call.residence->gpu.capability);
     // A module's own copying kernels come after its named ones, and run where that module does.
-    TlKernel *twin = variant ? tl_kernel_at(variant, (int)(*kernel - module->kernels)) : NULL;
+    TlKernel *twin = sibling ? tl_kernel_at(sibling, (int)(*kernel - module->kernels)) : NULL;
     if (twin) *kernel = twin;
     return error;
 }
 
 TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
     static const TlLaunch defaults;
-    if (kernel->module->next_variant) TRY(choose_variant(&kernel, arguments, count, launch ? launch : &defaults));
+    if (kernel->module->next_sibling) TRY(choose_for_gpu(&kernel, arguments, count, launch ? launch : &defaults));
     _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];
     Call call = {kernel, arguments, count, launch ? launch : &defaults, .parameters = parameters};
     pthread_mutex_lock(&kernel->lock);

@@ -42,7 +42,7 @@ TlError *tl_load_file(const char *path, TlModule **module) {
 
 void tl_free(TlModule *module) {
     if (!module) return;
-    tl_free(module->next_variant);
+    tl_free(module->next_sibling);
     for (int index = 0; index < module->header.kernel_count; index++) {
         TlKernel *kernel = &module->kernels[index];
         if (kernel->gpu) kernel->free_gpu(kernel->gpu);
@@ -57,8 +57,8 @@ void tl_free(TlModule *module) {
     free(module);
 }
 
-const TlModule *module_variant(const TlModule *module, int capability) {
-    while (module && module->capability != capability) module = module->next_variant;
+const TlModule *module_for_capability(const TlModule *module, int capability) {
+    while (module && module->capability != capability) module = module->next_sibling;
     return module;
 }
 

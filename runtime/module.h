@@ -26,13 +26,13 @@ struct TlModule {
     // Where a machine's GPUs differ, tl_compile chains one module for each capability. The first owns the others, and
     // is the one that the caller sees.
     int capability; // of the GPU that it was compiled for, or 0
-    TlModule *next_variant;
+    TlModule *next_sibling;
 };
 
 // Takes over `ptx`, which came from malloc. `path` is for messages.
 TlError *module_adopt(char *ptx, const char *path, TlModule **module);
 
-const TlModule *module_variant(const TlModule *module, int capability); // NULL if none was compiled for it
+const TlModule *module_for_capability(const TlModule *module, int capability); // NULL if none was compiled for it
 
 // The module's text with every other entry blanked, since a device's load time grows with the text. Lines keep their
 // numbers. The caller frees it; NULL if there is no memory.

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 from typing_extensions import Self
 
 _Source: TypeAlias = tuple[bytes, str | None, tuple[str, ...], str | None]  # path, text, defines, arch
-_Loaded: TypeAlias = tuple[object, int, str, bool]  # the code, its kernel count, its PTX, whether other GPUs have theirs
+_Loaded: TypeAlias = tuple[object, int, tuple[str, ...]]  # the code, its kernel count, its PTX for each kind of GPU
 
 VERSION: str
 

@@ -41,11 +41,11 @@ class Parameter:
 class Code:
     """Loaded PTX. Equal texts share one, so that the driver compiles each only once."""
 
-    loaded: ClassVar[weakref.WeakValueDictionary[tuple[str, bool], Code]] = weakref.WeakValueDictionary()
+    loaded: ClassVar[weakref.WeakValueDictionary[tuple[str, ...], Code]] = weakref.WeakValueDictionary()
     ran_on_gpu: ClassVar[set[Code]] = set()
 
-    def __init__(self, handle: object, kernel_count: int, ptx: str) -> None:
-        self.handle, self.kernel_count, self.ptx = handle, kernel_count, ptx
+    def __init__(self, handle: object, kernel_count: int, texts: tuple[str, ...]) -> None:
+        self.handle, self.kernel_count, self.texts = handle, kernel_count, texts
 
 
 class Tuning:
@@ -95,8 +95,8 @@ class Kernel(_core.Launcher):
         """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
         if self._source is None:
             raise ArgumentError(f"{self.name}: tuning needs .tl source, not PTX")
-        (_, _, ptx, _), _ = _core.compile(self._source)
-        if ptx != self._code.ptx:  # the tuner reads the files again
+        (_, _, texts), _ = _core.compile(self._source)  # the current GPU's comes first
+        if set(texts) != set(self._code.texts):  # the tuner reads the files again
             raise ArgumentError(f"{self.name}: its source has changed since it was loaded; load it again to tune it")
         tuning = Tuning()
         winners, tuning.seconds = self._tune(self._source, arguments, named, retune, tuning)
@@ -118,10 +118,10 @@ class Module:
     """The kernels of one file, as attributes or by `module["name"]`."""
 
     def __init__(self, ptx: str | _Loaded, source: _Source | None = None) -> None:
-        handle, kernel_count, text, has_variants = _core.load(ptx) if isinstance(ptx, str) else ptx
-        code = Code.loaded.setdefault((text, has_variants), Code(handle, kernel_count, text))
+        handle, kernel_count, texts = _core.load(ptx) if isinstance(ptx, str) else ptx
+        code = Code.loaded.setdefault(texts, Code(handle, kernel_count, texts))
         kernels = (Kernel(code, index, source) for index in range(code.kernel_count))
-        self.ptx, self._source = code.ptx, source
+        self.ptx, self._source = code.texts[0], source
         self.kernels = {kernel.name: kernel for kernel in kernels}
         for name, kernel in self.kernels.items():
             if not hasattr(type(self), name):

@@ -200,6 +200,21 @@ assert not double.tune(x, Y=y).tuning.timed and double.tune(x, y, retune=True).t
     )
 
 
+def test_a_kernel_runs_and_tunes_on_each_of_two_different_gpus(tmp_path):
+    on_mock(
+        f"""
+module = tlc.load({str(KERNELS.with_name("tuned.tl"))!r})
+assert ".target sm_90a" in module.ptx
+cuda.cuDevicePrimaryCtxRetain(ctypes.byref(pointer), 0)
+cuda.cuCtxPushCurrent_v2(pointer)
+x, y = ndarray(np.ones(2000, np.float32), gpu=0), ndarray(np.zeros(2000, np.float32), gpu=0)
+assert (module.double.tune(x, y)(x, y).host == 2).all()
+""",
+        TLC_CACHE_DIR=str(tmp_path),
+        MOCK_CAPABILITY="75,90",
+    )
+
+
 def test_tuning_never_swaps_a_kernel_for_an_edited_one(tmp_path):
     path, source = tmp_path / "k.tl", "kernel k(out X: s32[1]) threads(32) { X[0] = 1; }"
     path.write_text(source)
