@@ -9,7 +9,7 @@
 
 #include "api/advice.h"
 #include "api/compile.h"
-#include "api/tune.h"
+#include "api/tune/tuner.h"
 #include "cli/command.h"
 #include "cli/tlrun.h"
 #include "runtime/error.h"

@@ -1,7 +1,7 @@
 // tlrun --check: prints a line for each check that passes, and the diagnostics of each that fails.
 #include <stdio.h>
 
-#include "api/check.h"
+#include "api/check/session.h"
 #include "cli/tlrun.h"
 
 static void print_result(void *user, bool passed, const char *text) {

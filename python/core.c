@@ -3,7 +3,7 @@
 #include "python/call.h"
 
 #include "api/show.h"
-#include "api/tune.h"
+#include "api/tune/tuner.h"
 #include "python/torch.h"
 #include "runtime/module.h"
 

@@ -2,8 +2,8 @@
 #ifndef TL_API_CHECK_CHECK_H
 #define TL_API_CHECK_CHECK_H
 
-#include "api/check.h"
 #include "api/check/formula.h"
+#include "api/check/session.h"
 
 typedef struct Setting {
     Name name;

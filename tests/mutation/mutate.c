@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/check.h"
+#include "api/check/session.h"
 #include "runtime/file.h"
 #include "sim/sim.h"
 #include "tests/mutation/site.h"

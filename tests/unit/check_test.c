@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/check.h"
+#include "api/check/session.h"
 #include "runtime/element.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 // An entry is one line that ends in its own checksum, and is renamed into place, so processes need no lock.
-#include "api/tune_cache.h"
+#include "api/tune/winner_cache.h"
 
 #include <inttypes.h>
 #include <limits.h>

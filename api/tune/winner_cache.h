@@ -1,10 +1,10 @@
 // The tuner's memory: one small file for each source, shape and GPU, in $TLC_CACHE_DIR, $XDG_CACHE_HOME/tlc or
 // ~/.cache/tlc. It only saves time, so a cache that cannot be read or written is no error.
-#ifndef TL_API_TUNE_CACHE_H
-#define TL_API_TUNE_CACHE_H
+#ifndef TL_API_TUNE_WINNER_CACHE_H
+#define TL_API_TUNE_WINNER_CACHE_H
 
 #include "api/compile.h"
-#include "api/tune.h"
+#include "api/tune/tuner.h"
 
 typedef struct Winner {
     int64_t candidate, nanoseconds;

@@ -1,7 +1,7 @@
 // Tuning goes in three stages. Threads compile every combination of candidates and have the driver assemble it. Then
 // each runs once, and is dropped if its results differ from those of the file as written; the rest are timed briefly.
 // Last, the few fastest are timed at length.
-#include "api/tune.h"
+#include "api/tune/tuner.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "api/sample.h"
-#include "api/tune_cache.h"
-#include "api/tune_compare.h"
+#include "api/tune/agreement.h"
+#include "api/tune/winner_cache.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
 #include "runtime/staging.h"

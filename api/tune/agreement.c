@@ -1,6 +1,6 @@
 // Integers must be equal. Floats may differ by the rounding that the checks allow their type, measured against their
 // own size and the tensor's typical size, since a sum that cancels keeps the rounding of its terms.
-#include "api/tune_compare.h"
+#include "api/tune/agreement.h"
 
 #include <math.h>
 #include <stdlib.h>

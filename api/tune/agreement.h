@@ -1,6 +1,6 @@
 // Whether two candidates computed the same tensor, float rounding aside.
-#ifndef TL_API_TUNE_COMPARE_H
-#define TL_API_TUNE_COMPARE_H
+#ifndef TL_API_TUNE_AGREEMENT_H
+#define TL_API_TUNE_AGREEMENT_H
 
 #include "runtime/tl.h"
 

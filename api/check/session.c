@@ -1,6 +1,6 @@
 // Runs each check of a file: compiles the kernel with the check's consts, reads the formulas, and reports how
 // its runs went. Each check has a context of its own, so one that fails leaves the rest to run.
-#include "api/check.h"
+#include "api/check/session.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // The tuner: finds which values of a file's `tune(...)` constants make a kernel fastest for some arguments.
-#ifndef TL_API_TUNE_H
-#define TL_API_TUNE_H
+#ifndef TL_API_TUNE_TUNER_H
+#define TL_API_TUNE_TUNER_H
 
 #include "runtime/tl.h"
 

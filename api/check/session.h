@@ -1,6 +1,6 @@
 // Runs the `check`s of a .tl file, on a GPU or on the simulator. docs/checks.md says what they mean.
-#ifndef TL_API_CHECK_H
-#define TL_API_CHECK_H
+#ifndef TL_API_CHECK_SESSION_H
+#define TL_API_CHECK_SESSION_H
 
 #include "runtime/tl.h"
 
