@@ -62,8 +62,8 @@ static void explain_pipe(const Scope *s, const Pipe *pipe) {
     const PipePlan *plan = pipe->plan;
     say(s, pipe->span, TOPIC_WORK,
         format(s->ctx, "a pipe on %d mbarriers, put by %s and taken by %d warps%s", 2 * pipe->stages,
-               plan->is_solo ? "one thread" : format(s->ctx, "%d warps", plan->putting_warps), plan->taking_warps,
-               plan->takers_fence ? ", which add a proxy fence" : ""));
+               plan->one_thread_puts ? "one thread" : format(s->ctx, "%d warps", plan->putting_warps),
+               plan->taking_warps, plan->takers_fence ? ", which add a proxy fence" : ""));
 }
 
 // ---- Copies
@@ -255,7 +255,7 @@ static void explain_work(const Scope *s, const Stmt *stmt) {
             say(s, stmt->span, TOPIC_WORK, format(s->ctx, "%d registers in each thread", stmt->team->registers));
         break;
     case STMT_TAKE:
-        if (stmt->stage.defers) say(s, stmt->span, TOPIC_AFTER, "holds the stage until its wgmma completes");
+        if (stmt->stage.releases_later) say(s, stmt->span, TOPIC_AFTER, "holds the stage until its wgmma completes");
         break;
     case STMT_DECLARE:
     case STMT_MAP:

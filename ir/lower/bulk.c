@@ -41,7 +41,7 @@ static void issue_box(Lowering *l, const TmaPlan *plan, const char *text, Expr *
         int sharers = mode == plan->shared_mode ? plan->sharers : 1;
         int64_t boxes = plan->shared->extents[mode]->value / plan->box.extents[mode] / sharers;
         Expr *box = expr_scale(x, expr_mod(x, number, boxes), sharers);
-        corner[mode] = expr_scale(x, sharers > 1 ? expr_add(x, box, plan->turn) : box, plan->box.extents[mode]);
+        corner[mode] = expr_scale(x, sharers > 1 ? expr_add(x, box, plan->sharer_index) : box, plan->box.extents[mode]);
         number = expr_div(x, number, boxes);
     }
     Expr *address = expr_add(x, stage_start(l, plan->shared->tensor), expr_at(x, bound(l, plan->offset), corner));
@@ -86,7 +86,7 @@ void lower_bulk_copy(Lowering *l, const TmaPlan *plan) {
     }
     const Pipe *pipe = plan->stores ? NULL : l->put->stage.pipe;
     Expr *full = pipe ? mbarrier_address(l, pipe->plan->first_mbarrier, l->cursors[pipe->id].stage) : NULL;
-    bool has_leader = pipe && pipe->plan->is_solo; // who has already announced the bytes
+    bool has_leader = pipe && pipe->plan->one_thread_puts; // who has already announced the bytes
     Code *outer = has_leader ? l->out : open_leader(l);
     if (pipe && !has_leader)
         put_ptx(l, "mbarrier.expect_tx.shared.b64 $s0, $i1", 0, OPERANDS(full, expr_int(l->x, plan->bytes)));

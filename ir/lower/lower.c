@@ -15,7 +15,7 @@ void lower_sync(Lowering *l, const Sync *sync) {
     if (sync->commit && has_groups) put_plain(l, "cp.async.commit_group");
     for (Channel channel = 0; channel < CHANNEL_COUNT && has_groups; channel++)
         if (sync->waits[channel]) put_plain(l, format(l->ctx, "%s %d", waits[channel], sync->pending[channel]));
-    FOR_EACH (pipe, sync->releases) release_held(l, *pipe);
+    FOR_EACH (pipe, sync->releases) release_last_stage(l, *pipe);
     if (sync->fence) put_plain(l, sync->global_fence ? "fence.proxy.async" : "fence.proxy.async.shared::cta");
     if (sync->barrier) put_barrier(l);
 }
@@ -25,13 +25,13 @@ static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const
     lower_block(l, block);
     l->span = stmt->span;
     lower_sync(l, &stmt->closing);
-    send_home(l, carried);
+    move_to_variables(l, carried);
     forget_since(l, touched);
 }
 
 static void lower_if(Lowering *l, const Stmt *branch) {
     Tensors carried = carried_by(l, branch);
-    send_home(l, &carried);
+    move_to_variables(l, &carried);
     Code *outer = open_if(l, bound(l, branch->condition), true);
     lower_scope(l, branch, &branch->body, &carried);
     open_else(l, outer);
@@ -41,7 +41,7 @@ static void lower_if(Lowering *l, const Stmt *branch) {
 
 static void lower_for(Lowering *l, const Stmt *loop) {
     Tensors carried = carried_by(l, loop);
-    send_home(l, &carried);
+    move_to_variables(l, &carried);
     Expr *stage = loop->header.stage, *counter = stage ? new_counter(l, 0, loop->header.stages - 1) : NULL;
     Code *outer = open_for(l, loop->header.var, bound(l, loop->header.begin), bound(l, loop->header.end),
                            bound(l, loop->header.step));
@@ -73,7 +73,7 @@ static bool needs_one_warp(Lowering *l, const Stmt *role) {
                        stmt->kind == STMT_MAP || stmt->kind == STMT_EXTRACT ||
                        (stmt->kind == STMT_COPY && in_registers(stmt->copy.target));
         bool is_solo = stmt->kind == STMT_PUT
-                           ? stmt->stage.pipe->plan->is_solo
+                           ? stmt->stage.pipe->plan->one_thread_puts
                            : plan && plan->tma && !plan->when && !plan->tma->own_mbarrier && !plan->tma->stores;
         if (!(is_idle || is_solo) || stmt->before.barrier) return false;
     }
@@ -121,8 +121,8 @@ static void lower_statement(Lowering *l, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_DECLARE:
         if (stmt->declared->space == SPACE_REGISTER) {
-            Held *held = &l->held[stmt->declared->id];
-            *held = (Held){.is_declared = true, .may_be_in_flight = held->may_be_in_flight};
+            TileState *held = &l->tiles[stmt->declared->id];
+            *held = (TileState){.is_declared = true, .may_be_in_flight = held->may_be_in_flight};
         }
         break;
     case STMT_MAP: lower_map(l, stmt); break;
@@ -161,7 +161,7 @@ void lower_block(Lowering *l, const Block *block) {
             if (l->build->awaits[channel] && commits_group(stmt, channel)) put_plain(l, commits[channel]);
     }
     FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE) l->held[(*stmt)->declared->id].is_declared = false;
+        if ((*stmt)->kind == STMT_DECLARE) l->tiles[(*stmt)->declared->id].is_declared = false;
 }
 
 static void start_entry(Lowering *l) {
@@ -174,7 +174,7 @@ static void start_entry(Lowering *l) {
                                         WARP_THREADS)));
     Block all = statements_within(build->x, &build->kernel->body);
     FOR_EACH (stmt, all)
-        if (is_wgmma(*stmt)) l->keeps_order = l->held[(*stmt)->mma.accumulator->id].may_be_in_flight = true;
+        if (is_wgmma(*stmt)) l->keeps_order = l->tiles[(*stmt)->mma.accumulator->id].may_be_in_flight = true;
     if (l->keeps_order) {
         Expr *base = expr_index_var(x, 0, INT32_MAX, 1, 0);
         put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));
@@ -195,7 +195,7 @@ Code lower_variant(Build *build) {
                   .team = build->block,
                   .bindings = NEW_ARRAY(ctx, Expr *, build->x->var_count),
                   .binding_count = build->x->var_count,
-                  .held = NEW_ARRAY(ctx, Held, kernel->tensors.count),
+                  .tiles = NEW_ARRAY(ctx, TileState, kernel->tensors.count),
                   .cursors = NEW_ARRAY(ctx, Cursor, kernel->pipes.count),
                   .phases = NEW_ARRAY(ctx, Expr *, build->mbarriers)};
     start_entry(&l);

@@ -6,13 +6,13 @@
 
 // A register tile in one thread. Its values are expressions, which cost nothing to pass on. It also needs homes,
 // variables that are overwritten, once a loop or a branch writes it or a product adds to it.
-typedef struct Held {
-    Expr **values; // NULL if only the homes have them
-    Expr **homes;  // one for each word
-    bool is_home;  // the homes are up to date
+typedef struct TileState {
+    Expr **values;    // NULL if only the homes have them
+    Expr **variables; // one for each word
+    bool is_home;     // the homes are up to date
     bool is_declared;
     bool may_be_in_flight; // a wgmma adds to it, so it can be read only where the barrier pass has waited
-} Held;
+} TileState;
 
 // A thread's place in a pipe. The counters run to twice the number of stages, and so hold the phase too.
 typedef struct Cursor {
@@ -35,7 +35,7 @@ typedef struct Lowering {
     Expr **bindings; // by the number of a tile IR's VAR
     int binding_count;
     const Stmt *ahead;           // the open STMT_AHEAD, if it has an end
-    Held *held;                  // by tensor
+    TileState *tiles;            // by tensor
     VEC(const Tensor *) touched; // whose values were set, in order
     Cursor *cursors;             // by pipe
     Expr **phases;               // by mbarrier, for those that a TMA load has to itself
@@ -75,9 +75,9 @@ Expr *value_in_word(Lowering *l, Type type, Expr *word, int field);
 Expr **words_of(Lowering *l, const Tensor *tile);
 Expr **read_tile(Lowering *l, const Tensor *tile);
 void write_tile(Lowering *l, Tensor *tile, Expr **values);
-Expr **homes_to_update(Lowering *l, Tensor *tile, bool keeps_values);
+Expr **variables_to_update(Lowering *l, Tensor *tile, bool keeps_values);
 Tensors carried_by(Lowering *l, const Stmt *stmt);
-void send_home(Lowering *l, const Tensors *tiles);
+void move_to_variables(Lowering *l, const Tensors *tiles);
 void forget_since(Lowering *l, int touched); // the values that a closed scope set
 // Evaluates expressions over a tile's COORDs and ELEMENTs at the values of a share.
 typedef struct Evaluator {
@@ -124,7 +124,7 @@ void start_mbarriers(Lowering *l);
 void finish_mbarriers(Lowering *l);
 Expr *mbarrier_address(Lowering *l, int first, Expr *number);
 void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity);
-void release_held(Lowering *l, const Pipe *pipe);
+void release_last_stage(Lowering *l, const Pipe *pipe);
 void lower_put(Lowering *l, const Stmt *put);
 void await_last_puts(Lowering *l);
 void lower_take(Lowering *l, const Stmt *take);

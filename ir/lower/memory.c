@@ -245,7 +245,7 @@ static void lower_plans(Lowering *l, const Stmt *stmt) {
         bool is_tried = plan_is_tried(plan);
         Code *branch = plan->when && !is_tried ? open_if(l, bound(l, plan->when), true) : NULL;
         lower_plan(l, stmt, plan);
-        if (in_registers(stmt->copy.target)) homes_to_update(l, stmt->copy.target->tensor, true);
+        if (in_registers(stmt->copy.target)) variables_to_update(l, stmt->copy.target->tensor, true);
         if (branch) open_else(l, branch);
         if (is_tried) open_if(l, expr_unary(l->x, EXPR_NOT, bound(l, plan->when)), false);
     }

@@ -50,7 +50,7 @@ void start_mbarriers(Lowering *l) {
         put_plain(l, format(l->ctx, "prefetch.tensormap [$m%d]", map));
     FOR_EACH (pipe, build->kernel->pipes) {
         const PipePlan *plan = (*pipe)->plan;
-        int putters = plan->is_solo ? plan->putting_teams : plan->putting_warps;
+        int putters = plan->one_thread_puts ? plan->putting_teams : plan->putting_warps;
         for (int stage = 0; stage < (*pipe)->stages; stage++) {
             initialise(l, full_of(l, *pipe, expr_int(l->x, stage)),
                        putters * (putters_arrive_everywhere(plan) ? 1 + cluster_size(build->kernel) : 1));
@@ -100,7 +100,7 @@ static void release(Lowering *l, const Pipe *pipe, Expr *stage) {
     arrive(l, empty_of(l, pipe, stage), pipe->plan->multicasts ? cluster_size(l->build->kernel) : 1, is_a_stage);
 }
 
-void release_held(Lowering *l, const Pipe *pipe) {
+void release_last_stage(Lowering *l, const Pipe *pipe) {
     Expr *held = l->cursors[pipe->id].held;
     release(l, pipe, put_snapshot(l, held));
     put_move(l, held, expr_int(l->x, -1));
@@ -128,11 +128,11 @@ static Expr *holds_in_warpgroup(Lowering *l, Expr *condition) {
 // product is still running, which hides the time that the vote takes.
 static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *parity) {
     Code *outer = l->out;
-    if (stmt->stage.starving.count) {
+    if (stmt->stage.release_first.count) {
         Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
         put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity));
         open_if(l, expr_unary(l->x, EXPR_NOT, holds_in_warpgroup(l, done)), true);
-        lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->stage.starving});
+        lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->stage.release_first});
     }
     wait_for_phase(l, mbarrier, parity);
     l->out = outer;
@@ -166,10 +166,10 @@ void lower_put(Lowering *l, const Stmt *put) {
     // The first round waits for the phase before the first, which counts as complete.
     Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
     Expr *stage = l->cursors[pipe->id].stage, *full = full_of(l, pipe, stage);
-    Code *outer = pipe->plan->is_solo ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
+    Code *outer = pipe->plan->one_thread_puts ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
     wait_in_pipe(l, put, empty_of(l, pipe, stage), parity);
     if (putters_arrive_everywhere(pipe->plan)) arrive(l, full, cluster_size(l->build->kernel), expr_bool(l->x, true));
-    if (pipe->plan->is_solo) {
+    if (pipe->plan->one_thread_puts) {
         put_alone(l, put, full);
     } else {
         lower_block(l, &put->body);
@@ -220,7 +220,7 @@ void lower_take(Lowering *l, const Stmt *take) {
     l->span = take->span;
     lower_sync(l, &take->closing);
     if (pipe->plan->putter_hands_over || !only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
-    if (take->stage.defers)
+    if (take->stage.releases_later)
         put_move(l, cursor->held, stage);
     else
         release(l, pipe, stage);

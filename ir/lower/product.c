@@ -94,7 +94,7 @@ static void take_operand(Lowering *l, Product *p, Operand operand, const View *v
 }
 
 static bool is_all_zero(Lowering *l, const Tensor *tile) {
-    Expr **values = l->held[tile->id].values, *zero = expr_const(l->x, tile->type, 0);
+    Expr **values = l->tiles[tile->id].values, *zero = expr_const(l->x, tile->type, 0);
     for (int value = 0; values && value < share_of(l->build, tile)->value_count; value++)
         if (values[value] != zero) return false;
     return values;
@@ -112,7 +112,7 @@ void lower_product(Lowering *l, const Stmt *stmt) {
     take_operand(l, &p, OPERAND_A, stmt->mma.inputs[OPERAND_A]);
     take_operand(l, &p, OPERAND_B, stmt->mma.inputs[OPERAND_B]);
     bool adds = atom->kind != MMA_WGMMA || !is_all_zero(l, stmt->mma.accumulator);
-    p.registers[OPERAND_C] = homes_to_update(l, stmt->mma.accumulator, adds);
+    p.registers[OPERAND_C] = variables_to_update(l, stmt->mma.accumulator, adds);
     if (atom->kind == MMA_WGMMA) put_plain(l, "wgmma.fence.sync.aligned");
     const char *text = atom->kind == MMA_WGMMA ? wgmma_text(l, &p, true) : sync_text(l, &p);
     issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
@@ -132,8 +132,8 @@ void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried) 
             multiplies |= (*stmt)->kind == STMT_MMA && (*stmt)->mma.accumulator->type == TYPE_F64 &&
                           (*stmt)->mma.tiled->atom->kind == MMA_SYNC;
         if (!multiplies) return;
-        Expr **homes = l->held[tile->id].homes;
+        Expr **variables = l->tiles[tile->id].variables;
         for (int value = 0; value < count; value += LEAST_ATOM_VALUES)
-            put_ptx(l, "add.rn.f64 $0, $0, 0d8000000000000000", 1, OPERANDS(homes[value]));
+            put_ptx(l, "add.rn.f64 $0, $0, 0d8000000000000000", 1, OPERANDS(variables[value]));
     }
 }

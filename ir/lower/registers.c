@@ -38,19 +38,19 @@ Expr **words_of(Lowering *l, const Tensor *tile) {
 }
 
 static void set_values(Lowering *l, const Tensor *tile, Expr **values) {
-    l->held[tile->id].values = values;
+    l->tiles[tile->id].values = values;
     PUSH(l->ctx, l->touched, tile);
 }
 
 // Values are computed late, so they must not name a home, which may have changed by then.
 Expr **read_tile(Lowering *l, const Tensor *tile) {
-    const Held *held = &l->held[tile->id];
+    const TileState *held = &l->tiles[tile->id];
     if (held->values) return held->values;
     int count = value_count(l, tile), per_word = values_per_word(tile->type);
     Expr **values = NEW_ARRAY(l->ctx, Expr *, count), *word = NULL;
     for (int value = 0; value < count; value++) {
         if (value % per_word == 0)
-            word = held->is_home ? put_snapshot(l, held->homes[value / per_word])
+            word = held->is_home ? put_snapshot(l, held->variables[value / per_word])
                                  : expr_const(l->x, word_type(tile->type), 0);
         values[value] = value_in_word(l, tile->type, word, value % per_word);
     }
@@ -62,50 +62,50 @@ void write_tile(Lowering *l, Tensor *tile, Expr **values) {
     for (int value = 0; value < value_count(l, tile); value++)
         if (values[value]->depth > DEEPEST_VALUE) values[value] = put_snapshot(l, values[value]);
     set_values(l, tile, values);
-    l->held[tile->id].is_home = false;
+    l->tiles[tile->id].is_home = false;
 }
 
-Expr **homes_to_update(Lowering *l, Tensor *tile, bool keeps_values) {
-    Held *held = &l->held[tile->id];
+Expr **variables_to_update(Lowering *l, Tensor *tile, bool keeps_values) {
+    TileState *held = &l->tiles[tile->id];
     int count = word_count(l, tile);
-    if (!held->homes) {
-        held->homes = NEW_ARRAY(l->ctx, Expr *, count);
+    if (!held->variables) {
+        held->variables = NEW_ARRAY(l->ctx, Expr *, count);
         for (int word = 0; word < count; word++)
-            held->homes[word] = expr_var(l->x, word_type(tile->type), tensor_size(tile) > 1 ? USES_THREAD : 0);
+            held->variables[word] = expr_var(l->x, word_type(tile->type), tensor_size(tile) > 1 ? USES_THREAD : 0);
     }
     if (keeps_values && !held->is_home) {
         Expr **words = words_of(l, tile);
-        for (int word = 0; word < count; word++) put_move(l, held->homes[word], words[word]);
+        for (int word = 0; word < count; word++) put_move(l, held->variables[word], words[word]);
     }
     held->is_home = true;
     held->values = NULL;
-    return held->homes;
+    return held->variables;
 }
 
 Tensors carried_by(Lowering *l, const Stmt *stmt) {
     Tensors tiles = {0};
     Uses uses = uses_under(l->x, stmt);
     FOR_EACH (use, uses) {
-        Held *held = &l->held[use->tensor->id];
+        TileState *held = &l->tiles[use->tensor->id];
         if (!use->writes || !held->is_declared) continue;
         held->is_declared = false; // so that it is listed once
         PUSH(l->ctx, tiles, use->tensor);
     }
     // What it only reads is fetched from its homes once, and not in each branch or turn.
     FOR_EACH (use, uses) {
-        const Held *held = &l->held[use->tensor->id];
+        const TileState *held = &l->tiles[use->tensor->id];
         if (held->is_declared && !held->may_be_in_flight) read_tile(l, use->tensor);
     }
-    FOR_EACH (tile, tiles) l->held[(*tile)->id].is_declared = true;
+    FOR_EACH (tile, tiles) l->tiles[(*tile)->id].is_declared = true;
     return tiles;
 }
 
-void send_home(Lowering *l, const Tensors *tiles) {
-    FOR_EACH (tile, *tiles) homes_to_update(l, *tile, true);
+void move_to_variables(Lowering *l, const Tensors *tiles) {
+    FOR_EACH (tile, *tiles) variables_to_update(l, *tile, true);
 }
 
 void forget_since(Lowering *l, int touched) {
-    while (l->touched.count > touched) l->held[l->touched.items[--l->touched.count]->id].values = NULL;
+    while (l->touched.count > touched) l->tiles[l->touched.items[--l->touched.count]->id].values = NULL;
 }
 
 Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements) {

@@ -309,10 +309,10 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
     bool puts = stmt->kind == STMT_PUT;
     FOR_EACH (old, *state) {
         bool is_next_stage = old->use.tensor->pipe == pipe && (puts ? pipe->is_implied : pipe->stages > 1);
-        if (old->is_held && !is_next_stage) add_pipe(p, &stmt->stage.starving, old->use.tensor->pipe);
+        if (old->is_held && !is_next_stage) add_pipe(p, &stmt->stage.release_first, old->use.tensor->pipe);
     }
     // Each warp lets go of a held stage for itself, so each must wait here.
-    if (puts && stmt->stage.starving.count) pipe->plan->is_solo = false;
+    if (puts && stmt->stage.release_first.count) pipe->plan->one_thread_puts = false;
     place_in(p, &stmt->body, state);
     FOR_EACH (old, *state) {
         bool in_stage = is_in_stage(old, pipe), is_older = old->is_held && old->use.tensor->pipe == pipe;
@@ -324,14 +324,14 @@ static void place_in_stage(Placer *p, Stmt *stmt, Pendings *state) {
         if (goes_along && old->is_unfenced) fence_for(&stmt->closing, old);
         if (!puts && in_stage && !old->is_async_proxy && pipe->plan->has_tma_loads) fence_for(&stmt->closing, old);
         if (puts && in_stage && old->channel == CHANNEL_COPY) stmt->stage.awaits_copies = true;
-        if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_uses) {
+        if (puts && in_stage && old->is_unfenced && pipe->plan->has_async_reads) {
             if (old->channel == CHANNEL_COPY) pipe->plan->takers_fence = true;
             if (old->channel != CHANNEL_COPY) fence_for(&stmt->closing, old);
         }
     }
     apply(p, &stmt->closing, state);
-    stmt->stage.defers = false;
-    FOR_EACH (old, *state) stmt->stage.defers |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
+    stmt->stage.releases_later = false;
+    FOR_EACH (old, *state) stmt->stage.releases_later |= !puts && is_in_stage(old, pipe) && old->channel == CHANNEL_MMA;
     hand_on(state, pipe, puts);
 }
 
@@ -383,7 +383,7 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
     }
     if (stmt->kind == STMT_SKIP)
         FOR_EACH (old, *state)
-            if (old->is_held) add_pipe(p, &stmt->stage.starving, old->use.tensor->pipe);
+            if (old->is_held) add_pipe(p, &stmt->stage.release_first, old->use.tensor->pipe);
     if (stmt->kind == STMT_CLAIM || stmt->kind == STMT_ARRIVE) return;
     for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
         if (commits_group(stmt, channel)) advance(state, channel);

@@ -44,7 +44,7 @@ static void survey(Planning *p) {
         FOR_EACH (use, uses) {
             p->is_read[use->tensor->id] |= use->reads;
             p->is_written[use->tensor->id] |= use->writes;
-            if (is_wgmma(*stmt) && use->tensor->pipe) use->tensor->pipe->plan->has_async_uses = true;
+            if (is_wgmma(*stmt) && use->tensor->pipe) use->tensor->pipe->plan->has_async_reads = true;
         }
     }
     survey_pipes(p, &build->kernel->body, false);
@@ -204,6 +204,22 @@ static const CopyPlan *plan_by_threads(Build *build, const Stmt *stmt, bool may_
                  expr_and(build->x, has_rows, addressing_condition(build, stmt->copy.source, ALIGNED_PITCHES)), narrow);
 }
 
+static bool same_map(const MapRequest *a, const MapRequest *b) {
+    for (int i = 0; i < a->rank; i++)
+        if (a->extents[i] != b->extents[i] || a->box[i] != b->box[i] ||
+            (i && a->stride_bytes[i - 1] != b->stride_bytes[i - 1]))
+            return false;
+    return a->tensor == b->tensor && a->swizzle_bytes == b->swizzle_bytes;
+}
+
+// Returns the number of the tensor map, which equal requests share.
+static int request_map(Build *build, const MapRequest *request) {
+    for (int map = 0; map < build->maps.count; map++)
+        if (same_map(&build->maps.items[map], request)) return map;
+    PUSH(build->ctx, build->maps, *request);
+    return build->maps.count - 1;
+}
+
 static void plan_copy(Planning *p, Stmt *stmt, Place place) {
     Build *build = p->build;
     CopyPlan *plan = plan_by_tma(p, stmt, place);
@@ -212,7 +228,7 @@ static void plan_copy(Planning *p, Stmt *stmt, Place place) {
         return;
     }
     TmaPlan *tma = (TmaPlan *)plan->tma;
-    request_map(build, tma);
+    tma->map = request_map(build, &tma->request);
     offer_realignment(build, stmt);
     Expr *when = expr_and(build->x, rely_on(build, tma->global->tensor, tma->launch_condition), tma->interior);
     stmt->copy.plan =
@@ -222,7 +238,7 @@ static void plan_copy(Planning *p, Stmt *stmt, Place place) {
         place.put->stage.pipe->plan->loader = stmt->team;
     if (fills_stage(stmt, place)) place.put->stage.pipe->plan->has_tma_loads = true;
     if (tma->sharers > 1) place.put->stage.pipe->plan->multicasts = true;
-    if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_uses = true;
+    if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_reads = true;
 }
 
 // One thread cannot vouch for what the others did.
@@ -251,7 +267,7 @@ static void plan_block(Planning *p, const Block *block, Place place) {
         Place inside = {stmt->kind == STMT_PUT ? stmt : stmt->kind == STMT_FOR ? NULL : place.put};
         plan_block(p, &stmt->body, inside);
         plan_block(p, &stmt->otherwise, inside);
-        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->stage.pipe->plan->is_solo = false;
+        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->stage.pipe->plan->one_thread_puts = false;
         if (stmt->kind == STMT_PUT && !always_reaches_cluster(p->build, stmt))
             stmt->stage.pipe->plan->may_miss_blocks = true;
     }
@@ -284,7 +300,7 @@ static void count_arrivals(Build *build) {
                      puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }
         for (int i = 0; i < WARP_THREADS; i++) pipe->plan->putting_teams += putters[i] != NULL;
-        pipe->plan->is_solo = true;
+        pipe->plan->one_thread_puts = true;
         pipe->plan->first_mbarrier = build->mbarriers;
         build->mbarriers += 2 * pipe->stages;
     }

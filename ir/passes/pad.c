@@ -3,6 +3,7 @@
 // tile that has it, which keeps their shapes matched. Needs the rings, which masks would hide.
 #include "ir/passes/pass.h"
 #include "ir/plan/spread.h"
+#include "ir/plan/tma.h"
 
 enum { MOST_AWKWARD_EXTENTS = 64, FEW_VALUES = 4, RUN = 16, WIDEST_VECTOR = 8 };
 
@@ -160,17 +161,12 @@ static const View *pad_view(Build *build, const Paddings *paddings, const View *
     return result;
 }
 
-static bool may_suit_tma(const Build *build, const Stmt *stmt, const View *global, int contiguous) {
-    return target_has(build->target, FEATURE_TMA) && (stmt->copy.target->tensor->pipe || stmt->copy.target == global) &&
-           contiguous >= 0 && global->tensor->space == SPACE_GLOBAL &&
-           global->extents[contiguous]->value * type_bits(global->type) % VECTOR_BITS == 0;
-}
-
 // A copy between memories meets no register tile, and so chooses for itself.
 static void pad_between_memories(Build *build, Stmt *stmt) {
     const View *global = global_side(stmt);
     int contiguous = view_contiguous_mode(build, global);
-    if (!is_plain_copy(stmt) || may_suit_tma(build, stmt, global, contiguous)) return;
+    bool may_use_tma = tma_intent(build, stmt) != TMA_NEVER && tma_suits_rows(global, contiguous);
+    if (!is_plain_copy(stmt) || may_use_tma) return;
     Paddings own = {0};
     choose(build, &own, SHAPE(stmt->copy.source), stmt->team->threads, contiguous);
     stmt->copy.source = pad_view(build, &own, stmt->copy.source);

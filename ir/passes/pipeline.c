@@ -4,6 +4,7 @@
 // before this turn's last mma.
 #include "ir/passes/pass.h"
 #include "ir/plan/address.h"
+#include "ir/plan/tma.h"
 #include "ir/tile/slice.h"
 
 typedef struct Pipeline {
@@ -293,7 +294,7 @@ static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
 
 static bool wants_pipe(const Pipeline *p) {
     FOR_EACH (copy, p->copies)
-        if ((*copy)->copy.pinned_atom && (*copy)->copy.pinned_atom->kind == COPY_TMA) return true;
+        if (tma_intent(p->build, *copy) == TMA_PINNED) return true;
     Block inside = statements_within(p->build->x, &p->rest);
     FOR_EACH (stmt, inside)
         if (is_wgmma(*stmt) && (has_tensor(&p->rings, (*stmt)->mma.inputs[OPERAND_A]->tensor) ||

@@ -7,17 +7,18 @@
 #include "ir/thread/thread.h"
 #include "ir/tile/walk.h"
 
+// How the stages of a pipe are handed over. `copies` fills it in, but for the two fields that name `barriers`.
 typedef struct PipePlan {
     int putting_teams, putting_warps, taking_warps;
-    const Team *loader;     // the only team that puts, if TMA fills the pipe for it
-    bool putter_hands_over; // so a release must order global memory too
-    bool is_solo;           // every put is only TMA, which one thread issues
-    bool multicasts;        // so a stage is free only when it is in the whole cluster
+    int first_mbarrier;     // each stage's full mbarrier comes from here on, and then each stage's empty one
+    const Team *loader;     // the team that puts, if there is only one and it loads by TMA
+    bool putter_hands_over; // a putter shares a global tensor with another role, so stages order global memory too
+    bool has_tma_loads;     // TMA writes the stages, and could overtake a taker's ordinary reads
+    bool has_async_reads;   // wgmma or TMA reads the stages, and could miss a putter's ordinary writes
+    bool multicasts;        // loads write to several blocks, so a stage is free only once the whole cluster released it
     bool may_miss_blocks;   // some put may send no bytes to some block of the cluster
-    bool has_async_uses;    // wgmma or TMA reads it
-    bool has_tma_loads;     // which could overtake a taker's reads
-    bool takers_fence;      // since cp.async fills it after its putters have moved on
-    int first_mbarrier;     // the full ones, then the empty ones
+    bool one_thread_puts;   // barriers: one thread of each putting team does the whole put
+    bool takers_fence;      // barriers: cp.async writes after the putters have moved on, so takers run the proxy fence
 } PipePlan;
 
 typedef struct Build {

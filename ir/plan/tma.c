@@ -1,5 +1,6 @@
 #include "ir/plan/tma.h"
 
+#include "ir/plan/access.h"
 #include "ir/plan/spread.h"
 
 enum { MAX_BOX_EXTENT = 256, BOX_ALIGNMENT = 128, SWIZZLE_ROWS = 8 };
@@ -123,7 +124,7 @@ static void choose_sharers(Planner *p) {
     if (view_uses(plan->shared) & USES_CLUSTER_RANK) return;
     int64_t sharers = 1, place = 1, mask = 1;
     int unexplained = ranks.count;
-    Expr *turn = expr_int(x, 0), *shift = turn;
+    Expr *sharer_index = expr_int(x, 0), *shift = sharer_index;
     for (int axis = 0; axis < 3; axis++) {
         int64_t size = larger(build->kernel->cluster[axis], 1), first_mask = mask;
         Expr *rank = kernel_cluster_rank(build->kernel, axis);
@@ -131,7 +132,7 @@ static void choose_sharers(Planner *p) {
         FOR_EACH (used, ranks) is_used |= *used == rank;
         unexplained -= is_used;
         if (is_used) shift = expr_add_scaled(x, shift, rank, place);
-        if (!is_used) turn = expr_add_scaled(x, turn, rank, sharers);
+        if (!is_used) sharer_index = expr_add_scaled(x, sharer_index, rank, sharers);
         for (int i = 1; i < size && !is_used; i++) mask |= first_mask << (i * place);
         sharers *= is_used ? 1 : size;
         place *= size;
@@ -149,7 +150,7 @@ static void choose_sharers(Planner *p) {
     }
     plan->sharers = (int)sharers;
     plan->shared_mode = mode;
-    plan->turn = turn;
+    plan->sharer_index = sharer_index;
     plan->block_mask = expr_binary(x, EXPR_SHL, expr_int(x, mask), shift);
 }
 
@@ -252,16 +253,30 @@ int64_t tma_box_count(const TmaPlan *plan) {
     return view_size(plan->shared) / shape_size(&plan->box) / plan->sharers;
 }
 
-static bool same_map(const MapRequest *a, const MapRequest *b) {
-    for (int i = 0; i < a->rank; i++)
-        if (a->extents[i] != b->extents[i] || a->box[i] != b->box[i] ||
-            (i && a->stride_bytes[i - 1] != b->stride_bytes[i - 1]))
-            return false;
-    return a->tensor == b->tensor && a->swizzle_bytes == b->swizzle_bytes;
+const Stmt *put_filled_by(const Stmt *copy) {
+    for (const Stmt *outer = copy->parent; outer && outer->kind != STMT_FOR; outer = outer->parent)
+        if (outer->kind == STMT_PUT) return outer->stage.pipe == copy->copy.target->tensor->pipe ? outer : NULL;
+    return NULL;
 }
 
-void request_map(Build *build, TmaPlan *plan) {
-    for (plan->map = 0; plan->map < build->maps.count; plan->map++)
-        if (same_map(&build->maps.items[plan->map], &plan->request)) return;
-    PUSH(build->ctx, build->maps, plan->request);
+TmaIntent tma_intent(const Build *build, const Stmt *stmt) {
+    const Copy *copy = &stmt->copy;
+    if (copy->pinned_atom && copy->pinned_atom->kind == COPY_TMA) return TMA_PINNED;
+    const Tensor *source = copy->source->tensor, *target = copy->target->tensor;
+    bool loads_field = source->space == SPACE_GLOBAL && target->pipe;
+    bool stores_tile = source->space == SPACE_SHARED && target->space == SPACE_GLOBAL;
+    if (!target_has(build->target, FEATURE_TMA) || !(loads_field || stores_tile)) return TMA_NEVER;
+    bool is_pinned_to_threads = copy->pinned_atom || copy->pinned_layout;
+    // A TMA load completes only when its stage is taken, so nothing could order it before the next iteration's.
+    bool repeats_within_put = loads_field && !put_filled_by(stmt);
+    return is_pinned_to_threads || repeats_within_put ? TMA_ROUTE_ONLY : TMA_PREFERRED;
+}
+
+bool tma_suits_rows(const View *global, int contiguous_mode) {
+    return contiguous_mode >= 0 && global->extents[contiguous_mode]->value * type_bits(global->type) % VECTOR_BITS == 0;
+}
+
+bool is_one_thread_load(const Stmt *stmt) {
+    const CopyPlan *plan = plan_of(stmt);
+    return plan && plan->tma && !plan->when && !plan->tma->stores && !plan->tma->own_mbarrier;
 }

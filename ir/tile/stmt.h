@@ -24,7 +24,7 @@ typedef struct Sync {
     bool waits[CHANNEL_COUNT]; // for all but the newest `pending` groups
     int pending[CHANNEL_COUNT];
     bool stores_land;         // TMA stores must have written their target, and not only read their source
-    Pipes releases;           // whose held stage no wgmma reads any more
+    Pipes releases;           // whose unreleased stage no wgmma reads any more
     bool fence, global_fence; // between ordinary accesses and those of TMA or wgmma
     bool barrier;
     const char *reason; // for `explain`
@@ -116,10 +116,10 @@ typedef struct Warps {
 // A role's use of the next stage of a pipe.
 typedef struct StageUse {
     Pipe *pipe;
-    Expr *count;        // of the stages that a SKIP passes over
-    bool awaits_copies; // barriers: cp.async is still filling the stage at the end of a PUT
-    bool defers;        // barriers: a wgmma still reads the stage at the end of a TAKE
-    Pipes starving;     // barriers: this wait may never end unless the role first releases its stages of these pipes
+    Expr *count;         // of the stages that a SKIP passes over
+    bool awaits_copies;  // barriers: cp.async is still filling the stage at the end of a PUT
+    bool releases_later; // barriers: a wgmma still reads the stage at the end of a TAKE
+    Pipes release_first; // barriers: this wait may never end unless the role first releases its stages of these pipes
 } StageUse;
 
 // Runs part of a loop's body for a later iteration than the current one.
