@@ -90,8 +90,9 @@ typedef struct Node {
     NodeKind kind;
     Type type;
     bool is_real;
-    bool is_literal; // a float that takes the type of what it meets
-    bool decides;    // it compares floats or rounds one to a whole number, so a slight error could tip it
+    bool is_literal;  // a float that takes the type of what it meets
+    bool decides;     // it compares floats or rounds one to a whole number, so a slight error could tip it
+    bool shifts_zero; // it may be other than 0 where its elements are 0, as a difference from a mean is
     Precision precision;
     Span span;
     int count, height, slot;
@@ -147,6 +148,7 @@ typedef struct Formulas {
     int64_t steps;          // terms of reductions so far
     int64_t last_step;      // that the element being evaluated may take
     int extreme_count;      // of maxes and mins over an index
+    bool has_shifted_sum;   // one to which a 0 from past an edge would add something
     bool can_ignore_nan;    // some max, min or comparison gives a number for a NaN
     double smallest_addend; // of the constants added to a float, such as an epsilon; 0 if there is none
     bool on_extra_inputs;   // the check did not state these inputs, so a kernel may overflow on them

@@ -30,7 +30,9 @@ Node *formula_new(Formulas *formulas, NodeKind kind, Type type, Span span, int c
     Node *node = NEW(ctx, Node);
     *node = (Node){.kind = kind, .type = type, .is_real = type_is_float(type), .span = span, .count = count};
     if (node->is_real) node->precision = precision_of(type);
+    node->shifts_zero = node->is_real && (kind == NODE_ADD || kind == NODE_SUBTRACT || kind == NODE_MATH);
     for (int i = 0; i < count; i++) {
+        node->shifts_zero |= operands[i]->shifts_zero;
         node->operands[i] = operands[i];
         node->free_slots |= operands[i]->free_slots;
         if (operands[i]->height >= node->height) node->height = operands[i]->height + 1;
@@ -195,6 +197,7 @@ Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body,
     node->free_slots &= ~(1U << slot);
     Type product = narrowest_product(body, 8);
     if (kind == NODE_SUM_OVER) {
+        formulas->has_shifted_sum |= body->shifts_zero;
         node->sum.has_products = product != TYPE_NONE;
         node->sum.is_dot = body->is_real && body->kind == NODE_MULTIPLY && steps_evenly(body->operands[0], slot) &&
                            steps_evenly(body->operands[1], slot);

@@ -122,6 +122,7 @@ static Node *resolve_element(Scope scope, const AstExpr *expr) {
     Node *call = formula_new(formulas, NODE_CALL, meaning->value->type, expr->span, count, subscripts);
     call->callee = meaning->value;
     call->is_literal = meaning->value->is_literal;
+    call->shifts_zero = meaning->value->shifts_zero;
     call->height += meaning->value->height;
     return call;
 }

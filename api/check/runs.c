@@ -49,7 +49,8 @@ static void run_on(Check *check, Inputs inputs, const char *description) {
 }
 
 // An element past an edge reads as 0, which changes only a max that is negative or a min that is positive. A few
-// elements tell whether a choice of signs makes one so for the first time.
+// elements tell whether a choice of signs makes one so for the first time. In a sum such as a variance, that 0 adds
+// next to nothing while the mean is near 0, and either sign shows it.
 static void run_on_one_sign(Check *check) {
     static const char *const descriptions[] = {
         [INPUTS_NEGATIVE] = "negative inputs",
@@ -58,12 +59,13 @@ static void run_on_one_sign(Check *check) {
     };
     uint64_t shown = 0;
     for (Inputs inputs = INPUTS_NEGATIVE; inputs <= INPUTS_FIRST_NEGATIVE; inputs++) {
-        if (__builtin_popcountll(shown) == check->formulas.extreme_count) return;
+        if (__builtin_popcountll(shown) == check->formulas.extreme_count) break;
         prepare(check, inputs, COVER_EDGES);
         uint64_t showing = check->formulas.findings.extremes_past_0;
         if (showing & ~shown) run_on(check, inputs, descriptions[inputs]);
         shown |= showing;
     }
+    if (!shown && check->formulas.has_shifted_sum) run_on(check, INPUTS_NEGATIVE, descriptions[INPUTS_NEGATIVE]);
 }
 
 // The rounding may be the sum's own, or that of an output. A fault that loses a term from each of many sums loses a

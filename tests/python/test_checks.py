@@ -63,6 +63,16 @@ def masked(element, name, value, formula, identity):
     return extreme(element, f"reduce_{name}(where(arange(128) < N, {value}, {identity}))", f"{name}(j, {formula})")
 
 
+VARIANCE = """
+    kernel k(X: bf16[M,N], out Y: bf16[M]) grid(M) threads(128) {
+        let x = f32(tile(X[block.x,_], 1024, 0));
+        let centred = where(arange(1024) < N, x - reduce_sum(x) / f32(N), 0);
+        Y[block.x] = bf16(reduce_sum(centred * centred));
+    }
+    check k(M=3, N=1000) {
+        let centred[m,j] = X[m,j] - sum(t, X[m,t]) / f32(N);
+        Y[m] = sum(j, centred[m,j] * centred[m,j]);
+    }"""
 UNMASKED = ("< N", "< 128")
 LOSES_LAST = ("0..N]", "0..N - 1]")
 UNINITIALISED = ("Y = X[0,_];", "")
@@ -72,6 +82,7 @@ FAULTS = {
     "unmasked max of a negation": (masked("f32", "max", "-x", "-X[m,j]", "-inf"), *UNMASKED),
     "unmasked max of a product": (masked("f32", "max", "x * w", "X[m,j] * W[j]", "-inf"), *UNMASKED),
     "unmasked max of integers": (masked("s32", "max", "x", "X[m,j]", "-1000"), *UNMASKED),
+    "unmasked variance": (VARIANCE, "< N", "< 1024"),
     "uninitialised max": (atomic("max"), *UNINITIALISED),
     "uninitialised min": (atomic("min"), *UNINITIALISED),
     "uninitialised max, aligned": (atomic("max", "aligned;"), *UNINITIALISED),
