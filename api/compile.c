@@ -2,9 +2,8 @@
 #include "api/compile.h"
 
 #include "api/program.h"
-#include "backend/ptx.h"
-
 #include "api/variants.h"
+#include "backend/ptx.h"
 #include "runtime/error.h"
 
 #include <stdio.h>
@@ -124,26 +123,6 @@ static bool copy_out(const Job *job, Compilation *result) {
     if (job->explanation && !(result->explanation = strdup(job->explanation))) return false;
     return result->ptx && list_warnings(job->program.ctx, result) && list_files(job, result) &&
            list_tunables(job->program.tree, result);
-}
-
-static TlError *request_target(const char *arch, const TlGpu *gpu, TargetRequest *request) {
-    if (!arch || !strcmp(arch, ARCH_PORTABLE)) {
-        *request = (TargetRequest){.capability = gpu && !arch ? gpu->capability : 0};
-        return NULL;
-    }
-    if (strcmp(arch, ARCH_NATIVE) != 0) {
-        *request = (TargetRequest){.name = arch};
-        return NULL;
-    }
-    TlGpu current;
-    TlError *absent = gpu ? NULL : tl_describe_gpu(0, &current);
-    if (absent) {
-        TlError *error = error_new(absent->kind, "the target native needs a GPU: %s", absent->message);
-        tl_error_free(absent);
-        return error;
-    }
-    *request = (TargetRequest){.capability = (gpu ? gpu : &current)->capability, .needs_gpu = true};
-    return NULL;
 }
 
 static TlError *compile(const TlSource *source, const TlGpu *gpu, Extra extra, Compilation *result) {

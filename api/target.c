@@ -1,5 +1,30 @@
 #include "api/target.h"
 
+#include "api/compile.h"
+#include "runtime/error.h"
+
+#include <string.h>
+
+TlError *request_target(const char *arch, const TlGpu *gpu, TargetRequest *request) {
+    if (!arch || !strcmp(arch, ARCH_PORTABLE)) {
+        *request = (TargetRequest){.capability = gpu && !arch ? gpu->capability : 0};
+        return NULL;
+    }
+    if (strcmp(arch, ARCH_NATIVE) != 0) {
+        *request = (TargetRequest){.name = arch};
+        return NULL;
+    }
+    TlGpu current;
+    TlError *absent = gpu ? NULL : tl_describe_gpu(0, &current);
+    if (absent) {
+        TlError *error = error_new(absent->kind, "the target native needs a GPU: %s", absent->message);
+        tl_error_free(absent);
+        return error;
+    }
+    *request = (TargetRequest){.capability = (gpu ? gpu : &current)->capability, .needs_gpu = true};
+    return NULL;
+}
+
 Targets targets_for(Context *ctx, TargetRequest request) {
     Targets targets = {0};
     if (request.name) {

@@ -1,8 +1,9 @@
 // Chooses the target of a program, from what was asked for and from what its kernels name.
-#ifndef TL_IR_PASSES_TARGET_H
-#define TL_IR_PASSES_TARGET_H
+#ifndef TL_API_TARGET_H
+#define TL_API_TARGET_H
 
 #include "ir/tile/kernel.h"
+#include "runtime/tl.h"
 
 // With neither a name nor a GPU, the target is the lowest from the portable one on that has what the kernels name.
 typedef struct TargetRequest {
@@ -10,6 +11,9 @@ typedef struct TargetRequest {
     int capability;   // of the GPU that is to run the code, or 0
     bool needs_gpu;   // what that GPU lacks is an error; otherwise another target is taken, which the simulator can run
 } TargetRequest;
+
+// What TlSource.arch asks for, by the rules of compile_for_gpu. Either pointer may be NULL.
+TlError *request_target(const char *arch, const TlGpu *gpu, TargetRequest *request);
 
 // The targets that are still possible, the best first.
 typedef VEC(const Target *) Targets;

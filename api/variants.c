@@ -117,14 +117,21 @@ Module *compile_kernels(Program *program, TargetRequest request, Explanation *ex
     return c.module;
 }
 
-const char *dump_kernels(Program *program, TargetRequest request, const char *pass) {
+// Whether a kernel has a general variant is known only once its aligned one has been compiled.
+static Build *start_last_build(const Compiler *c, const Kernel *folded) {
+    Build *aligned = start_build(c, folded);
+    add_variant(c, &(CompiledKernel){0}, aligned);
+    return expr_is(aligned->when, true) ? start_build(c, folded) : start_general_build(c, folded, aligned);
+}
+
+const char *dump_kernels(Program *program, TargetRequest request, const char *pass, bool is_general) {
     Context *ctx = program->ctx;
     int count = pass ? pass_named(ctx, pass) + 1 : 0;
     Compiler c = fold_all(program, request);
     if (ctx->error_count) unwind(ctx);
     Text text = {.ctx = ctx};
     FOR_EACH (folded, c.kernels) {
-        Build *build = start_build(&c, *folded);
+        Build *build = is_general ? start_last_build(&c, *folded) : start_build(&c, *folded);
         run_passes(build, count, c.verifies);
         dump_kernel(&text, build->kernel, annotate_plan);
     }

@@ -10,6 +10,7 @@
 Module *compile_kernels(Program *program, TargetRequest request, Explanation *explanation);
 
 // The tile IR of each kernel's first variant, after the pass of this name. With no name it is as the folder leaves it.
-const char *dump_kernels(Program *program, TargetRequest request, const char *pass);
+// With `is_general` it is that of the variant that takes any arguments, which is the first where there is only one.
+const char *dump_kernels(Program *program, TargetRequest request, const char *pass, bool is_general);
 
 #endif

@@ -5,7 +5,6 @@
 #include "cli/sources.h"
 #include "cli/tlc_output.h"
 #include "cli/tlc_show.h"
-#include "ir/passes/passes.h"
 #include "runtime/error.h"
 
 #include <getopt.h>
@@ -30,6 +29,7 @@ static const char help[] =
     "                 sm_80, or the lowest that has every atom named\n"
     "  -D NAME=EXPR   override a const\n"
     "  --dump[=PASS]  print the tile IR instead of PTX, as folded or with its choices after that pass\n"
+    "  --general      make --dump print the entry for misaligned arguments\n"
     "  --passes       list the passes, in order\n"
     "  --pinned       make explain print the source, with its choices pinned\n"
     "  --json         print eval's value as JSON\n"
@@ -44,7 +44,7 @@ typedef struct Options {
     TlSource source;
     Output output;
     const char *expression, *dumped_pass;
-    bool dump, json, pinned;
+    bool dump, general, json, pinned;
 } Options;
 
 static int take_operands(Options *options, int count, const char **operands) {
@@ -55,6 +55,7 @@ static int take_operands(Options *options, int count, const char **operands) {
     if (count) options->source.path = operands[0];
     if (!count && options->source.define_count) return usage_error("-D needs a .tl file", "");
     if (options->json && !is_eval) return usage_error("--json goes with eval", "");
+    if (options->general && !options->dump) return usage_error("--general goes with --dump", "");
     if (options->pinned && options->command != COMMAND_EXPLAIN) return usage_error("--pinned goes with explain", "");
     if (options->dump && options->command != COMMAND_COMPILE)
         return usage_error("--dump goes with neither eval nor explain", "");
@@ -72,15 +73,11 @@ static bool is_negative_expression(const char *word) {
 static int read_options(int count, char **words, Options *options, const char **defines) {
     enum { OPERAND = 1 };
     static const struct option long_options[] = {
-        {"arch", required_argument, NULL, 'a'},
-        {"dump", optional_argument, NULL, 'd'},
-        {"json", no_argument, NULL, 'j'},
-        {"pinned", no_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {"header", no_argument, NULL, 'H'},
-        {"passes", no_argument, NULL, 'P'},
-        {0},
+        {"arch", required_argument, NULL, 'a'}, {"dump", optional_argument, NULL, 'd'},
+        {"general", no_argument, NULL, 'g'},    {"json", no_argument, NULL, 'j'},
+        {"pinned", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},    {"header", no_argument, NULL, 'H'},
+        {"passes", no_argument, NULL, 'P'},     {0},
     };
     const char *operands[count];
     int operand_count = 0;
@@ -106,8 +103,9 @@ static int read_options(int count, char **words, Options *options, const char **
             options->dumped_pass = optarg;
             break;
         case 'P':
-            for (int i = 0; pass_name(i); i++) puts(pass_name(i));
+            for (int i = 0; inspect_pass_name(i); i++) puts(inspect_pass_name(i));
             return EXIT_SUCCESS;
+        case 'g': options->general = true; break;
         case 'j': options->json = true; break;
         case 'p': options->pinned = true; break;
         case 'D':
@@ -144,7 +142,7 @@ static TlError *inspect(const Options *options) {
     if (options->command == COMMAND_EVAL)
         TRY(inspect_value(source, options->expression, options->json, &text));
     else
-        TRY(inspect_tile_ir(source, options->dumped_pass, &text));
+        TRY(inspect_tile_ir(source, options->dumped_pass, options->general, &text));
     TlError *error = write_text(options->output.path, text);
     free(text);
     return error;
