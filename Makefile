@@ -108,7 +108,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 BUILD=$(BUILD)/sanitized \
-	    tests/run $(or $(PATTERN),'^(unit|replay|script|assemble|error) |^simulate [^ ]*$$')
+	    tests/run $(or $(PATTERN),'^(unit|replay|script|assemble|error|pass) |^simulate [^ ]*$$')
 
 source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser python runtime sim tests) $(1))
 C_FILES = $(call source_files,-name '*.[ch]')

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # there is a process for each core
+os.environ["TLC_VERIFY"] = "1"
 
 import numpy as np
 from case import Case
