@@ -1,5 +1,5 @@
 #!/bin/bash
-# Times each example as written, on small, large and odd sizes that nobody tuned it for.
+# Times each example as written, on small, large and misaligned sizes that nobody tuned it for.
 cd "$(dirname "$0")/.." || exit
 
 sizes() { # FILE SIZES...

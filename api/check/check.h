@@ -93,9 +93,10 @@ void make_inputs(Check *check, Inputs inputs);
 void run_and_compare(Check *check, int number); // the check's number in its file
 
 // ---- api/check/launch.c
-enum { ALL_ALIGNED = -1, ALL_ODD = -2 };
-// Leaves each output in its slot's result. `odd` is one of the above, or the one slot whose tensor is odd.
-void launch_guarded(Check *check, int odd);
+enum { ALL_ALIGNED = -1, ALL_MISALIGNED = -2 };
+// Leaves each output in its slot's result. `misaligned` is one of the above, or the one slot whose tensor is
+// misaligned.
+void launch_guarded(Check *check, int misaligned);
 uint64_t output_poison(const Check *check, const Slot *slot);
 
 // ---- api/check/compare.c

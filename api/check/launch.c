@@ -45,11 +45,11 @@ static uint64_t surroundings(const Check *check, const Slot *slot) {
 }
 
 // Pads the strides that the kernel leaves to its caller, from the smallest up: to 16 bytes, or to an odd count.
-static void choose_strides(const Check *check, const Slot *slot, TlArgument *tensor, bool odd) {
+static void choose_strides(const Check *check, const Slot *slot, TlArgument *tensor, bool misaligned) {
     const KernelHeader *header = check->kernel->header;
     const Operand *operand = &header->operands[slot - check->slots];
     int bits = tl_type_bits(tensor->type);
-    int64_t unit = bits < 8 ? 8 / bits : 1, step = odd ? 2 * unit : FAST_PITCH_BITS / bits, reach = 1;
+    int64_t unit = bits < 8 ? 8 / bits : 1, step = misaligned ? 2 * unit : FAST_PITCH_BITS / bits, reach = 1;
     bool done[TL_MAX_RANK] = {0};
     for (int round = 0; round < tensor->rank; round++) {
         int mode = -1;
@@ -58,15 +58,15 @@ static void choose_strides(const Check *check, const Slot *slot, TlArgument *ten
         done[mode] = true;
         const Formula *stride = operand->strides[mode];
         if (stride->kind == FORMULA_SYMBOL && strchr(header->symbols[stride->value], '.'))
-            tensor->strides[mode] = odd ? (reach + step - 1) / step * step + unit : reach / step * step + step;
+            tensor->strides[mode] = misaligned ? (reach + step - 1) / step * step + unit : reach / step * step + step;
         if (tensor->shape[mode] * tensor->strides[mode] > reach) reach = tensor->shape[mode] * tensor->strides[mode];
     }
 }
 
-static void place(Check *check, Slot *slot, bool odd) {
+static void place(Check *check, Slot *slot, bool misaligned) {
     TlArgument *placed = &slot->placed;
-    choose_strides(check, slot, placed, odd);
-    size_t start = GUARD_BYTES + (odd ? (size_t)(tl_type_bits(placed->type) + 7) / 8 : 0);
+    choose_strides(check, slot, placed, misaligned);
+    size_t start = GUARD_BYTES + (misaligned ? (size_t)(tl_type_bits(placed->type) + 7) / 8 : 0);
     slot->buffer_bytes = (start + tl_tensor_bytes(placed) + GUARD_BYTES) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
     free(slot->buffer);
     slot->buffer = aligned_alloc(BUFFER_ALIGNMENT, slot->buffer_bytes);
@@ -128,12 +128,12 @@ static void collect(Check *check, Slot *slot) {
     }
 }
 
-void launch_guarded(Check *check, int odd) {
+void launch_guarded(Check *check, int misaligned) {
     TlArgument arguments[TL_MAX_PARAMETERS];
     for (int i = 0; i < check->slot_count; i++) {
         Slot *slot = &check->slots[i];
         slot->placed = slot->array.tensor;
-        if (slot_is_tensor(slot)) place(check, slot, odd == ALL_ODD || odd == i);
+        if (slot_is_tensor(slot)) place(check, slot, misaligned == ALL_MISALIGNED || misaligned == i);
         arguments[i] = slot->placed;
     }
     const CheckRequest *request = check->request;

@@ -1,6 +1,6 @@
-// Chooses the runs of one check. The stated inputs run on aligned and on odd tensors. Some faults stay hidden there,
-// such as a term that is lost in the rounding of a long sum, so extra inputs follow, each only if the formulas give
-// such a fault a place to hide.
+// Chooses the runs of one check. The stated inputs run on aligned and on misaligned tensors. Some faults stay hidden
+// there, such as a term that is lost in the rounding of a long sum, so extra inputs follow, each only if the formulas
+// give such a fault a place to hide.
 #include <math.h>
 
 #include "api/check/check.h"
@@ -18,7 +18,7 @@ static void prepare(Check *check, Inputs inputs, Coverage coverage) {
 }
 
 // Round the inputs NaN is the best poison, since it survives a product with 0; the first two runs always have it.
-static void run_once(Check *check, int odd, const char *description) {
+static void run_once(Check *check, int misaligned, const char *description) {
     int number = check->run_count++;
     check->output_poison = number == 0 ? POISON_NAN : number % 2 ? POISON_HIGH : POISON_LOW;
     bool is_finite = check->formulas.can_ignore_nan && number >= FIRST_FINITE_RUN;
@@ -27,20 +27,21 @@ static void run_once(Check *check, int odd, const char *description) {
                              : format(check->ctx, "%s, and a large %s number %s", description,
                                       check->output_poison == POISON_HIGH ? "positive" : "negative",
                                       is_finite ? "in the outputs and round the inputs" : "in the outputs");
-    launch_guarded(check, odd);
+    launch_guarded(check, misaligned);
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
 }
 
-// The tensor that is odd by itself changes from one check to the next.
-static void run_on_odd_tensors(Check *check, int number) {
-    run_once(check, ALL_ODD, "odd pitches and addresses");
+// The tensor that is misaligned by itself changes from one check to the next.
+static void run_on_misaligned_tensors(Check *check, int number) {
+    run_once(check, ALL_MISALIGNED, "misaligned pitches and addresses");
     int tensors[TL_MAX_PARAMETERS], count = 0;
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
     if (count < 2) return;
-    int odd = tensors[number % count];
-    run_once(check, odd, format(check->ctx, "an odd pitch and address for %s alone", check->slots[odd].array.name));
+    int misaligned = tensors[number % count];
+    run_once(check, misaligned,
+             format(check->ctx, "a misaligned pitch and address for %s alone", check->slots[misaligned].array.name));
 }
 
 static void run_on(Check *check, Inputs inputs, const char *description) {
@@ -106,7 +107,7 @@ void run_and_compare(Check *check, int number) {
     bool needs_exact_sums = could_hide_a_term(check);
     run_once(check, ALL_ALIGNED, "aligned tensors");
     if (!check->aligned_only)
-        run_on_odd_tensors(check, number);
+        run_on_misaligned_tensors(check, number);
     else if (formulas->can_ignore_nan)
         check->run_count = FIRST_FINITE_RUN;
     int percent_used = check->percent_used;

@@ -13,8 +13,8 @@ typedef struct Scope {
     Context *ctx;
     Explanation *explanation;
     Lines *lines;
-    int64_t turns;  // of the loops that passes made round it
-    bool is_warmup; // it repeats a statement of a pipelined loop, before that loop
+    int64_t iterations; // of the loops that passes made round it
+    bool is_warmup;     // it repeats a statement of a pipelined loop, before that loop
     const Stmt *loop;
     const struct Scope *outer;
 } Scope;
@@ -96,8 +96,8 @@ static const char *action_text(const Scope *s, const Stmt *stmt, const char *con
 static void add_access(const Scope *s, const Stmt *stmt, const CopyPlan *plan, const Access *access, Remark remark) {
     remark.topic = TOPIC_WORK;
     remark.space = access->at.view->tensor->space;
-    traffic_add(&remark.traffic, access_traffic(plan, access, false), remark.count * s->turns);
-    remark.count *= s->turns * plan->share->value_count / access_values(access);
+    traffic_add(&remark.traffic, access_traffic(plan, access, false), remark.count * s->iterations);
+    remark.count *= s->iterations * plan->share->value_count / access_values(access);
     add_remark(s->lines, stmt->span, remark);
 }
 
@@ -122,7 +122,7 @@ static void explain_tma(const Scope *s, const Stmt *copy, const TmaPlan *tma, co
                (Remark){.topic = TOPIC_WORK,
                         .text = action_text(s, copy, condition, tma->stores ? "writes" : "reads", tma->global->tensor),
                         .instruction = instruction,
-                        .count = s->turns * tma_box_count(tma)});
+                        .count = s->iterations * tma_box_count(tma)});
 }
 
 static const char *condition_text(const Scope *s, const CopyPlan *plan, bool is_first) {
@@ -195,7 +195,7 @@ static void explain_product(const Scope *s, const Stmt *product) {
                (Remark){.topic = TOPIC_WORK,
                         .text = "multiplies",
                         .instruction = atom->name,
-                        .count = s->turns * atoms / layout_size(product->mma.tiled->arrangement)});
+                        .count = s->iterations * atoms / layout_size(product->mma.tiled->arrangement)});
 }
 
 static void explain_reduction(const Scope *s, const Stmt *stmt) {
@@ -279,7 +279,7 @@ static bool is_in_loop_over(const Scope *s, const Expr *var) {
 }
 
 // A loop that a pass made has the place in the source of what it repeats.
-static int64_t added_turns(const Stmt *stmt) {
+static int64_t added_iterations(const Stmt *stmt) {
     bool is_added = stmt->kind == STMT_FOR && stmt->header.stages <= 1 && expr_is_const(stmt->header.end) &&
                     stmt->body.count && stmt->body.items[0]->span.start == stmt->span.start;
     return is_added ? stmt->header.end->value : 1;
@@ -289,14 +289,14 @@ static void explain_block(const Scope *s, const Block *block) {
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
         s->ctx->at = stmt->span;
-        explain_sync(s, stmt->span, &stmt->before, TOPIC_BEFORE, stmt->kind == STMT_SYNC ? "each turn" : "first");
+        explain_sync(s, stmt->span, &stmt->before, TOPIC_BEFORE, stmt->kind == STMT_SYNC ? "each iteration" : "first");
         bool is_later_part = stmt->kind == STMT_COPY && stmt->copy.part > 0;
         if (!s->is_warmup && !is_later_part) explain_work(s, stmt);
         if (!s->build->is_general) withhold_conflicting_pins(s->explanation, block, (int)(each - block->items));
         Scope inner = *s;
         inner.outer = s;
         inner.loop = stmt->kind == STMT_FOR ? stmt : NULL;
-        inner.turns *= added_turns(stmt);
+        inner.iterations *= added_iterations(stmt);
         inner.is_warmup |= stmt->kind == STMT_AHEAD && !is_in_loop_over(s, stmt->lookahead.var);
         explain_block(&inner, &stmt->body);
         explain_block(&inner, &stmt->otherwise);
@@ -322,7 +322,7 @@ static void print_heading(Build *build, Text *text) {
 void explain_variant(Build *build, Explanation *explanation) {
     Text *text = &explanation->report;
     Lines lines = {.build = build};
-    Scope scope = {.build = build, .ctx = build->ctx, .explanation = explanation, .lines = &lines, .turns = 1};
+    Scope scope = {.build = build, .ctx = build->ctx, .explanation = explanation, .lines = &lines, .iterations = 1};
     FOR_EACH (tile, build->kernel->tensors) explain_tile(&scope, *tile);
     FOR_EACH (pipe, build->kernel->pipes) explain_pipe(&scope, *pipe);
     explain_block(&scope, &build->kernel->body);

@@ -53,7 +53,7 @@ static Expr *index_at(Exprs *x, Range range, Expr *iteration) {
 
 static void unroll(Folder *f, const AstStmt *stmt, Range range) {
     Expr *count = iteration_count(f->x, range);
-    if (!expr_is_const(count)) fail(f->ctx, "an unrolled loop needs a number of turns known at compile time");
+    if (!expr_is_const(count)) fail(f->ctx, "an unrolled loop needs a number of iterations known at compile time");
     if (count->value > UNROLL_LIMIT)
         fail(f->ctx, "this unrolls %" PRId64 " times, and the limit is %d", count->value, UNROLL_LIMIT);
     Scope *outer = f->at.scope;

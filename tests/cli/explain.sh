@@ -26,7 +26,7 @@ acc @ tiled_mma(mma.m16n8k16.f32.f16.f16.f32,(2,2,1)).C; 32 values in each threa
 a @ compose(swizzle(3,3,3),(64,64):(64,1)); 3 stages of 8192 bytes at 0
 with tiled_copy(cp.async.b128,(16,8):(8,1),(1,8))
 reads A: 4 × cp.async.b128; 256 sectors, 100% used
-each turn: wait for all cp.async groups but 1, barrier
+each iteration: wait for all cp.async groups but 1, barrier
 reads a, for fragments: 8 × ldmatrix.x4; 32 requests, 0 bank conflicts
 multiplies: 32 × mma.m16n8k16.f32.f16.f16.f32
 writes C, for whole lines: 8 × vector.b128

@@ -33,7 +33,7 @@ if grep 'first: wait for wgmma' "$SCRATCH/report"; then false; fi
 [ "$(grep -c cache_hint "$SCRATCH/streamed.ptx")" = "$(grep -c 'min.u32.*0xfffffff0' "$SCRATCH/streamed.ptx")" ]
 grep -q cache_hint "$SCRATCH/streamed.ptx"
 
-# A turn that ends with a lone f64 atom's product reads its result.
+# An iteration that ends with a lone f64 atom's product reads its result.
 "$TLC" tests/kernels/hazards/lone_f64_atom.tl --arch sm_90 -o "$SCRATCH/lone.ptx"
 grep -q 'add.rn.f64.*0d8000000000000000' "$SCRATCH/lone.ptx"
 

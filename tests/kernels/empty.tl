@@ -1,4 +1,4 @@
-// Empty tensors: a product over K = 0 is zero, reads give the fill, and a loop of no turns leaves its stages alone.
+// Empty tensors: a product over K = 0 is zero, reads give the fill, and a loop of no iterations leaves its stages alone.
 // test: --arch sm_90a
 // test: --arch sm_75
 kernel product(A: f16[M,K], B: f16[N,K], out C: f32[M,N]) grid(ceil_div(M,64), ceil_div(N,32)) threads(128) {

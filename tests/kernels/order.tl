@@ -1,7 +1,7 @@
 // Orders that are easy to get wrong.
 
-// The loop's last turn writes what is read after it, though no earlier turn does.
-kernel after_last_turn(X: s32[64], out Y: s32[32]) grid(1) threads(64) {
+// The loop's last iteration writes what is read after it, though no earlier iteration does.
+kernel after_last_iteration(X: s32[64], out Y: s32[32]) grid(1) threads(64) {
     shared s: s32[32] = 0;
     for i in 0..1 { copy(tile(X, 64, 0), tile(s, 64, i)); }
     copy(s[31 - arange(32)], Y);
@@ -26,7 +26,7 @@ kernel implied_rings(A: f16[32,K], B: f16[32,K], out C: f32[32,32]) grid(1) thre
     copy(acc, C);
 }
 
-check after_last_turn() { Y[i] = X[31 - i]; }
+check after_last_iteration() { Y[i] = X[31 - i]; }
 check division_in_condition(N=9, d=2) { Y[i] = where(i / d % 2 == 1, i / d, -1); }
 check scan_across_warps() {
     X[i,j] = -abs(X[i,j]);

@@ -6,8 +6,8 @@
 const STAGES = 3;
 const RUN = 1;
 
-fn alternate(p, Y, turns, mine, sign) {
-    for t in 0..turns {
+fn alternate(p, Y, iterations, mine, sign) {
+    for t in 0..iterations {
         if t % 2 == mine {
             for i in 0..RUN { take p { tile(Y, (8,64), (t * RUN + i,0)) = sign * x; } }
         } else {
@@ -17,11 +17,11 @@ fn alternate(p, Y, turns, mine, sign) {
 }
 
 kernel alternating(X: f16[M,64], out Y: f16[M,64]) grid(1) {
-    let turns = ceil_div(M, 8 * RUN);
+    let iterations = ceil_div(M, 8 * RUN);
     pipe p[STAGES] { x: f16[8,64]; }
-    role load warps(1) { for i in 0..turns * RUN { put p { copy(tile(X, (8,64), (i,0)), x); } } }
-    role even warps(2) { alternate(p, Y, turns, 0, 1); }
-    role odd warps(1) { alternate(p, Y, turns, 1, -1); }
+    role load warps(1) { for i in 0..iterations * RUN { put p { copy(tile(X, (8,64), (i,0)), x); } } }
+    role even warps(2) { alternate(p, Y, iterations, 0, 1); }
+    role odd warps(1) { alternate(p, Y, iterations, 1, -1); }
 }
 
 kernel token(X: s32[N,64], out Y: s32[N,64], out Z: s32[N,64]) grid(1) {

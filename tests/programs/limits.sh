@@ -39,7 +39,7 @@ kernel() { echo "kernel k$1(X: f32[M,256], out Y: f32[M,256], A: f16[M,64], n: s
 row() { echo "tile($1, (4,256), (i,0))"; }
 consts() { seq -f 'const c%.0f = 1 + 2;' $((50 * $1)); kernel 0 ''; }
 kernels() { seq "$1" | sed "s|.*|$(kernel '&' "let i = &; $(row Y) = $(row X) + 1;")|"; }
-turns() { kernel 0 "for i in 0..$1 unroll { if n > i { $(row Y) = $(row X) - reduce_sum($(row X), 1); } }"; }
+iterations() { kernel 0 "for i in 0..$1 unroll { if n > i { $(row Y) = $(row X) - reduce_sum($(row X), 1); } }"; }
 shared_tiles() { kernel 0 "for i in 0..$1 unroll { shared s: f32[4,256] = $(row X); $(row Y) = s; }"; }
 products() {
     kernel 0 "reg c: f32[64,16] = 0; for i in 0..$1 unroll { shared a: f16[64,16] = tile(A, (64,16), (i,0));
@@ -52,7 +52,7 @@ imports() {
 chain() { kernel 0 "let v = X; $(seq "$1" | sed "s|.*|let v = v[$2, _];|") let i = 0; $(row Y) = $(row v);"; }
 slices() { chain $(($1 / 2)) 'n + &..M'; }
 constant_slices() { chain $((20 * $1)) '1..100000 - &'; }
-for source in consts kernels turns shared_tiles products imports slices constant_slices; do
+for source in consts kernels iterations shared_tiles products imports slices constant_slices; do
     $source 100 >small.tl
     $source 1000 >large.tl
     small=$(milliseconds 0 small.tl)

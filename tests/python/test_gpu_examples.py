@@ -41,14 +41,14 @@ def require_product(c, a, b):
 
 
 @pytest.mark.parametrize("name", GEMMS)
-def test_gemm_on_aligned_and_odd_views(example, signs, name):
+def test_gemm_on_aligned_and_misaligned_views(example, signs, name):
     gemm = example(name)
     whole = signs(gemm, 2, 136, 208)
     for a, b in whole, whole[:, 1:, 3:], whole[:, :1], whole[:, :, :0]:
         require_product(gemm(a, b), a, b)
 
 
-@pytest.mark.parametrize("depth", [2048, 1001], ids=["aligned", "odd"])
+@pytest.mark.parametrize("depth", [2048, 1001], ids=["aligned", "misaligned"])
 @pytest.mark.parametrize(("name", "m", "n"), [("gemm_sm90.tl", 2600, 3000), ("gemm_sm90_split.tl", 200, 1000)])
 def test_repeats_give_the_same_bits(torch, cuda, example, name, m, n, depth):
     gemm = example(name)
@@ -86,7 +86,7 @@ def test_gemm_with_a_vast_pitch(torch, example, signs, name, pitch):
         ((1 << 24) + 1, 8, 8),
         (8, (1 << 24) + 8, 8),
     ],
-    ids=["vast A", "vast odd B", "vast C", "many rows of tiles", "many columns of tiles"],
+    ids=["vast A", "vast misaligned B", "vast C", "many rows of tiles", "many columns of tiles"],
 )
 @pytest.mark.parametrize("name", GEMMS)
 def test_vast_gemms_are_right_or_refused(cuda, example, signs, name, m, n, k):

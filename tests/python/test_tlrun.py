@@ -145,7 +145,7 @@ def test_bad_usage_and_bad_input(words, status, text):
     assert text in tlrun(*words, status=status)
 
 
-def test_a_large_product_gets_aligned_copies_of_its_odd_operands():
+def test_a_large_product_gets_aligned_copies_of_its_misaligned_operands():
     rng = np.random.default_rng(1)
     a, b = rng.integers(-3, 4, (2, 512, 17)).astype(np.float16)
     np.save("a.npy", a)

@@ -36,7 +36,7 @@ class Expressions:
     def __init__(self, random):
         self.random, self.names, self.parameters = random, 0, []
         self.places, self.indices = [], ["block.x", "block.y"]
-        self.odd_share = random.choice((0, 0, 0.3, 1))
+        self.misaligned_share = random.choice((0, 0, 0.3, 1))
         self.palette = random.choices(USUAL_TYPES, k=3)
         self.threads = 32
 
@@ -79,12 +79,12 @@ class Expressions:
             name = self.name("O")
             self.parameters.append(f"{role}{name}: {type}[{listed(shape)}],  // shape={listed(shape)}")
             return Place(name, type, tuple(shape), "global", is_writable=True)
-        name, is_odd = self.name("O" if role else "A"), not is_aligned and self.chance(self.odd_share)
+        name, is_misaligned = self.name("O" if role else "A"), not is_aligned and self.chance(self.misaligned_share)
         extents = [str(extent) if self.chance(0.25) and extent else self.name("N") for extent in shape]
         is_column_major = len(shape) == 2 and not is_aligned and self.chance(0.1)
         layout = f" @ {group(extents)}:(1,{self.name('ld')})" if is_column_major else ""
         alignment, padding, offset = 16, 0, 0
-        if is_odd:
+        if is_misaligned:
             alignment, padding = self.random.choice([(1, 0), (1, 1), (4, 0), (8, 0), (16, 1), (16, 0)])
             offset = self.random.choice((0, 1, 1, 2, 3, 4)) * -(-type.bits // 8)
         strides = padded_strides(type, shape, is_column_major, alignment, padding)

@@ -70,8 +70,8 @@ class Generator(Pipes):
         self.copy(self.view(type, shape), part(self.block_number))
         with self.block(f"if last_arrival({counter.text}[0], {self.blocks})"):
             total = self.accumulator(type, shape)
-            with self.loop(f"0..{self.blocks}", "") as turn:
-                self.absorb(total, self.declare(self.random.choice(("shared", "register")), part(turn)))
+            with self.loop(f"0..{self.blocks}", "") as iteration:
+                self.absorb(total, self.declare(self.random.choice(("shared", "register")), part(iteration)))
             result = self.tensor(type, shape, "inout ")
             self.copy(
                 self.places.pop(), result.seen(f"tile({result.text}, {group(shape)}, {group([0] * len(shape))})", shape)

@@ -33,7 +33,7 @@ class Products(Statements):
         layout = f" @ {product.tiled}.C" if is_pinned else "" if pin else None
         return self.accumulator(product.types[2], shape, layout)
 
-    def factor(self, type, shape, total, turn, stages, is_direct=False):
+    def factor(self, type, shape, total, iteration, stages, is_direct=False):
         """An operand, after the statements that fetch it. A direct one has no shared tile."""
         rows, k = shape
         form = self.pick({"global": 1, "register": 1, "computed": 1 - is_direct} | ({} if is_direct else {
@@ -45,7 +45,7 @@ class Products(Statements):
             return self.value(type, shape, 1)
         if form == "part":
             shape = self.random.choice(((2 * rows, k), (rows, 2 * k)))
-        source = self.turn_tile(type, shape, turn, "whole" if type.is_float else None)
+        source = self.iteration_tile(type, shape, iteration, "whole" if type.is_float else None)
         if form == "transposed":
             kept = self.declare("shared", source.seen(f"transpose({source.text})", (k, rows)), stages)
             return f"transpose({kept.text})"
@@ -63,23 +63,25 @@ class Products(Statements):
         total, stages = self.sum_of(product, (m, n), pin), self.random.choice((1, 2, 3, 4))
         is_chained, is_direct = self.chance(0.25), self.chance(0.15)
 
-        def first_product(turn):
+        def first_product(iteration):
             """Its sum is the first operand of the second, as in attention."""
             depth = product.tile[2] * self.random.randint(1, 2)
             scores = self.sum_of(product, (m, k), None)
-            a, b = (self.factor(type, (rows, depth), total, turn, stages) for type, rows in zip(product.types, (m, k)))
+            a, b = (
+                self.factor(type, (rows, depth), total, iteration, stages) for type, rows in zip(product.types, (m, k))
+            )
             self.multiply(scores, a, b, pin and self.random.choice((None, product.atom)))
             if self.chance(0.5):
                 self.say(f"{scores.text} -= reduce_max({scores.text}, 1);")
             return f"{product.types[0]}({scores.text})"
 
-        def one_turn(turn):
+        def one_iteration(iteration):
             a = (
-                first_product(turn)
+                first_product(iteration)
                 if is_chained
-                else self.factor(product.types[0], (m, k), total, turn, stages, is_direct)
+                else self.factor(product.types[0], (m, k), total, iteration, stages, is_direct)
             )
-            b = self.factor(product.types[1], (n, k), total, turn, stages, is_direct)
+            b = self.factor(product.types[1], (n, k), total, iteration, stages, is_direct)
             if self.chance(0.1):
                 self.assignment(total)
             if self.chance(0.1):
@@ -92,7 +94,7 @@ class Products(Statements):
                 self.multiply(total, a, b, self.random.choice((pin, None)))
 
         if self.chance(0.3):
-            return one_turn("0")
-        with self.loop(self.bounds(), self.step() + f" stages({stages})" * (stages > 1)) as turn:
-            one_turn(turn)
+            return one_iteration("0")
+        with self.loop(self.bounds(), self.step() + f" stages({stages})" * (stages > 1)) as iteration:
+            one_iteration(iteration)
             self.statements(self.random.choice((0, 0, 1)))

@@ -23,7 +23,7 @@ LINES = [
         (r"reg (\w+): (\w+) = (.*);", r"\1 = variable('register', types['\2'], (), \3)"),
         (r"reg (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('register', types['\2'], (\3,), \4)"),
         (r"shared (\w+): (\w+)\[(.*?)\](?: = (.*))?;", r"\1 = variable('shared', types['\2'], (\3,), \4)"),
-        (r"for (\w+) in (\S+)\.\.(\S+)(?: step\((.*)\))?(?: unroll)? \{", r"for \1 in turns(\2, \3, \4):"),
+        (r"for (\w+) in (\S+)\.\.(\S+)(?: step\((.*)\))?(?: unroll)? \{", r"for \1 in iterations(\2, \3, \4):"),
         (r"if (.*) \{", r"if \1:"),
         (r"\} else \{", "else:"),
         (r"\}", ""),
@@ -62,8 +62,8 @@ def translate(body):
     return compile("\n".join([*lines, "kernel()"]), "<case>", "exec")
 
 
-def turns(begin, end, step=1):
-    return (Tile(S64, turn) for turn in range(index_of(begin), index_of(end), index_of(step)))
+def iterations(begin, end, step=1):
+    return (Tile(S64, iteration) for iteration in range(index_of(begin), index_of(end), index_of(step)))
 
 
 class Block:
@@ -118,7 +118,7 @@ NAMES = {
     "IF": lambda condition, first, second: first if condition else second,
     "let": views.let,
     "variable": views.variable,
-    "turns": turns,
+    "iterations": iterations,
     "types": TYPES,
     "_": None,
     "true": True,

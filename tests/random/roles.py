@@ -9,7 +9,7 @@ from expressions import Place
 from pins import group
 from products import Products
 
-MOST_TURNS = 6
+MOST_ITERATIONS = 6
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Pipe:
     start_taking: Callable  # declares a sum, and returns what adds a stage to it
     putter: int = 0
     takers: list = field(default_factory=list)
-    handed_over: Place = None  # a global tensor with a tile for each block and turn, which the pipe orders
+    handed_over: Place = None  # a global tensor with a tile for each block and iteration, which the pipe orders
 
 
 class Pipes(Products):
@@ -49,46 +49,46 @@ class Pipes(Products):
     def hand_over(self, pipe):
         type, (rows, columns) = self.any_type(), self.any_shape(2)
         role = self.pick({"inout ": 1, "scratch ": 1})
-        whole = self.tensor(type, (MOST_TURNS * rows, self.blocks * columns), role)
+        whole = self.tensor(type, (MOST_ITERATIONS * rows, self.blocks * columns), role)
         pipe.handed_over = whole.seen(whole.text, (rows, columns))
 
-    def handed_tile(self, pipe, turn):
+    def handed_tile(self, pipe, iteration):
         whole = pipe.handed_over
-        return whole.seen(f"tile({whole.text}, {group(whole.shape)}, ({turn},{self.block_number}))", whole.shape)
+        return whole.seen(f"tile({whole.text}, {group(whole.shape)}, ({iteration},{self.block_number}))", whole.shape)
 
-    def put(self, pipe, turn):
+    def put(self, pipe, iteration):
         if pipe.handed_over:
-            target = self.handed_tile(pipe, turn)
+            target = self.handed_tile(pipe, iteration)
             self.copy(self.view(target.type, target.shape), target)
         with self.block(f"put {pipe.name}"):
             for each in pipe.fields:
-                source = self.turn_tile(each.type, each.shape, turn, "whole" if each.type.is_float else None)
+                source = self.iteration_tile(each.type, each.shape, iteration, "whole" if each.type.is_float else None)
                 self.copy(source if self.chance(0.8) else self.view(each.type, each.shape), each)
                 if self.chance(0.1):
                     self.assignment(Place(each.text, each.type, each.shape, "shared", is_writable=True))
 
-    def take(self, pipe, use, turn, within=lambda: None):
+    def take(self, pipe, use, iteration, within=lambda: None):
         with self.block(f"take {pipe.name}"):
             use()
             self.places += pipe.fields
             if pipe.handed_over:
                 space = self.random.choice(("shared", "register"))
-                self.places.append(self.declare(space, self.handed_tile(pipe, turn)))
+                self.places.append(self.declare(space, self.handed_tile(pipe, iteration)))
             self.statements(self.random.choice((0, 0, 1)))
             within()
 
-    def turn_count(self):
-        return self.random.choice(("1", "3", str(MOST_TURNS), f"({self.index(5)}%5+1)"))
+    def iteration_count(self):
+        return self.random.choice(("1", "3", str(MOST_ITERATIONS), f"({self.index(5)}%5+1)"))
 
     def pipeline(self):
         """The block fills some stages ahead, and then takes and puts in turn."""
-        pipe, count = self.pipe(), self.turn_count()
+        pipe, count = self.pipe(), self.iteration_count()
         use, ahead = pipe.start_taking(), self.random.randrange(pipe.stages)
-        with self.loop(f"0..({count}+{ahead})", "") as turn:
-            with self.block(f"if {turn} < {count}"):
-                self.put(pipe, turn)
-            with self.block(f"if {turn} >= {ahead}"):
-                self.take(pipe, use, turn)
+        with self.loop(f"0..({count}+{ahead})", "") as iteration:
+            with self.block(f"if {iteration} < {count}"):
+                self.put(pipe, iteration)
+            with self.block(f"if {iteration} >= {ahead}"):
+                self.take(pipe, use, iteration)
 
     def role_body(self, taken, filled, count):
         """Every role goes through its pipes in the order of their declaration, so none waits for another in a circle."""
@@ -100,26 +100,27 @@ class Pipes(Products):
         )
         if first != "0":
             self.say(f"skip {taken[0].name}({first});")
-        with self.loop(f"{first}..{count}", "") as turn:
+        with self.loop(f"{first}..{count}", "") as iteration:
             waiting = list(filled)
 
             def put_next():
                 if waiting:
-                    self.put(waiting.pop(0), turn)
+                    self.put(waiting.pop(0), iteration)
 
             def take_from(at):
                 """A later take or put may stand within this one."""
                 pipe, rest = taken[at], put_next if at + 1 == len(taken) else partial(take_from, at + 1)
                 if self.chance(0.3):
-                    test = self.random.choice(("% 2 == 1", "% 3 != 2"))  # true in the last turn, or no take may be left
-                    with self.block(f"if ({count}-{turn}) {test}", "} else {"):
-                        self.take(pipe, uses[at], turn)
+                    # It must hold in the last iteration, or no take may be left.
+                    test = self.random.choice(("% 2 == 1", "% 3 != 2"))
+                    with self.block(f"if ({count}-{iteration}) {test}", "} else {"):
+                        self.take(pipe, uses[at], iteration)
                     with self.block(None):
                         self.say(f"skip {pipe.name};")
                 elif self.chance(0.5):
-                    return self.take(pipe, uses[at], turn, rest)
+                    return self.take(pipe, uses[at], iteration, rest)
                 else:
-                    self.take(pipe, uses[at], turn)
+                    self.take(pipe, uses[at], iteration)
                 rest()
 
             if taken:
@@ -153,7 +154,7 @@ class Pipes(Products):
         self.places = [
             Place(each.text, each.type, each.shape, "shared") for each in self.places if each.space == "shared"
         ]
-        count = self.turn_count()
+        count = self.iteration_count()
         for number, warps, registers in zip(numbers, role_warps, self.role_registers(role_warps)):
             self.threads = 32 * warps
             with self.block(f"role {self.name('w')} warps({warps}){registers}"):

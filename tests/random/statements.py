@@ -242,8 +242,8 @@ class Statements(Expressions):
             self.statements(self.random.randint(0, 2))
             self.assignment()
 
-    def turn_tile(self, type, shape, turn, data=None, may_be_output=False):
-        """Tile number `turn` of a new input."""
+    def iteration_tile(self, type, shape, iteration, data=None, may_be_output=False):
+        """Tile number `iteration` of a new input."""
         is_transposed = len(shape) == 2 and self.chance(0.2)
         shape = shape[::-1] if is_transposed else shape
         mode = 0 if is_transposed else len(shape) - 1
@@ -252,12 +252,12 @@ class Statements(Expressions):
             (0, self.random.randrange(shape[mode]))
         )
         coordinates = [
-            turn if i == mode else self.index(-(-whole // n)) for i, (whole, n) in enumerate(zip(extents, shape))
+            iteration if i == mode else self.index(-(-whole // n)) for i, (whole, n) in enumerate(zip(extents, shape))
         ]
         tensor = self.tensor(type, extents, "inout " * (may_be_output and self.chance(0.15)), data)
-        if len(shape) == 2 and self.chance(0.15):  # the turn picks indices, in memory, for the other mode
+        if len(shape) == 2 and self.chance(0.15):  # the iteration picks indices, in memory, for the other mode
             table = self.tensor(TYPES["s32"], (4 * shape[1 - mode],), data="rich")
-            rows = f"(s64(tile({table.text}, ({shape[1 - mode]},), ({turn},)))%{extents[1 - mode] + 1})"
+            rows = f"(s64(tile({table.text}, ({shape[1 - mode]},), ({iteration},)))%{extents[1 - mode] + 1})"
             whole, coordinates[1 - mode] = f"{tensor.text}[{f'{rows},_' if mode else f'_,{rows}'}]", 0
         else:
             whole = self.pick(
@@ -269,9 +269,9 @@ class Statements(Expressions):
     def staged_loop(self):
         total, stages = self.accumulator(*self.some_tile()), self.random.randint(2, 4)
         bounds, step = self.bounds_and_step()
-        with self.loop(bounds, f"{step} stages({stages})") as turn:
+        with self.loop(bounds, f"{step} stages({stages})") as iteration:
             space = self.pick({"shared": 2, "register": prod(total.shape) >= 256})
-            source = self.turn_tile(total.type, total.shape, turn, may_be_output=space == "shared")
+            source = self.iteration_tile(total.type, total.shape, iteration, may_be_output=space == "shared")
             stage = self.declare(space, source, stages)
             self.absorb(total, stage)
             self.places.append(stage.seen(stage.text, stage.shape))

@@ -127,7 +127,7 @@ START_TEST(gemms) {
          ": ok, "},
         {ROUNDS_INPUTS, GEMM("f32", "f32"),
          "check k(M=9, N=9, K=99) { tolerance(0.05); C[m,n] = sum(k, A[m,k] * B[n,k]); }", ": ok, "},
-        {ASSUMES_PITCH, GEMM("f16", "f16"), "check k(M=2, N=2, K=8)" PRODUCT, "with odd pitches"},
+        {ASSUMES_PITCH, GEMM("f16", "f16"), "check k(M=2, N=2, K=8)" PRODUCT, "with misaligned pitches"},
         {ASSUMES_PITCH, GEMM("f16", "f16"), "check k(M=2, N=2, K=8) { aligned; C[m,n] = sum(k, A[m,k] * B[n,k]); }",
          ": ok, "},
     };

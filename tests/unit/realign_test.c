@@ -1,4 +1,4 @@
-// Aligned copies of odd operands, on the mock driver.
+// Aligned copies of misaligned operands, on the mock driver.
 #include "runtime/element.h"
 #include "tests/unit/mock_support.h"
 

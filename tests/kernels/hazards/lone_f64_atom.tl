@@ -1,4 +1,4 @@
-// One f64 atom, whose last product of a turn comes just before the first of the next.
+// One f64 atom, whose last product of an iteration comes just before the first of the next.
 // test: --arch sm_90
 // test: -D BM=8
 const BM = 16;

@@ -1,4 +1,4 @@
-// Each turn loads a wgmma's A into registers. On a GPU the last turn's product must be done before those loads start.
+// Each iteration loads a wgmma's A into registers. On a GPU the previous product must be done before those loads start.
 // test: --arch sm_90a
 kernel reloaded(A: s8[128,K], B: u8[16,K], out C: s32[128,16]) grid(1) threads(128) {
     reg acc: s32[128,16] = 4;

@@ -1,10 +1,10 @@
 // A fence lies between what threads write and the wgmma or TMA that reads it. tests/mutation removes these fences.
 const ATOM = wgmma.m64n64k16.f32.f16.f16;
 
-kernel product(X: f16[64,64], out C: f32[64,64], turns: s32) grid(1) threads(128) {
+kernel product(X: f16[64,64], out C: f32[64,64], iterations: s32) grid(1) threads(128) {
     shared x: f16[64,64];
     reg acc: f32[64,64] = 0;
-    for i in 0..turns {
+    for i in 0..iterations {
         x = -X;
         mma(acc, x, x) with ATOM;
     }
@@ -52,6 +52,6 @@ kernel one_warp(X: f32[M,64], out Y: f32[8,64]) grid(1) threads(32) {
 
 check refilled(M=256) { Y[i,j] = sum(t in 0..4, X[64 * t + i,j]); }
 check one_warp(M=24) { Y[i,j] = sum(t in 0..3, X[8 * t + i,j]); }
-check product(turns=2) { C[m,n] = 2 * sum(k, X[m,k] * X[n,k]); }
+check product(iterations=2) { C[m,n] = 2 * sum(k, X[m,k] * X[n,k]); }
 check store(M=150) { Y[i,j] = -X[i,j]; }
 check across_roles(M=192) { C[m,n] = sum(i in 0..3, sum(k, X[64 * i + m,k] * X[64 * i + n,k])); }

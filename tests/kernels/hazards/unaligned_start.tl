@@ -1,4 +1,4 @@
-// Wide accesses are not used on a pointer that is out of line, or on a view that starts so. A check tries odd addresses.
+// Wide accesses are not used on a misaligned pointer, or on a view that starts so. A check tries misaligned addresses.
 // test: --arch sm_90a
 // test: -D T=s8 -D SKIP=7
 // test: -D T=f32 -D SKIP=2

@@ -20,7 +20,7 @@ kernel spare_block(A: f16[M,K], B: f16[32,K], out C: f32[M,32]) grid(tiles(M)) c
 }
 
 // The blocks of the one cluster take different numbers of tiles.
-kernel unequal_turns(X: f16[M,64], B: f16[64,64], out Y: f16[M,64]) grid(SIZE) cluster(SIZE) {
+kernel unequal_iterations(X: f16[M,64], B: f16[64,64], out Y: f16[M,64]) grid(SIZE) cluster(SIZE) {
     pipe p[STAGES] { b: f16[64,64]; }
     role load warps(1) { for t in block.x..ceil_div(M,64) step(SIZE) { put p { copy(B, b); } } }
     role add warps(4) {
@@ -40,5 +40,5 @@ kernel early_return(X: f16[M,64], B: f16[K,64], out Y: f32[M,64]) grid(tiles(M))
 }
 
 check spare_block(M=130, K=200) { C[m,n] = sum(k, A[m,k] * B[n,k]); }
-check unequal_turns(M=300) { Y[i,j] = X[i,j] + B[i % 64,j]; }
+check unequal_iterations(M=300) { Y[i,j] = X[i,j] + B[i % 64,j]; }
 check early_return(M=130, K=192) { Y[i,j] = f32(X[i,j]) + sum(k in 0..3, B[64 * k + i % 64,j]); }
