@@ -64,7 +64,7 @@ static Value join_registers(Folder *f, Value value, Type type, int ratio) {
     Type wide = unsigned_like(type);
     Expr *word = expr_const(f->x, wide, 0);
     Value field = NOTHING;
-    if (value.kind == VALUE_TILE) value = settle(f, value, false);
+    if (value.kind == VALUE_TILE) value = snapshot(f, value, false);
     for (int part = 0; part < ratio; part++) {
         Remap remap = joining(f, value, ratio, expr_int(f->x, part));
         field = as_number(f, remap_value(f, value, &remap));

@@ -79,7 +79,7 @@ static Value *fold_passed(Folder *f, const Decl *decl, ArgumentList list) {
         int place = argument->name.text ? parameter_named(f, decl, argument->name) : i;
         if (values[place].kind != VALUE_NOTHING)
             fail_at(f->ctx, argument->name.span, "'%s' is given twice", argument->name.text);
-        values[place] = settle(f, fold_given(f, argument->value, fold_place), false);
+        values[place] = snapshot(f, fold_given(f, argument->value, fold_place), false);
     }
     return values;
 }

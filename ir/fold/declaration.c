@@ -151,7 +151,7 @@ void fold_let(Folder *f, const AstStmt *stmt) {
         value = as_number(f, value);
         value = broadcast_result(f, convert(f, value, type), 1, &value);
     }
-    value = settle(f, value, true);
+    value = snapshot(f, value, true);
     if (variable->layout) {
         if (!is_tensor_or_tile(value))
             fail_at(f->ctx, variable->layout->span, "only a tile has a layout, and this is %s",
@@ -169,7 +169,7 @@ void fold_unpack(Folder *f, const AstStmt *stmt) {
     if (value.kind != VALUE_TUPLE || value.count != names.count)
         fail_at(f->ctx, stmt->unpack.value->span, "expected a tuple of %d, not %s", names.count,
                 value_described(f->ctx, value));
-    value = settle(f, value, true);
+    value = snapshot(f, value, true);
     for (int i = 0; i < names.count; i++) {
         Value item = value.items[i];
         if (is_nameless(f, item)) item.view->tensor->name = names.items[i].text;

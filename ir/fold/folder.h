@@ -210,7 +210,7 @@ static inline double literal_real(Value literal) {
 
 // ---- untyped.c: run-time values that are made only of literals
 Expr *give_type(Folder *f, Value untyped, Type type, bool is_cast);
-Value settle_untyped(Folder *f, Value untyped); // as `settle` does, but it stays untyped
+Value snapshot_untyped(Folder *f, Value untyped); // as `snapshot` does, but it stays untyped
 // Makes a value from one side of a branch usable after it. The statements in `after` must follow the branch.
 Value export_untyped(Folder *f, Value untyped, Block *side, Block *other_side, Block *after);
 
@@ -250,7 +250,7 @@ void mark_written(Folder *f, const Tensor *tensor);
 void assign(Folder *f, Value target, Value value);
 void emit_map(Folder *f, Tensor *tensor, Expr *value);
 Stmt *emit_copy(Folder *f, View *source, View *target);
-Value settle(Folder *f, Value value, bool copy_variables); // so that later assignments do not change it
+Value snapshot(Folder *f, Value value, bool copy_variables); // so that later assignments do not change it
 void need_threads(Folder *f, int64_t threads);
 void require(Folder *f, Expr *condition, const char *message);
 

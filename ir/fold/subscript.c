@@ -105,7 +105,7 @@ static Expr *placed_indices(Folder *f, Value indices, int first, int rank) {
         if (is_own) remap.coords[mode - first] = coord;
     }
     Value placed = as_number(f, remap_value(f, indices, &remap));
-    if (placed.tile->expr->uses & USES_ELEMENT) placed = as_number(f, settle(f, placed, true));
+    if (placed.tile->expr->uses & USES_ELEMENT) placed = as_number(f, snapshot(f, placed, true));
     return convert(f, placed, TYPE_S64);
 }
 

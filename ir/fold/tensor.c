@@ -334,14 +334,14 @@ void assign(Folder *f, Value target, Value value) {
     mark_written(f, target.view->tensor);
 }
 
-Value settle(Folder *f, Value value, bool copy_variables) {
-    if (value.typing.is_untyped) return settle_untyped(f, value);
+Value snapshot(Folder *f, Value value, bool copy_variables) {
+    if (value.typing.is_untyped) return snapshot_untyped(f, value);
     if (value.kind == VALUE_TILE && value.tile->expr->uses & USES_ELEMENT)
         return variable_value(f, to_registers(f, value));
     if (value.kind == VALUE_TUPLE && f->kernel) {
         Value *items = NEW_ARRAY(f->ctx, Value, value.count);
         take_steps(f, value.count);
-        for (int i = 0; i < value.count; i++) items[i] = settle(f, value.items[i], copy_variables);
+        for (int i = 0; i < value.count; i++) items[i] = snapshot(f, value.items[i], copy_variables);
         value.items = items;
     }
     if (value.kind != VALUE_VIEW || (value.is_variable && !copy_variables)) return value;

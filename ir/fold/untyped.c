@@ -94,7 +94,7 @@ static Expr *copy_if_variable(void *folder, Expr *element) {
     return expr_element(f->x, load(f, whole), element->type);
 }
 
-Value settle_untyped(Folder *f, Value untyped) {
+Value snapshot_untyped(Folder *f, Value untyped) {
     return with_leaves_replaced(f, untyped, USES_ELEMENT, copy_if_variable, f);
 }
 

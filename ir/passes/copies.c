@@ -111,10 +111,10 @@ static CopyPlan *plan_by_tma(Planning *p, Stmt *stmt, Place place) {
 static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *stmt, const Share *share) {
     if (!in_registers(stmt->copy.source) && !in_registers(stmt->copy.target) &&
         !(view_uses(stmt->copy.source) & USES_ELEMENT) && !(view_uses(stmt->copy.target) & USES_ELEMENT)) {
-        Grain grain = {view_contiguous_mode(build, global_side(stmt)),
-                       larger(8 / type_bits(stmt->copy.source->type), 1)};
+        Vectorization vectors = {view_contiguous_mode(build, global_side(stmt)),
+                                 larger(8 / type_bits(stmt->copy.source->type), 1)};
         const Team *team = stmt->team;
-        share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, grain, (Grain){-1, 1}),
+        share = share_new(build, team, spread_evenly(build->ctx, share->shape, team->threads, vectors, NO_VECTORS),
                           share->shape);
     }
     return plan_thread_copy(build, stmt, share, NULL, UNALIGNED);

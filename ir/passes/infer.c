@@ -142,7 +142,7 @@ static int64_t vector_width(const View *memory, int mode, int bits) {
 }
 
 // In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
-static Grain grain_of(Build *build, const View *memory) {
+static Vectorization grain_of(Build *build, const View *memory) {
     int bits = build->is_general && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH &&
                        !memory->is_vectored
                    ? 8
@@ -151,11 +151,12 @@ static Grain grain_of(Build *build, const View *memory) {
     // A shared tile without a layout counts as having its likely one, so that pinning that changes nothing.
     if (memory->tensor->space == SPACE_SHARED && !memory->tensor->layout && memory->tensor->rank)
         mode = view_mode_along(build, memory, first_contiguous_mode(build, memory->tensor));
-    return (Grain){mode, mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : vector_width(memory, mode, bits)};
+    return (Vectorization){mode,
+                           mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : vector_width(memory, mode, bits)};
 }
 
-// The grain of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
-static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited, int mark) {
+// The vectors of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
+static void find_grains(Inference *in, Tensor *tile, Vectorization *grains, int *visited, int mark) {
     Tensors found = {0};
     PUSH(in->build->ctx, found, tile);
     visited[tile->id] = mark;
@@ -165,13 +166,13 @@ static void find_grains(Inference *in, Tensor *tile, Grain *grains, int *visited
         has_atomics |= node->is_atomic_operand;
         FOR_EACH (memory, node->memories) {
             bool global = (*memory)->tensor->space == SPACE_GLOBAL;
-            Grain grain = grain_of(in->build, *memory);
+            Vectorization vectors = grain_of(in->build, *memory);
             if (global != is_global
                     ? global
-                    : grains[0].mode < 0 || (grain.mode == grains[0].mode && grain.width > grains[0].width))
-                grains[0] = grain;
-            else if (global && grain.mode >= 0 && grain.mode != grains[0].mode)
-                grains[1] = grain;
+                    : grains[0].mode < 0 || (vectors.mode == grains[0].mode && vectors.width > grains[0].width))
+                grains[0] = vectors;
+            else if (global && vectors.mode >= 0 && vectors.mode != grains[0].mode)
+                grains[1] = vectors;
             is_global |= global;
         }
         FOR_EACH (link, node->links) {
@@ -212,7 +213,7 @@ static void settle_the_rest(Inference *in) {
     FOR_EACH (candidate, candidates) {
         Tensor *tile = candidate->tile;
         if (tile->layout) continue;
-        Grain grains[2] = {{-1, larger(VECTOR_BITS / type_bits(tile->type), 1)}, {-1, 1}};
+        Vectorization grains[2] = {{-1, larger(VECTOR_BITS / type_bits(tile->type), 1)}, {-1, 1}};
         find_grains(in, tile, grains, visited, tile->id + 1);
         const Node *node = &in->nodes[tile->id];
         settle(in, tile,
@@ -228,7 +229,7 @@ static void add_stand_in(Rewriter *r, Stmt *stmt) {
     keep(r, stmt);
     if (stmt->kind != STMT_COPY || in_registers(stmt->copy.source) || in_registers(stmt->copy.target)) return;
     Build *build = r->build;
-    Grain grains[] = {grain_of(build, stmt->copy.source), grain_of(build, stmt->copy.target)};
+    Vectorization grains[] = {grain_of(build, stmt->copy.source), grain_of(build, stmt->copy.target)};
     bool target_leads = stmt->copy.source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
     // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general
     // entry.

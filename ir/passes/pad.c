@@ -50,14 +50,14 @@ static int64_t next_rounder(int64_t extent) {
     return extent + power_of_two_in(extent);
 }
 
-static int64_t values_in_thread(Build *build, Shape shape, int threads, Grain grain) {
-    return layout_size(spread_evenly(build->ctx, shape, threads, grain, (Grain){-1, 1})->modes[1]);
+static int64_t values_in_thread(Build *build, Shape shape, int threads, Vectorization vectors) {
+    return layout_size(spread_evenly(build->ctx, shape, threads, vectors, NO_VECTORS)->modes[1]);
 }
 
 // The values in each thread, times the accesses that it takes for lanes to cover a run of neighbours.
-static int64_t cost_of(Build *build, Shape shape, int threads, Grain grain) {
-    int64_t length = shape.extents[grain.mode];
-    return values_in_thread(build, shape, threads, grain) *
+static int64_t cost_of(Build *build, Shape shape, int threads, Vectorization vectors) {
+    int64_t length = shape.extents[vectors.mode];
+    return values_in_thread(build, shape, threads, vectors) *
            (length > RUN ? RUN / 2 / common_divisor(length, RUN / 2) : 1);
 }
 
@@ -84,16 +84,16 @@ static void choose(Build *build, Paddings *paddings, Shape given, int threads, i
     if (contiguous < 0) contiguous = given.rank - 1;
     while (contiguous > 0 && given.extents[contiguous] == 1) contiguous--;
     int64_t width = common_divisor(given.extents[contiguous], WIDEST_VECTOR);
-    Grain grain = {contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
+    Vectorization vectors = {contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
     for (int mode; (mode = next_mode(&after, is_open, contiguous)) >= 0;) {
         bool has_runs = mode != contiguous || after.extents[mode] <= RUN || after.extents[mode] % RUN == 0;
-        if (has_runs && power_of_two_in(shape_size(&after)) >= threads * grain.width) break;
+        if (has_runs && power_of_two_in(shape_size(&after)) >= threads * vectors.width) break;
         int64_t extent = next_rounder(after.extents[mode]);
         for (int alike = 0; alike < given.rank; alike++)
             if (given.extents[alike] == given.extents[mode]) after.extents[alike] = extent;
     }
-    int64_t cost = cost_of(build, before, threads, grain);
-    bool pays = cost > FEW_VALUES && 2 * cost_of(build, after, threads, grain) <= cost;
+    int64_t cost = cost_of(build, before, threads, vectors);
+    bool pays = cost > FEW_VALUES && 2 * cost_of(build, after, threads, vectors) <= cost;
     settle(paddings, given, pays ? after : before);
 }
 
@@ -118,7 +118,7 @@ static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
 static bool just_fits(Build *build, const Tensor *tile) {
     int threads = tile->team->threads;
     return tensor_size(tile) > (int64_t)threads * MAX_THREAD_VALUES / 4 &&
-           values_in_thread(build, SHAPE(tile), threads, (Grain){-1, 1}) <= MAX_THREAD_VALUES;
+           values_in_thread(build, SHAPE(tile), threads, NO_VECTORS) <= MAX_THREAD_VALUES;
 }
 
 static Paddings choose_for_registers(Build *build) {

@@ -66,7 +66,7 @@ static void stage_store(Rewriter *r, Stmt *stmt) {
     r->purpose = "whole lines";
     Tensor *buffer = add_copy_of(r, stmt->copy.source, SPACE_SHARED, NULL);
     add_copy(r, whole(r, buffer), stmt->copy.target)->copy.thread_layout = spread_evenly(
-        build->ctx, SHAPE(buffer), stmt->team->threads, (Grain){mode, VECTOR_BITS / bits}, (Grain){-1, 1});
+        build->ctx, SHAPE(buffer), stmt->team->threads, (Vectorization){mode, VECTOR_BITS / bits}, NO_VECTORS);
 }
 
 void stage_stores(Build *build) {

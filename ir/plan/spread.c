@@ -47,22 +47,22 @@ static const Layout *finish(Context *ctx, Spreading *s, int first, int threads, 
     return layout_from_digits(ctx, &s->threads, &s->values);
 }
 
-const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Grain grain, Grain second) {
+const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second) {
     Spreading s = start_spreading(shape);
     if (shape.rank == 0) return layout_from_digits(ctx, &s.threads, &s.values);
-    if (grain.mode < 0) grain = (Grain){shape.rank - 1, grain.width};
-    int64_t size = shape_size(&shape), width = common_divisor(grain.width, shape.extents[grain.mode]);
+    if (vectors.mode < 0) vectors = (Vectorization){shape.rank - 1, vectors.width};
+    int64_t size = shape_size(&shape), width = common_divisor(vectors.width, shape.extents[vectors.mode]);
     // A tile too small to give every thread a vector is shared more finely, down to a quarter of one.
-    while (width > 1 && size < width * threads && width * 4 > grain.width) width /= 2;
-    take(&s, &s.values, grain.mode, width);
-    if (second.mode >= 0 && second.mode != grain.mode) {
+    while (width > 1 && size < width * threads && width * 4 > vectors.width) width /= 2;
+    take(&s, &s.values, vectors.mode, width);
+    if (second.mode >= 0 && second.mode != vectors.mode) {
         int64_t across = common_divisor(second.width, shape.extents[second.mode]);
         while (across > 1 && size < width * across * threads) across /= 2;
         take(&s, &s.values, second.mode, across);
-        take(&s, &s.threads, grain.mode, common_divisor(left_in(&s, grain.mode), 4));
+        take(&s, &s.threads, vectors.mode, common_divisor(left_in(&s, vectors.mode), 4));
         take(&s, &s.threads, second.mode, common_divisor(left_in(&s, second.mode), 8));
     }
-    return finish(ctx, &s, grain.mode, threads, 0);
+    return finish(ctx, &s, vectors.mode, threads, 0);
 }
 
 const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode) {

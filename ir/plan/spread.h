@@ -6,14 +6,15 @@
 #include "ir/plan/share.h"
 
 // Along which mode memory is contiguous (-1: none is), and how many elements one access might take there.
-typedef struct Grain {
+typedef struct Vectorization {
     int mode;
     int64_t width;
-} Grain;
+} Vectorization;
+#define NO_VECTORS ((Vectorization){-1, 1})
 
-// Neighbouring threads take neighbouring vectors. With a second grain along another mode, each takes a block that is
-// a vector both ways.
-const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Grain grain, Grain second);
+// Neighbouring threads take neighbouring vectors. If `second` runs along another mode, as in a transpose, each thread
+// takes a block that is a vector both ways.
+const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second);
 // One in which only the lanes of a warp share a line along `mode`.
 const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode);
 
