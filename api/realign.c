@@ -17,9 +17,10 @@ static const char text[] = "const T = u16;\n"
 
 static bool is_asked_for(const Module *module, int bits) {
     FOR_EACH (compiled, module->kernels)
-        FOR_EACH (parameter, compiled->variants.items[compiled->variants.count - 1].kernel->parameters)
-            if (parameter->tensor && parameter->tensor->realign_when && type_bits(parameter->tensor->type) == bits)
-                return true;
+        FOR_EACH (variant, compiled->variants)
+            FOR_EACH (parameter, variant->kernel->parameters)
+                if (parameter->tensor && parameter->tensor->realign_when && type_bits(parameter->tensor->type) == bits)
+                    return true;
     return false;
 }
 

@@ -78,7 +78,8 @@ static void add_variant(const Compiler *c, CompiledKernel *compiled, Build *buil
                    .shared_bytes = build->shared_bytes,
                    .registers = build->registers,
                    .maps = build->maps,
-                   .code = lower_variant(build)});
+                   .code = lower_variant(build),
+                   .shares_launch = build->is_general});
     if (c->explanation) explain_variant(build, c->explanation);
 }
 

@@ -1,5 +1,5 @@
-// The PTX parameters that a kernel's entries share: pointers and scalars in source order, then the other symbols in
-// the order of their first use, then the tensor maps of each entry in turn.
+// The PTX parameters that the entries of one launch share: pointers and scalars in source order, then the other symbols
+// in the order of their first use, then the tensor maps of each entry in turn.
 #ifndef TL_BACKEND_ARGUMENTS_H
 #define TL_BACKEND_ARGUMENTS_H
 

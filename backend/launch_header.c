@@ -1,10 +1,30 @@
 // Writes the launch header, which runtime/header.c reads.
 #include "backend/launch_header.h"
 
+#include <string.h>
+
+#include "backend/abbreviate.h"
 #include "backend/spell.h"
 
-void launch_header_start(Text *text, const char *target) {
-    text_printf(text, "// tlc-ptx 1\n// target %s\n", target);
+// The index past the last variant that shares a launch with variant `first`.
+static int end_of_launch(const CompiledKernel *compiled, int first) {
+    int end = first + 1;
+    while (end < compiled->variants.count && compiled->variants.items[end].shares_launch) end++;
+    return end;
+}
+
+// A file gets the oldest version that can describe it, so that older loaders take as many files as they can.
+static int version_needed(const Module *module) {
+    FOR_EACH (compiled, module->kernels) {
+        if (end_of_launch(compiled, 0) < compiled->variants.count) return 2;
+        FOR_EACH (variant, compiled->variants)
+            if (variant->cost || variant->schedule) return 2;
+    }
+    return 1;
+}
+
+void launch_header_start(Text *text, const Module *module) {
+    text_printf(text, "// tlc-ptx %d\n// target %s\n", version_needed(module), module->target->name);
 }
 
 static void put_formulas(Text *text, const char *name, Expr *const *formulas, int count) {
@@ -23,6 +43,13 @@ static void put_numbers(Text *text, const char *name, const int *numbers, int co
     text_put(text, ")");
 }
 
+static const char *shape_and_strides(Context *ctx, const Tensor *tensor) {
+    Text text = {.ctx = ctx};
+    put_formulas(&text, " shape", tensor->extents, tensor->rank);
+    put_formulas(&text, " stride", tensor->strides, tensor->rank);
+    return text.data;
+}
+
 static void put_parameter(Text *text, const Parameter *parameter) {
     static const char *const roles[] = {[ROLE_IN] = "in",
                                         [ROLE_OUT] = "out",
@@ -32,8 +59,7 @@ static void put_parameter(Text *text, const Parameter *parameter) {
     const Tensor *tensor = parameter->tensor;
     if (tensor) {
         text_printf(text, "//   tensor %s %s %s", tensor->name, roles[tensor->role], type_name(tensor->type));
-        put_formulas(text, " shape", tensor->extents, tensor->rank);
-        put_formulas(text, " stride", tensor->strides, tensor->rank);
+        text_put(text, shape_and_strides(text->ctx, tensor));
     } else {
         text_printf(text, "//   scalar %s %s", parameter->scalar->name, type_name(parameter->scalar->type));
     }
@@ -70,31 +96,77 @@ static const char *kind_of(const Argument *argument) {
     return argument->kind == ARGUMENT_POINTER ? "pointer" : "scalar";
 }
 
-void launch_header_add(Text *text, const CompiledKernel *compiled, const Arguments *arguments) {
-    const Kernel *kernel = compiled->variants.items[compiled->variants.count - 1].kernel; // the one that assumes least
-    text_printf(text, "// kernel %s\n", kernel->name);
-    FOR_EACH (parameter, kernel->parameters) put_parameter(text, parameter);
-    FOR_EACH (parameter, kernel->parameters) {
-        const Tensor *tensor = parameter->tensor;
-        if (!tensor || !tensor->realign_when) continue;
-        text_printf(text, "//   realign %s", tensor->name);
-        put_formulas(text, " when", &tensor->realign_when, 1);
-        text_put(text, "\n");
-    }
+// A copy is made if any variant asks for it.
+static void put_realign(Text *text, const CompiledKernel *compiled, int parameter) {
     Map written = {0};
-    for (int i = 0; i < compiled->variants.count; i++)
-        put_requirements(text, compiled->variants.items[i].kernel, &written);
+    FOR_EACH (variant, compiled->variants) {
+        const Tensor *tensor = variant->kernel->parameters.items[parameter].tensor;
+        if (!tensor || !tensor->realign_when) continue;
+        Text when = {.ctx = text->ctx};
+        expr_print(&when, tensor->realign_when);
+        if (map_get(&written, when.data)) continue;
+        text_put(text, written.count ? " || " : format(text->ctx, "//   realign %s when(", tensor->name));
+        text_put(text, when.data);
+        map_put(text->ctx, &written, when.data, when.data);
+    }
+    if (written.count) text_put(text, ")\n");
+}
+
+// Restates the scratch tensors whose shapes are not those of the `tensor` lines, which came from `declared`.
+static void put_resized_scratch(Text *text, const Kernel *kernel, const Kernel *declared) {
+    for (int i = 0; i < kernel->parameters.count && kernel != declared; i++) {
+        const Tensor *tensor = kernel->parameters.items[i].tensor, *other = declared->parameters.items[i].tensor;
+        if (!tensor) continue;
+        const char *shape = shape_and_strides(text->ctx, tensor);
+        bool is_resized = strcmp(shape, shape_and_strides(text->ctx, other)) != 0;
+        bool is_scratch = tensor->role == ROLE_SCRATCH || tensor->role == ROLE_ZEROED;
+        if (tensor->type != other->type || tensor->rank != other->rank || (is_resized && !is_scratch))
+            fail_at(text->ctx, tensor->span,
+                    "`%s` depends on a constant that the compiler chooses, as only the extents of a scratch tensor "
+                    "may; give that constant a value",
+                    tensor->name);
+        if (is_resized) text_printf(text, "//   resize %s%s\n", tensor->name, shape);
+    }
+}
+
+static void put_entry(Text *text, const Variant *variant, Map *abbreviations) {
+    Expr *cost = variant->cost ? abbreviate(text, abbreviations, variant->cost) : NULL;
+    text_printf(text, "//   entry %s threads(%d) shared(%lld)", variant->name, variant->kernel->threads,
+                (long long)variant->shared_bytes);
+    put_formulas(text, " when", &variant->when, 1);
+    if (cost) put_formulas(text, " cost", &cost, 1);
+    if (variant->schedule) {
+        text_put(text, " schedule(");
+        spell_string(text, variant->schedule, "\\x%02x");
+        text_put(text, ")");
+    }
+    text_put(text, "\n");
+}
+
+static void put_launch(Text *text, const Kernel *kernel, const Arguments *arguments) {
     put_formulas(text, "//   grid", kernel->grid, 3);
     put_numbers(text, "\n//   cluster", kernel->cluster, 3);
     text_put(text, "\n");
     FOR_EACH (argument, arguments->values)
         text_printf(text, "//   argument %s %s\n", kind_of(*argument), (*argument)->name);
     FOR_EACH (map, arguments->maps) put_map(text, *map);
-    for (int i = 0; i < compiled->variants.count; i++) {
-        const Variant *variant = &compiled->variants.items[i];
-        text_printf(text, "//   entry %s threads(%d) shared(%lld)", variant->name, variant->kernel->threads,
-                    (long long)variant->shared_bytes);
-        put_formulas(text, " when", &variant->when, 1);
-        text_put(text, "\n");
+}
+
+// Of the variants that share a launch, the last assumes least, so it is the one that describes them.
+void launch_header_add(Text *text, const CompiledKernel *compiled, Arguments *const *arguments) {
+    const Variant *variants = compiled->variants.items;
+    const Kernel *declared = variants[end_of_launch(compiled, 0) - 1].kernel;
+    text_printf(text, "// kernel %s\n", declared->name);
+    FOR_EACH (parameter, declared->parameters) put_parameter(text, parameter);
+    for (int i = 0; i < declared->parameters.count; i++) put_realign(text, compiled, i);
+    Map abbreviations = {0};
+    for (int first = 0, end; first < compiled->variants.count; first = end) {
+        end = end_of_launch(compiled, first);
+        if (first) text_put(text, "//  launch\n");
+        put_resized_scratch(text, variants[end - 1].kernel, declared);
+        Map written = {0};
+        for (int i = first; i < end; i++) put_requirements(text, variants[i].kernel, &written);
+        put_launch(text, variants[end - 1].kernel, arguments[first]);
+        for (int i = first; i < end; i++) put_entry(text, &variants[i], &abbreviations);
     }
 }

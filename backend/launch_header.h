@@ -4,7 +4,7 @@
 
 #include "backend/arguments.h"
 
-void launch_header_start(Text *text, const char *target);
-void launch_header_add(Text *text, const CompiledKernel *compiled, const Arguments *arguments);
+void launch_header_start(Text *text, const Module *module);
+void launch_header_add(Text *text, const CompiledKernel *compiled, Arguments *const *arguments); // by variant
 
 #endif

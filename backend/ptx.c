@@ -10,11 +10,11 @@
 #include "backend/symbol.h"
 #include "backend/version.h"
 
-enum { FRAME_BYTES = 1 << 14 }; // room for all but the entries' lines
+enum { FRAME_BYTES = 1 << 14 }; // room for all but the lines of one launch's entries
 
 typedef struct BuiltKernel {
-    Arguments arguments;
-    Body **bodies; // by variant
+    Arguments **arguments; // by variant; those that share a launch have the same
+    Body **bodies;
 } BuiltKernel;
 
 static void put_formats(Text *text, const Formats *formats) {
@@ -49,13 +49,20 @@ const char *ptx_write(Context *ctx, const Module *module) {
     BuiltKernel *built = NEW_ARRAY(ctx, BuiltKernel, module->kernels.count + 1);
     Formats formats = {0};
     int version = OLDEST_PTX_VERSION;
-    Text text = {.ctx = ctx, .capacity = FRAME_BYTES};
+    Text text = {.ctx = ctx, .capacity = 1};
     for (int k = 0; k < module->kernels.count; k++) {
         built[k].bodies = NEW_ARRAY(ctx, Body *, kernels[k].variants.count);
-        arguments_start(ctx, &built[k].arguments, kernels[k].variants.items[0].kernel);
+        built[k].arguments = NEW_ARRAY(ctx, Arguments *, kernels[k].variants.count);
+        Arguments *arguments = NULL;
         for (int i = 0; i < kernels[k].variants.count; i++) {
             Variant *variant = &kernels[k].variants.items[i];
-            built[k].bodies[i] = body_build(ctx, variant, module->target, &built[k].arguments, &formats);
+            if (!arguments || !variant->shares_launch) {
+                arguments = NEW(ctx, Arguments);
+                arguments_start(ctx, arguments, variant->kernel);
+                text.capacity += FRAME_BYTES;
+            }
+            built[k].arguments[i] = arguments;
+            built[k].bodies[i] = body_build(ctx, variant, module->target, arguments, &formats);
             variant->name = entry_symbol(ctx, variant->name, &built[k].bodies[i]->schedule);
             text.capacity += built[k].bodies[i]->schedule.estimate;
             int needed = ptx_version(ctx, module->target, &built[k].bodies[i]->schedule);
@@ -65,15 +72,15 @@ const char *ptx_write(Context *ctx, const Module *module) {
     text.data = allocate(ctx, text.capacity, 1);
 
     const char *target = module->target->name;
-    launch_header_start(&text, target);
-    for (int k = 0; k < module->kernels.count; k++) launch_header_add(&text, &kernels[k], &built[k].arguments);
+    launch_header_start(&text, module);
+    for (int k = 0; k < module->kernels.count; k++) launch_header_add(&text, &kernels[k], built[k].arguments);
     text_printf(&text, "\n.version %d.%d\n.target %s\n.address_size 64\n\n", version / 10, version % 10, target);
     text_put(&text, ".extern .shared .align 1024 .b8 " SHARED_MEMORY_NAME "[];\n");
     put_formats(&text, &formats);
     SourceFiles files = {0};
     for (int k = 0; k < module->kernels.count; k++)
         for (int i = 0; i < kernels[k].variants.count; i++) {
-            put_entry_head(&text, &kernels[k].variants.items[i], &built[k].arguments);
+            put_entry_head(&text, &kernels[k].variants.items[i], built[k].arguments[i]);
             spell_body(&text, built[k].bodies[i], &files);
         }
     for (int i = 0; i < files.count; i++) {

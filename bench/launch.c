@@ -5,8 +5,9 @@
 #include <time.h>
 
 #include "api/sample.h"
+#include "runtime/choose.h"
 #include "runtime/error.h"
-#include "runtime/plan.h"
+#include "runtime/parameters.h"
 #include "runtime/residence.h"
 #include "runtime/staging.h"
 
@@ -44,11 +45,12 @@ static TlError *compare(TlKernel *kernel, Staging *staging) {
     if (binding.scratch_bytes) return error_new(TL_ERROR_ARGUMENT, "the kernel must have no scratch tensor");
     Plan plan;
     _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];
-    TRY(plan_launch(&binding, driver_encode_map, driver, &plan, parameters));
+    TRY(choose_entry(&binding, &residence->gpu, NULL, &plan));
+    TRY(fill_parameters(&binding, driver_encode_map, driver, parameters));
     CudaFunction function;
     TRY(residence_function(residence, kernel, plan.entry, &function));
     void *pointers[MAX_PTX_PARAMETERS];
-    point_at_parameters(kernel->header, parameters, pointers);
+    point_at_parameters(plan.entry->group, parameters, pointers);
 
     double times[2][ROUNDS];
     for (int turn = 0; turn < 2 * ROUNDS; turn++) {

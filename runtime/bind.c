@@ -271,6 +271,28 @@ void bind_scratch(Binding *binding, void *memory) {
     binding->scratch_bytes = place_scratch(binding, (uintptr_t)memory, binding->zeroed_bytes, false);
 }
 
+static const Operand *scratch_in(const LaunchGroup *group, const Operand *declared) {
+    for (int i = 0; i < group->resized_count; i++)
+        if (group->resized[i].symbol == declared->symbol) return &group->resized[i];
+    return declared;
+}
+
+TlError *bind_group(Binding *binding, const LaunchGroup *group) {
+    const KernelHeader *kernel = binding->kernel;
+    binding->group = group;
+    binding->symbols.missing = NO_SYMBOL;
+    binding->symbols.undefined = false;
+    memcpy(binding->symbols.known, binding->given, (size_t)kernel->symbol_count);
+    for (int i = kernel->parameter_count; i < kernel->operand_count; i++)
+        TRY(describe_tensor(binding, scratch_in(group, &kernel->operands[i]), &binding->operands[i]));
+    bind_scratch(binding, NULL);
+    for (int i = 0; i < group->requirement_count; i++) {
+        bool holds = formula_evaluate(group->requirements[i].condition, &binding->symbols);
+        if (!holds || binding->symbols.undefined) return REFUSE(binding, "%s", group->requirements[i].text);
+    }
+    return NULL;
+}
+
 TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlArgument *arguments, int count,
                         int sm_count) {
     TRY(start(binding, kernel, count));
@@ -280,14 +302,14 @@ TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlAr
     TRY(bind_given(binding, arguments));
     for (int i = 0; i < count; i++)
         if (operand_is_tensor(&kernel->operands[i]) && !is_empty(&binding->operands[i])) TRY(check_memory(binding, i));
-    for (int i = count; i < kernel->operand_count; i++)
-        TRY(describe_tensor(binding, &kernel->operands[i], &binding->operands[i]));
-    bind_scratch(binding, NULL);
-    for (int i = 0; i < kernel->requirement_count; i++) {
-        bool holds = formula_evaluate(kernel->requirements[i].condition, &binding->symbols);
-        if (!holds || binding->symbols.undefined) return REFUSE(binding, "%s", kernel->requirements[i].text);
+    memcpy(binding->given, binding->symbols.known, (size_t)kernel->symbol_count);
+    TlError *first_refusal = bind_group(binding, kernel->groups[0]);
+    for (int i = 1; i < kernel->group_count && first_refusal; i++) {
+        if (has_failed(bind_group(binding, kernel->groups[i]))) continue;
+        tl_error_free(first_refusal);
+        return NULL;
     }
-    return NULL;
+    return first_refusal;
 }
 
 TlError *bind_missing(const KernelHeader *kernel, TlArgument *arguments, int count, const TlExtent *extents,

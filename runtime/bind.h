@@ -6,16 +6,20 @@
 
 typedef struct Binding {
     const KernelHeader *kernel;
+    const LaunchGroup *group; // whose scratch tensors are bound
     bool shapes_only;
     Symbols symbols;
+    bool given[MAX_SYMBOLS];                // the symbols that are known whatever the group
     const char *sources[MAX_SYMBOLS];       // the parameter that gave each known symbol; NULL if given by name
     TlArgument operands[TL_MAX_PARAMETERS]; // a tensor in elements of its declared type; a scalar's bits in `integer`
     size_t scratch_bytes, zeroed_bytes;     // the zeroed tensors come first in the scratch memory
 } Binding;
 
-// Makes every check that needs no device.
+// Makes every check that needs no device, and binds the first group whose requirements hold.
 TlError *bind_arguments(Binding *binding, const KernelHeader *kernel, const TlArgument *arguments, int count,
                         int sm_count);
+// Describes the scratch tensors as this group has them, and checks its requirements.
+TlError *bind_group(Binding *binding, const LaunchGroup *group);
 // Places the scratch tensors in `scratch_bytes` of memory, aligned to SCRATCH_ALIGNMENT.
 void bind_scratch(Binding *binding, void *memory);
 enum { SCRATCH_ALIGNMENT = 256 };

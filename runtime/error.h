@@ -18,6 +18,13 @@ static inline TlError *error_known(TlError *error) {
 #define error_no_memory() error_known(error_no_memory())
 #define error_from_errno(verb, path) error_known(error_from_errno(verb, path))
 
+// Frees the error, for a caller that has another way to go on.
+static inline bool has_failed(TlError *error) {
+    if (!error) return false;
+    tl_error_free(error);
+    return true;
+}
+
 // Returns the error from the calling function, if there is one.
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \

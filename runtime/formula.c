@@ -24,6 +24,10 @@ static inline int64_t evaluate(const Formula *formula, Symbols *symbols) {
 }
 
 static int64_t evaluate_operation(const Formula *formula, Symbols *symbols) {
+    if (formula->kind == FORMULA_LET) {
+        symbols->undefined |= symbols->lets[formula->value].undefined;
+        return symbols->lets[formula->value].value;
+    }
     if (formula->kind == FORMULA_CHOOSE)
         return evaluate(evaluate(formula->condition, symbols) ? formula->left : formula->right, symbols);
     int64_t a = evaluate(formula->left, symbols), result;

@@ -10,6 +10,7 @@ enum { MAX_SYMBOLS = 512 };
 typedef enum FormulaKind {
     FORMULA_NUMBER,
     FORMULA_SYMBOL,
+    FORMULA_LET,
     FORMULA_CHOOSE,
     FORMULA_OR,
     FORMULA_AND,
@@ -36,13 +37,20 @@ typedef enum FormulaKind {
 typedef struct Formula {
     FormulaKind kind;
     int depth;
-    int64_t value; // the number, or the symbol's index
+    int64_t value; // the number, or the index of the symbol or the `let`
     const struct Formula *condition, *left, *right;
 } Formula;
+
+// What a `let` line came to. A fault in it counts only where it is used.
+typedef struct LetValue {
+    int64_t value;
+    bool undefined;
+} LetValue;
 
 typedef struct Symbols {
     int64_t values[MAX_SYMBOLS];
     bool known[MAX_SYMBOLS];
+    const LetValue *lets; // set while costs are evaluated, since nothing else may use them
     // Evaluation leaves its troubles here, and never clears them.
     int missing;    // a symbol that was needed and not known; negative if none
     bool undefined; // an overflow, or a division by zero

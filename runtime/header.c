@@ -75,9 +75,8 @@ static void read_scalar(Reader *reader) {
 }
 
 static void read_require(Reader *reader) {
-    KernelHeader *kernel = reader->kernel;
-    Requirement *added =
-        APPEND(reader, kernel->requirements, kernel->requirement_count, MAX_REQUIREMENTS, "conditions");
+    LaunchGroup *group = reader->group;
+    Requirement *added = APPEND(reader, group->requirements, group->requirement_count, MAX_REQUIREMENTS, "conditions");
     added->condition = reader_formula(reader, 0);
     added->text = reader_quoted(reader);
 }
@@ -95,11 +94,11 @@ static void read_realign(Reader *reader) {
 }
 
 static void read_grid(Reader *reader) {
-    reader_list(reader, reader->kernel->grid, 3, 3);
+    reader_list(reader, reader->group->grid, 3, 3);
 }
 
 static void read_cluster(Reader *reader) {
-    reader_numbers(reader, reader->kernel->cluster, 3, 1, 16);
+    reader_numbers(reader, reader->group->cluster, 3, 1, 16);
 }
 
 static const MapRecipe *read_map(Reader *reader) {
@@ -124,9 +123,9 @@ static const MapRecipe *read_map(Reader *reader) {
 
 static void read_argument(Reader *reader) {
     static const char *const kinds[] = {"pointer", "s32", "s64", "scalar", "map"};
-    KernelHeader *kernel = reader->kernel;
+    LaunchGroup *group = reader->group;
     PtxParameter *added =
-        APPEND(reader, kernel->ptx_parameters, kernel->ptx_parameter_count, MAX_PTX_PARAMETERS, "arguments");
+        APPEND(reader, group->ptx_parameters, group->ptx_parameter_count, MAX_PTX_PARAMETERS, "arguments");
     while (added->kind < PASS_MAP && !reader_accept(reader, kinds[added->kind])) added->kind++;
     if (added->kind == PASS_MAP) reader_expect(reader, kinds[PASS_MAP]);
     reader_peek(reader);
@@ -149,23 +148,76 @@ static void read_entry(Reader *reader) {
     reader_numbers(reader, &entry->shared_bytes, 1, 0, INT32_MAX);
     reader_expect(reader, "when");
     entry->when = reader_parenthesized(reader);
+    entry->group = reader->group;
+    entry->schedule = "";
+    if (reader->version < 2) return;
+    reader->in_cost = true;
+    if (reader_accept(reader, "cost")) entry->cost = reader_parenthesized(reader);
+    reader->in_cost = false;
+    if (!reader_accept(reader, "schedule")) return;
+    reader_expect(reader, "(");
+    entry->schedule = reader_quoted(reader);
+    reader_expect(reader, ")");
+}
+
+static void read_let(Reader *reader) {
+    KernelHeader *kernel = reader->kernel;
+    char name[16];
+    snprintf(name, sizeof name, "$%d", kernel->let_count);
+    reader_expect(reader, name);
+    reader->in_cost = true;
+    const Formula *formula = reader_formula(reader, 0);
+    reader->in_cost = false;
+    *APPEND(reader, kernel->lets, kernel->let_count, MAX_LETS, "shared parts of costs") = formula;
+}
+
+static void read_resize(Reader *reader) {
+    int index = find_operand(reader->kernel, reader_name(reader));
+    if (index < 0 || !reader->kernel->operands[index].scratch)
+        reader_refuse(reader, "damaged header: only a scratch tensor can be resized");
+    Operand *tensor =
+        APPEND(reader, reader->group->resized, reader->group->resized_count, TL_MAX_PARAMETERS, "parameters");
+    *tensor = reader->kernel->operands[index];
+    int rank = tensor->parameter.rank;
+    reader_expect(reader, "shape");
+    reader_list(reader, tensor->shape, rank, rank);
+    reader_expect(reader, "stride");
+    reader_list(reader, tensor->strides, rank, rank);
+}
+
+static void finish_group(Reader *reader) {
+    const KernelHeader *kernel = reader->kernel;
+    if (!reader->group->grid[0] || !kernel->entry_count ||
+        kernel->entries[kernel->entry_count - 1].group != reader->group)
+        reader_refuse(reader, "kernel %s lacks a grid or an entry", kernel->name);
+}
+
+static void start_group(Reader *reader) {
+    KernelHeader *kernel = reader->kernel;
+    if (kernel->group_count) finish_group(reader);
+    reader->group = reader_reserve(reader, sizeof *reader->group);
+    *reader->group = (LaunchGroup){.cluster = {1, 1, 1}};
+    *APPEND(reader, kernel->groups, kernel->group_count, MAX_ENTRIES, "launches") = reader->group;
 }
 
 // ---- Kernels
+
+static void note_bound(const Operand *operand, bool *bound) {
+    if (operand->symbol != NO_SYMBOL) bound[operand->symbol] = true;
+    for (int mode = 0; mode < operand->parameter.rank; mode++) {
+        if (operand->strides[mode]->kind == FORMULA_SYMBOL) bound[operand->strides[mode]->value] = true;
+        if (operand->shape[mode]->kind == FORMULA_SYMBOL && !operand->scratch)
+            bound[operand->shape[mode]->value] = true;
+    }
+}
 
 // A name that no parameter binds becomes a parameter itself.
 static void add_free_extents(Reader *reader) {
     KernelHeader *kernel = reader->kernel;
     bool bound[MAX_SYMBOLS] = {[SM_COUNT_SYMBOL] = true};
-    for (int i = 0; i < kernel->operand_count; i++) {
-        const Operand *operand = &kernel->operands[i];
-        if (operand->symbol != NO_SYMBOL) bound[operand->symbol] = true;
-        for (int mode = 0; mode < operand->parameter.rank; mode++) {
-            if (operand->strides[mode]->kind == FORMULA_SYMBOL) bound[operand->strides[mode]->value] = true;
-            if (operand->shape[mode]->kind == FORMULA_SYMBOL && !operand->scratch)
-                bound[operand->shape[mode]->value] = true;
-        }
-    }
+    for (int i = 0; i < kernel->operand_count; i++) note_bound(&kernel->operands[i], bound);
+    for (int i = 0; i < kernel->group_count; i++)
+        for (int j = 0; j < kernel->groups[i]->resized_count; j++) note_bound(&kernel->groups[i]->resized[j], bound);
     for (int symbol = 0; symbol < kernel->symbol_count; symbol++)
         if (!bound[symbol]) add_operand(reader, kernel->symbols[symbol], TL_EXTENT)->symbol = symbol;
 }
@@ -183,7 +235,7 @@ static void put_scratch_last(Reader *reader) {
     kernel->operands = sorted;
 }
 
-static void place_ptx_parameter(Reader *reader, PtxParameter *parameter) {
+static void place_ptx_parameter(Reader *reader, LaunchGroup *group, PtxParameter *parameter) {
     KernelHeader *kernel = reader->kernel;
     parameter->size = parameter->kind == PASS_MAP ? TENSOR_MAP_BYTES : parameter->kind == PASS_S32 ? 4 : 8;
     if (!parameter->value) {
@@ -195,8 +247,9 @@ static void place_ptx_parameter(Reader *reader, PtxParameter *parameter) {
         if (parameter->kind == PASS_SCALAR && tl_type_bits(operand->parameter.type) < 64) parameter->size = 4;
     }
     int alignment = parameter->kind == PASS_MAP ? 64 : parameter->size;
-    parameter->offset = (kernel->parameter_bytes + alignment - 1) / alignment * alignment;
-    kernel->parameter_bytes = parameter->offset + parameter->size;
+    parameter->offset = (group->parameter_bytes + alignment - 1) / alignment * alignment;
+    group->parameter_bytes = parameter->offset + parameter->size;
+    if (group->parameter_bytes > kernel->parameter_bytes) kernel->parameter_bytes = group->parameter_bytes;
     if (kernel->parameter_bytes > MAX_PARAMETER_BYTES)
         reader_refuse(reader, "the parameters of %s take more than %d bytes", kernel->name, MAX_PARAMETER_BYTES);
 }
@@ -204,18 +257,20 @@ static void place_ptx_parameter(Reader *reader, PtxParameter *parameter) {
 static void finish_kernel(Reader *reader) {
     KernelHeader *kernel = reader->kernel;
     if (!kernel) return;
-    if (!kernel->grid[0] || !kernel->entry_count)
-        reader_refuse(reader, "kernel %s lacks a grid or an entry", kernel->name);
+    finish_group(reader);
     add_free_extents(reader);
     put_scratch_last(reader);
-    for (int i = 0; i < kernel->ptx_parameter_count; i++) place_ptx_parameter(reader, &kernel->ptx_parameters[i]);
+    for (LaunchGroup **group = kernel->groups; group < kernel->groups + kernel->group_count; group++)
+        for (int i = 0; i < (*group)->ptx_parameter_count; i++)
+            place_ptx_parameter(reader, *group, &(*group)->ptx_parameters[i]);
 }
 
 static void read_kernel(Reader *reader) {
     finish_kernel(reader);
     Header *header = reader->header;
     reader->kernel = APPEND(reader, header->kernels, header->kernel_count, MAX_KERNELS, "kernels");
-    *reader->kernel = (KernelHeader){.name = reader_name(reader), .cluster = {1, 1, 1}};
+    *reader->kernel = (KernelHeader){.name = reader_name(reader)};
+    start_group(reader);
     if (!strchr(reader->kernel->name, '$') && ++header->named_count != header->kernel_count)
         reader_refuse(reader, "damaged header: %s comes after a kernel of the loader's", reader->kernel->name);
     reader_intern(reader, "sm_count");
@@ -234,12 +289,14 @@ static void read_line(Reader *reader) {
     static const struct {
         const char *word;
         void (*read)(Reader *);
-    } lines[] = {{"kernel", read_kernel},   {"tensor", read_tensor},     {"scalar", read_scalar},
-                 {"require", read_require}, {"grid", read_grid},         {"cluster", read_cluster},
-                 {"realign", read_realign}, {"argument", read_argument}, {"entry", read_entry}};
+        int first_version;
+    } lines[] = {{"kernel", read_kernel, 1},   {"tensor", read_tensor, 1},     {"scalar", read_scalar, 1},
+                 {"require", read_require, 1}, {"grid", read_grid, 1},         {"cluster", read_cluster, 1},
+                 {"realign", read_realign, 1}, {"argument", read_argument, 1}, {"entry", read_entry, 1},
+                 {"let", read_let, 2},         {"launch", start_group, 2},     {"resize", read_resize, 2}};
     if (reader_peek(reader) == '\n') return;
     for (size_t i = 0; i < (reader->kernel ? sizeof lines / sizeof *lines : 1); i++)
-        if (reader_accept(reader, lines[i].word)) {
+        if (reader->version >= lines[i].first_version && reader_accept(reader, lines[i].word)) {
             lines[i].read(reader);
             return;
         }
@@ -250,11 +307,12 @@ static void read_header(Reader *reader) {
     if (!reader_accept(reader, "//") || !reader_accept(reader, "tlc-ptx"))
         reader_refuse(reader, "this is not PTX that tlc wrote: it does not start with '// tlc-ptx'");
     int64_t version = reader_number(reader, 1);
-    if (version != HEADER_VERSION)
+    if (version < 1 || version > HEADER_VERSION)
         reader_refuse(reader,
-                      "the header has version %lld, and tlc " TL_VERSION " reads version %d; upgrade tlc, or compile "
+                      "the header has version %lld, and tlc " TL_VERSION " reads 1 to %d; upgrade tlc, or compile "
                       "the .tl source again with this one",
                       (long long)version, HEADER_VERSION);
+    reader->version = (int)version;
     if (!next_line(reader)) reader_refuse(reader, "damaged header: it has no target");
     reader_expect(reader, "target");
     reader->header->target = reader_name(reader);

@@ -7,11 +7,13 @@
 #include "runtime/tl.h"
 
 enum {
-    HEADER_VERSION = 1,
+    HEADER_VERSION = 2, // the newest
     MAX_REQUIREMENTS = 1024,
     MAX_PTX_PARAMETERS = 512,
     MAX_PARAMETER_BYTES = 4096, // what every driver accepts
-    MAX_ENTRIES = 8,
+    MAX_ENTRIES = 32,
+    PORTABLE_CLUSTER_BLOCKS = 8,
+    MAX_LETS = 2048,
     SM_COUNT_SYMBOL = 0,
     NO_SYMBOL = -1,
 };
@@ -46,10 +48,24 @@ typedef struct PtxParameter {
     const MapRecipe *map;
 } PtxParameter;
 
+// What a group of entries has in common: all that a launch needs besides the code and the block.
+typedef struct LaunchGroup {
+    Requirement *requirements;
+    PtxParameter *ptx_parameters;
+    Operand *resized; // scratch tensors, with the shapes that they have here
+    int requirement_count, ptx_parameter_count, resized_count;
+    int parameter_bytes;
+    const Formula *grid[3];
+    uint32_t cluster[3];
+} LaunchGroup;
+
 typedef struct Entry {
     const char *name;
     uint32_t threads, shared_bytes;
     const Formula *when;
+    const Formula *cost;  // in nanoseconds, or NULL
+    const char *schedule; // or ""
+    const LaunchGroup *group;
 } Entry;
 
 typedef struct KernelHeader {
@@ -57,13 +73,11 @@ typedef struct KernelHeader {
     const char **symbols;
     Operand *operands;
     TlParameter *parameters;
-    Requirement *requirements;
-    PtxParameter *ptx_parameters;
+    const Formula **lets;
+    LaunchGroup **groups;
     Entry *entries;
-    int symbol_count, operand_count, parameter_count, requirement_count, ptx_parameter_count, entry_count;
-    int parameter_bytes;
-    const Formula *grid[3];
-    uint32_t cluster[3];
+    int symbol_count, operand_count, parameter_count, let_count, group_count, entry_count;
+    int parameter_bytes; // the most of any group
 } KernelHeader;
 
 typedef struct Header {
@@ -79,6 +93,10 @@ TlError *header_read(const char *ptx, const char *path, Header *header);
 void header_free(Header *header);
 
 int header_symbol(const KernelHeader *kernel, const char *name); // NO_SYMBOL if there is none
+
+static inline uint32_t cluster_blocks(const LaunchGroup *group) {
+    return group->cluster[0] * group->cluster[1] * group->cluster[2];
+}
 
 static inline bool operand_is_tensor(const Operand *operand) {
     return operand->parameter.role <= TL_INOUT;

@@ -62,9 +62,18 @@ int reader_list(Reader *reader, const Formula **items, int fewest, int most) {
     return count;
 }
 
+static const Formula *read_let_name(Reader *reader) {
+    reader->at++;
+    int64_t index = reader_number(reader, 1);
+    if (!reader->in_cost || index >= reader->kernel->let_count)
+        reader_refuse(reader, "damaged header: $%lld means nothing here", (long long)index);
+    return make(reader, (Formula){FORMULA_LET, .value = index});
+}
+
 static const Formula *read_unary(Reader *reader) {
     static const Formula zero = {.kind = FORMULA_NUMBER};
     if (reader_peek(reader) == '(') return reader_parenthesized(reader);
+    if (*reader->at == '$') return read_let_name(reader);
     bool negated = reader_accept(reader, "-");
     if (is_digit(reader_peek(reader))) return make(reader, (Formula){.value = reader_number(reader, negated ? -1 : 1)});
     if (negated || reader_accept(reader, "!")) {
@@ -86,8 +95,11 @@ const Formula *reader_formula(Reader *reader, int precedence) {
     const Formula *left = read_unary(reader);
     for (;;) {
         const char *start = reader->at;
+        char next = reader_peek(reader);
         int found = 0;
-        while (found < OPERATOR_COUNT && !reader_accept(reader, operators[found].token)) found++;
+        while (found < OPERATOR_COUNT &&
+               (operators[found].token[0] != next || !reader_accept(reader, operators[found].token)))
+            found++;
         if (found == OPERATOR_COUNT || operators[found].precedence < precedence) {
             reader->at = start;
             reader->nesting--;

@@ -10,8 +10,10 @@
 typedef struct Reader {
     Header *header;
     KernelHeader *kernel;
+    LaunchGroup *group;
     const char *path, *at;
-    int line, nesting;
+    int version, line, nesting;
+    bool in_cost; // or in a `let`: the formulas that may use a `let`
     TlError *error;
     jmp_buf failed;
 } Reader;

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/choose.h"
 #include "runtime/error.h"
-#include "runtime/plan.h"
+#include "runtime/parameters.h"
 #include "runtime/realign.h"
 #include "runtime/residence.h"
 
@@ -21,7 +22,7 @@ typedef struct Memo {
     Plan plan;
     CudaFunction function;
     CudaAddress scratch;
-    size_t zeroed_bytes;
+    size_t zeroed_bytes, scratch_bytes; // of the kernel's own tensors, which the aligned copies follow
     Realignment realignment;
     uint64_t words[]; // the key, then the block of parameters
 } Memo;
@@ -41,6 +42,7 @@ typedef struct Call {
     Residence *residence;
     bool pushed_context;
     CudaAddress scratch;
+    size_t scratch_bytes;
     ScratchOwner scratch_owner;
     Plan plan;
     CudaFunction function;
@@ -127,15 +129,19 @@ static TlError *check_devices(const Call *call, bool *on_trust) {
     return NULL;
 }
 
-static TlError *reserve_scratch(Call *call, size_t bytes) {
-    if (!bytes || call->scratch || call->launch->prepare_only) return NULL;
-    return residence_scratch(call->residence, call->launch, bytes, &call->scratch, &call->scratch_owner);
+static void release_scratch(Call *call) {
+    if (call->scratch && call->scratch_owner == SCRATCH_OF_LAUNCH)
+        call->kernel->gpu->driver.MemFreeAsync(call->scratch, call->launch->stream);
+    call->scratch = call->scratch_bytes = 0;
 }
 
-static bool has_failed(TlError *error) {
-    if (!error) return false;
-    tl_error_free(error);
-    return true;
+// A launch that has to do without its aligned copies may turn to an entry that needs more than was reserved.
+static TlError *reserve_scratch(Call *call, size_t bytes) {
+    if (bytes <= call->scratch_bytes || call->launch->prepare_only) return NULL;
+    release_scratch(call);
+    TRY(residence_scratch(call->residence, call->launch, bytes, &call->scratch, &call->scratch_owner));
+    call->scratch_bytes = bytes;
+    return NULL;
 }
 
 // Whether the tensor spans less than 128 KB, as it must if its allocation does.
@@ -159,6 +165,13 @@ static TlError *encode_map(const void *device, const TensorMap *map, const char 
     return NULL;
 }
 
+// Chooses the entry as if the copies had been made, and reserves memory for them and for that entry's scratch tensors.
+static TlError *choose_and_reserve(Call *call, Binding *binding, const Realignment *realignment) {
+    realign_bind(realignment, binding, 0);
+    TRY(choose_entry(binding, &call->residence->gpu, call->kernel->pinned, &call->plan));
+    return reserve_scratch(call, binding->scratch_bytes + realignment->bytes);
+}
+
 // Makes every check, and fills the memo in `slot`. Kept out of line for the size of its frame.
 __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, Memo **slot, bool may_realign) {
     const KernelHeader *header = call->kernel->header;
@@ -168,15 +181,21 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
     bool on_trust = false;
     TRY(check_devices(call, &on_trust));
     TRY(residence_check_target(residence, call->kernel)); // before a GPU that has no TMA is asked for a tensor map
-    Realignment realignment = realign_plan(&binding, call->kernel->module);
-    if (!may_realign || !realignment.count || has_failed(reserve_scratch(call, realignment.scratch_bytes))) {
-        realignment = (Realignment){.scratch_bytes = binding.scratch_bytes}; // the kernel can do without the copies
-        TRY(reserve_scratch(call, binding.scratch_bytes));
+    Realignment realignment = may_realign ? realign_plan(&binding, call->kernel->module) : (Realignment){0};
+    TlError *error = choose_and_reserve(call, &binding, &realignment);
+    if (error && realignment.count) { // the kernel can do without the copies
+        tl_error_free(error);
+        return plan_anew(call, key, slot, false);
     }
-    if (call->scratch) bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
-    realign_bind(&realignment, &binding, call->scratch);
-    TRY(plan_launch(&binding, encode_map, residence, &call->plan, call->parameters));
-    if (call->plan.entry) TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
+    TRY(error);
+    if (call->scratch) {
+        bind_scratch(&binding, (void *)(uintptr_t)call->scratch);
+        realign_bind(&realignment, &binding, call->scratch + binding.scratch_bytes);
+    }
+    if (call->plan.entry) {
+        TRY(fill_parameters(&binding, encode_map, residence, call->parameters));
+        TRY(residence_function(residence, call->kernel, call->plan.entry, &call->function));
+    }
 
     size_t key_bytes = (size_t)key->length * sizeof *key->words; // the same for every valid launch of a kernel
     if (!*slot) *slot = malloc(sizeof(Memo) + key_bytes + (size_t)header->parameter_bytes);
@@ -186,6 +205,7 @@ __attribute__((noinline)) static TlError *plan_anew(Call *call, const Key *key, 
                     call->function,
                     call->scratch,
                     binding.zeroed_bytes,
+                    binding.scratch_bytes,
                     realignment};
     memcpy((*slot)->words, key->words, key_bytes);
     memcpy((*slot)->words + key->length, call->parameters, (size_t)header->parameter_bytes);
@@ -211,7 +231,7 @@ static TlError *prepare(Call *call) {
     Memo **slot = &call->kernel->gpu->memos[make_key(call, &key) >> (64 - MEMO_BITS)], *memo = *slot;
     bool seen = memo && memo->key_length == key.length &&
                 !memcmp(memo->words, key.words, (size_t)key.length * sizeof *key.words);
-    seen = seen && !has_failed(reserve_scratch(call, memo->realignment.scratch_bytes));
+    seen = seen && !has_failed(reserve_scratch(call, memo->scratch_bytes + memo->realignment.bytes));
     if (seen && memo->scratch == call->scratch) {
         call->plan = memo->plan;
         call->function = memo->function;
@@ -223,7 +243,7 @@ static TlError *prepare(Call *call) {
     if (call->launch->prepare_only) return load_copiers(&(*slot)->realignment);
     if (!call->scratch) return NULL;
     const Driver *driver = call->residence->driver;
-    if (!realign_copy(&(*slot)->realignment, call->scratch, call->launch->stream))
+    if (!realign_copy(&(*slot)->realignment, call->scratch + (*slot)->scratch_bytes, call->launch->stream))
         TRY(plan_anew(call, &key, slot, false));
     if (!(*slot)->zeroed_bytes) return NULL;
     return driver_check(driver, driver->MemsetD8Async(call->scratch, 0, (*slot)->zeroed_bytes, call->launch->stream),
@@ -235,7 +255,7 @@ static TlError *submit(const Call *call) {
     if (call->launch->entry) *call->launch->entry = entry ? entry->name : NULL;
     if (!entry || call->launch->prepare_only) return NULL;
     void *pointers[MAX_PTX_PARAMETERS];
-    point_at_parameters(call->kernel->header, call->parameters, pointers);
+    point_at_parameters(entry->group, call->parameters, pointers);
     const Driver *driver = call->residence->driver;
     const uint32_t *grid = call->plan.grid;
     CudaResult result = driver->LaunchKernel(call->function, grid[0], grid[1], grid[2], entry->threads, 1, 1,
@@ -271,8 +291,7 @@ TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, con
     if (!shares_scratch) pthread_mutex_unlock(&kernel->lock);
     if (!error) error = submit(&call);
     if (shares_scratch) pthread_mutex_unlock(&kernel->lock);
-    if (call.scratch && call.scratch_owner == SCRATCH_OF_LAUNCH)
-        kernel->gpu->driver.MemFreeAsync(call.scratch, call.launch->stream);
+    release_scratch(&call);
     if (!error && call.launch->wait) error = driver_wait(&kernel->gpu->driver, call.launch->stream);
     if (call.pushed_context) driver_leave(&kernel->gpu->driver, true);
     return error;

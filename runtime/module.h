@@ -10,6 +10,7 @@
 struct TlKernel {
     const TlModule *module;
     const KernelHeader *header;
+    const Entry *pinned;  // the only one that it launches, or NULL
     pthread_mutex_t lock; // guards what follows
     struct GpuKernel *gpu;
     void (*free_gpu)(struct GpuKernel *);

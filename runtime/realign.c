@@ -1,4 +1,4 @@
-// Chooses the inputs to copy, places the copies after the kernel's own scratch tensors, and queues them.
+// Chooses the inputs to copy, places the copies, and queues them.
 #include "runtime/realign.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ static TlKernel *find_copier(const TlModule *module, int bits) {
 
 Realignment realign_plan(Binding *binding, const TlModule *module) {
     const KernelHeader *kernel = binding->kernel;
-    Realignment plan = {.scratch_bytes = binding->scratch_bytes};
+    Realignment plan = {0};
     for (int i = 0; i < kernel->parameter_count && plan.count < MAX_REALIGNED; i++) {
         const Formula *when = kernel->operands[i].realign_when;
         const TlArgument *tensor = &binding->operands[i];
@@ -29,19 +29,19 @@ Realignment realign_plan(Binding *binding, const TlModule *module) {
         size_t bytes = (size_t)tl_type_bits(tensor->type) / 8;
         size_t pitch_bytes = rounded_up((size_t)tensor->shape[1] * bytes, PITCH_ALIGNMENT);
         Realigned *copy = &plan.tensors[plan.count++];
-        *copy = (Realigned){i, copier, *tensor, plan.scratch_bytes, (int64_t)(pitch_bytes / bytes)};
+        *copy = (Realigned){i, copier, *tensor, plan.bytes, (int64_t)(pitch_bytes / bytes)};
         copy->source.type = copier->header->parameters[0].type;
-        plan.scratch_bytes += rounded_up((size_t)tensor->shape[0] * pitch_bytes, SCRATCH_ALIGNMENT);
+        plan.bytes += rounded_up((size_t)tensor->shape[0] * pitch_bytes, SCRATCH_ALIGNMENT);
     }
     return plan;
 }
 
-void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch) {
+void realign_bind(const Realignment *plan, Binding *binding, CudaAddress copies) {
     for (const Realigned *copy = plan->tensors; copy < plan->tensors + plan->count; copy++) {
         const Operand *operand = &binding->kernel->operands[copy->operand];
         TlArgument *tensor = &binding->operands[copy->operand];
         CudaAddress address =
-            scratch ? scratch + copy->offset : (uintptr_t)tensor->data / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+            copies ? copies + copy->offset : (uintptr_t)tensor->data / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
         tensor->data = (void *)(uintptr_t)address;
         tensor->strides[0] = copy->pitch;
         binding->symbols.values[operand->symbol] = (int64_t)address;
@@ -49,9 +49,9 @@ void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch
     }
 }
 
-bool realign_copy(const Realignment *plan, CudaAddress scratch, CudaStream stream) {
+bool realign_copy(const Realignment *plan, CudaAddress copies, CudaStream stream) {
     for (const Realigned *copy = plan->tensors; copy < plan->tensors + plan->count; copy++) {
-        void *data = (void *)(uintptr_t)(scratch + copy->offset);
+        void *data = (void *)(uintptr_t)(copies + copy->offset);
         TlArgument arguments[] = {copy->source, tl_matrix(data, copy->source.type, copy->source.shape[0], copy->pitch)};
         TlError *error = tl_launch(copy->copier, arguments, 2, &(TlLaunch){.stream = stream});
         if (!error) continue;

@@ -12,19 +12,19 @@ typedef struct Realigned {
     int operand;
     TlKernel *copier;
     TlArgument source; // in the copier's type
-    size_t offset;     // in the scratch memory
+    size_t offset;     // from the first copy
     int64_t pitch;     // of the copy, in elements
 } Realigned;
 
 typedef struct Realignment {
     int count;
     Realigned tensors[MAX_REALIGNED];
-    size_t scratch_bytes; // the kernel's own, and then the copies
+    size_t bytes;
 } Realignment;
 
 Realignment realign_plan(Binding *binding, const TlModule *module);
-// Puts the copies in their operands' places. With no `scratch` yet, only their alignment is right.
-void realign_bind(const Realignment *plan, Binding *binding, CudaAddress scratch);
-bool realign_copy(const Realignment *plan, CudaAddress scratch, CudaStream stream); // false if a launch is refused
+// Puts the copies, which start at `copies`, in their operands' places. While that is 0, only their alignment is right.
+void realign_bind(const Realignment *plan, Binding *binding, CudaAddress copies);
+bool realign_copy(const Realignment *plan, CudaAddress copies, CudaStream stream); // false if a launch is refused
 
 #endif

@@ -8,8 +8,6 @@
 #include "runtime/error.h"
 #include "runtime/release.h"
 
-enum { PORTABLE_CLUSTER_BLOCKS = 8 };
-
 TlError *residence_new(const Driver *driver, Residence **residence) {
     Residence made = {.driver = driver, .context = driver_current(driver)};
     TRY(driver_check(driver, driver->CtxGetId(made.context, &made.id), "use the current context"));
@@ -98,10 +96,9 @@ static TlError *load_entry(Residence *residence, const TlKernel *kernel, const E
         free(text);
         TRY(error);
     }
-    const uint32_t *cluster = kernel->header->cluster;
     CudaResult result = driver->ModuleGetFunction(function, residence->modules[index], entry->name);
     if (!result) result = driver->FuncSetAttribute(*function, DRIVER_DYNAMIC_SHARED_BYTES, (int)entry->shared_bytes);
-    if (!result && cluster[0] * cluster[1] * cluster[2] > PORTABLE_CLUSTER_BLOCKS)
+    if (!result && cluster_blocks(entry->group) > PORTABLE_CLUSTER_BLOCKS)
         result = driver->FuncSetAttribute(*function, DRIVER_LARGE_CLUSTERS, 1);
     TRY(driver_check(driver, result, "load the kernel"));
     residence->functions[index] = *function;

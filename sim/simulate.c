@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/choose.h"
 #include "runtime/error.h"
 #include "runtime/module.h"
-#include "runtime/plan.h"
+#include "runtime/parameters.h"
 #include "sim/sim.h"
 
 enum { SIMULATED_SM_COUNT = 4, MESSAGE_BYTES = 2048 };
@@ -30,20 +31,18 @@ static TlError *load_entry(TlKernel *kernel, const Entry *entry, const SimModule
     return *module ? NULL : error_new(TL_ERROR_FORMAT, "%s", message);
 }
 
-static TlError *simulate_bound(TlKernel *kernel, Binding *binding, const TlSimulation *simulation) {
+static TlError *simulate_bound(TlKernel *kernel, Binding *binding, Plan plan, const TlSimulation *simulation) {
     const KernelHeader *header = kernel->header;
     _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];
-    Plan plan;
-    TRY(plan_launch(binding, copy_map, NULL, &plan, parameters));
-    if (simulation->entry) *simulation->entry = plan.entry ? plan.entry->name : NULL;
-    if (!plan.entry) return NULL;
+    const LaunchGroup *group = plan.entry->group;
+    TRY(fill_parameters(binding, copy_map, NULL, parameters));
     const SimModule *module;
     TRY(load_entry(kernel, plan.entry, &module));
 
     void *pointers[MAX_PTX_PARAMETERS];
-    point_at_parameters(header, parameters, pointers);
+    point_at_parameters(group, parameters, pointers);
     uint32_t sizes[MAX_PTX_PARAMETERS];
-    for (int i = 0; i < header->ptx_parameter_count; i++) sizes[i] = (uint32_t)header->ptx_parameters[i].size;
+    for (int i = 0; i < group->ptx_parameter_count; i++) sizes[i] = (uint32_t)group->ptx_parameters[i].size;
     SimBuffer buffers[TL_MAX_PARAMETERS];
     SimLaunch launch = {
         .entry = plan.entry->name,
@@ -52,7 +51,7 @@ static TlError *simulate_bound(TlKernel *kernel, Binding *binding, const TlSimul
         .shared_bytes = plan.entry->shared_bytes,
         .arguments = pointers,
         .argument_bytes = sizes,
-        .argument_count = (uint32_t)header->ptx_parameter_count,
+        .argument_count = (uint32_t)group->ptx_parameter_count,
         .buffers = buffers,
         .on_shared_traffic = simulation->on_shared_traffic,
         .on_print = simulation->on_print,
@@ -72,6 +71,10 @@ static TlError *simulate_bound(TlKernel *kernel, Binding *binding, const TlSimul
 TlError *tl_simulate(TlKernel *kernel, const TlArgument *arguments, int count, const TlSimulation *simulation) {
     Binding binding;
     TRY(bind_arguments(&binding, kernel->header, arguments, count, SIMULATED_SM_COUNT));
+    Plan plan;
+    TRY(choose_entry(&binding, NULL, kernel->pinned, &plan));
+    if (simulation && simulation->entry) *simulation->entry = plan.entry ? plan.entry->name : NULL;
+    if (!plan.entry) return NULL;
     uint8_t *scratch = NULL;
     if (binding.scratch_bytes) {
         scratch = aligned_alloc(SCRATCH_ALIGNMENT, binding.scratch_bytes);
@@ -81,7 +84,7 @@ TlError *tl_simulate(TlKernel *kernel, const TlArgument *arguments, int count, c
         memset(scratch + binding.zeroed_bytes, 0xff, binding.scratch_bytes - binding.zeroed_bytes);
         bind_scratch(&binding, scratch);
     }
-    TlError *error = simulate_bound(kernel, &binding, simulation ? simulation : &(TlSimulation){0});
+    TlError *error = simulate_bound(kernel, &binding, plan, simulation ? simulation : &(TlSimulation){0});
     free(scratch);
     return error;
 }

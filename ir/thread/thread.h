@@ -62,10 +62,13 @@ typedef struct Variant {
     int registers; // a cap for each thread, or 0
     MapRequests maps;
     Code code;
+    Expr *cost;           // its estimated time in nanoseconds, in symbols alone; NULL for none
+    const char *schedule; // for people and tools, such as "BM=128 stages=4"; may be NULL
+    bool shares_launch;   // it has the grid, cluster, PTX parameters and requirements of the variant before it
 } Variant;
 
-// A kernel's variants, in the order that the loader tries them. They have the same parameters, and a launch must meet
-// the requirements of each.
+// The loader launches the cheapest variant that applies, and the first of those that cost the same; one with no cost
+// counts as dearest. They have the same parameters, except for the shapes of scratch tensors.
 typedef struct CompiledKernel {
     VEC(Variant) variants;
 } CompiledKernel;

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "api/sample.h"
+#include "runtime/choose.h"
 #include "runtime/error.h"
 #include "runtime/module.h"
-#include "runtime/plan.h"
+#include "runtime/parameters.h"
 #include "tests/fuzz/fuzz.h"
 
 static TlError *copy_map(const void *device, const TensorMap *map, const char *tensor, void *parameter) {
@@ -29,8 +30,10 @@ static TlError *plan_a_launch(const TlModule *module, const TlKernel *kernel) {
     TRY(bind_arguments(&binding, kernel->header, arguments, count, 4));
     _Alignas(64) uint8_t block[MAX_PARAMETER_BYTES];
     Plan plan;
-    TRY(plan_launch(&binding, copy_map, NULL, &plan, block));
-    if (plan.entry) free(module_text_of_entry(module, plan.entry));
+    TRY(choose_entry(&binding, NULL, NULL, &plan));
+    if (!plan.entry) return NULL;
+    TRY(fill_parameters(&binding, copy_map, NULL, block));
+    free(module_text_of_entry(module, plan.entry));
     return NULL;
 }
 

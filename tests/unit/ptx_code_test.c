@@ -197,7 +197,7 @@ START_TEST(entries_share_one_list_of_arguments) {
     k->module.target = target_named(&k->ctx, "sm_90a");
     CompiledKernel *compiled = &k->module.kernels.items[0];
     PUSH(&k->ctx, compiled->variants,
-         (Variant){k->variant->kernel, "test$general", k->variant->when, .registers = 168});
+         (Variant){k->variant->kernel, "test$general", k->variant->when, .registers = 168, .shares_launch = true});
     k->variant->kernel->cluster[0] = 2;
     Expr *extent = k->in->extents[0], *is_short = expr_binary(k->x, EXPR_LT, extent, number(99));
     PUSH(&k->ctx, k->variant->kernel->requirements, (Requirement){is_short, "M \"\xc3\xa9\"\n"});
