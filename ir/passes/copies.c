@@ -241,16 +241,6 @@ static void plan_copy(Planning *p, Stmt *stmt, Place place) {
     if (tma->stores && tma->shared->tensor->pipe) tma->shared->tensor->pipe->plan->has_async_reads = true;
 }
 
-// One thread cannot vouch for what the others did.
-static bool needs_one_thread(const Stmt *put) {
-    if (put->team->hands_over) return false;
-    FOR_EACH (stmt, put->body) {
-        const CopyPlan *plan = plan_of(*stmt);
-        if (!plan || !plan->tma || plan->when || plan->tma->stores || plan->tma->own_mbarrier) return false;
-    }
-    return put->body.count > 0;
-}
-
 static bool always_reaches_cluster(const Build *build, const Stmt *put) {
     FOR_EACH (stmt, put->body) {
         const CopyPlan *plan = plan_of(*stmt);
@@ -267,7 +257,6 @@ static void plan_block(Planning *p, const Block *block, Place place) {
         Place inside = {stmt->kind == STMT_PUT ? stmt : stmt->kind == STMT_FOR ? NULL : place.put};
         plan_block(p, &stmt->body, inside);
         plan_block(p, &stmt->otherwise, inside);
-        if (stmt->kind == STMT_PUT && !needs_one_thread(stmt)) stmt->stage.pipe->plan->one_thread_puts = false;
         if (stmt->kind == STMT_PUT && !always_reaches_cluster(p->build, stmt))
             stmt->stage.pipe->plan->may_miss_blocks = true;
     }
@@ -300,7 +289,6 @@ static void count_arrivals(Build *build) {
                      puts ? &pipe->plan->putting_warps : &pipe->plan->taking_warps);
         }
         for (int i = 0; i < WARP_THREADS; i++) pipe->plan->putting_teams += putters[i] != NULL;
-        pipe->plan->one_thread_puts = true;
         pipe->plan->first_mbarrier = build->mbarriers;
         build->mbarriers += 2 * pipe->stages;
     }
