@@ -46,10 +46,12 @@ static Compiler fold_all(Program *program, TargetRequest request) {
 static Build *start_build(const Compiler *c, const Kernel *folded) {
     Kernel *kernel = clone_kernel(folded);
     Build *build = NEW(kernel->ctx, Build);
+ Schedule schedule = neutral_schedule();
+ for (Knob knob = 0; knob < KNOB_COUNT; knob++) if (kernel->pins.knobs[knob] != KNOB_OPEN) schedule.knobs[knob] = kernel->pins.knobs[knob];
+ if (!kernel->threads) kernel->threads = schedule.knobs[KNOB_THREADS] = (int)round_up_to(larger(kernel->least_threads, WARPGROUP_THREADS), WARP_THREADS);
     *build = (Build){.ctx = kernel->ctx,
                      .x = kernel->exprs,
-                     .kernel = kernel,
-                     .target = c->targets.items[0],
+                     .kernel = kernel, .schedule = schedule, .target = c->targets.items[0],
                      .target_is_named = c->target_is_named,
                      .when = expr_bool(kernel->exprs, true)};
     return build;

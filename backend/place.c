@@ -8,15 +8,15 @@
 
 enum { UNIFORM_ROOM = 32, THREAD_ROOM_SHARE = 6, LINE_BYTES = 48, OPERAND_BYTES = 10 };
 
-void schedule_start(Schedule *schedule, Graph *graph, int register_limit) {
+void schedule_start(Placement *schedule, Graph *graph, int register_limit) {
     Scope *root = NEW(graph->ctx, Scope);
-    *schedule = (Schedule){graph, root, root, .register_limit = register_limit, .start.next = NEW(graph->ctx, Line)};
+    *schedule = (Placement){graph, root, root, .register_limit = register_limit, .start.next = NEW(graph->ctx, Line)};
     root->last = &schedule->start;
     schedule_open(schedule, SCOPE_BRANCH);
     schedule->scope->last = schedule->start.next;
 }
 
-static Line *add_line(Schedule *schedule, Scope *scope, const Node *node) {
+static Line *add_line(Placement *schedule, Scope *scope, const Node *node) {
     Line *line = NEW(schedule->graph->ctx, Line);
     *line = (Line){node, .span = scope == schedule->scope ? schedule->span : NULL, .next = scope->last->next};
     scope->last->next = line;
@@ -34,7 +34,7 @@ static bool claim_room(Scope *loop, const Node *node) {
     return true;
 }
 
-static Scope *home_of(const Schedule *schedule, const Node *node, Scope *user) {
+static Scope *home_of(const Placement *schedule, const Node *node, Scope *user) {
     if (!node->origin) return user; // ptxas folds constants
     if (node->operands[0]->kind == NODE_NAME) return schedule->root;
     Scope *home = user;
@@ -49,7 +49,7 @@ static Scope *home_of(const Schedule *schedule, const Node *node, Scope *user) {
 }
 
 // A node that is computed again keeps its register, which gets the same value.
-static void place(Schedule *schedule, Node *node, Scope *user) {
+static void place(Placement *schedule, Node *node, Scope *user) {
     if (node->kind == NODE_ADDRESS || node->kind == NODE_NEGATION) node = node->operands[0];
     if (node->kind < NODE_OPERATION) return;
     if (node->scope && !node->scope->closed && node->scope->depth <= user->depth) return;
@@ -60,17 +60,17 @@ static void place(Schedule *schedule, Node *node, Scope *user) {
     add_line(schedule, home, node);
 }
 
-void schedule_value(Schedule *schedule, Node *node) {
+void schedule_value(Placement *schedule, Node *node) {
     place(schedule, node, schedule->scope);
 }
 
-void schedule_statement(Schedule *schedule, Node *statement, Node *guard) {
+void schedule_statement(Placement *schedule, Node *statement, Node *guard) {
     for (int i = 0; i < statement->operand_count; i++) schedule_value(schedule, statement->operands[i]);
     if (guard) schedule_value(schedule, guard);
     add_line(schedule, schedule->scope, statement)->guard = guard;
 }
 
-void schedule_open(Schedule *schedule, ScopeKind kind) {
+void schedule_open(Placement *schedule, ScopeKind kind) {
     Scope *outer = schedule->scope;
     schedule->scope = NEW(schedule->graph->ctx, Scope);
     *schedule->scope = (Scope){
@@ -84,7 +84,7 @@ void schedule_open(Schedule *schedule, ScopeKind kind) {
     };
 }
 
-void schedule_open_whole(Schedule *schedule) {
+void schedule_open_whole(Placement *schedule) {
     schedule_open(schedule, SCOPE_BRANCH);
     Scope *scope = schedule->scope;
     scope->is_whole = true;
@@ -95,21 +95,21 @@ void schedule_open_whole(Schedule *schedule) {
     scope->last = start;
 }
 
-void schedule_close(Schedule *schedule) {
+void schedule_close(Placement *schedule) {
     Scope *scope = schedule->scope;
     scope->closed = true;
     scope->outer->last = scope->last;
     schedule->scope = scope->outer;
 }
 
-int schedule_loop_level(const Schedule *schedule, const Node *node) {
+int schedule_loop_level(const Placement *schedule, const Node *node) {
     int level = 0;
     for (const Scope *scope = schedule->scope; scope; scope = scope->outer)
         level += scope->kind != SCOPE_BRANCH && node->ready >= scope->start;
     return level;
 }
 
-bool schedule_changes(const Schedule *schedule, const Node *node) {
+bool schedule_changes(const Placement *schedule, const Node *node) {
     const Scope *loop = schedule->scope;
     while (loop && loop->kind == SCOPE_BRANCH) loop = loop->outer;
     return loop && node->ready >= loop->start;

@@ -23,25 +23,25 @@ typedef struct Scope {
     Line *last; // while an inner scope is open, the line before that
 } Scope;
 
-typedef struct Schedule {
+typedef struct Placement {
     Graph *graph;
     Scope *root, *scope; // the root holds the reads of parameters and special registers
     const Span *span;    // of the statement at hand
     int register_limit;
     Line start;      // a line with no node is only a place in the list
     size_t estimate; // of the bytes of text
-} Schedule;
+} Placement;
 
-void schedule_start(Schedule *schedule, Graph *graph, int register_limit);
-void schedule_value(Schedule *schedule, Node *node);
+void schedule_start(Placement *schedule, Graph *graph, int register_limit);
+void schedule_value(Placement *schedule, Node *node);
 // Adds a statement, after what it and its guard need.
-void schedule_statement(Schedule *schedule, Node *statement, Node *guard);
+void schedule_statement(Placement *schedule, Node *statement, Node *guard);
 // A loop must open directly inside a branch, which gets what leaves the loop, and must start with its label.
-void schedule_open(Schedule *schedule, ScopeKind kind);
-void schedule_open_whole(Schedule *schedule); // round an `if` or a loop with all its jumps
-void schedule_close(Schedule *schedule);
-int schedule_loop_level(const Schedule *schedule, const Node *node); // the open loops in which it may change
+void schedule_open(Placement *schedule, ScopeKind kind);
+void schedule_open_whole(Placement *schedule); // round an `if` or a loop with all its jumps
+void schedule_close(Placement *schedule);
+int schedule_loop_level(const Placement *schedule, const Node *node); // the open loops in which it may change
 
-bool schedule_changes(const Schedule *schedule, const Node *node); // in the innermost one
+bool schedule_changes(const Placement *schedule, const Node *node); // in the innermost one
 
 #endif

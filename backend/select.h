@@ -17,7 +17,7 @@ typedef struct Selection {
 
 typedef struct Selector {
     Graph *graph;
-    const Schedule *schedule;
+    const Placement *schedule;
     Arguments *arguments;
     const Target *target;
     Selection **selections; // by Expr id

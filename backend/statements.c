@@ -17,7 +17,7 @@ typedef struct Builder {
     Context *ctx;
     Body *body;
     Graph *graph;
-    Schedule *schedule;
+    Placement *schedule;
     Selector selector;
     Formats *formats;
     int first_map, label_count;

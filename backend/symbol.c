@@ -16,7 +16,7 @@ static bool declares(const char *text, const char *directive, const char *name) 
 }
 
 // ptxas can crash on a register or a parameter that has the name of its entry.
-static bool is_taken(const char *name, const Schedule *schedule) {
+static bool is_taken(const char *name, const Placement *schedule) {
     for (int i = 0; i < COUNT_OF(reserved); i++)
         if (!fnmatch(reserved[i], name, 0)) return true;
     for (const Line *line = &schedule->start; line; line = line->next) {
@@ -27,6 +27,6 @@ static bool is_taken(const char *name, const Schedule *schedule) {
 }
 
 // No name in a source has a $, so adding one makes a name that is free.
-const char *entry_symbol(Context *ctx, const char *name, const Schedule *schedule) {
+const char *entry_symbol(Context *ctx, const char *name, const Placement *schedule) {
     return is_taken(name, schedule) ? format(ctx, "%s$", name) : name;
 }

@@ -45,7 +45,7 @@ static const struct {
 };
 
 // The texts of the instructions, with few repeats: most lines have the very string of an earlier one.
-static const char *spellings_in(Context *ctx, const Schedule *schedule) {
+static const char *spellings_in(Context *ctx, const Placement *schedule) {
     const char *seen[251] = {0};
     Text spellings = {.ctx = ctx};
     for (const Line *line = &schedule->start; line; line = line->next) {
@@ -77,7 +77,7 @@ static int version_of_spellings(const Target *target, const char *spellings) {
     return OLDEST_PTX_VERSION;
 }
 
-int ptx_version(Context *ctx, const Target *target, const Schedule *schedule) {
+int ptx_version(Context *ctx, const Target *target, const Placement *schedule) {
     int version = version_of_spellings(target, spellings_in(ctx, schedule));
     return version > target->ptx_version ? version : target->ptx_version;
 }

@@ -7,6 +7,6 @@
 
 enum { OLDEST_PTX_VERSION = 70 };
 
-int ptx_version(Context *ctx, const Target *target, const Schedule *schedule); // 78 for 7.8
+int ptx_version(Context *ctx, const Target *target, const Placement *schedule); // 78 for 7.8
 
 #endif

@@ -143,6 +143,7 @@ typedef struct Constant {
     Name name;
     AstExpr *value;
     AstExprList candidates; // of `tune(...)`
+    bool is_open; // it has no default, so the compiler chooses; `value` is the first candidate
 } Constant;
 
 typedef struct Assertion {

@@ -93,6 +93,19 @@ static void free_list(Diagnostic *list) {
     }
 }
 
+bool attempt_quietly(Context *ctx, void (*work)(void *), void *argument) {
+    Diagnostic *last = ctx->last_diagnostic;
+    int errors = ctx->error_count;
+    if (attempt(ctx, work, argument) && ctx->error_count == errors) return true;
+    if (ctx->is_full) return false;
+    Diagnostic **first_new = last ? &last->next : &ctx->first_diagnostic;
+    free_list(*first_new);
+    *first_new = NULL;
+    ctx->last_diagnostic = last;
+    ctx->error_count = errors;
+    return false;
+}
+
 void diagnostics_clear(Context *ctx) {
     free_list(ctx->first_diagnostic);
     ctx->first_diagnostic = ctx->last_diagnostic = NULL;

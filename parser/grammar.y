@@ -77,8 +77,9 @@ declaration(R) ::= KERNEL(K) name(N) LEFT_PAREN parameters(P) RIGHT_PAREN attrib
 declaration(R) ::= CHECK(K) name(N) LEFT_PAREN arguments(A) RIGHT_PAREN block(B). { R = build_check(b, K, N, A, B); }
 declaration(R) ::= CHECK(K) name(N) block(B). { R = build_check(b, K, N, (ArgumentList){0}, B); }
 
-constant(R) ::= name(N) ASSIGN value(E). { R = (Constant){N, E, {0}}; }
-constant(R) ::= name(N) ASSIGN value(E) TUNE LEFT_PAREN some_items(L) last_comma RIGHT_PAREN. { R = (Constant){N, E, L}; }
+constant(R) ::= name(N) ASSIGN value(E). { R = (Constant){.name = N, .value = E}; }
+constant(R) ::= name(N) ASSIGN value(E) TUNE LEFT_PAREN some_items(L) last_comma RIGHT_PAREN. { R = (Constant){N, E, L, false}; }
+constant(R) ::= name(N) ASSIGN TUNE LEFT_PAREN some_items(L) last_comma RIGHT_PAREN. { R = (Constant){N, L.items[0], L, true}; }
 
 assertion(R) ::= expr(E). { R = build_assertion(E); }
 assertion(R) ::= expr(E) COMMA STRING(S). { R = (Assertion){E, build_string(b, S)->string}; }

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_MULTIPROCESSORS = 1 << 12 };
-
 static Expr *grid_extent(Kernel *kernel, int axis) { // a grid with a zero runs nothing
     Expr *extent = kernel->grid[axis];
     return expr_is_const(extent) ? extent : expr_assume(kernel->exprs, extent, kernel->cluster[axis], INT32_MAX, 1);
@@ -56,7 +54,7 @@ static Value fold_name(Folder *f, Name name) {
     if (!strcmp(name.text, "nan")) return value_float(NAN);
     if (!strcmp(name.text, "sm_count")) {
         need_kernel(f, "sm_count");
-        return scalar_value(f, expr_symbol(f->x, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1));
+        return scalar_value(f, kernel_sm_count(f->kernel));
     }
     if (axes_named(name.text)) fail(f->ctx, "'%s' needs an axis, as in %s.x", name.text, name.text);
     if (find_atom(f, name.text, &value)) return value;

@@ -13,6 +13,18 @@ typedef struct Parser {
     AstExpr *(*expression)(Context *ctx, const Source *source);
 } Parser;
 
+// `const X = tune(a, b);`, unless a define overrides it.
+typedef struct OpenConstant {
+    const Constant *constant;
+    struct Binding *binding;
+} OpenConstant;
+
+// The define `schedule.NAME=EXPR`, which pins that choice in every kernel.
+typedef struct DefinedPin {
+    Knob knob;
+    const AstExpr *value;
+} DefinedPin;
+
 // A file with all that it imports. Start one as `Program program = {.ctx = ctx, .parser = {parse_file,
 // parse_expression}}`; like that it is empty, and ready for program_evaluate.
 typedef struct Program {
@@ -22,9 +34,13 @@ typedef struct Program {
     VEC(const Source *) imports; // in the order read
     VEC(const Decl *) kernels;   // of the main file, like the checks
     VEC(const Decl *) checks;
+ VEC(OpenConstant) open; // outside fold_candidates, they have the first candidates that pass the asserts
+ VEC(DefinedPin) defined_pins;
 
     Map files;         // by real path
-    struct File *main; // its top-level names
+    VEC(struct File *) loaded; // each after those that it imports
+ VEC(struct Binding *) constants; // of all files
+ struct File *main; // its top-level names
     Exprs *exprs;      // for casts of constants
     Map atoms;         // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
     int64_t effort;    // of all folding so far, in the units of Context.effort
@@ -47,5 +63,15 @@ Value program_evaluate(Program *program, const char *text);
 
 // Kernel number `index`, with tensors and expressions of its own at each call.
 Kernel *fold_kernel(Program *program, int index);
+
+// A kernel, folded for one combination of the open constants that it uses.
+typedef struct Candidate {
+    Kernel *kernel;
+    VEC(const char *) defines; // that give this combination, each as "NAME=EXPR"
+} Candidate;
+typedef VEC(Candidate) Candidates;
+
+// Every combination that folds, and at least one. If none does, the errors of the first are reported.
+Candidates fold_candidates(Program *program, int index);
 
 #endif

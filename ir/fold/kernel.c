@@ -1,11 +1,11 @@
 // A kernel as a whole: its attributes, its body, and the checks that need all of it.
 #include "ir/fold/folder.h"
 
-enum { GRID, THREADS, CLUSTER, BLOCKS_PER_SM };
-static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3},
-                                      [THREADS] = {"threads", 1, 1},
-                                      [CLUSTER] = {"cluster", 1, 3},
-                                      [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1}};
+enum { GRID, THREADS, CLUSTER, BLOCKS_PER_SM, SCHEDULE };
+static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3, false},
+                                      [THREADS] = {"threads", 1, 1, false},
+                                      [CLUSTER] = {"cluster", 1, 3, false},
+                                      [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1, false}, [SCHEDULE] = {"schedule", 1, KNOB_COUNT, true}};
 
 static void fold_cluster(Folder *f, const Attribute *cluster) {
     int blocks = 1, most = target_ceiling().cluster_blocks;
@@ -31,6 +31,16 @@ static void fold_grid(Folder *f, const Attribute *grid) {
     }
 }
 
+// Two choices of a schedule are attributes too. Afterwards both have whichever value was given.
+static void share_pin(Folder *f, Knob knob, int *attribute) {
+    int *pin = &f->kernel->pins.knobs[knob];
+    const char *name = knob_table[knob].name;
+    if (*attribute && *pin != KNOB_OPEN && *pin != *attribute)
+        fail(f->ctx, "the kernel says %s(%d), but its schedule has %s=%d", name, *attribute, name, *pin);
+    if (*attribute) *pin = *attribute;
+    if (*pin != KNOB_OPEN) *attribute = *pin;
+}
+
 static void fold_attributes(Folder *f, const void *argument) {
     const AttributeList *list = argument;
     Kernel *kernel = f->kernel;
@@ -46,6 +56,9 @@ static void fold_attributes(Folder *f, const void *argument) {
     if (found[BLOCKS_PER_SM])
         kernel->blocks_per_sm = (int)fold_count(f, attribute_argument(found[BLOCKS_PER_SM], 0), "blocks_per_sm", 1,
                                                 target_ceiling().sm_blocks);
+    fold_schedule(f, found[SCHEDULE]);
+    share_pin(f, KNOB_THREADS, &kernel->threads);
+    share_pin(f, KNOB_BLOCKS_PER_SM, &kernel->blocks_per_sm);
     if (found[CLUSTER]) fold_cluster(f, found[CLUSTER]);
     if (found[GRID]) fold_grid(f, found[GRID]);
 }
@@ -119,17 +132,16 @@ static void fold_whole_kernel(Folder *f, const void *argument) {
     drop_stray_writes(f);
     f->ctx->at = decl->kernel.name.span;
     if (f->role_count) check_roles(f);
-    if (!f->kernel->threads) fail(f->ctx, "the kernel '%s' needs threads(n), or roles", f->kernel->name);
+    f->kernel->least_threads = (int)f->greatest_need.threads;
     if (f->ctx->error_count > errors) unwind(f->ctx);
-    count_operations(f, &f->kernel->body, f->kernel->threads, &(int64_t){0});
+    count_operations(f, &f->kernel->body, f->kernel->threads ? f->kernel->threads : TILED_MAX_THREADS, &(int64_t){0});
 }
 
-// NULL after an error.
-static Kernel *try_kernel(Program *program, int index) {
+Kernel *try_kernel(Program *program, int index) {
     Context *ctx = program->ctx;
     const Decl *decl = program->kernels.items[index];
     Kernel *kernel = NEW(ctx, Kernel);
-    *kernel = (Kernel){.ctx = ctx, .exprs = exprs_new(ctx), .name = decl->kernel.name.text, .span = decl->span};
+    *kernel = (Kernel){.ctx = ctx, .exprs = exprs_new(ctx), .name = decl->kernel.name.text, .span = decl->span, .pins = open_schedule()};
     for (int axis = 0; axis < 3; axis++) {
         kernel->grid[axis] = expr_int(kernel->exprs, 1);
         kernel->cluster[axis] = 1;

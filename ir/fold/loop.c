@@ -130,7 +130,7 @@ static void emit_loop(Folder *f, const AstStmt *stmt, Range range, int stages) {
 void fold_for(Folder *f, const AstStmt *stmt) {
     enum { STEP, STAGES, UNROLL };
     static const AttributeRule rules[] = {
-        [STEP] = {"step", 1, 1}, [STAGES] = {"stages", 1, 1}, [UNROLL] = {"unroll", 0, 0}};
+        [STEP] = {"step", 1, 1, false}, [STAGES] = {"stages", 1, 1, false}, [UNROLL] = {"unroll", 0, 0, false}};
     const Attribute *found[COUNT_OF(rules)];
     match_attributes(f, stmt->loop.attributes, COUNT_OF(rules), rules, found);
     Range range = {.begin = fold_index(f, stmt->loop.low, "a loop's bound")};

@@ -96,7 +96,7 @@ static void check_shared_warpgroup(Folder *f, const Stmt *before, const Stmt *ro
 
 void fold_role(Folder *f, const AstStmt *stmt) {
     enum { WARPS, REGS, MOST_WARPS = TILED_MAX_THREADS / WARP_THREADS };
-    static const AttributeRule rules[] = {[WARPS] = {"warps", 1, 1}, [REGS] = {"regs", 1, 1}};
+    static const AttributeRule rules[] = {[WARPS] = {"warps", 1, 1, false}, [REGS] = {"regs", 1, 1, false}};
     need_top_level(f, "a role");
     const Attribute *found[COUNT_OF(rules)];
     match_attributes(f, stmt->role.attributes, COUNT_OF(rules), rules, found);

@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PIN_PREFIX "schedule."
+
 typedef struct Loader {
     Program *program;
-    VEC(File *) files; // each after those that it imports
+    
     int depth;
 } Loader;
 
@@ -63,6 +65,8 @@ static void declare_name(Folder *f, const void *argument) {
         binding = define(f, decl->constant.name, NOTHING, false);
         binding->state = BINDING_UNFOLDED;
         binding->definition = decl->constant.value;
+        PUSH(f->ctx, f->program->constants, binding);
+        if (decl->constant.is_open) PUSH(f->ctx, f->program->open, (OpenConstant){&decl->constant, binding});
     } else {
         Function *function = NEW(f->ctx, Function);
         *function = (Function){decl, declaration->file};
@@ -88,7 +92,7 @@ static File *load_file(Loader *loader, const Source *source) {
         if ((*decl)->kind == DECL_IMPORT) adopt_names(&f, file, import_file(loader, file, *decl), (*decl)->span);
     loader->depth--;
     file->is_loading = false;
-    PUSH(ctx, loader->files, file);
+    PUSH(ctx, program->loaded, file);
     return file;
 }
 
@@ -118,16 +122,30 @@ bool program_has_constant(const Program *program, const char *name) {
     return binding && binding->definition;
 }
 
+static void close_constant(Program *program, const Binding *binding) {
+    int kept = 0;
+    FOR_EACH (open, program->open)
+        if (open->binding != binding) program->open.items[kept++] = *open;
+    program->open.count = kept;
+}
+
 static void apply_define(Program *program, const char *define) {
     Context *ctx = program->ctx;
     const char *equals = strchr(define, '=');
     if (!equals) fail_at(ctx, (Span){0}, "-D takes NAME=EXPR, not '%s'", define);
     const char *name = copy_string(ctx, define, (size_t)(equals - define));
+    const char *label = format(ctx, "<-D %s>", name);
+    if (!strncmp(name, PIN_PREFIX, strlen(PIN_PREFIX))) {
+        Knob knob = knob_named(ctx, name + strlen(PIN_PREFIX), (Span){0});
+        PUSH(ctx, program->defined_pins, (DefinedPin){knob, parse_text(program, label, equals + 1)});
+        return;
+    }
     const Map *names = &program->main->scope.names;
     if (program_has_constant(program, name)) {
         Binding *binding = map_get(names, name);
-        binding->definition = parse_text(program, format(ctx, "<-D %s>", name), equals + 1);
-        return;
+        binding->definition = parse_text(program, label, equals + 1);
+ close_constant(program, binding);
+ return;
     }
     Suggestion suggestion = {.wanted = name};
     for (int i = 0; i < names->capacity; i++)
@@ -148,11 +166,13 @@ static void fold_declaration(Folder *f, const void *argument) {
 }
 
 // An imported const is folded only if it is used.
-static void fold_top_level(Program *program, File *file) {
-    Folder f = folder_for(program, file);
-    FOR_EACH (decl, file->tree->declarations)
-        if ((*decl)->kind == DECL_ASSERT || ((*decl)->kind == DECL_CONST && file == program->main))
-            recover(&f, fold_declaration, *decl);
+void fold_top_level(Program *program) {
+    FOR_EACH (file, program->loaded) {
+        Folder f = folder_for(program, *file);
+        FOR_EACH (decl, (*file)->tree->declarations)
+            if ((*decl)->kind == DECL_ASSERT || ((*decl)->kind == DECL_CONST && *file == program->main))
+                recover(&f, fold_declaration, *decl);
+    }
 }
 
 void program_load(Program *program, const Source *source, const char *const *defines, int define_count) {
@@ -164,7 +184,8 @@ void program_load(Program *program, const Source *source, const char *const *def
     list_kernels(program);
     for (int i = 0; i < define_count; i++) apply_define(program, defines[i]);
     program->explained = ctx->error_count;
-    FOR_EACH (file, loader.files) fold_top_level(program, *file);
+    select_first_candidates(program);
+ fold_top_level(program);
     ctx->at = (Span){0};
     if (ctx->error_count > errors) report_kernels_from(program, 0);
 }

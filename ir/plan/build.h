@@ -27,6 +27,7 @@ typedef struct Build {
     Kernel *kernel;
     const Target *target;
     bool target_is_named; // by the user
+ Schedule schedule; // with no choice left open
 
     // The aligned variant may assume that global tensors are aligned, and gathers what it relies on in `when`. The
     // general variant takes any arguments. It is built second, and follows the aligned one where it can.

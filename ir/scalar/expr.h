@@ -136,6 +136,7 @@ Expr *expr_var(Exprs *x, Type type, unsigned uses); // a new one each time; `use
 Expr *expr_index_var(Exprs *x, int64_t low, int64_t high, int64_t multiple, unsigned uses);
 Expr *expr_var_like(Exprs *x, Expr *value, unsigned uses); // of its type, and for an index with its bounds
 Expr *expr_special(Exprs *x, const char *ptx_name, int64_t low, int64_t high, unsigned uses); // s64, from a .u32
+void expr_forget_specials(Exprs *x); // so that each is a new VAR, with new bounds, when it is next asked for
 Expr *expr_coord(Exprs *x, int mode, int64_t extent); // s64 in 0..extent; pass the bound of a run-time extent
 Expr *expr_element(Exprs *x, struct Tensor *tensor, Type type);
 

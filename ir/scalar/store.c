@@ -239,6 +239,10 @@ Expr *expr_special(Exprs *x, const char *ptx_name, int64_t low, int64_t high, un
     return special;
 }
 
+void expr_forget_specials(Exprs *x) {
+ x->store->specials.count = 0;
+}
+
 Expr *expr_coord(Exprs *x, int mode, int64_t extent) {
     if (extent <= 1) return expr_int(x, 0);
     return expr_intern(

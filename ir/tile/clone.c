@@ -135,7 +135,7 @@ Kernel *clone_kernel(const Kernel *source) {
                        .exprs = exprs_new(ctx),
                        .name = source->name,
                        .span = source->span,
-                       .threads = source->threads,
+                       .pins = source->pins, .pins_span = source->pins_span, .threads = source->threads, .least_threads = source->least_threads,
                        .blocks_per_sm = source->blocks_per_sm};
     Cloner *cloner = cloner_between(source, kernel);
     FOR_EACH (tensor, source->tensors) add_twin(cloner, *tensor);

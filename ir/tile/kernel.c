@@ -45,3 +45,16 @@ Expr *kernel_block(Kernel *kernel, int axis) {
     return expr_add_scaled(kernel->exprs, kernel_cluster_rank(kernel, axis), kernel_cluster(kernel, axis),
                            larger(kernel->cluster[axis], 1));
 }
+
+void set_grid(Kernel *kernel, Expr *const *grid, const int *cluster) {
+    for (int axis = 0; axis < 3; axis++) {
+        kernel->grid[axis] = grid[axis];
+        kernel->cluster[axis] = cluster[axis];
+    }
+    expr_forget_specials(kernel->exprs);
+}
+
+Expr *kernel_sm_count(Kernel *kernel) {
+    enum { MOST_MULTIPROCESSORS = 1 << 12  };
+    return expr_symbol(kernel->exprs, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1);
+}

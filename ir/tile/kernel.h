@@ -4,6 +4,7 @@
 
 #include "ir/machine/target.h"
 #include "ir/tile/stmt.h"
+#include "ir/tile/schedule.h"
 
 // A parameter, in source order.
 typedef struct Parameter {
@@ -28,7 +29,10 @@ typedef struct Kernel {
     Pipes pipes;
     Expr *grid[3]; // in symbols alone
     int cluster[3];
-    int threads;           // a multiple of 32
+    Schedule pins;  // what the source says of how it runs
+    Span pins_span; // of the attribute `schedule`, if there is one
+    int threads; // a multiple of 32; 0 until it is scheduled, if the source does not say
+    int least_threads; // that its pinned layouts and atoms need, in that case
     int blocks_per_sm;     // 0 if not given
     int tensor_cores_from; // passes: the capability at which a product that is scalar here gets an atom, or 0
     Block body;
@@ -39,10 +43,16 @@ Tensor *tensor_new(Kernel *kernel, Space space, Type type, int rank, const int64
 Pipe *pipe_new(Kernel *kernel, const char *name, Span span, int stages);
 void add_field(Kernel *kernel, Pipe *pipe, Tensor *field);
 
+Expr *kernel_sm_count(Kernel *kernel); // the SYMBOL for the device's multiprocessors
+
 // The block's index along an axis, and its cluster's index and its place in that cluster.
 Expr *kernel_block(Kernel *kernel, int axis);
 Expr *kernel_cluster(Kernel *kernel, int axis);
 Expr *kernel_cluster_rank(Kernel *kernel, int axis);
+
+
+// Gives the kernel another grid. What the three functions above returned before then means nothing, and must be replaced.
+void set_grid(Kernel *kernel, Expr *const *grid, const int *cluster);
 
 static inline int cluster_size(const Kernel *kernel) {
     return kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
