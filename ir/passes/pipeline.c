@@ -1,40 +1,49 @@
-// Turns `stages(n)` into a ring. The copies from global memory that first fill the loop's own shared tiles run n - 1
-// turns ahead, with whatever they depend on. A loop that feeds wgmma or pins TMA gets a pipe. Any other gets cp.async
-// groups and one barrier a turn, with its copies spread among its mmas and the next turn's first fragments loaded
-// before this turn's last mma.
-#include "ir/passes/pass.h"
+// Overlaps a loop's loads with its work, as `stages(n)` asks. Each shared tile that the loop declares and fills from
+// global memory becomes a ring of n buffers, and the copies into it run n - 1 iterations ahead:
+//
+//     for k stages(3) { fill(k); use(k); }    becomes    fill(0); fill(1); for k { fill(k + 2); use(k); }
+//
+// This file finds the rings and what must run ahead with their copies. A loop that feeds wgmma or pins TMA is then
+// ordered by a pipe (pipeline_pipe.c), and any other by cp.async groups (pipeline_groups.c).
+#include "ir/passes/pipeline.h"
+
 #include "ir/plan/address.h"
 #include "ir/plan/tma.h"
 #include "ir/tile/slice.h"
 
-typedef struct Pipeline {
-    Build *build;
-    Stmt *loop;
-    Tensors rings;
-    Block copies;  // that run ahead
-    Block support; // the statements that compute their indices
-    Block rest;    // the body, without the copies and the rings' declarations
-} Pipeline;
+// ---- Finding the rings. `uses` has the uses under each statement of the loop's body.
 
-static bool is_prefetch_into(const Stmt *stmt, const Tensor *tile) {
+static bool fills_from_global(const Stmt *stmt, const Tensor *tile) {
     return stmt->kind == STMT_COPY && stmt->copy.target->tensor == tile &&
            stmt->copy.source->tensor->space == SPACE_GLOBAL;
 }
 
-// Only copies from global memory write it, each its own part, and they come before every read.
-static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *by_statement) {
+// Asynchronous copies land in any order, so two of them must not write the same element.
+static bool overlaps_earlier_fill(const Pipeline *p, int at) {
+    const Block *body = &p->loop->body;
+    const View *target = body->items[at]->copy.target;
+    for (int i = 0; i < at; i++) {
+        const Stmt *earlier = body->items[i];
+        if (fills_from_global(earlier, target->tensor) &&
+            !views_are_disjoint(p->build, earlier->copy.target, target, NULL))
+            return true;
+    }
+    return false;
+}
+
+// A tile can be filled ahead if only copies from global memory write it, and they all come before its first read.
+static bool can_be_ring(const Pipeline *p, const Tensor *tile, const Uses *uses) {
+    const Block *body = &p->loop->body;
     bool is_filled = false, is_read = false;
-    for (int i = 0; i < p->loop->body.count; i++) {
-        bool fills = is_prefetch_into(p->loop->body.items[i], tile);
-        if (fills ? is_read : uses_have(&by_statement[i], tile, true)) return false;
-        for (int j = 0; j < i && fills; j++) {
-            const Stmt *earlier = p->loop->body.items[j];
-            if (is_prefetch_into(earlier, tile) &&
-                !views_are_disjoint(p->build, earlier->copy.target, p->loop->body.items[i]->copy.target, NULL))
-                return false;
+    for (int i = 0; i < body->count; i++) {
+        if (fills_from_global(body->items[i], tile)) {
+            if (is_read || overlaps_earlier_fill(p, i)) return false;
+            is_filled = true;
+        } else {
+            bool is_written = uses_have(&uses[i], tile, true);
+            if (is_written) return false;
+            is_read |= uses_have(&uses[i], tile, false);
         }
-        is_filled |= fills;
-        is_read |= !fills && uses_have(&by_statement[i], tile, false);
     }
     return is_filled;
 }
@@ -53,278 +62,163 @@ static bool is_declared_in(const Block *block, const Tensor *tile) {
     return false;
 }
 
-// Whether a statement lets another role or block hand over what it wrote.
-static bool meets_others(Exprs *x, Stmt *stmt) {
+// After such a statement, this role may see what another role or block has written.
+static bool synchronizes_with_others(Exprs *x, Stmt *stmt) {
     Block inside = statements_under(x, stmt);
     FOR_EACH (each, inside)
         if (pipe_of(*each) || (*each)->kind == STMT_ARRIVE) return true;
     return false;
 }
 
-// A statement that runs ahead of the loop must not read anything that the iterations in between may change.
-static void check_reads(const Pipeline *p, const Stmt *copy, const Uses *reads, const Uses *by_statement) {
+// The statement at `reader` runs ahead for the sake of `copy`, so it must not read anything that the iterations in
+// between may change.
+static void require_stable_reads(const Pipeline *p, const Stmt *copy, int reader, const Uses *uses) {
     Context *ctx = p->build->ctx;
     const Block *body = &p->loop->body;
     for (int i = 0; i < body->count; i++)
-        FOR_EACH (use, *reads) {
+        FOR_EACH (use, uses[reader]) {
             const Tensor *tensor = use->tensor;
             if (!use->reads) continue;
-            if (tensor->space == SPACE_GLOBAL && tensor->role != ROLE_IN && meets_others(p->build->x, body->items[i]))
+            bool others_may_write = tensor->space == SPACE_GLOBAL && tensor->role != ROLE_IN;
+            if (others_may_write && synchronizes_with_others(p->build->x, body->items[i]))
                 refuse(p, copy,
                        format(ctx, "%s, which another role or block may hand over in the loop", name_of(tensor)),
                        (Span){0});
-            bool starts_afresh = tensor->space == SPACE_REGISTER && is_declared_in(body, tensor);
-            if (!starts_afresh && uses_have(&by_statement[i], tensor, true))
+            bool is_recomputed = tensor->space == SPACE_REGISTER && is_declared_in(body, tensor);
+            if (!is_recomputed && uses_have(&uses[i], tensor, true))
                 refuse(p, copy, format(ctx, "%s, which the loop writes", name_of(tensor)), body->items[i]->span);
         }
 }
 
-// Running it a second time, for another iteration, has no effect beyond the registers that it writes.
-static bool only_computes(const Stmt *stmt) {
-    return stmt->kind == STMT_MAP || stmt->kind == STMT_COPY || stmt->kind == STMT_EXTRACT ||
-           stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN;
+// Whether a statement that an index depends on can run a second time, for another iteration, with no effect beyond
+// the registers that it writes.
+static bool can_be_repeated(const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_MAP:
+    case STMT_COPY:
+    case STMT_EXTRACT:
+    case STMT_REDUCE:
+    case STMT_SCAN: return true;
+    case STMT_ATOMIC:
+    case STMT_MMA:
+    case STMT_ARRIVE:
+    case STMT_PRINT:
+    case STEERING_KINDS: break;
+    }
+    return false;
 }
 
 // Adds to `support` what the copy at this place in the body depends on. Refuses if any of that cannot run ahead.
-static void find_support(const Pipeline *p, int at, const Uses *by_statement, Slice *support) {
+static void find_support(const Pipeline *p, int at, const Uses *uses, Slice *support) {
     const Block *body = &p->loop->body;
     const Stmt *copy = body->items[at];
-    check_reads(p, copy, &by_statement[at], by_statement);
+    require_stable_reads(p, copy, at, uses);
     slice_add_inputs(support, copy);
     for (int i = at - 1; i >= 0; i--) {
         const Stmt *stmt = body->items[i];
         if (!slice_has(support, stmt)) continue;
-        if (!only_computes(stmt))
+        if (!can_be_repeated(stmt))
             refuse(p, copy, "a value that only this iteration of the loop can compute", stmt->span);
-        check_reads(p, copy, &by_statement[i], by_statement);
+        require_stable_reads(p, copy, i, uses);
     }
 }
 
 static void divide_body(Pipeline *p) {
     Context *ctx = p->build->ctx;
     const Block *body = &p->loop->body;
-    Uses *by_statement = NEW_ARRAY(ctx, Uses, body->count);
     link_body(p->build->kernel, p->loop);
     Slice *support = slice_new(p->build->kernel, p->loop);
-    for (int i = 0; i < body->count; i++) by_statement[i] = uses_under(p->build->x, body->items[i]);
+    Uses *uses = NEW_ARRAY(ctx, Uses, body->count);
+    for (int i = 0; i < body->count; i++) uses[i] = uses_under(p->build->x, body->items[i]);
     for (int i = 0; i < body->count; i++) {
         Stmt *stmt = body->items[i];
-        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_SHARED &&
-            can_be_ring(p, stmt->declared, by_statement)) {
+        bool declares_shared_tile = stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_SHARED;
+        if (declares_shared_tile && can_be_ring(p, stmt->declared, uses)) {
             PUSH(ctx, p->rings, stmt->declared);
         } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->copy.target->tensor)) {
             PUSH(ctx, p->copies, stmt);
-            find_support(p, i, by_statement, support);
+            find_support(p, i, uses, support);
         } else {
             PUSH(ctx, p->rest, stmt);
         }
     }
-    for (int i = 0; i < body->count; i++)
-        if (slice_has(support, body->items[i])) PUSH(ctx, p->support, body->items[i]);
+    FOR_EACH (stmt, *body)
+        if (slice_has(support, *stmt)) PUSH(ctx, p->support, *stmt);
 }
 
-// A turn of the loop: the value of its variable, and the stage of its rings.
-typedef struct Turn {
-    Expr *value, *stage;
-} Turn;
+// ---- What both forms use
 
-static Turn turn_number(const Pipeline *p, Expr *number) {
+Iteration iteration_number(const Pipeline *p, Expr *number) {
     Exprs *x = p->build->x;
-    return (Turn){expr_add(x, p->loop->header.begin, expr_binary(x, EXPR_MUL, p->loop->header.step, number)), number};
+    const LoopHeader *header = &p->loop->header;
+    return (Iteration){expr_add(x, header->begin, expr_binary(x, EXPR_MUL, header->step, number)), number};
 }
 
-static Turn turns_later(const Pipeline *p, int turns) {
+Iteration iterations_later(const Pipeline *p, int count) {
     Exprs *x = p->build->x;
-    Expr *stage = p->loop->header.stage;
-    return (Turn){expr_add_scaled(x, p->loop->header.var, p->loop->header.step, turns),
-                  stage ? expr_wrap(x, expr_offset(x, stage, turns), p->loop->header.stages) : NULL};
+    const LoopHeader *header = &p->loop->header;
+    Iteration later = {.value = expr_add_scaled(x, header->var, header->step, count)};
+    if (header->stage) later.stage = expr_wrap(x, expr_offset(x, header->stage, count), header->stages);
+    return later;
 }
 
-static Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Turn turn) {
+Stmt *emit_ahead(Rewriter *r, const Pipeline *p, Iteration iteration) {
+    const LoopHeader *header = &p->loop->header;
     Stmt *ahead = add_stmt(r, STMT_AHEAD);
     ahead->lookahead = (Lookahead){
-        .var = p->loop->header.var, .value = turn.value, .stage = p->loop->header.stage, .stage_value = turn.stage};
+        .var = header->var, .value = iteration.value, .stage = header->stage, .stage_value = iteration.stage};
     return ahead;
 }
 
-static void add_clones(Build *build, Block *out, const Block *block) {
-    FOR_EACH (stmt, *block) PUSH(build->ctx, *out, stmt_duplicate(build->ctx, *stmt));
+void add_duplicates(Context *ctx, Block *out, const Block *block) {
+    FOR_EACH (stmt, *block) PUSH(ctx, *out, stmt_duplicate(ctx, *stmt));
 }
 
-// ---- With a pipe
+// ---- The choice of form
 
-static void emit_put(Rewriter *r, const Pipeline *p, Pipe *pipe, Turn turn) {
-    Rewriter inner = *r;
-    Stmt *guard = add_if(r, expr_binary(p->build->x, EXPR_LT, turn.value, p->loop->header.end));
-    inner.out = &guard->body;
-    inner.out = &emit_ahead(&inner, p, turn)->body;
-    add_clones(p->build, inner.out, &p->support);
-    Stmt *put = add_stage_use(&inner, STMT_PUT, pipe);
-    add_clones(p->build, &put->body, &p->copies);
-}
-
-static void pipeline_with_pipe(Rewriter *r, const Pipeline *p) {
-    Build *build = p->build;
-    Stmt *loop = p->loop;
-    Pipe *pipe = pipe_new(build->kernel, "stages", loop->span, loop->header.stages);
-    pipe->is_implied = true;
-    FOR_EACH (ring, p->rings) add_field(build->kernel, pipe, *ring);
-    Rewriter inner = *r;
-    Stmt *prologue = add_loop(r, loop->header.stages - 1);
-    inner.out = &prologue->body;
-    emit_put(&inner, p, pipe, turn_number(p, prologue->header.var));
-    loop->body = (Block){0};
-    inner.out = &loop->body;
-    Stmt *take = add_stage_use(&inner, STMT_TAKE, pipe);
-    take->body = p->rest;
-    emit_put(&inner, p, pipe, turns_later(p, loop->header.stages - 1));
-    keep(r, loop);
-}
-
-// ---- With cp.async groups
-
-// Past the loop's end the copies fill with zeros, which costs less than a branch round them.
-static void emit_prefetch(Rewriter *r, const Pipeline *p, Turn turn, int part, int parts) {
-    Stmt *ahead = emit_ahead(r, p, turn);
-    ahead->lookahead.end = p->loop->header.end;
-    add_clones(p->build, &ahead->body, &p->support);
-    FOR_EACH (copy, p->copies) {
-        Stmt *piece = stmt_duplicate(p->build->ctx, *copy);
-        piece->copy.prefetches = true;
-        piece->copy.part = part;
-        piece->copy.parts = parts;
-        PUSH(p->build->ctx, ahead->body, piece);
-    }
-    if (part == parts - 1) add_stmt(r, STMT_SYNC)->before.commit = true;
-}
-
-static void emit_wait(Rewriter *r, const Pipeline *p) {
-    Sync *sync = &add_stmt(r, STMT_SYNC)->before;
-    *sync = (Sync){.barrier = true, .reason = "the next stage has arrived, and the last one is free"};
-    sync->waits[CHANNEL_COPY] = true;
-    sync->pending[CHANNEL_COPY] = p->loop->header.stages - 2;
-}
-
-static bool reads_ring(const Pipeline *p, int at) {
-    Uses uses = uses_under(p->build->x, p->rest.items[at]);
-    FOR_EACH (ring, p->rings)
-        if (uses_have(&uses, *ring, false)) return true;
+static bool is_wgmma_on_ring(const Pipeline *p, const Stmt *stmt) {
+    for (int i = 0; is_wgmma(stmt) && i < stmt->mma.input_count; i++)
+        if (has_tensor(&p->rings, stmt->mma.inputs[i]->tensor)) return true;
     return false;
 }
 
-static bool can_run_a_turn_early(const Pipeline *p, const Stmt *load) {
-    if (load->kind != STMT_COPY || !load->copy.opens_product || !has_tensor(&p->rings, load->copy.source->tensor))
-        return false;
-    ExprList leaves = view_leaves(p->build->x, load->copy.source, USES_VAR | USES_ELEMENT);
-    ExprList varying = variables_set_under(p->build->x, p->loop);
-    FOR_EACH (leaf, leaves)
-        if ((*leaf)->op == EXPR_ELEMENT || expr_list_has(&varying, *leaf)) return false;
-    return true;
-}
-
-// Finds the first loads of fragments, and returns where the next turn's can go: past the last read of the rings and
-// the last use of these fragments, and before the mma that ends that run. Returns -1 if there is no such place.
-static int find_rotation(const Pipeline *p, bool *is_early) {
-    int first = 0, last = p->rest.count - 1, early = 0;
-    while (first <= last && !reads_ring(p, first)) first++;
-    while (last > first && !reads_ring(p, last)) last--;
-    while (early < 2 && first + early < p->rest.count && can_run_a_turn_early(p, p->rest.items[first + early])) early++;
-    int at = last + 1;
-    while (at + 1 < p->rest.count && p->rest.items[at + 1]->kind == STMT_MMA) at++;
-    if (!early || at >= p->rest.count) return -1;
-    Uses later = uses_within(p->build->x, &(Block){p->rest.items + at, p->rest.count - at, 0});
-    for (int i = first; i < first + early; i++)
-        if (uses_have(&later, p->rest.items[i]->copy.target->tensor, false)) return -1;
-    for (int i = first; i < first + early; i++) is_early[i] = true;
-    return at;
-}
-
-static void emit_early_loads(Rewriter *r, const Pipeline *p, const bool *is_early, Turn turn) {
-    Stmt *ahead = emit_ahead(r, p, turn);
-    for (int i = 0; i < p->rest.count; i++)
-        if (is_early[i]) PUSH(p->build->ctx, ahead->body, stmt_duplicate(p->build->ctx, p->rest.items[i]));
-}
-
-static void emit_turn(Rewriter *r, const Pipeline *p, const bool *is_early, int rotation) {
-    Build *build = p->build;
-    Turn ahead = turns_later(p, p->loop->header.stages - 1);
-    int parts = 0, part = 0;
-    for (int i = 0; i < (rotation < 0 ? p->rest.count : rotation) && !p->support.count && !build->is_general; i++)
-        parts += p->rest.items[i]->kind == STMT_MMA;
-    if (rotation < 0) emit_wait(r, p);
-    if (parts == 0) emit_prefetch(r, p, ahead, 0, 1);
-    for (int i = 0; i < p->rest.count; i++) {
-        if (i == rotation) {
-            emit_wait(r, p);
-            emit_early_loads(r, p, is_early, turns_later(p, 1));
-        }
-        if (p->rest.items[i]->kind == STMT_MMA && part < parts) emit_prefetch(r, p, ahead, part++, parts);
-        if (!is_early[i]) keep(r, p->rest.items[i]);
-    }
-}
-
-static void pipeline_with_groups(Rewriter *r, const Pipeline *p) {
-    Build *build = p->build;
-    Exprs *x = build->x;
-    Stmt *loop = p->loop;
-    loop->header.stage = expr_index_var(x, 0, loop->header.stages - 1, 1, 0);
-    FOR_EACH (ring, p->rings) {
-        (*ring)->stage = loop->header.stage;
-        add_stmt(r, STMT_CLAIM)->ring = *ring;
-    }
-    Rewriter inner = *r;
-    Stmt *prologue = add_loop(r, loop->header.stages - 1);
-    inner.out = &prologue->body;
-    emit_prefetch(&inner, p, turn_number(p, prologue->header.var), 0, 1);
-
-    bool *is_early = NEW_ARRAY(build->ctx, bool, p->rest.count);
-    int rotation = find_rotation(p, is_early);
-    if (rotation >= 0) {
-        for (int i = 0; i < p->rest.count; i++)
-            if (is_early[i]) add_declaration(r, p->rest.items[i]->copy.target->tensor);
-        emit_wait(r, p);
-        emit_early_loads(r, p, is_early, turn_number(p, expr_int(x, 0)));
-    }
-    loop->body = (Block){0};
-    inner.out = &loop->body;
-    emit_turn(&inner, p, is_early, rotation);
-    keep(r, loop);
-    FOR_EACH (ring, p->rings) add_stmt(r, STMT_YIELD)->ring = *ring;
-}
-
+// TMA completes on an mbarrier, which only a pipe has. A ring that wgmma reads is best filled by TMA too.
 static bool wants_pipe(const Pipeline *p) {
     FOR_EACH (copy, p->copies)
         if (tma_intent(p->build, *copy) == TMA_PINNED) return true;
     Block inside = statements_within(p->build->x, &p->rest);
     FOR_EACH (stmt, inside)
-        if (is_wgmma(*stmt) && (has_tensor(&p->rings, (*stmt)->mma.inputs[OPERAND_A]->tensor) ||
-                                has_tensor(&p->rings, (*stmt)->mma.inputs[OPERAND_B]->tensor)))
-            return true;
+        if (is_wgmma_on_ring(p, *stmt)) return true;
     return false;
 }
 
 static void pipeline_loop(Rewriter *r, Stmt *loop) {
-    if (loop->kind != STMT_FOR || loop->header.stages <= 1) {
+    if (!has_stages(loop)) {
         keep(r, loop);
         return;
     }
+    Context *ctx = r->build->ctx;
     Pipeline p = {.build = r->build, .loop = loop};
     divide_body(&p);
     if (!p.rings.count) {
-        report(r->build->ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->header.stages);
-        note(r->build->ctx, (Span){0},
+        report(ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->header.stages);
+        note(ctx, (Span){0},
              "it needs a shared tile, declared in the loop, that only copies from global memory write, each its own "
              "part, outside any if and before any read");
-        unwind(r->build->ctx);
+        unwind(ctx);
     }
     // A copy that is not asynchronous has landed before the next one starts, so more stages would only take memory.
     if (!target_has(r->build->target, FEATURE_CP_ASYNC)) loop->header.stages = 2;
-    (wants_pipe(&p) ? pipeline_with_pipe : pipeline_with_groups)(r, &p);
+    if (wants_pipe(&p))
+        pipeline_with_pipe(r, &p);
+    else
+        pipeline_with_groups(r, &p);
     FOR_EACH (ring, p.rings) (*ring)->stages = loop->header.stages;
 }
 
 void pipeline_loops(Build *build) {
     rewrite_kernel(build, pipeline_loop, NULL);
+    // The fields of the source's own pipes are rings too.
     FOR_EACH (pipe, build->kernel->pipes)
         FOR_EACH (field, (*pipe)->fields) (*field)->stages = (*pipe)->stages;
 }

@@ -59,7 +59,7 @@ static void stage_load(Rewriter *r, const Block *body, Stmt *load) {
 
 static void stage_loads(Rewriter *r, Stmt *loop) {
     keep(r, loop);
-    if (loop->kind != STMT_FOR || loop->header.stages <= 1) return;
+    if (!has_stages(loop)) return;
     FOR_EACH (stmt, loop->body)
         if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared->space == SPACE_SHARED) return;
     const bool *is_staged = choose_loads(r->build, loop);

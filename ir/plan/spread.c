@@ -144,6 +144,10 @@ const Layout *spread_to_view(const Share *share, const View *view) {
     return carry(share, view, index_at_distance, view_size(view));
 }
 
+bool same_thread_values(Context *ctx, const Layout *a, const Layout *b) {
+    return a == b || (layout_size(a->modes[0]) == layout_size(b->modes[0]) && layout_equal(ctx, a, b));
+}
+
 int view_mode_along(Build *build, const View *view, int tensor_mode) {
     int best = -1;
     for (int mode = 0; mode < view->rank; mode++) {

@@ -22,6 +22,9 @@ const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mo
 const Layout *spread_to_tensor(const Share *share, const View *view);
 const Layout *spread_to_view(const Share *share, const View *view);
 
+// Whether two thread-value layouts give each thread the same elements in the same order.
+bool same_thread_values(Context *ctx, const Layout *a, const Layout *b);
+
 int view_contiguous_mode(Build *build, const View *view); // -1 if there is none, or none is known yet
 // The mode of the view that steps one by one along this mode of its tensor, or -1.
 int view_mode_along(Build *build, const View *view, int tensor_mode);

@@ -223,6 +223,9 @@ static inline Pipe *pipe_of(const Stmt *stmt) {
 static inline const struct CopyPlan *plan_of(const Stmt *stmt) {
     return stmt->kind == STMT_COPY ? stmt->copy.plan : NULL;
 }
+static inline bool has_stages(const Stmt *stmt) {
+    return stmt->kind == STMT_FOR && stmt->header.stages > 1;
+}
 static inline bool is_wgmma(const Stmt *stmt) {
     return stmt->kind == STMT_MMA && stmt->mma.tiled && stmt->mma.tiled->atom->kind == MMA_WGMMA;
 }

@@ -1,0 +1,201 @@
+// Brings the operands of a product into the form that its atom takes: descriptors of shared memory for wgmma, fragments
+// in registers for the other atoms, and single columns where no atom fits.
+#include "ir/passes/products.h"
+#include "ir/plan/spread.h"
+
+enum { MAX_UNROLLED_ATOMS = 4096, K_MODE = 1 }; // both operands have K as their second mode
+
+// Emits a copy of the operand into registers, in the layout in which the tiled mma takes it.
+static const View *emit_fragment(Rewriter *r, const Mma *mma, Operand operand) {
+    const View *view = mma->inputs[operand];
+    const Layout *layout = operand_layout(r->x->ctx, mma->tiled, operand, SHAPE(view));
+    return whole(r, add_copy_of(r, view, SPACE_REGISTER, layout));
+}
+
+// ---- wgmma
+
+// The mode along which a shared tile should be contiguous. A wgmma can transpose 16-bit operands, so those may follow
+// global memory. Any other type must be contiguous along K.
+static int contiguous_mode_for_wgmma(Build *build, const View *view) {
+    const Tensor *tile = view->tensor;
+    int last = tile->rank - 1;
+    if (type_bits(view->type) == 16) {
+        int mode = mode_contiguous_in_global(build, tile);
+        return mode < 0 ? last : mode;
+    }
+    for (int mode = 0; mode < tile->rank; mode++)
+        if (view_mode_along(build, view, mode) == K_MODE) return mode;
+    return last;
+}
+
+OperandPlan plan_wgmma_operand(Build *build, const Stmt *product, const TiledMma *mma, Operand operand) {
+    const View *view = product->mma.inputs[operand];
+    bool is_masked = !expr_is(view->mask, 1), is_gather = view_uses(view) & USES_ELEMENT;
+    if (view->tensor->space != SPACE_SHARED || is_masked || is_gather)
+        return (OperandPlan){.why_not = "it is not a plain view of shared memory"};
+    OperandPlan plan = {.layout = view->tensor->layout};
+    if (!plan.layout)
+        plan.layout = standard_layout(build->ctx, view->tensor, contiguous_mode_for_wgmma(build, view), true);
+
+    // The tiled mma and the layout are only candidates, so the planner is shown copies that have them.
+    Stmt trial_product = *product;
+    Tensor trial_tile = *view->tensor;
+    View trial_view = *view;
+    trial_product.mma.tiled = mma;
+    trial_tile.layout = plan.layout;
+    trial_view.tensor = &trial_tile;
+    plan.descriptors = plan_descriptors(build, &trial_product, operand, &trial_view, &plan.why_not);
+    return plan;
+}
+
+void adopt_operand_plan(Stmt *product, Operand operand, OperandPlan plan) {
+    product->mma.descriptors[operand] = plan.descriptors;
+    product->mma.inputs[operand]->tensor->layout = plan.layout;
+}
+
+// Where the source pins both the wgmma and the tile's layout, a silent copy would defeat the purpose of the pins.
+static void refuse_conflicting_pins(Context *ctx, const Stmt *product, Operand operand, const char *why) {
+    const View *view = product->mma.inputs[operand];
+    const Tensor *tile = view->tensor;
+    if (!product->mma.is_pinned || !tile->pinned || tile->space != SPACE_SHARED || !expr_is(view->mask, 1)) return;
+    report(ctx, product->pin_span, "no wgmma descriptor expresses operand %c: %s", operand_letter(operand), why);
+    note(ctx, tile->pin_span, "%s has the layout %s; without this pin it gets one that works", name_of(tile),
+         layout_text(ctx, tile->layout));
+    unwind(ctx);
+}
+
+// A wgmma takes B only from shared memory, so B is copied to a new tile there that is contiguous along K.
+static void restage_operand_b(Rewriter *r, Stmt *product) {
+    Context *ctx = r->build->ctx;
+    Mma *mma = &product->mma;
+    Tensor *tile = add_copy_of(r, mma->inputs[OPERAND_B], SPACE_SHARED, NULL);
+    tile->layout = standard_layout(ctx, tile, K_MODE, true);
+    mma->inputs[OPERAND_B] = whole(r, tile);
+    OperandPlan plan = plan_wgmma_operand(r->build, product, mma->tiled, OPERAND_B);
+    if (!plan.descriptors)
+        fail_at(ctx, product->pin_span, "no wgmma descriptor expresses operand B in this tiled mma's order: %s",
+                plan.why_not);
+    adopt_operand_plan(product, OPERAND_B, plan);
+}
+
+void emit_wgmma(Rewriter *r, Stmt *product) {
+    Context *ctx = r->build->ctx;
+    Mma *mma = &product->mma;
+    for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        OperandPlan plan = plan_wgmma_operand(r->build, product, mma->tiled, operand);
+        if (plan.descriptors) {
+            adopt_operand_plan(product, operand, plan);
+            continue;
+        }
+        refuse_conflicting_pins(ctx, product, operand, plan.why_not);
+        if (mma->inputs[operand]->tensor->space == SPACE_SHARED)
+            r->purpose = format(ctx, "an operand that no descriptor expresses (%s)", plan.why_not);
+        if (operand == OPERAND_A)
+            mma->inputs[OPERAND_A] = emit_fragment(r, mma, OPERAND_A);
+        else
+            restage_operand_b(r, product);
+    }
+    keep(r, product);
+}
+
+// ---- Atoms that read registers
+
+// A product that is cut along K into steps, each as deep as its tiled mma.
+typedef struct Steps {
+    const Stmt *product;
+    int64_t depth;
+    const Layout *layouts[2]; // of the fragments of A and B, once the first step has found them
+} Steps;
+
+// Emits the loads of one step's fragments. Returns the step's own product, which is not emitted yet.
+static Stmt *load_step(Rewriter *r, Steps *steps, Expr *step) {
+    Context *ctx = r->build->ctx;
+    Stmt *product = stmt_duplicate(ctx, steps->product);
+    Mma *mma = &product->mma;
+    for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        View *slice =
+            view_slice(r->x, mma->inputs[operand], K_MODE, expr_scale(r->x, step, steps->depth), steps->depth);
+        const Layout **layout = &steps->layouts[operand];
+        if (!*layout) *layout = operand_layout(ctx, mma->tiled, operand, SHAPE(slice));
+        mma->inputs[operand] = whole(r, new_tile(r, SPACE_REGISTER, slice->type, SHAPE(slice), *layout));
+        add_copy(r, slice, mma->inputs[operand])->copy.opens_product = expr_is(step, 0);
+    }
+    return product;
+}
+
+// The instructions that each thread issues for the whole product.
+static int64_t count_atoms(const Stmt *product) {
+    const TiledMma *tiled = product->mma.tiled;
+    const MmaAtom *atom = tiled->atom;
+    int64_t along_m_and_n = tensor_size(product->mma.accumulator) / (atom->m * atom->n);
+    return along_m_and_n * (mma_extent(product, AXIS_K) / atom->k) / layout_size(tiled->arrangement);
+}
+
+void emit_in_steps(Rewriter *r, Stmt *product) {
+    Mma *mma = &product->mma;
+    Steps steps = {.product = product, .depth = mma->tiled->tile[AXIS_K]};
+    int64_t count = mma_extent(product, AXIS_K) / steps.depth;
+    bool is_loop = count > 1 && count_atoms(product) > MAX_UNROLLED_ATOMS;
+
+    // A loop's index cannot pick among registers, so for a loop such an operand goes to shared memory.
+    for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        const View *view = mma->inputs[operand];
+        if (!in_registers(view)) continue;
+        mma->inputs[operand] =
+            is_loop ? whole(r, add_copy_of(r, view, SPACE_SHARED, NULL)) : emit_fragment(r, mma, operand);
+    }
+    Rewriter loader = *r;
+    loader.purpose = "fragments";
+    if (is_loop) {
+        Stmt *loop = add_loop(r, count);
+        Rewriter in_loop = emitting_into(&loader, &loop->body);
+        keep(&in_loop, load_step(&in_loop, &steps, loop->header.var));
+        return;
+    }
+    // Each step's fragments are loaded before the previous step multiplies, which hides their latency.
+    Stmt *loaded = load_step(&loader, &steps, expr_int(r->x, 0));
+    for (int64_t step = 1; step < count; step++) {
+        Stmt *next = load_step(&loader, &steps, expr_int(r->x, step));
+        keep(r, loaded);
+        loaded = next;
+    }
+    keep(r, loaded);
+}
+
+// ---- No atom
+
+// A loop's index cannot pick among registers. The first copy makes a whole tile, which is all that a store takes.
+static const View *moved_to_memory(Rewriter *r, const View *view) {
+    if (!in_registers(view)) return view;
+    Tensor *tile = add_copy_of(r, view, SPACE_REGISTER, NULL);
+    return whole(r, add_copy_of(r, whole(r, tile), SPACE_SHARED, NULL));
+}
+
+// Emits `for k { sums[m,n] += A[m,k] * B[n,k]; }`. Narrow floats are summed in f32, and rounded once at the end.
+void emit_outer_products(Rewriter *r, Stmt *product) {
+    Exprs *x = r->x;
+    Tensor *total = product->mma.accumulator;
+    Type type = type_is_float(total->type) && type_bits(total->type) < WORD_BITS ? TYPE_F32 : total->type;
+    Rewriter helper = *r;
+    helper.purpose = "a product that no atom fits";
+    const View *operands[2];
+    for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
+        operands[operand] = moved_to_memory(&helper, product->mma.inputs[operand]);
+    Tensor *sums = new_tile(r, SPACE_REGISTER, type, SHAPE(total), NULL);
+    add_declaration(r, sums);
+    add_map(r, sums, expr_cast(x, type, element_of(x, total)));
+
+    Stmt *loop = add_loop(&helper, mma_extent(product, AXIS_K));
+    Rewriter in_loop = emitting_into(&helper, &loop->body);
+    Expr *factors[2];
+    // A gives an M×1 column and B a 1×N row, which broadcast against each other.
+    for (int mode = 0; mode < 2; mode++) {
+        Shape shape = {2, {1, 1}};
+        shape.extents[mode] = total->extents[mode]->value;
+        Expr *coords[] = {expr_coord(x, mode, shape.extents[mode]), loop->header.var};
+        Tensor *line = add_copy_of(&in_loop, view_at(x, operands[mode], shape, coords), SPACE_REGISTER, NULL);
+        factors[mode] = expr_cast(x, type, element_of(x, line));
+    }
+    add_map(&in_loop, sums, expr_fma(x, factors[0], factors[1], element_of(x, sums)));
+    add_map(r, total, expr_cast(x, total->type, element_of(x, sums)));
+}

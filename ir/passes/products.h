@@ -1,0 +1,40 @@
+// What the files of the `products` pass share.
+#ifndef TL_IR_PASSES_PRODUCTS_H
+#define TL_IR_PASSES_PRODUCTS_H
+
+#include "ir/passes/pass.h"
+#include "ir/plan/descriptor.h"
+
+// How many groups of threads divide K among them. It is 1 for NULL.
+static inline int64_t k_splits(const TiledMma *mma) {
+    return mma ? layout_size(mma->arrangement->modes[AXIS_K]) : 1;
+}
+
+static inline const Layout *operand_layout(Context *ctx, const TiledMma *mma, Operand operand, Shape shape) {
+    return tiled_mma_operand(ctx, mma, operand, shape.extents[0], shape.extents[1]);
+}
+
+// Whether the accumulator has a third mode, for the groups that divide K.
+static inline bool has_partial_sums(const Stmt *product) {
+    return product->mma.accumulator->rank > 2;
+}
+
+// Gives each product whose threads divide K an accumulator of partial sums, and adds those up afterwards.
+void separate_partial_sums(Build *build, Block *block);
+
+// How a wgmma could read one operand where it lies.
+typedef struct OperandPlan {
+    const Descriptors *descriptors; // NULL if it cannot
+    const char *why_not;
+    const Layout *layout; // that the descriptors assume of the shared tile
+} OperandPlan;
+
+OperandPlan plan_wgmma_operand(Build *build, const Stmt *product, const TiledMma *mma, Operand operand);
+void adopt_operand_plan(Stmt *product, Operand operand, OperandPlan plan); // one that has descriptors
+
+// Each of these emits a product, after whatever brings its operands into the form that it takes.
+void emit_wgmma(Rewriter *r, Stmt *product);
+void emit_in_steps(Rewriter *r, Stmt *product);       // for an atom that reads both operands from registers
+void emit_outer_products(Rewriter *r, Stmt *product); // for shapes and types that no atom fits
+
+#endif
