@@ -145,6 +145,20 @@ static TlError *run_once(TlKernel *kernel, const RunArguments *arguments, const 
     return run_arguments_save(arguments);
 }
 
+static TlError *print_schedule(TlKernel *kernel, const RunArguments *arguments, const char *name) {
+    TlGpu gpu;
+    TlEstimate estimates[TL_MAX_ENTRIES];
+    TRY(tl_describe_gpu(0, &gpu));
+    TRY(tl_estimate(kernel, arguments->values, arguments->count, &gpu, estimates));
+    for (int i = 0; i < tl_entry_count(kernel); i++) {
+        TlEntry entry = tl_entry_at(kernel, i);
+        if (strcmp(entry.name, name) != 0) continue;
+        if (*entry.schedule) printf("schedule: %s\n", entry.schedule);
+        if (estimates[i].seconds >= 0) printf("estimate: %.2f us\n", estimates[i].seconds * 1e6);
+    }
+    return NULL;
+}
+
 static TlError *bench(TlKernel *kernel, const RunArguments *arguments) {
     const char *entry = NULL;
     TlTiming timing = {0};
@@ -158,7 +172,7 @@ static TlError *bench(TlKernel *kernel, const RunArguments *arguments) {
     printf(")\nentry %s: median %.2f us (%.2f to %.2f, %d launches), %.1f GB/s of arguments\n", entry,
            timing.median_seconds * 1e6, timing.fastest_seconds * 1e6, timing.slowest_seconds * 1e6, timing.launches,
            (double)bytes / timing.median_seconds * 1e-9);
-    return NULL;
+    return print_schedule(kernel, arguments, entry);
 }
 
 static void draw_progress(void *user, const char *stage, int done, int total) {

@@ -263,6 +263,7 @@ bool call_allocate_scratch(void *user, size_t bytes, void **memory) {
     Call *call = user;
     PyGILState_STATE state = PyGILState_Ensure();
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear(); // a larger request failed
+    Py_CLEAR(call->scratch);
     if (!PyErr_Occurred())
         call->scratch =
             PyObject_CallMethod(call->framework, "scratch", "On", call->objects[call->first], (Py_ssize_t)bytes);

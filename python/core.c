@@ -7,7 +7,7 @@
 #include "python/torch.h"
 #include "runtime/module.h"
 
-static const char code_name[] = "tlc code";
+static const char code_name[] = "tlc code", kernel_name[] = "tlc kernel";
 
 // ---- Sources and modules
 
@@ -103,15 +103,25 @@ static PyObject *core_draw(PyObject *self, PyObject *arguments) {
 
 // ---- Launchers
 
-static PyObject *launcher_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    (void)keywords;
-    PyObject *code, *frameworks;
+static PyObject *core_kernel_at(PyObject *self, PyObject *arguments) {
+    (void)self;
+    PyObject *code;
     int index;
-    if (!PyArg_ParseTuple(arguments, "OiO", &code, &index, &frameworks)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "Oi", &code, &index)) return NULL;
     const TlModule *module = PyCapsule_GetPointer(code, code_name);
     if (!module) return NULL;
     TlKernel *kernel = tl_kernel_at(module, index);
     if (!kernel) return PyErr_Format(PyExc_IndexError, "there is no kernel %d", index);
+    return PyCapsule_New(kernel, kernel_name, NULL);
+}
+
+// The kernel's capsule owns nothing, so it must come from this code.
+static PyObject *launcher_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *code, *capsule, *frameworks;
+    if (!PyArg_ParseTuple(arguments, "OOO", &code, &capsule, &frameworks)) return NULL;
+    TlKernel *kernel = PyCapsule_GetPointer(capsule, kernel_name);
+    if (!kernel) return NULL;
     Launcher *launcher = (Launcher *)PyType_GenericAlloc(type, 0);
     if (!launcher) return NULL;
     launcher->code = Py_NewRef(code);
@@ -217,6 +227,52 @@ static PyObject *launcher_time(PyObject *self, PyObject *positional, PyObject *k
     return result;
 }
 
+// ---- Entries
+
+static PyObject *launcher_entries(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const TlKernel *kernel = ((Launcher *)self)->kernel;
+    PyObject *rows = PyTuple_New(tl_entry_count(kernel));
+    for (int i = 0; i < tl_entry_count(kernel) && rows; i++) {
+        TlEntry entry = tl_entry_at(kernel, i);
+        PyTuple_SetItem(rows, i, Py_BuildValue("sN", entry.name, lenient_text(entry.schedule)));
+    }
+    return rows;
+}
+
+static PyObject *launcher_pin(PyObject *self, PyObject *number) {
+    int index;
+    if (!PyArg_Parse(number, "i", &index)) return NULL;
+    TlKernel *pinned;
+    TlError *error = tl_pin_entry(((Launcher *)self)->kernel, index, &pinned);
+    return error ? raise_error(error) : PyCapsule_New(pinned, kernel_name, NULL);
+}
+
+static PyObject *estimate(const Call *call) {
+    TlKernel *kernel = call->launcher->kernel;
+    TlGpu gpu;
+    TlEstimate estimates[TL_MAX_ENTRIES];
+    bool on_gpu = call->device != ON_HOST;
+    TlError *error = on_gpu ? tl_describe_gpu(call->launch.device, &gpu) : NULL;
+    if (!error) error = tl_estimate(kernel, call->arguments, call->launcher->count, on_gpu ? &gpu : NULL, estimates);
+    if (error) return raise_error(error);
+    PyObject *rows = PyTuple_New(tl_entry_count(kernel));
+    for (int i = 0; i < tl_entry_count(kernel) && rows; i++) {
+        TlEntry entry = tl_entry_at(kernel, i);
+        PyTuple_SetItem(rows, i,
+                        Py_BuildValue("sNiid", entry.name, lenient_text(entry.schedule), estimates[i].applies,
+                                      estimates[i].chosen, estimates[i].seconds));
+    }
+    return rows;
+}
+
+static PyObject *launcher_estimate(PyObject *self, PyObject *positional, PyObject *keywords) {
+    Call call;
+    PyObject *result = call_open(&call, (Launcher *)self, positional, keywords) ? estimate(&call) : NULL;
+    call_close(&call);
+    return result;
+}
+
 // ---- Tuning
 
 typedef struct Listener {
@@ -290,6 +346,9 @@ static int add_members(PyObject *module) {
         {"_outputs", (PyCFunction)(void (*)(void))launcher_outputs, METH_VARARGS | METH_KEYWORDS, NULL},
         {"time", (PyCFunction)(void (*)(void))launcher_time, METH_VARARGS | METH_KEYWORDS,
          "The median seconds of one launch on the GPU, measured on copies of these arguments."},
+        {"_entries", launcher_entries, METH_NOARGS, NULL},
+        {"_pin", launcher_pin, METH_O, NULL},
+        {"_estimate", (PyCFunction)(void (*)(void))launcher_estimate, METH_VARARGS | METH_KEYWORDS, NULL},
         {"_tune", launcher_tune, METH_VARARGS, NULL},
         {0},
     };
@@ -309,6 +368,7 @@ static int add_members(PyObject *module) {
 __attribute__((visibility("default"))) PyObject *PyInit__core(void) {
     static PyMethodDef functions[] = {{"compile", core_compile, METH_O, NULL},
                                       {"load", core_load, METH_O, NULL},
+                                      {"kernel_at", core_kernel_at, METH_VARARGS, NULL},
                                       {"draw", core_draw, METH_VARARGS, NULL},
                                       {0}};
     static PyModuleDef_Slot slots[] = {{Py_mod_exec, add_members}, {0}};

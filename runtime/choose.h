@@ -5,6 +5,7 @@
 #include "runtime/bind.h"
 
 #define NO_COST INT64_MAX
+enum { SIMULATED_SM_COUNT = 4 };
 
 typedef struct Plan {
     const Entry *entry; // NULL if the grid is empty

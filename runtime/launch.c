@@ -280,7 +280,8 @@ static TlError *choose_for_gpu(TlKernel **kernel, const TlArgument *arguments, i
 
 TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
     static const TlLaunch defaults;
-    if (kernel->module->next_sibling) TRY(choose_for_gpu(&kernel, arguments, count, launch ? launch : &defaults));
+    if (kernel->module->next_sibling && !kernel->pinned)
+        TRY(choose_for_gpu(&kernel, arguments, count, launch ? launch : &defaults));
     _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];
     Call call = {kernel, arguments, count, launch ? launch : &defaults, .parameters = parameters};
     pthread_mutex_lock(&kernel->lock);

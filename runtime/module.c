@@ -40,16 +40,19 @@ TlError *tl_load_file(const char *path, TlModule **module) {
     return module_adopt(ptx, path, module);
 }
 
+static void free_kernel(TlKernel *kernel) {
+    for (int i = 0; kernel->pins && i < kernel->header->entry_count; i++) free_kernel(&kernel->pins[i]);
+    free(kernel->pins);
+    if (kernel->gpu) kernel->free_gpu(kernel->gpu);
+    for (int i = 0; i < MAX_ENTRIES; i++)
+        if (kernel->simulated[i]) kernel->free_simulated(kernel->simulated[i]);
+    pthread_mutex_destroy(&kernel->lock);
+}
+
 void tl_free(TlModule *module) {
     if (!module) return;
     tl_free(module->next_sibling);
-    for (int index = 0; index < module->header.kernel_count; index++) {
-        TlKernel *kernel = &module->kernels[index];
-        if (kernel->gpu) kernel->free_gpu(kernel->gpu);
-        for (int i = 0; i < MAX_ENTRIES; i++)
-            if (kernel->simulated[i]) kernel->free_simulated(kernel->simulated[i]);
-        pthread_mutex_destroy(&kernel->lock);
-    }
+    for (int i = 0; i < module->header.kernel_count; i++) free_kernel(&module->kernels[i]);
     header_free(&module->header);
     for (int i = 0; i < module->warning_count; i++) free(module->warnings[i]);
     free(module->warnings);
@@ -134,8 +137,8 @@ char *module_text_of_entry(const TlModule *module, const Entry *entry) {
         size_t length = strcspn(name, " (\r\n");
         bool blanked = is_entry && (length != strlen(entry->name) || strncmp(name, entry->name, length) != 0);
         end = is_entry ? skip_body(at) : skip_token(at);
-        for (; at < end; at++)
-            if (!blanked || *at == '\n') *to++ = *at;
+        if (!blanked) to = mempcpy(to, at, (size_t)(end - at));
+        for (; blanked && (at = memchr(at, '\n', (size_t)(end - at))); at++) *to++ = '\n';
     }
     *to = 0;
     return text;

@@ -12,6 +12,7 @@ struct TlKernel {
     const KernelHeader *header;
     const Entry *pinned;  // the only one that it launches, or NULL
     pthread_mutex_t lock; // guards what follows
+    TlKernel *pins;       // from malloc: what tl_pin_entry gives, by entry
     struct GpuKernel *gpu;
     void (*free_gpu)(struct GpuKernel *);
     struct SimModule *simulated[MAX_ENTRIES];

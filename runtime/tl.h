@@ -178,7 +178,7 @@ typedef struct TlLaunch {
     // If not NULL, gives tl_launch its scratch memory, so that the kernel keeps none. It sets `*memory` to GPU memory
     // aligned to 256 bytes that nothing else uses until the stream has run the kernel, or leaves it NULL to ask for a
     // stream-ordered allocation. After it returns false, for no memory, it may be asked for less. It must not launch
-    // this kernel.
+    // this kernel. If one launch asks twice, it no longer needs what it was given first.
     bool (*allocate_scratch)(void *user, size_t bytes, void **memory);
     void *user;
 } TlLaunch;
@@ -209,6 +209,31 @@ typedef struct TlGpu {
 
 // `device` is as in TlLaunch. Fails with TL_ERROR_NO_GPU where there is none.
 TlError *tl_describe_gpu(int device, TlGpu *gpu);
+
+// ---- Entries: a kernel has one for each schedule that the compiler kept. A launch runs the cheapest that applies.
+
+enum { TL_MAX_ENTRIES = 32 };
+
+typedef struct TlEntry {
+    const char *name;
+    const char *schedule; // what the compiler chose, such as "BM=128 stages=4"; may be empty
+} TlEntry;
+
+int tl_entry_count(const TlKernel *kernel);
+TlEntry tl_entry_at(const TlKernel *kernel, int index); // with a NULL name past the last
+
+// Gives a kernel that always runs this entry, and refuses arguments that the entry does not take.
+TlError *tl_pin_entry(TlKernel *kernel, int index, TlKernel **pinned);
+
+typedef struct TlEstimate {
+    bool applies;   // the entry takes these arguments, and fits the GPU
+    bool chosen;    // a launch would run it
+    double seconds; // by the compiler's model; negative if it gave no estimate
+} TlEstimate;
+
+// Fills in one estimate for each entry. Only the tensors' addresses matter, not where they are. A NULL `gpu` is the
+// simulator; no driver is needed either way.
+TlError *tl_estimate(TlKernel *kernel, const TlArgument *arguments, int count, const TlGpu *gpu, TlEstimate *estimates);
 
 // ---- Running on the simulator
 

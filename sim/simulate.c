@@ -8,7 +8,7 @@
 #include "runtime/parameters.h"
 #include "sim/sim.h"
 
-enum { SIMULATED_SM_COUNT = 4, MESSAGE_BYTES = 2048 };
+enum { MESSAGE_BYTES = 2048 };
 
 static TlError *copy_map(const void *device, const TensorMap *map, const char *tensor, void *parameter) {
     (void)device, (void)tensor;

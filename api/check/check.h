@@ -64,6 +64,7 @@ typedef struct Check {
     bool aligned_only;
     const char *run; // how the tensors lie in the current run, for messages
     int run_count;
+    bool has_run[TL_MAX_ENTRIES];
     Poison input_poison, output_poison;
     int64_t compared_count; // elements, on the stated inputs
     bool tells_from_zero;   // some element had a tolerance that did not take in both its value and 0
@@ -94,9 +95,10 @@ void run_and_compare(Check *check, int number); // the check's number in its fil
 
 // ---- api/check/launch.c
 enum { ALL_ALIGNED = -1, ALL_MISALIGNED = -2 };
+enum { CHEAPEST_ENTRY = -1 };
 // Leaves each output in its slot's result. `misaligned` is one of the above, or the one slot whose tensor is
-// misaligned.
-void launch_guarded(Check *check, int misaligned);
+// misaligned. Gives false, and runs nothing, if an entry is named that does not apply to tensors that lie so.
+bool launch_guarded(Check *check, int misaligned, int entry);
 uint64_t output_poison(const Check *check, const Slot *slot);
 
 // ---- api/check/compare.c

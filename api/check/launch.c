@@ -7,6 +7,7 @@
 
 #include "api/check/check.h"
 #include "api/sample.h"
+#include "lang/text.h"
 #include "runtime/driver.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
@@ -77,7 +78,8 @@ static void place(Check *check, Slot *slot, bool misaligned) {
 }
 
 // Whole buffers travel, guard bands and all.
-static TlError *launch_with_copies(Check *check, const Driver *driver, TlArgument *arguments, CudaAddress *copies) {
+static TlError *launch_with_copies(Check *check, TlKernel *kernel, const Driver *driver, TlArgument *arguments,
+                                   CudaAddress *copies) {
     for (int i = 0; i < check->slot_count; i++) {
         const Slot *slot = &check->slots[i];
         if (!slot->buffer) continue;
@@ -86,7 +88,7 @@ static TlError *launch_with_copies(Check *check, const Driver *driver, TlArgumen
                          "copy a tensor to the GPU"));
         arguments[i].data = (void *)(uintptr_t)(copies[i] + (size_t)((uint8_t *)slot->placed.data - slot->buffer));
     }
-    TRY(tl_launch(check->kernel, arguments, check->slot_count, NULL));
+    TRY(tl_launch(kernel, arguments, check->slot_count, NULL));
     TRY(driver_wait(driver, NULL));
     for (int i = 0; i < check->slot_count; i++) {
         const Slot *slot = &check->slots[i];
@@ -97,13 +99,13 @@ static TlError *launch_with_copies(Check *check, const Driver *driver, TlArgumen
     return driver_check(driver, driver->StreamSynchronize(NULL), "copy a tensor from the GPU");
 }
 
-static TlError *launch_on_gpu(Check *check, TlArgument *arguments) {
+static TlError *launch_on_gpu(Check *check, TlKernel *kernel, TlArgument *arguments) {
     Driver driver = {0};
     bool pushed = false;
     TRY(driver_open(&driver));
     TRY(driver_enter(&driver, 0, NULL, 0, &pushed));
     CudaAddress copies[TL_MAX_PARAMETERS] = {0};
-    TlError *error = launch_with_copies(check, &driver, arguments, copies);
+    TlError *error = launch_with_copies(check, kernel, &driver, arguments, copies);
     for (int i = 0; i < check->slot_count; i++)
         if (copies[i]) driver.MemFree(copies[i]);
     driver_leave(&driver, pushed);
@@ -128,7 +130,28 @@ static void collect(Check *check, Slot *slot) {
     }
 }
 
-void launch_guarded(Check *check, int misaligned) {
+// Notes the entry that is about to run. NULL if it does not apply.
+static TlKernel *kernel_to_run(Check *check, const TlArgument *arguments, int entry) {
+    TlGpu gpu;
+    TlEstimate estimates[TL_MAX_ENTRIES];
+    bool on_gpu = check->request->on_gpu;
+    TlKernel *kernel = check->kernel;
+    if (on_gpu) require_success(check, tl_describe_gpu(0, &gpu));
+    if (entry != CHEAPEST_ENTRY) require_success(check, tl_pin_entry(check->kernel, entry, &kernel));
+    require_success(check, tl_estimate(kernel, arguments, check->slot_count, on_gpu ? &gpu : NULL, estimates));
+    for (int i = 0; i < tl_entry_count(kernel); i++) {
+        if (!estimates[i].chosen) continue;
+        check->has_run[i] = true;
+        TlEntry chosen = tl_entry_at(kernel, i);
+        if (*chosen.schedule)
+            check->run = format(check->ctx, "%s, in the entry %s (%s)", check->run, chosen.name, chosen.schedule);
+        else if (entry != CHEAPEST_ENTRY)
+            check->run = format(check->ctx, "%s, in the entry %s", check->run, chosen.name);
+    }
+    return entry == CHEAPEST_ENTRY || estimates[entry].chosen ? kernel : NULL;
+}
+
+bool launch_guarded(Check *check, int misaligned, int entry) {
     TlArgument arguments[TL_MAX_PARAMETERS];
     for (int i = 0; i < check->slot_count; i++) {
         Slot *slot = &check->slots[i];
@@ -136,10 +159,12 @@ void launch_guarded(Check *check, int misaligned) {
         if (slot_is_tensor(slot)) place(check, slot, misaligned == ALL_MISALIGNED || misaligned == i);
         arguments[i] = slot->placed;
     }
+    TlKernel *kernel = kernel_to_run(check, arguments, entry);
+    if (!kernel) return false;
     const CheckRequest *request = check->request;
     TlSimulation simulation = {.on_print = request->on_print, .user = request->user};
-    TlError *error = request->on_gpu ? launch_on_gpu(check, arguments)
-                                     : tl_simulate(check->kernel, arguments, check->slot_count, &simulation);
+    TlError *error = request->on_gpu ? launch_on_gpu(check, kernel, arguments)
+                                     : tl_simulate(kernel, arguments, check->slot_count, &simulation);
     if (error && error->kind == TL_ERROR_KERNEL) {
         check->kernel_error = error;
         unwind(check->ctx);
@@ -147,4 +172,5 @@ void launch_guarded(Check *check, int misaligned) {
     require_success(check, error);
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_output(&check->slots[i])) collect(check, &check->slots[i]);
+    return true;
 }

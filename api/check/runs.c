@@ -17,6 +17,12 @@ static void prepare(Check *check, Inputs inputs, Coverage coverage) {
         if (slot_is_output(&check->slots[i])) choose_samples(check, &check->slots[i], coverage);
 }
 
+static void run_entry(Check *check, int misaligned, int entry) {
+    if (!launch_guarded(check, misaligned, entry)) return;
+    for (int i = 0; i < check->slot_count; i++)
+        if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
+}
+
 // Round the inputs NaN is the best poison, since it survives a product with 0; the first two runs always have it.
 static void run_once(Check *check, int misaligned, const char *description) {
     int number = check->run_count++;
@@ -27,14 +33,23 @@ static void run_once(Check *check, int misaligned, const char *description) {
                              : format(check->ctx, "%s, and a large %s number %s", description,
                                       check->output_poison == POISON_HIGH ? "positive" : "negative",
                                       is_finite ? "in the outputs and round the inputs" : "in the outputs");
-    launch_guarded(check, misaligned);
-    for (int i = 0; i < check->slot_count; i++)
-        if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
+    run_entry(check, misaligned, CHEAPEST_ENTRY);
+}
+
+// At other sizes or on another GPU, another entry is the cheapest, so each one that applies runs at least once.
+static void run_other_entries(Check *check, int misaligned, const char *description) {
+    check->input_poison = check->output_poison = POISON_NAN;
+    for (int entry = 0; entry < tl_entry_count(check->kernel); entry++) {
+        check->run = description;
+        if (!check->has_run[entry]) run_entry(check, misaligned, entry);
+    }
 }
 
 // The tensor that is misaligned by itself changes from one check to the next.
 static void run_on_misaligned_tensors(Check *check, int number) {
-    run_once(check, ALL_MISALIGNED, "misaligned pitches and addresses");
+    static const char description[] = "misaligned pitches and addresses";
+    run_once(check, ALL_MISALIGNED, description);
+    run_other_entries(check, ALL_MISALIGNED, description);
     int tensors[TL_MAX_PARAMETERS], count = 0;
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
@@ -110,6 +125,7 @@ void run_and_compare(Check *check, int number) {
         run_on_misaligned_tensors(check, number);
     else if (formulas->can_ignore_nan)
         check->run_count = FIRST_FINITE_RUN;
+    run_other_entries(check, ALL_ALIGNED, "aligned tensors");
     int percent_used = check->percent_used;
     run_on_one_sign(check);
     if (formulas->smallest_addend > 0 && formulas->smallest_addend < SMALL_ADDEND)

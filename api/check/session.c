@@ -122,6 +122,10 @@ static const char *summarise(const Check *check, const char *settings) {
                 tl_kernel_name(check->kernel), settings);
     if (compared < count) text_printf(&text, "%" PRId64 " of ", compared);
     text_printf(&text, "%" PRId64 " elements", count);
+    int entries = 0;
+    for (int i = 0; i < TL_MAX_ENTRIES; i++) entries += check->has_run[i];
+    if (*tl_entry_at(check->kernel, 0).schedule)
+        text_printf(&text, ", %d of %d entries", entries, tl_entry_count(check->kernel));
     if (check->percent_used) text_printf(&text, ", within %d%% of the tolerance", check->percent_used);
     text_put(&text, "\n");
     return text_string(&text);

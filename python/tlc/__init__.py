@@ -11,7 +11,7 @@ import os
 from . import _core
 from ._drawing import Drawing, show
 from ._errors import ArgumentError, CompileError, CompileWarning, Error, GpuError, KernelError
-from ._kernel import Kernel, Module, Parameter, Tuning, compile_module
+from ._kernel import Entry, Estimate, Kernel, Module, Parameter, Tuning, compile_module
 
 __version__ = _core.VERSION
 __all__ = [
@@ -19,7 +19,9 @@ __all__ = [
     "CompileError",
     "CompileWarning",
     "Drawing",
+    "Entry",
     "Error",
+    "Estimate",
     "GpuError",
     "Kernel",
     "KernelError",

@@ -38,6 +38,30 @@ class Parameter:
         return f"{role}{self.name}: {self.type}" + (f"[{self.shape}]" if self.is_tensor else "")
 
 
+class Entry:
+    """One of a kernel's schedules. `schedule` says what the compiler chose, such as "BM=128 stages=4"."""
+
+    def __init__(self, name: str, schedule: str) -> None:
+        self.name, self.schedule = name, schedule
+
+    def __repr__(self) -> str:
+        return f"<entry {self.name} {self.schedule}".rstrip() + ">"
+
+
+class Estimate(Entry):
+    """Whether an entry takes some arguments, whether a call would run it, and the compiler's estimate or None."""
+
+    def __init__(self, name: str, schedule: str, applies: int, chosen: int, seconds: float) -> None:
+        super().__init__(name, schedule)
+        self.applies, self.chosen = bool(applies), bool(chosen)
+        self.seconds = seconds if applies and seconds >= 0 else None
+
+    def __repr__(self) -> str:
+        time = "" if self.seconds is None else f", {self.seconds * 1e6:.2f} us"
+        state = "chosen" if self.chosen else "applies" if self.applies else "does not apply"
+        return f"{super().__repr__()[:-1]}: {state}{time}>"
+
+
 class Code:
     """Loaded PTX. Equal texts share one, so that the driver compiles each only once."""
 
@@ -78,8 +102,8 @@ class Kernel(_core.Launcher):
     _code: Code
     _source: _Source | None
 
-    def __new__(cls, code: Code, index: int, source: _Source | None) -> Kernel:  # noqa: PYI034
-        self = super().__new__(cls, code.handle, index, FRAMEWORKS)
+    def __new__(cls, code: Code, kernel: object, source: _Source | None) -> Kernel:  # noqa: PYI034
+        self = super().__new__(cls, code.handle, kernel, FRAMEWORKS)
         self._code, self._source = code, source
         self.name, rows = self._signature()
         self.parameters = tuple(Parameter(*row) for row in rows)
@@ -90,6 +114,22 @@ class Kernel(_core.Launcher):
 
     def _keep_loaded(self) -> None:
         Code.ran_on_gpu.add(self._code)
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return tuple(Entry(*row) for row in self._entries())
+
+    def estimate(self, /, *arguments: Any, **named: Any) -> tuple[Estimate, ...]:
+        """What the loader makes of each entry for these arguments, on their device. Nothing is launched."""
+        return tuple(Estimate(*row) for row in self._estimate(*arguments, **named))
+
+    def pin(self, entry: Entry | str) -> Kernel:
+        """A kernel that always runs this entry."""
+        name = entry.name if isinstance(entry, Entry) else entry
+        names = [it.name for it in self.entries]
+        if name not in names:
+            raise ArgumentError(f"{self.name}: no entry is named {name}; there are: {', '.join(names) or 'none'}")
+        return Kernel(self._code, self._pin(names.index(name)), self._source)
 
     def tune(self, /, *arguments: Any, retune: bool = False, **named: Any) -> Kernel:
         """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
@@ -120,7 +160,7 @@ class Module:
     def __init__(self, ptx: str | _Loaded, source: _Source | None = None) -> None:
         handle, kernel_count, texts = _core.load(ptx) if isinstance(ptx, str) else ptx
         code = Code.loaded.setdefault(texts, Code(handle, kernel_count, texts))
-        kernels = (Kernel(code, index, source) for index in range(code.kernel_count))
+        kernels = (Kernel(code, _core.kernel_at(code.handle, index), source) for index in range(code.kernel_count))
         self.ptx, self._source = code.texts[0], source
         self.kernels = {kernel.name: kernel for kernel in kernels}
         for name, kernel in self.kernels.items():

@@ -30,6 +30,13 @@ def tlrun(*words, status=0, environment=MOCK, **options):
     return result.stdout + result.stderr
 
 
+def test_bench_names_the_schedule_and_its_estimate():
+    text = Path(KERNELS).with_name("version1.ptx").read_text().replace("tlc-ptx 1", "tlc-ptx 2")
+    Path("costs.ptx").write_text(text.replace("when(1)", 'when(1) cost(M * 500) schedule("B=2")'))
+    output = tlrun("costs.ptx", "--bench", "M=3", "N=4")
+    assert "entry twice$general: median" in output and "schedule: B=2\nestimate: 1.50 us\n" in output
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8", "<f2"])
 @pytest.mark.parametrize("order", "CF")

@@ -117,6 +117,33 @@ START_TEST(an_entry_that_cannot_run_is_passed_over) {
 }
 END_TEST
 
+START_TEST(every_entry_is_listed_estimated_and_can_be_pinned) {
+    TlGpu gpu;
+    succeeds(tl_describe_gpu(0, &gpu));
+    TlArgument arguments[] = {tl_vector(x, TL_F32, 101), tl_vector(y, TL_F32, 101)};
+    TlEstimate estimates[TL_MAX_ENTRIES];
+    succeeds(tl_estimate(add, arguments, 2, _i ? NULL : &gpu, estimates));
+    int applying = 0, chosen = 0;
+    TlKernel *pinned;
+    for (int i = 0; i < tl_entry_count(add); i++) {
+        char *rest;
+        int tile = (int)strtol(tl_entry_at(add, i).schedule + strlen("B="), &rest, 10);
+        ck_assert_str_eq(rest, " \"quoted\"");
+        ck_assert_double_eq(estimates[i].seconds, abs(101 - tile) / 1e9);
+        succeeds(tl_pin_entry(add, i, &pinned));
+        if (estimates[i].applies)
+            ck_assert_int_eq(tile_that_runs(pinned, 101, _i), tile);
+        else
+            fails(tl_launch(pinned, arguments, 2, NULL), TL_ERROR_ARGUMENT, "does not take these sizes");
+        applying += estimates[i].applies;
+        chosen += estimates[i].chosen ? tile : 0;
+    }
+    ck_assert(applying == VARIANTS && applying < tl_entry_count(add) && chosen == 96);
+    ck_assert_ptr_null(tl_entry_at(add, tl_entry_count(add)).name);
+    fails(tl_pin_entry(add, tl_entry_count(add), &pinned), TL_ERROR_ARGUMENT, "none is number");
+}
+END_TEST
+
 START_TEST(a_damaged_header_is_refused) {
     static const char *const edits[][3] = {
         {"tlc-ptx 2", "tlc-ptx 1", "damaged header"},
@@ -159,6 +186,7 @@ int main(void) {
     tcase_add_test(cases, only_the_entry_that_runs_is_assembled);
     tcase_add_test(cases, equal_parts_of_costs_are_written_once);
     tcase_add_loop_test(cases, an_entry_that_cannot_run_is_passed_over, 0, 7);
+    tcase_add_loop_test(cases, every_entry_is_listed_estimated_and_can_be_pinned, 0, 2);
     tcase_add_loop_test(cases, a_damaged_header_is_refused, 0, 6);
     tcase_add_test(cases, only_scratch_may_differ_between_variants);
     tcase_add_test(cases, a_file_of_version_1_runs);

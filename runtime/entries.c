@@ -1,0 +1,53 @@
+// Lists a kernel's entries, estimates them and pins one, for tools that want to go past the loader's own choice.
+#include <stdlib.h>
+
+#include "runtime/choose.h"
+#include "runtime/error.h"
+#include "runtime/realign.h"
+
+int tl_entry_count(const TlKernel *kernel) {
+    return kernel->header->entry_count;
+}
+
+TlEntry tl_entry_at(const TlKernel *kernel, int index) {
+    if (index < 0 || index >= tl_entry_count(kernel)) return (TlEntry){0};
+    return (TlEntry){kernel->header->entries[index].name, kernel->header->entries[index].schedule};
+}
+
+TlError *tl_pin_entry(TlKernel *kernel, int index, TlKernel **pinned) {
+    const KernelHeader *header = kernel->header;
+    *pinned = NULL;
+    if (index < 0 || index >= header->entry_count)
+        return error_new(TL_ERROR_ARGUMENT, "%s has %d entries, so none is number %d", header->name,
+                         header->entry_count, index);
+    pthread_mutex_lock(&kernel->lock);
+    if (!kernel->pins) {
+        kernel->pins = calloc((size_t)header->entry_count, sizeof *kernel->pins);
+        for (int i = 0; kernel->pins && i < header->entry_count; i++)
+            kernel->pins[i] =
+                (TlKernel){kernel->module, header, &header->entries[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+    }
+    if (kernel->pins) *pinned = &kernel->pins[index];
+    pthread_mutex_unlock(&kernel->lock);
+    return *pinned ? NULL : error_no_memory();
+}
+
+TlError *tl_estimate(TlKernel *kernel, const TlArgument *arguments, int count, const TlGpu *gpu,
+                     TlEstimate *estimates) {
+    const KernelHeader *header = kernel->header;
+    Binding binding;
+    TRY(bind_arguments(&binding, header, arguments, count, gpu ? gpu->multiprocessors : SIMULATED_SM_COUNT));
+    Realignment realignment = gpu ? realign_plan(&binding, kernel->module) : (Realignment){0};
+    realign_bind(&realignment, &binding, 0);
+    int64_t costs[MAX_ENTRIES];
+    evaluate_costs(&binding, costs);
+    Plan plan;
+    const Entry *chosen = has_failed(choose_entry(&binding, gpu, kernel->pinned, &plan)) ? NULL : plan.entry;
+    for (int i = 0; i < header->entry_count; i++) {
+        const Entry *entry = &header->entries[i];
+        bool applies = entry_fits(entry, gpu) && !has_failed(plan_entry(&binding, entry, &plan));
+        estimates[i] =
+            (TlEstimate){applies, applies && entry == chosen, costs[i] == NO_COST ? -1 : (double)costs[i] / 1e9};
+    }
+    return NULL;
+}
