@@ -3,7 +3,21 @@
 #include "ir/passes/pass.h"
 #include "ir/plan/lifetime.h"
 
-enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, SPREAD_BUFFERS = 2 };
+enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, BUFFERS_KEPT_APART = 2 };
+
+// Where one tile would go.
+typedef struct Slot {
+    const Lifetime *life;
+    int64_t base;
+    int small_number; // counts the small buffers from 1, in order of first use; 0 for other tiles
+} Slot;
+
+// Where all would go.
+typedef struct Placement {
+    VEC(Slot) slots;         // by rising base
+    int64_t end;             // of the tiles, and so the start of the mbarriers
+    const Lifetime *highest; // the tile that reaches there
+} Placement;
 
 // The hardware swizzles absolute addresses, so a tile starts where its pattern does.
 static int64_t alignment_of(const Tensor *tile) {
@@ -11,66 +25,83 @@ static int64_t alignment_of(const Tensor *tile) {
     return smaller(larger(period, TILE_ALIGNMENT), MAX_ALIGNMENT);
 }
 
-static int64_t total_bytes(const Tensor *tile) {
-    return tile->stage_bytes * larger(tile->stages, 1);
-}
-
-static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lifetime *last, const Target *limits) {
+// Lists the tiles that are needed together with the highest one.
+static _Noreturn void refuse(Build *build, const Lifetimes *lifetimes, const Lifetime *highest, const Target *limits) {
     Context *ctx = build->ctx;
     report(ctx, build->kernel->span, "this kernel needs %lld bytes of shared memory, and on %s a block has at most %d",
            (long long)build->shared_bytes, limits->name, limits->block_shared_bytes);
     int listed = 0;
     FOR_EACH (life, *lifetimes) {
         const Tensor *tile = life->tile;
-        if (!lifetimes_overlap(life, last) || listed++ >= LISTED_TILES) continue;
-        note(ctx, tile->span, "%s takes %lld bytes%s", name_of(tile), (long long)total_bytes(tile),
+        if (!lifetimes_overlap(life, highest) || listed++ >= LISTED_TILES) continue;
+        note(ctx, tile->span, "%s takes %lld bytes%s", name_of(tile), (long long)allocated_bytes(tile),
              tile->stages > 1 ? format(ctx, ", in %d stages of %lld", tile->stages, (long long)tile->stage_bytes) : "");
     }
     unwind(ctx);
 }
 
-// Two small buffers, as of reductions across warps, need fewer barriers than one that is used twice.
-static bool is_small(const Tensor *tile) {
-    return !tile->name && total_bytes(tile) <= SMALL_BYTES;
+// Such as the buffer of a reduction across warps.
+static bool is_small_buffer(const Tensor *tile) {
+    return !tile->name && allocated_bytes(tile) <= SMALL_BYTES;
 }
 
-// Puts each tile in the first gap that fits, apart from the last `spread` small ones. Returns the highest.
-static const Lifetime *place_tiles(Build *build, const Lifetimes *lifetimes, int spread) {
-    const Lifetime *highest = NULL, **by_base = NEW_ARRAY(build->ctx, const Lifetime *, lifetimes->count);
-    int *small_number = NEW_ARRAY(build->ctx, int, lifetimes->count), smalls = 0;
-    build->mbarrier_base = 0;
-    for (int i = 0; i < lifetimes->count; i++) {
-        const Lifetime *life = &lifetimes->items[i];
-        Tensor *tile = life->tile;
-        small_number[i] = is_small(tile) ? ++smalls : 0;
-        tile->base = 0;
-        for (int j = 0; j < i && by_base[j]->tile->base < tile->base + total_bytes(tile); j++) {
-            int other = small_number[by_base[j] - lifetimes->items];
-            if (lifetimes_overlap(life, by_base[j]) || (small_number[i] && other && smalls - other <= spread))
-                tile->base = larger(tile->base, round_up_to(by_base[j]->tile->base + total_bytes(by_base[j]->tile),
-                                                            alignment_of(tile)));
-        }
-        int at = i;
-        for (; at && by_base[at - 1]->tile->base > tile->base; at--) by_base[at] = by_base[at - 1];
-        by_base[at] = life;
-        if (tile->base + total_bytes(tile) <= build->mbarrier_base) continue;
-        build->mbarrier_base = tile->base + total_bytes(tile);
-        highest = life;
+static int64_t end_of(const Slot *slot) {
+    return slot->base + allocated_bytes(slot->life->tile);
+}
+
+// Reusing memory takes a barrier, which costs more than a small buffer does. So a small buffer avoids the memory of the
+// `kept_apart` small buffers before it.
+static bool may_share_memory(const Slot *slot, const Slot *earlier, int kept_apart) {
+    bool is_recent_buffer =
+        slot->small_number && earlier->small_number && slot->small_number - earlier->small_number <= kept_apart;
+    return !is_recent_buffer && !lifetimes_overlap(slot->life, earlier->life);
+}
+
+// Puts a tile in the first gap that it fits.
+static void add_slot(Context *ctx, Placement *placement, Slot slot, int kept_apart) {
+    FOR_EACH (other, placement->slots) {
+        if (other->base >= end_of(&slot)) break;
+        if (!may_share_memory(&slot, other, kept_apart))
+            slot.base = larger(slot.base, round_up_to(end_of(other), alignment_of(slot.life->tile)));
     }
-    build->shared_bytes = build->mbarrier_base + (int64_t)build->mbarriers * MBARRIER_BYTES;
-    return highest;
+    PUSH(ctx, placement->slots, slot);
+    Slot *slots = placement->slots.items;
+    int at = placement->slots.count - 1;
+    for (; at > 0 && slots[at - 1].base > slot.base; at--) slots[at] = slots[at - 1];
+    slots[at] = slot;
+    if (end_of(&slot) <= placement->end) return;
+    placement->end = end_of(&slot);
+    placement->highest = slot.life;
+}
+
+static Placement plan_placement(Context *ctx, const Lifetimes *lifetimes, int kept_apart) {
+    Placement placement = {0};
+    int small_buffers = 0;
+    FOR_EACH (life, *lifetimes) {
+        Slot slot = {.life = life, .small_number = is_small_buffer(life->tile) ? ++small_buffers : 0};
+        add_slot(ctx, &placement, slot, kept_apart);
+    }
+    return placement;
+}
+
+// Each stage of a ring must be aligned as the tile is. The cap keeps the sums of absurd sizes from overflowing.
+static int64_t padded_stage_bytes(const Tensor *tile) {
+    int64_t bytes = smaller(shared_stage_bytes(tile), INT64_C(1) << 40);
+    return round_up_to(bytes, tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
 }
 
 void allocate_shared(Build *build) {
     Lifetimes lifetimes = shared_lifetimes(build);
-    FOR_EACH (life, lifetimes) {
-        Tensor *tile = life->tile;
-        tile->stage_bytes = round_up_to(smaller(shared_stage_bytes(tile), INT64_C(1) << 40),
-                                        tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
-    }
-    place_tiles(build, &lifetimes, SPREAD_BUFFERS);
-    if (build->shared_bytes <= build->target->block_shared_bytes) return;
-    const Lifetime *highest = place_tiles(build, &lifetimes, 0);
+    FOR_EACH (life, lifetimes) life->tile->stage_bytes = padded_stage_bytes(life->tile);
+
+    int64_t mbarrier_bytes = (int64_t)build->mbarriers * MBARRIER_BYTES;
+    Placement placement = plan_placement(build->ctx, &lifetimes, BUFFERS_KEPT_APART);
+    if (placement.end + mbarrier_bytes > build->target->block_shared_bytes)
+        placement = plan_placement(build->ctx, &lifetimes, 0);
+
+    FOR_EACH (slot, placement.slots) slot->life->tile->base = slot->base;
+    build->mbarrier_base = placement.end;
+    build->shared_bytes = placement.end + mbarrier_bytes;
     Target limits = binding_limits(build);
-    if (build->shared_bytes > limits.block_shared_bytes) refuse(build, &lifetimes, highest, &limits);
+    if (build->shared_bytes > limits.block_shared_bytes) refuse(build, &lifetimes, placement.highest, &limits);
 }

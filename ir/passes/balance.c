@@ -1,55 +1,69 @@
-// In the general entry, a role that gave up its registers because TMA does its copies may have to copy with threads.
-// It takes back what the other roles can spare.
+// Moves registers between roles in the general variant. A role that gave most of its registers up, because TMA does its
+// copies, may have to copy with threads there. It gets back what the other roles can spare.
 #include "ir/passes/pass.h"
 
-enum { WORKING_REGISTERS = 56, MOST_FOR_COPIES = 104 };
+enum {
+    WORKING_REGISTERS = 56, // for addresses, counters and short-lived values
+    MOST_FOR_COPIES = 104,  // copying gains nothing from more
+};
 
-// The most bits that the tiles which a block declares hold through a loop or a product, with those of inner blocks.
-static int64_t lasting_bits(Build *build, const Block *block) {
-    Block lasting = {0};
-    int64_t bits = 0, inner = 0;
-    Block all = statements_within(build->x, block);
+// For one thread: the bits of the tiles that a block declares and that its loops or products use, and so keep alive,
+// plus the most that any inner block adds to them.
+static int64_t long_lived_bits(Build *build, const Block *block) {
+    Block all = statements_within(build->x, block), loops_and_products = {0};
     FOR_EACH (stmt, all)
-        if ((*stmt)->kind == STMT_FOR || (*stmt)->kind == STMT_MMA) PUSH(build->ctx, lasting, *stmt);
-    Uses uses = uses_within(build->x, &lasting);
+        if ((*stmt)->kind == STMT_FOR || (*stmt)->kind == STMT_MMA) PUSH(build->ctx, loops_and_products, *stmt);
+    Uses uses = uses_within(build->x, &loops_and_products);
+    int64_t own = 0, inner = 0;
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
-        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_REGISTER &&
-            uses_have(&uses, stmt->declared, false))
-            bits += layout_size(stmt->declared->layout->modes[1]) * type_bits(stmt->declared->type);
-        inner = larger(inner, larger(lasting_bits(build, &stmt->body), lasting_bits(build, &stmt->otherwise)));
+        const Tensor *tile = stmt->kind == STMT_DECLARE ? stmt->declared : NULL;
+        if (tile && tile->space == SPACE_REGISTER && uses_have(&uses, tile, false))
+            own += layout_size(tile->layout->modes[1]) * type_bits(tile->type);
+        inner = larger(inner, larger(long_lived_bits(build, &stmt->body), long_lived_bits(build, &stmt->otherwise)));
     }
-    return bits + inner;
+    return own + inner;
 }
 
-static int64_t registers_needed(Build *build, const Stmt *role) {
-    return round_up_to(lasting_bits(build, &role->body) / WORD_BITS + WORKING_REGISTERS, REGISTER_STEP);
+static bool sets_registers(const Stmt *stmt) {
+    return stmt->kind == STMT_ROLE && stmt->team->registers;
 }
 
-// 0 for a role that takes. Roles that share a warpgroup must stay equal, so they give nothing.
-static int64_t registers_kept(Build *build, const Stmt *role) {
-    if (role->warps.registers < build->registers) return 0;
+// Whether the source gives the role fewer registers than it has at launch.
+static bool gave_registers_up(const Build *build, const Stmt *role) {
+    return role->warps.registers < build->registers;
+}
+
+// For a role that did not: what it needs, but no less than it has at launch.
+static int registers_to_keep(Build *build, const Stmt *role) {
+    // Roles that share a warpgroup must stay equal, so they spare nothing.
     if (role->warps.first % WARPGROUP_WARPS || role->warps.count % WARPGROUP_WARPS) return role->warps.registers;
-    return smaller(role->warps.registers, larger(registers_needed(build, role), build->registers));
+    int64_t needed = round_up_to(long_lived_bits(build, &role->body) / WORD_BITS + WORKING_REGISTERS, REGISTER_STEP);
+    return (int)smaller(role->warps.registers, larger(needed, build->registers));
 }
 
 void balance_registers(Build *build) {
     if (!build->is_general || !build->registers) return;
-    int64_t spare = 0, poor_threads = 0;
-    FOR_EACH (each, build->kernel->body) {
-        Team *team = (*each)->team;
-        if ((*each)->kind != STMT_ROLE || !team->registers) continue;
-        int64_t kept = registers_kept(build, *each);
-        if (!kept) poor_threads += team->threads;
-        spare += (team->registers - kept) * team->threads;
-        if (kept) team->registers = (int)kept;
+    // The pool gets all registers of the roles that will receive, and what the others spare.
+    int64_t pool = 0, receiving_threads = 0;
+    FOR_EACH (role, build->kernel->body) {
+        if (!sets_registers(*role)) continue;
+        Team *team = (*role)->team;
+        if (gave_registers_up(build, *role)) {
+            pool += (int64_t)team->registers * team->threads;
+            receiving_threads += team->threads;
+        } else {
+            int kept = registers_to_keep(build, *role);
+            pool += (int64_t)(team->registers - kept) * team->threads;
+            team->registers = kept;
+        }
     }
-    FOR_EACH (each, build->kernel->body) {
-        Team *team = (*each)->team;
-        if ((*each)->kind != STMT_ROLE || !team->registers || team->registers >= build->registers || !poor_threads)
-            continue;
-        int64_t share = spare / poor_threads / REGISTER_STEP * REGISTER_STEP;
-        team->registers =
-            (int)larger(smaller(smaller(share, MOST_FOR_COPIES), build->registers), smaller(team->registers, share));
+    if (!receiving_threads) return;
+    int64_t available = pool / receiving_threads / REGISTER_STEP * REGISTER_STEP;
+    FOR_EACH (role, build->kernel->body) {
+        if (!sets_registers(*role) || !gave_registers_up(build, *role)) continue;
+        Team *team = (*role)->team;
+        int64_t wanted = larger(team->registers, smaller(MOST_FOR_COPIES, build->registers));
+        team->registers = (int)smaller(wanted, available);
     }
 }

@@ -1,0 +1,117 @@
+// Plans the copies that threads do: wide accesses where the operands are aligned, and narrow ones to fall back on.
+#include "ir/passes/copies.h"
+#include "ir/plan/spread.h"
+
+enum { LEAST_REALIGNED_ELEMENTS = 8192 };
+
+Expr *rely_on(Build *build, const Tensor *tensor, Expr *condition) {
+    bool is_listed = false;
+    FOR_EACH (listed, build->relied_on) is_listed |= *listed == tensor;
+    if (!is_listed) PUSH(build->ctx, build->relied_on, tensor);
+    if (build->is_general) return condition;
+    build->when = expr_and(build->x, build->when, condition);
+    return expr_bool(build->x, true);
+}
+
+static Expr *rely_on_alignment(Build *build, const CopyPlan *plan) {
+    Expr *left_to_test = expr_bool(build->x, true);
+    const Access *sides[] = {plan->load, plan->store};
+    for (int i = 0; i < COUNT_OF(sides); i++) {
+        if (!sides[i] || sides[i]->relies == UNALIGNED) continue;
+        const View *view = sides[i]->at.view;
+        Expr *is_aligned = addressing_condition(build, view, sides[i]->relies);
+        left_to_test = expr_and(build->x, left_to_test, rely_on(build, view->tensor, is_aligned));
+    }
+    return left_to_test;
+}
+
+const CopyPlan *with_fallback(Build *build, const CopyPlan *first, Expr *when, const CopyPlan *otherwise) {
+    CopyPlan *plan = NEW(build->ctx, CopyPlan);
+    *plan = *first;
+    plan->when = when;
+    plan->otherwise = otherwise;
+    return plan;
+}
+
+// Narrow loads slow a product down so much that it pays for the loader to pass an aligned copy of a misaligned input,
+// unless that is small.
+void offer_realignment(Build *build, const Stmt *stmt) {
+    Exprs *x = build->x;
+    Tensor *tensor = stmt->copy.source->tensor;
+    bool loader_can_copy =
+        tensor->has_free_pitch && tensor->role == ROLE_IN && tensor->rank == 2 && type_bits(tensor->type) >= 8;
+    if (!build->is_general || !build->has_products || !loader_can_copy) return;
+    Expr *elements = expr_binary(x, EXPR_MUL, tensor->extents[0], tensor->extents[1]);
+    Expr *is_large = expr_binary(x, EXPR_LE, expr_int(x, LEAST_REALIGNED_ELEMENTS), elements);
+    Expr *when = expr_and(x, is_large, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
+    if (!expr_is(when, false)) tensor->realign_when = when;
+}
+
+// A plan that assumes no alignment. Where no register tile fixes which thread moves what, neighbouring lanes take
+// neighbouring elements, so that their narrow accesses still coalesce.
+static const CopyPlan *plan_for_any_operands(Build *build, const Stmt *stmt, const Share *share) {
+    const View *source = stmt->copy.source, *target = stmt->copy.target;
+    bool has_index_tiles = (view_uses(source) | view_uses(target)) & USES_ELEMENT;
+    if (in_memory(source) && in_memory(target) && !has_index_tiles) {
+        Vectorization whole_bytes = {view_contiguous_mode(build, global_side(stmt)),
+                                     larger(8 / type_bits(source->type), 1)};
+        const Layout *layout = spread_evenly(build->ctx, share->shape, stmt->team->threads, whole_bytes, NO_VECTORS);
+        share = share_new(build, stmt->team, layout, share->shape);
+    }
+    return plan_thread_copy(build, stmt, share, NULL, UNALIGNED);
+}
+
+// A cp.async can read fewer bytes than it writes, so it needs rows to start aligned but not to end so. Returns a plan
+// that uses this, or NULL if none is as wide as `aligned`.
+static const CopyPlan *plan_for_any_row_length(Build *build, const Stmt *stmt, const CopyPlan *aligned) {
+    if (!aligned->is_async || aligned->load->relies != ALIGNED_ROWS) return NULL;
+    Expr *row_left = NULL;
+    Stmt padded = *stmt;
+    padded.copy.source = view_with_padded_rows(build, stmt->copy.source, &row_left);
+    if (!padded.copy.source) return NULL;
+    CopyPlan *plan = plan_thread_copy(build, &padded, aligned->share, aligned->pin, ALIGNED_PITCHES);
+    plan->row_left = assuming_aligned(build, stmt->copy.source->tensor, ALIGNED_PITCHES, row_left);
+    return plan->is_async && access_bits(plan->load) == access_bits(aligned->load) ? plan : NULL;
+}
+
+// When such a plan may run. compute-sanitizer also checks the bytes that a cp.async does not read, and a tensor of one
+// row may have no padding to hold them.
+static Expr *suits_any_row_length(Build *build, const View *source) {
+    const Tensor *tensor = source->tensor;
+    Expr *has_several_rows = expr_binary(build->x, EXPR_LT, expr_int(build->x, 1), tensor->extents[tensor->rank - 2]);
+    return expr_and(build->x, has_several_rows, addressing_condition(build, source, ALIGNED_PITCHES));
+}
+
+static int width_in_memory(const CopyPlan *plan) {
+    return access_bits(plan->load ? plan->load : plan->store);
+}
+
+// For a `vectored` view: a plan in which each thread tests at run time whether it can use vectors. NULL if there is
+// none, or if the aligned variant can prove as much without a test.
+static const CopyPlan *plan_with_tested_vectors(Build *build, const Stmt *stmt, const CopyPlan *aligned) {
+    if (!global_side(stmt)->is_vectored || aligned->pin) return NULL;
+    CopyPlan *tested = plan_tried_copy(build, stmt, aligned->share);
+    if (!tested || (!build->is_general && width_in_memory(aligned) >= width_in_memory(tested))) return NULL;
+    tested->otherwise = plan_for_any_operands(build, stmt, aligned->share);
+    return tested;
+}
+
+const CopyPlan *plan_by_threads(Build *build, const Stmt *stmt, bool may_be_aligned) {
+    const CopyPlan *aligned = plan_aligned_copy(build, stmt);
+    if (!build->is_general) require_pinned_atom(build, stmt, aligned);
+    const CopyPlan *tested = plan_with_tested_vectors(build, stmt, aligned);
+    if (tested) return tested;
+
+    // Only the aligned variant is refused for falling short of a pin. The general one uses its narrow plan instead.
+    bool misses_pin = build->is_general && aligned->pin && access_bits(aligned->load) != aligned->pin->bits;
+    bool may_use_aligned = may_be_aligned && !misses_pin;
+    Expr *is_aligned = rely_on_alignment(build, aligned);
+    if (may_use_aligned && expr_is(is_aligned, 1)) return aligned;
+
+    const CopyPlan *narrow = plan_for_any_operands(build, stmt, aligned->share);
+    if (!may_use_aligned || is_known_misaligned(build)) return narrow;
+    const CopyPlan *any_length = plan_for_any_row_length(build, stmt, aligned);
+    if (!any_length) return with_fallback(build, aligned, is_aligned, narrow);
+    offer_realignment(build, stmt);
+    return with_fallback(build, any_length, suits_any_row_length(build, stmt->copy.source), narrow);
+}
