@@ -1,0 +1,18 @@
+// C = Aᵀ × B.
+// test: --arch sm_90a
+const T = bf16;
+const BM = tune(64, 128, 192, 256);
+const BN = tune(32, 64, 96, 128, 160, 192, 224, 256);
+const BK = 64;
+
+kernel gemm(A: T[K,M], B: T[K,N], out C: T[M,N]) grid(ceil_div(M,BM), ceil_div(N,BN)) {
+    reg acc: f32[BM,BN] = 0;
+    for k in 0..ceil_div(K,BK) {
+        mma(acc, transpose(tile(A, (BK,BM), (k,block.x))), transpose(tile(B, (BK,BN), (k,block.y))));
+    }
+    copy(T(acc), tile(C, (BM,BN), (block.x,block.y)));
+}
+
+check gemm(M=300, N=264, K=328) { C[m,n] = sum(k, A[k,m] * B[k,n]); }
+check gemm(M=67, N=31, K=5) { C[m,n] = sum(k, A[k,m] * B[k,n]); }
+check gemm(M=3, N=40, K=1096) { C[m,n] = sum(k, A[k,m] * B[k,n]); }
