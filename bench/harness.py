@@ -15,12 +15,12 @@ from timing import Timer
 from torch import Tensor
 
 OURS = "tlc"
-HEAT_ROUNDS, FINAL_ROUNDS = 2, 6
+HEAT_ROUNDS = 2
 PEER_ERROR_LIMIT = 0.05
 ERROR_FLOORS = {torch.float64: 1e-13, torch.float32: 2e-5, torch.float16: 1e-4, torch.bfloat16: 5e-4}
 # How long a step may take before it counts as hung. A peer's first call may load libraries and compile.
 SETUP_SECONDS, KERNEL_SECONDS, PEER_SECONDS, COMPILED_SECONDS = 90, 12, 60, 180
-PRELOAD = "preload"
+PARALLEL_STEPS = COMPILING, PRELOAD = "compiling", "loading"
 
 
 @dataclass
@@ -31,6 +31,8 @@ class Contestant:
     seconds: float | None = None
     finalist: bool = False
     failure: str = ""
+    entry: str = ""  # of a kernel that has several, the one that ran
+    heat: list[float] = field(default_factory=list)  # a setting's times in a calibration, before the final
 
     @property
     def name(self) -> str:
@@ -71,6 +73,8 @@ class Contest:
     """`announce(name, seconds)` precedes each step, so that a crash or a hang can be laid at one contestant's door.
     `banned` gives the reason for each name that must not run again."""
 
+    final_rounds = 6
+
     def __init__(
         self, options: Namespace, timer: Timer, announce: Callable[[str, int], None], banned: Mapping[str, str]
     ) -> None:
@@ -94,6 +98,9 @@ class Contest:
 
     def standing(self, team: str | None = None) -> list[Contestant]:
         return [it for it in self.contestants if not it.failure and team in (None, it.team)]
+
+    def teams(self) -> list[list[Contestant]]:
+        return [self.standing(team) for team in dict.fromkeys(it.team for it in self.standing())]
 
     def check(self, contestant: Contestant, problem: Problem, limit: float) -> None:
         if contestant.failure:
@@ -153,6 +160,9 @@ class Contest:
         for runner, seconds in zip(runners, medians):
             runner.seconds = seconds
 
+    def heat(self, runners: list[Contestant]) -> None:
+        self.race(runners, HEAT_ROUNDS)
+
     def run(self, name: str, row: Row) -> Outcome:
         self.announce("", SETUP_SECONDS)
         torch.manual_seed(0)
@@ -166,10 +176,9 @@ class Contest:
         self.enter_ours(name, row, problem)
 
         # The winners are timed afresh, since the least of many noisy times flatters a large team.
-        teams = [self.standing(team) for team in dict.fromkeys(it.team for it in self.standing())]
-        self.race([it for team in teams if len(team) > 1 for it in team], HEAT_ROUNDS)
-        finalists = [min(team, key=lambda it: it.seconds or 0) for team in teams]
-        self.race(finalists, FINAL_ROUNDS)
+        self.heat([it for team in self.teams() if len(team) > 1 for it in team])
+        finalists = [min(team, key=lambda it: it.seconds or 0) for team in self.teams()]
+        self.race(finalists, self.final_rounds)
         for finalist in finalists:
             finalist.finalist = True
         return Outcome(name, problem.flops, problem.bytes_moved, self.contestants)

@@ -25,7 +25,7 @@ class Problem:
     peers: Peers  # the first that works sets the error allowed
     flops: int = 0
     bytes_moved: int = 0  # the rate is shown in GB/s if this is given
-    sample: list[int] | None = None  # the indices of the first mode that the reference covers
+    sample: list[int] | tuple[Tensor, ...] | None = None  # what the reference covers, as an index into an output
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Row:
     name: str
     build: Callable[[], Problem]
     constants: Mapping[str, object] = field(default_factory=dict)
+    extents: Mapping[str, int] = field(default_factory=dict)  # only for the record
+    file: str = ""  # of a plain kernel; settings.py lists the files of other rows
 
 
 def shape_name(*extents: int) -> str:

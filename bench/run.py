@@ -1,11 +1,7 @@
 """Checks and times the examples beside their peers, on a GPU. First: make python bench-peers"""
 
 import argparse
-import multiprocessing
-import os
 import sys
-from collections import defaultdict
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import attention
@@ -14,58 +10,11 @@ import extra
 import fused
 import gemm
 import rows
-from harness import PRELOAD, SETUP_SECONDS, Contest, Outcome, one_line
-from paths import BUILD
-from problem import Row
-from report import Report, suite_of
-from timing import Timer
+from harness import Contest
+from report import Report
+from supervisor import run_rows
 
 SUITES = {**gemm.SUITES, **attention.SUITES, **fused.SUITES, **rows.SUITES, **extra.SUITES, **block.SUITES}
-
-Bans = dict[str, dict[str, str]]  # by suite, then by contestant, the reason
-
-
-def work(pending: dict[str, Row], options: argparse.Namespace, bans: Bans, pipe: Connection) -> None:
-    try:
-        timer = Timer(options.clean_l2)
-        pipe.send(("device", timer.device_name))
-        for name, row in pending.items():
-            contest = Contest(options, timer, lambda *step: pipe.send(("step", step)), bans[suite_of(name)])
-            pipe.send(("outcome", contest.run(name, row)))
-    except Exception as error:  # noqa: BLE001
-        pipe.send(("fault", one_line(error)))
-
-
-def supervise(pending: dict[str, Row], options: argparse.Namespace, bans: Bans, report: Report) -> tuple[str, str]:
-    """Runs rows in a child, since a kernel that faults or hangs takes its process along. Takes the finished ones out
-    of `pending`. Returns who ran last, and what ended the child."""
-    forking = multiprocessing.get_context("fork")  # this process has imported PyTorch, but never touches the GPU
-    pipe, childs_end = forking.Pipe(duplex=False)
-    child = forking.Process(target=work, args=(pending, options, bans, childs_end))
-    child.start()
-    childs_end.close()
-    running, patience = "", SETUP_SECONDS
-    try:
-        while pending:
-            if not pipe.poll(patience):
-                return running, f"HUNG for {patience} s"
-            kind, content = pipe.recv()
-            if kind == "fault":
-                return running, f"CRASHED: {content}"
-            if kind == "device":
-                report.start(content)
-            elif kind == "step":
-                running, patience = content
-            else:
-                report.add(content)
-                del pending[content.row]
-        return "", ""
-    except EOFError:
-        child.join(5)
-        return running, f"CRASHED: the process ended with status {child.exitcode}"
-    finally:
-        child.kill()
-        child.join(30)
 
 
 def parse_options() -> argparse.Namespace:
@@ -96,30 +45,8 @@ def main() -> int:
         return 0
 
     report = Report(options.json, every_variant=options.sweep or bool(options.tried))
-    bans: Bans = defaultdict(dict)
-    while pending:
-        culprit, fault = supervise(pending, options, bans, report)
-        if not report.device:
-            sys.exit(f"cannot use the GPU: {fault}")
-        if not pending:
-            break
-        name = next(iter(pending))
-        if culprit == PRELOAD:
-            print(f"  ! loading in parallel is now off: {fault}")
-            for suite in SUITES:
-                bans[suite][PRELOAD] = fault
-        elif culprit:
-            bans[suite_of(name)][culprit] = f"{fault} (at {name}; left out of the suite's later rows)"
-            report.all_right = False
-        else:
-            report.add(Outcome(name, failure=fault))
-            del pending[name]
-    report.finish()
-    return 0 if report.all_right else 1
+    return run_rows(pending, options, report, Contest)
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(BUILD / "python"))
-    sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
-    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # its pool takes longer to start than it saves
     sys.exit(main())

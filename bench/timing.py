@@ -4,10 +4,12 @@ import contextlib
 import ctypes
 import os
 import statistics
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import problem
 import torch
 from problem import Call
 
@@ -17,11 +19,12 @@ TURN_LAUNCHES = (2, 20)  # the least and the most
 OVERHEAD_SECONDS = 50e-6  # the host's time for a flush and two events, with room to spare
 CYCLES_PER_SECOND = 2e9
 CAPTURE_RELAXED = 2
+THREADS = min(16, os.cpu_count() or 1)
 
 
 class Timer:
     def __init__(self, clean_l2: bool) -> None:
-        junk = torch.zeros(FLUSH_BYTES // 4, device="cuda")
+        junk = torch.zeros(FLUSH_BYTES // 4, device=problem.DEVICE)
         self.flush = junk.sum if clean_l2 else junk.zero_
         self.device_name = torch.cuda.get_device_name()
         self.flush()
@@ -68,9 +71,14 @@ class Timer:
         context = ctypes.c_void_p()
         driver.cuCtxGetCurrent(ctypes.byref(context))
 
-        def load(call: Call) -> None:
+        own = threading.local()
+
+        def start_thread() -> None:
             driver.cuCtxSetCurrent(context)
-            stream = torch.cuda.Stream()
+            own.stream = torch.cuda.Stream()  # PyTorch has few, and hands them out again while they are in use
+
+        def load(call: Call) -> None:
+            stream = own.stream
             handle, graph = ctypes.c_void_p(stream.cuda_stream), ctypes.c_void_p()
             if driver.cuStreamBeginCapture_v2(handle, CAPTURE_RELAXED):
                 return
@@ -80,6 +88,6 @@ class Timer:
                 driver.cuGraphDestroy(graph)
 
         self.wait()
-        with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(THREADS, initializer=start_thread) as pool:
             for _ in pool.map(load, calls):
                 progress()

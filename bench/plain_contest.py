@@ -1,0 +1,117 @@
+"""Measures one row of a plain kernel: as it is written, and to calibrate the cost model, under each of many settings."""
+
+import shlex
+import statistics
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, ClassVar
+
+import candidates
+from harness import COMPILING, KERNEL_SECONDS, OURS, PRELOAD, Contest, Contestant, one_line
+from problem import Problem, Row
+from timing import THREADS
+
+PINNED = "pinned"  # the team of the settings
+HOPELESS = 1.6  # a setting whose first launch takes this many times the best is not launched again
+HEAT_ROUNDS = 3
+SHORT_SECONDS, SHORT_LAUNCHES = 100e-6, 3  # a short kernel is launched several times in a round
+HOST_SECONDS = 60e-6  # for one launch by tlc, with room to spare
+LAUNCH_PATIENCE = 5
+
+
+def defines_of(setting: str) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in shlex.split(setting))
+
+
+@cache
+def compiled(file: str, constants: tuple[tuple[str, object], ...], setting: str) -> Any:
+    """The kernel, or as text why there is none, so that a refused setting is compiled only once."""
+    try:
+        return candidates.load(file, **{**dict(constants), **defines_of(setting)})
+    except Exception as error:  # noqa: BLE001
+        return one_line(error)
+
+
+def kernel_of(row: Row, setting: str) -> Any:
+    return compiled(row.file, tuple(row.constants.items()), setting)
+
+
+class PlainContest(Contest):
+    final_rounds = 4
+
+    def prepare(self, contestant: Contestant, row: Row, problem: Problem) -> None:
+        if contestant.failure:
+            return
+        self.announce(contestant.name, KERNEL_SECONDS)
+        kernel = kernel_of(row, contestant.variant)
+        if isinstance(kernel, str):
+            contestant.failure = f"refused: {kernel}"
+            return
+        self.calls[contestant.name] = partial(problem.launch, kernel)
+
+    def enter_ours(self, name: str, row: Row, problem: Problem) -> None:
+        limit = self.error_limit(problem)
+        default = self.enter(OURS, "")
+        self.prepare(default, row, problem)
+        self.check(default, problem, limit)
+
+
+class Calibration(PlainContest):
+    final_rounds = 3
+    verdicts: ClassVar[dict[tuple[Any, str], str]] = {}  # of each kernel's entries that were checked, the failure
+
+    def compile_in_parallel(self, row: Row, settings: list[Contestant]) -> None:
+        if COMPILING in self.banned:
+            return
+        self.announce(COMPILING, 2 * KERNEL_SECONDS)
+        with ThreadPoolExecutor(THREADS) as pool:
+            for _ in pool.map(partial(kernel_of, row), [it.variant for it in settings]):
+                self.announce(COMPILING, 2 * KERNEL_SECONDS)
+
+    def enter_ours(self, name: str, row: Row, problem: Problem) -> None:
+        def code_of(contestant: Contestant) -> tuple[Any, str]:
+            return kernel_of(row, contestant.variant), contestant.entry
+
+        limit = self.error_limit(problem)
+        super().enter_ours(name, row, problem)
+        settings = [self.enter(PINNED, it) for it in self.options.settings]
+        self.compile_in_parallel(row, self.standing(PINNED))
+        for contestant in settings:
+            self.prepare(contestant, row, problem)
+
+        unchecked = [it for it in self.standing(PINNED) if code_of(it) not in self.verdicts]
+        if unchecked and PRELOAD not in self.banned:
+            progress = partial(self.announce, PRELOAD, 2 * KERNEL_SECONDS)
+            progress()
+            self.timer.preload([self.calls[it.name] for it in unchecked], progress)
+        for contestant in unchecked:
+            self.check(contestant, problem, limit)
+            self.verdicts[code_of(contestant)] = contestant.failure
+        for contestant in self.standing(PINNED):
+            contestant.failure = self.verdicts[code_of(contestant)]
+        self.limit, self.problem = limit, problem
+
+    def launches(self, runner: Contestant, count: int) -> list[float]:
+        self.announce(runner.name, LAUNCH_PATIENCE)
+        with self.attempt(runner):
+            return self.timer.turn(self.calls[runner.name], count, HOST_SECONDS)
+        return []
+
+    def heat(self, runners: list[Contestant]) -> None:
+        firsts = {it.name: seconds for it in runners for seconds in self.launches(it, 1)}
+        best = min(firsts.values(), default=0.0)
+        samples: dict[str, list[float]] = defaultdict(list)
+        for _ in range(HEAT_ROUNDS):
+            for runner in runners:
+                if not runner.failure and firsts[runner.name] <= HOPELESS * best:
+                    samples[runner.name] += self.launches(runner, SHORT_LAUNCHES if best < SHORT_SECONDS else 1)
+        for runner in runners:
+            runner.heat = samples[runner.name] or [firsts[runner.name]] if not runner.failure else []
+            runner.seconds = statistics.median(runner.heat) if runner.heat else None
+
+        # A setting was checked on one shape only, and must not win on another by being wrong there.
+        for runner in sorted((it for it in runners if it.seconds), key=lambda it: it.seconds or 0):
+            self.check(runner, self.problem, self.limit)
+            if not runner.failure:
+                break
