@@ -6,7 +6,6 @@
 #include "backend/ptx.h"
 #include "runtime/error.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +24,7 @@ static const char *past_line_information(const char *line) {
     return line;
 }
 
+// Whether two PTX files differ only in their line information.
 static bool is_same_code(const char *a, const char *b) {
     while (*(a = past_line_information(a))) {
         b = past_line_information(b);
@@ -47,19 +47,6 @@ static bool compiles_alike(void *user, const char *text) {
     return is_same;
 }
 
-// The loader's limits are stated once, in the loader.
-static void require_loadable(const Job *job) {
-    Context *ctx = job->program.ctx;
-    TlModule *module;
-    TlError *error = tl_load(job->ptx, &module);
-    tl_free(module);
-    if (!error) return;
-    char why[512];
-    snprintf(why, sizeof why, "%s", error->message);
-    tl_error_free(error);
-    fail_at(ctx, (Span){job->program.tree->source, 0, 0}, "no loader could take this file's header: %s", why);
-}
-
 static void run_stages(void *argument) {
     Job *job = argument;
     Context *ctx = job->program.ctx;
@@ -68,7 +55,6 @@ static void run_stages(void *argument) {
 
     Explanation explanation = {.report.ctx = ctx};
     job->ptx = ptx_write(ctx, compile_kernels(&job->program, job->target, job->extra ? &explanation : NULL));
-    require_loadable(job);
     if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
     if (job->extra == EXTRA_PINS)
         job->explanation = pinned_source(&explanation, job->program.tree->source, compiles_alike, job);

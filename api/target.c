@@ -79,8 +79,7 @@ static void require(Context *ctx, Targets *targets, Need need, const char *what,
 }
 
 static void require_atom(Context *ctx, Targets *targets, const MmaAtom *atom, Span span) {
-    require(ctx, targets, (Need){.capability = atom->target, .features = atom->arch_specific ? FEATURE_WGMMA : 0},
-            atom->name, span);
+    require(ctx, targets, (Need){.capability = atom->target, .features = atom->features}, atom->name, span);
 }
 
 static void require_product(Context *ctx, Targets *targets, const Stmt *product) {

@@ -1,6 +1,8 @@
 // Counts the uses of each part of a formula, and then rebuilds it from the leaves up.
 #include "backend/abbreviate.h"
 
+#include "backend/loadable.h"
+
 typedef struct Part {
     int uses;
     Expr *abbreviated;
@@ -20,7 +22,7 @@ static void count_uses(Part *parts, Expr *a) {
 static Expr *name_for(const Abbreviator *abbreviator, Expr *a) {
     Context *ctx = abbreviator->header->ctx;
     Text text = {.ctx = ctx};
-    expr_print(&text, a);
+    print_loadable_formula(&text, a);
     struct Expr *name = map_get(abbreviator->names, text.data);
     if (name) return name;
     name = NEW(ctx, struct Expr);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/ptx_register.h"
+#include "runtime/limits/limits.h"
 
 static Argument *add_argument(Context *ctx, Arguments *arguments, const char *symbol, Argument argument) {
     Text parameter = {.ctx = ctx};
@@ -54,6 +55,7 @@ void arguments_declare(Text *text, const Arguments *arguments) {
         separator = ",\n\t";
     }
     for (int i = 0; i < arguments->maps.count; i++)
-        text_printf(text, "%s.param .align 64 .b8 %s[128]", separator, arguments_map_parameter(text->ctx, i));
+        text_printf(text, "%s.param .align %d .b8 %s[%d]", separator, TENSOR_MAP_ALIGNMENT,
+                    arguments_map_parameter(text->ctx, i), TENSOR_MAP_BYTES);
     text_put(text, ")\n");
 }

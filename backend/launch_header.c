@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/abbreviate.h"
+#include "backend/loadable.h"
 #include "backend/spell.h"
 
 // The index past the last variant that shares a launch with variant `first`.
@@ -24,6 +25,9 @@ static int version_needed(const Module *module) {
 }
 
 void launch_header_start(Text *text, const Module *module) {
+    if (module->kernels.count > MAX_KERNELS)
+        require_at_most(module->kernels.items[MAX_KERNELS].variants.items[0].kernel, module->kernels.count, MAX_KERNELS,
+                        "kernels");
     text_printf(text, "// tlc-ptx %d\n// target %s\n", version_needed(module), module->target->name);
 }
 
@@ -32,7 +36,7 @@ static void put_formulas(Text *text, const char *name, Expr *const *formulas, in
     text_put(text, "(");
     for (int i = 0; i < count; i++) {
         if (i) text_put(text, ", ");
-        expr_print(text, formulas[i]);
+        print_loadable_formula(text, formulas[i]);
     }
     text_put(text, ")");
 }
@@ -103,7 +107,7 @@ static void put_realign(Text *text, const CompiledKernel *compiled, int paramete
         const Tensor *tensor = variant->kernel->parameters.items[parameter].tensor;
         if (!tensor || !tensor->realign_when) continue;
         Text when = {.ctx = text->ctx};
-        expr_print(&when, tensor->realign_when);
+        print_loadable_formula(&when, tensor->realign_when);
         if (map_get(&written, when.data)) continue;
         text_put(text, written.count ? " || " : format(text->ctx, "//   realign %s when(", tensor->name));
         text_put(text, when.data);
@@ -156,6 +160,7 @@ static void put_launch(Text *text, const Kernel *kernel, const Arguments *argume
 void launch_header_add(Text *text, const CompiledKernel *compiled, Arguments *const *arguments) {
     const Variant *variants = compiled->variants.items;
     const Kernel *declared = variants[end_of_launch(compiled, 0) - 1].kernel;
+    text->ctx->at = declared->span;
     text_printf(text, "// kernel %s\n", declared->name);
     FOR_EACH (parameter, declared->parameters) put_parameter(text, parameter);
     for (int i = 0; i < declared->parameters.count; i++) put_realign(text, compiled, i);
@@ -166,7 +171,10 @@ void launch_header_add(Text *text, const CompiledKernel *compiled, Arguments *co
         put_resized_scratch(text, variants[end - 1].kernel, declared);
         Map written = {0};
         for (int i = first; i < end; i++) put_requirements(text, variants[i].kernel, &written);
+        require_at_most(declared, written.count, MAX_REQUIREMENTS, "conditions");
         put_launch(text, variants[end - 1].kernel, arguments[first]);
         for (int i = first; i < end; i++) put_entry(text, &variants[i], &abbreviations);
     }
+    require_at_most(declared, abbreviations.count, MAX_LETS, "shared parts of costs");
+    require_loadable(compiled, arguments);
 }

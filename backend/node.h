@@ -49,7 +49,12 @@ typedef struct Graph {
     unsigned slot_count, node_count;
     int clock; // advances at each write to a variable, and as each scope opens
     int register_counts[REG_CLASS_COUNT];
+    int ptx_version; // the highest that an instruction has stated
 } Graph;
+
+static inline void graph_needs_version(Graph *g, int ptx_version) {
+    if (ptx_version > g->ptx_version) g->ptx_version = ptx_version;
+}
 
 Node *node_integer(Graph *g, RegisterClass class, int64_t value);
 Node *node_real(Graph *g, RegisterClass class, double value); // an f32 or an f64

@@ -65,7 +65,7 @@ const char *ptx_write(Context *ctx, const Module *module) {
             built[k].bodies[i] = body_build(ctx, variant, module->target, arguments, &formats);
             variant->name = entry_symbol(ctx, variant->name, &built[k].bodies[i]->schedule);
             text.capacity += built[k].bodies[i]->schedule.estimate;
-            int needed = ptx_version(ctx, module->target, &built[k].bodies[i]->schedule);
+            int needed = built[k].bodies[i]->graph.ptx_version;
             if (needed > version) version = needed;
         }
     }

@@ -1,6 +1,8 @@
 // Selects each expression once, and handles the leaves and the operations that every type has.
 #include "backend/select.h"
 
+#include "backend/version.h"
+
 #include <string.h>
 
 Selection *selection_of(Selector *s, Expr *e) {
@@ -80,6 +82,7 @@ static void check_asm(Context *ctx, const char *text) {
 static Node *select_asm(Selector *s, Expr *e) {
     Context *ctx = s->graph->ctx;
     check_asm(ctx, e->name);
+    graph_needs_version(s->graph, asm_ptx_version(s->target, e->name));
     VEC(Node *) operands = {0};
     for (const char *at = e->name; (at = strchr(at, '$'));) {
         Placeholder found = placeholder_at(at);

@@ -2,6 +2,8 @@
 // "to odd", after which the second gives what a single one would.
 #include "backend/select.h"
 
+#include "backend/version.h"
+
 #include <math.h>
 
 enum { F32_MANTISSA_BITS = 23, F32_BIAS = 127, TF32_MASK = -(1 << 13), FP8_NAN = 0x7f };
@@ -74,6 +76,7 @@ static Node *round_to_fp8_in_software(Graph *g, Type type, Node *a) {
 
 Node *fp8_pair(Selector *s, Type type, Node *low, Node *high) {
     const char *mnemonic = type == TYPE_E4M3 ? "cvt.rn.satfinite.e4m3x2.f32" : "cvt.rn.satfinite.e5m2x2.f32";
+    graph_needs_version(s->graph, fp8_conversion_ptx_version(s->target));
     return APPLY_AS(s->graph, REG_B16, mnemonic, high, low);
 }
 

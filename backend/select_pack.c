@@ -2,6 +2,8 @@
 // without ever being taken out of their words.
 #include "backend/select.h"
 
+#include "backend/version.h"
+
 #include <string.h>
 
 enum { WORD_BYTES = 4, LOW_HALVES = 0x5410, BOTH_HALVES = 0x10001, AND_THEN_XOR = (0xf0 & 0xcc) ^ 0xaa };
@@ -106,6 +108,7 @@ static Node *fp8_as_f16_pair(Selector *s, Type type, Field low, Field high) {
     if (target_has(s->target, FEATURE_FP8_CONVERSIONS)) {
         bool is_half = low.word == high.word && low.position % 16 == 0 && high.position == low.position + 8;
         Node *word = is_half ? low.word : gather_bytes(g, (Field[WORD_BYTES]){low, high});
+        graph_needs_version(g, fp8_conversion_ptx_version(s->target));
         return APPLY_AS(g, REG_B32, type == TYPE_E4M3 ? "cvt.rn.f16x2.e4m3x2" : "cvt.rn.f16x2.e5m2x2",
                         read_field(g, TYPE_F16, word, is_half ? low.position / 16 : 0));
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/select.h"
+#include "backend/version.h"
 
 enum { MAX_THREAD_REGISTERS = 255, MAX_PRINT_ARGUMENTS = 32 };
 
@@ -71,6 +72,7 @@ static Node *placeholder_operand(Builder *b, const Instr *instr, Placeholder fou
 }
 
 static void build_ptx(Builder *b, const Instr *instr) {
+    graph_needs_version(b->graph, instr->ptx_version);
     b->operands.count = b->detours.count = 0;
     for (const char *at = instr->text; (at = strchr(at, '$'));) {
         Placeholder found = placeholder_at(at);
@@ -254,7 +256,7 @@ static int register_limit(const Variant *variant, const Target *target) {
 
 Body *body_build(Context *ctx, const Variant *variant, const Target *target, Arguments *arguments, Formats *formats) {
     Body *body = NEW(ctx, Body);
-    body->graph.ctx = ctx;
+    body->graph = (Graph){.ctx = ctx, .ptx_version = least_ptx_version(target)};
     schedule_start(&body->schedule, &body->graph, register_limit(variant, target));
     Builder b = {ctx, body, &body->graph, &body->schedule, .formats = formats, .first_map = arguments->maps.count};
     b.selector = (Selector){b.graph, b.schedule, arguments, target,

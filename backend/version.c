@@ -1,8 +1,22 @@
-// Finds the PTX version from the target and from the spellings that later versions brought.
+// The PTX versions that no atom's row gives: those of a target, of conversions, and of the text of an `asm`.
 #include "backend/version.h"
 
-// The version that a text needs, from this capability on. Later versions come first, so that the first match is the
-// answer.
+#include <string.h>
+
+// Hopper's targets are older than most of its instructions, TMA and elect among them.
+enum { HOPPER = 90, HOPPER_PTX_VERSION = 80 };
+
+int least_ptx_version(const Target *target) {
+    int least = target_reaches(target, HOPPER) ? HOPPER_PTX_VERSION : OLDEST_PTX_VERSION;
+    return target->ptx_version > least ? target->ptx_version : least;
+}
+
+// They came to Hopper first, and to Ada later.
+int fp8_conversion_ptx_version(const Target *target) {
+    return target_reaches(target, HOPPER) ? 78 : 81;
+}
+
+// The version that a spelling needs, from this capability on. The first match is the answer.
 static const struct {
     int version, sm;
     const char *text;
@@ -28,7 +42,7 @@ static const struct {
     {81, 90, "satfinite.tf32"},
     {81, 90, "satfinite.r"},
     {81, 90, "f32.satfinite"},
-    {80, 90, ""}, // which is all that Hopper's instructions, those above aside, need
+    {HOPPER_PTX_VERSION, HOPPER, ""}, // which is all that Hopper's instructions, those above aside, need
     {81, 89, "x2.e"},
     {81, 75, "satfinite"},
     {78, 75, "::cta"},
@@ -44,40 +58,21 @@ static const struct {
     {71, 80, ".f32.bf16 "},
 };
 
-// The texts of the instructions, with few repeats: most lines have the very string of an earlier one.
-static const char *spellings_in(Context *ctx, const Placement *schedule) {
-    const char *seen[251] = {0};
-    Text spellings = {.ctx = ctx};
-    for (const Line *line = &schedule->start; line; line = line->next) {
-        const char *text = line->node ? line->node->text : "", **slot = &seen[(uintptr_t)text % COUNT_OF(seen)];
-        if (*slot && (*slot == text || strcmp(*slot, text) == 0)) continue;
-        *slot = text;
-        text_put(&spellings, text);
-        text_put(&spellings, " ;");
-    }
-    return spellings.data;
-}
-
-static bool has_three_inputs(const char *spellings, const char *instruction) {
-    for (const char *at = spellings; (at = strstr(at, instruction));) {
+static bool has_three_inputs(const char *text, const char *mnemonic) {
+    for (const char *at = text; (at = strstr(at, mnemonic));) {
         int commas = 0;
-        for (; *at != ';'; at++) commas += *at == ',';
+        for (; *at && *at != ';'; at++) commas += *at == ',';
         if (commas == 3) return true;
     }
     return false;
 }
 
-static int version_of_spellings(const Target *target, const char *spellings) {
+int asm_ptx_version(const Target *target, const char *text) {
     enum { FIRST_WITH_THREE_INPUTS = 100 };
     if (target_reaches(target, FIRST_WITH_THREE_INPUTS) &&
-        (has_three_inputs(spellings, "min.") || has_three_inputs(spellings, "max.")))
+        (has_three_inputs(text, "min.") || has_three_inputs(text, "max.")))
         return 88;
     for (int i = 0; i < COUNT_OF(needs); i++)
-        if (target_reaches(target, needs[i].sm) && strstr(spellings, needs[i].text)) return needs[i].version;
+        if (target_reaches(target, needs[i].sm) && strstr(text, needs[i].text)) return needs[i].version;
     return OLDEST_PTX_VERSION;
-}
-
-int ptx_version(Context *ctx, const Target *target, const Placement *schedule) {
-    int version = version_of_spellings(target, spellings_in(ctx, schedule));
-    return version > target->ptx_version ? version : target->ptx_version;
 }

@@ -1,12 +1,13 @@
-// Which version of the PTX ISA some lines need. A lower one loads on older drivers.
+// The versions of the PTX ISA that a file needs; a lower one loads on older drivers. A file takes the highest that its
+// target and its instructions state. They are written without the dot: 78 for 7.8.
 #ifndef TL_BACKEND_VERSION_H
 #define TL_BACKEND_VERSION_H
 
-#include "backend/place.h"
+#include "ir/machine/machine.h"
 #include "ir/machine/target.h"
 
-enum { OLDEST_PTX_VERSION = 70 };
-
-int ptx_version(Context *ctx, const Target *target, const Placement *schedule); // 78 for 7.8
+int least_ptx_version(const Target *target);
+int fp8_conversion_ptx_version(const Target *target);
+int asm_ptx_version(const Target *target, const char *text); // which states nothing, so its spellings are looked up
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_SYMBOLS = 512 };
+#include "runtime/limits/limits.h"
 
 typedef enum FormulaKind {
     FORMULA_NUMBER,

@@ -7,7 +7,7 @@
 #include "runtime/element.h"
 #include "runtime/header_reader.h"
 
-enum { MAX_KERNELS = 65536 };
+_Static_assert((int)TL_MAX_PARAMETERS == (int)MAX_KERNEL_PARAMETERS, "the public header restates this limit");
 
 // ---- Lines
 
@@ -246,7 +246,7 @@ static void place_ptx_parameter(Reader *reader, LaunchGroup *group, PtxParameter
             reader_refuse(reader, "damaged header: %s is passed as the wrong kind", parameter->text);
         if (parameter->kind == PASS_SCALAR && tl_type_bits(operand->parameter.type) < 64) parameter->size = 4;
     }
-    int alignment = parameter->kind == PASS_MAP ? 64 : parameter->size;
+    int alignment = parameter->kind == PASS_MAP ? TENSOR_MAP_ALIGNMENT : parameter->size;
     parameter->offset = (group->parameter_bytes + alignment - 1) / alignment * alignment;
     group->parameter_bytes = parameter->offset + parameter->size;
     if (group->parameter_bytes > kernel->parameter_bytes) kernel->parameter_bytes = group->parameter_bytes;

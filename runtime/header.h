@@ -8,12 +8,7 @@
 
 enum {
     HEADER_VERSION = 2, // the newest
-    MAX_REQUIREMENTS = 1024,
-    MAX_PTX_PARAMETERS = 512,
-    MAX_PARAMETER_BYTES = 4096, // what every driver accepts
-    MAX_ENTRIES = TL_MAX_ENTRIES,
     PORTABLE_CLUSTER_BLOCKS = 8,
-    MAX_LETS = 2048,
     SM_COUNT_SYMBOL = 0,
     NO_SYMBOL = -1,
 };

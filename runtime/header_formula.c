@@ -3,8 +3,6 @@
 
 #include "runtime/header_reader.h"
 
-enum { MAX_FORMULA_DEPTH = 400 };
-
 int header_symbol(const KernelHeader *kernel, const char *name) {
     for (int symbol = 0; symbol < kernel->symbol_count; symbol++)
         if (!strcmp(kernel->symbols[symbol], name)) return symbol;

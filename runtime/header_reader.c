@@ -8,8 +8,6 @@
 
 #include "runtime/error.h"
 
-enum { MAX_NAME_LENGTH = 1024 };
-
 typedef struct HeaderBlock {
     struct HeaderBlock *next;
     max_align_t data[];

@@ -5,7 +5,9 @@
 
 #include <stdint.h>
 
-enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_MAX_RANK = 5 };
+#include "runtime/limits/limits.h"
+
+enum { TENSOR_MAP_MAX_RANK = 5 };
 
 typedef struct TensorMap {
     uint64_t address;

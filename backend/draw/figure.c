@@ -145,7 +145,7 @@ Figure figure_of_copy_atom(Context *ctx, const CopyAtom *atom, Storage storage) 
     storage = with_type(storage, TYPE_NONE);
     CopySide in_memory = atom->kind == COPY_STMATRIX ? SIDE_DESTINATION : SIDE_SOURCE;
     const Layout *addressed = copy_atom_tv(ctx, atom, in_memory, storage.type);
-    int64_t columns = layout_size(addressed->modes[1]), rows = layout_cosize(addressed) / columns;
+    int64_t columns = layout_size(addressed->modes[1]), rows = layout_cosize(ctx, addressed) / columns;
     const Layout *tile = layout_from_extents(ctx, 2, (int64_t[]){rows, columns});
     const Layout *to_index = layout_from_leaves(ctx, 2, (Leaf[]){{columns, rows}, {rows, 1}});
     Figure figure = {0};

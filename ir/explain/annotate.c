@@ -8,8 +8,8 @@
 static void put_plan(Text *text, const CopyPlan *plan) {
     Context *ctx = text->ctx;
     if (plan->tma) text_printf(text, " tma(%s)", extents_text(ctx, plan->tma->box, "x"));
-    if (plan->load) text_printf(text, " %s", access_atom_name(ctx, plan, plan->load));
-    if (plan->store && !plan->is_async) text_printf(text, " %s", access_atom_name(ctx, plan, plan->store));
+    if (plan->load) text_printf(text, " %s", access_atom_name(ctx, plan->load));
+    if (plan->store && !plan->is_async) text_printf(text, " %s", access_atom_name(ctx, plan->store));
     if (!plan->when) return;
     text_put(text, " if ");
     expr_print(text, plan->when);

@@ -106,7 +106,7 @@ static void explain_access(const Scope *s, const Stmt *copy, const CopyPlan *pla
     if (!access) return;
     // A part of a byte is read with its byte, and written by one atomic that clears it and one that sets it.
     bool is_part = access_bits(access) < 8;
-    const char *atom = !is_part ? access_atom_name(s->ctx, plan, access) : access->stores ? "red.b32" : "vector.b8";
+    const char *atom = !is_part ? access_atom_name(s->ctx, access) : access->stores ? "red.b32" : "vector.b8";
     bool gives_reason = !(plan->is_async && access->stores);
     add_access(
         s, copy, plan, access,

@@ -57,7 +57,7 @@ static const TiledCopy *copy_in_blocks(const Share *share, const CopyAtom *atom)
 
 static const CopyAtom *atom_of(Context *ctx, const CopyPlan *plan, const Access *first, const Access *second) {
     if (plan->pin) return plan->pin;
-    const CopyAtom *atom = copy_atom_named(access_atom_name(ctx, plan, first));
+    const CopyAtom *atom = copy_atom_named(access_atom_name(ctx, first));
     return atom && access_bits(first) == access_bits(second) ? atom : copy_atom_named("auto");
 }
 

@@ -20,8 +20,7 @@ enum {
     TILE_SIZE_LIMIT = 1 << 22,
     VALUES_PER_THREAD_LIMIT = 1024,
     STAGE_LIMIT = 32,
-    PARAMETER_LIMIT = 64,
- CANDIDATE_LIMIT = 1024, // combinations of a kernel's open constants
+    CANDIDATE_LIMIT = 1024, // combinations of a kernel's open constants
     ERROR_LIMIT = 100,
     EXTENT_BITS = 30,
     STRIDE_BITS = 40,
@@ -315,8 +314,8 @@ void check_pipes(Folder *f);
 bool is_launch_formula(Folder *f, Expr *expr); // whether the PTX header can say it
 Expr *launch_formula(Folder *f, Value value, const char *what);
 void fold_parameters(Folder *f, const Decl *decl);
-Kernel *try_kernel(Program *program, int index); // NULL after an error
-void fold_top_level(Program *program); // the asserts, and the consts of the main file
+Kernel *try_kernel(Program *program, int index);                 // NULL after an error
+void fold_top_level(Program *program);                           // the asserts, and the consts of the main file
 _Noreturn void report_kernels_from(Program *program, int first); // after a failure, finds their errors too
 
 // ---- choices.c
@@ -326,7 +325,7 @@ void select_first_candidates(Program *program);
 typedef struct AttributeRule {
     const char *name;
     int least, most; // arguments
- bool has_names; // each argument has a name, where otherwise none has
+    bool has_names;  // each argument has a name, where otherwise none has
 } AttributeRule;
 // found[i] becomes the attribute that rules[i] names, if it was written.
 void match_attributes(Folder *f, AttributeList list, int count, const AttributeRule *rules, const Attribute **found);

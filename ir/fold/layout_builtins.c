@@ -63,7 +63,7 @@ static Value fold_property(const Call *call) {
 }
 
 static Value fold_cosize(const Call *call) {
-    return value_integer(layout_counted_cosize(call->ctx, chosen_mode(call)));
+    return value_integer(layout_cosize(call->ctx, chosen_mode(call)));
 }
 
 static Value fold_offsets(const Call *call) {

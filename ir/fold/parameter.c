@@ -4,6 +4,7 @@
 #include "ir/fold/layout_values.h"
 #include "ir/layout/algebra.h"
 #include "ir/scalar/store.h"
+#include "runtime/limits/limits.h"
 
 #include <string.h>
 
@@ -121,7 +122,7 @@ static Value lay_out(Folder *f, Tensor *tensor, Value layout) {
         return value;
     }
     Expr *cosize = expr_offset(f->x, last_offset(f, tensor, shape, stride), 1);
-    if (is_static) cosize = expr_int(f->x, layout_counted_cosize(f->ctx, layout.layout));
+    if (is_static) cosize = expr_int(f->x, layout_cosize(f->ctx, layout.layout));
     tensor->rank = 1;
     tensor->extents[0] = bounded(f, expr_binary(f->x, EXPR_MAX, cosize, expr_int(f->x, 0)), STRIDE_BITS,
                                  format(f->ctx, "the size of %s", tensor->name));
@@ -191,8 +192,8 @@ static void fold_scalar_parameter(Folder *f, const void *argument) {
 
 void fold_parameters(Folder *f, const Decl *decl) {
     ParameterDeclList list = decl->kernel.parameters;
-    if (list.count > PARAMETER_LIMIT)
-        fail(f->ctx, "this kernel has %d parameters, and the limit is %d", list.count, PARAMETER_LIMIT);
+    if (list.count > MAX_KERNEL_PARAMETERS)
+        fail(f->ctx, "this kernel has %d parameters, and the limit is %d", list.count, MAX_KERNEL_PARAMETERS);
     Declared *all = NEW_ARRAY(f->ctx, Declared, list.count);
     for (int i = 0; i < list.count; i++) PUSH(f->ctx, f->kernel->parameters, (Parameter){0});
     for (int i = 0; i < list.count; i++) {

@@ -226,11 +226,11 @@ static const Layout *divide(Context *ctx, const Layout *layout, const Layout *ti
 }
 
 static const Layout *multiply(Context *ctx, const Layout *block, const Layout *repeats) {
-    int64_t count = layout_counted_cosize(ctx, repeats);
+    int64_t count = layout_cosize(ctx, repeats);
     const Layout *starts = layout_complement(ctx, block, layout_multiply(ctx, layout_size(block), count));
     // Gaps that no repeat fits into take up room. A block's span is under twice its cosize.
     if (layout_size(starts) < count)
-        starts = layout_complement(ctx, block, layout_multiply(ctx, 2 * layout_counted_cosize(ctx, block), count));
+        starts = layout_complement(ctx, block, layout_multiply(ctx, 2 * layout_cosize(ctx, block), count));
     return layout_pair(ctx, block, layout_compose(ctx, starts, repeats));
 }
 

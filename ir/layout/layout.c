@@ -93,6 +93,14 @@ const Layout *layout_from_leaves(Context *ctx, int count, const Leaf *leaves) {
     return count == 1 ? modes[0] : layout_tuple(ctx, count, modes);
 }
 
+const Layout *layout_without_unit_leaves(Context *ctx, Leaf first, Leaf second, Leaf third) {
+    Leaf leaves[] = {first, second, third};
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(leaves); i++)
+        if (leaves[i].extent > 1) leaves[count++] = leaves[i];
+    return layout_from_leaves(ctx, count, leaves);
+}
+
 const Layout *layout_from_extents(Context *ctx, int rank, const int64_t *extents) {
     const Layout **modes = NEW_ARRAY(ctx, const Layout *, rank);
     for (int i = 0; i < rank; i++) modes[i] = layout_leaf(ctx, extents[i], 0);

@@ -56,8 +56,9 @@ const char *swizzle_text(Context *ctx, const Swizzle *swizzle);
 const Layout *layout_leaf(Context *ctx, int64_t extent, int64_t stride);
 const Layout *layout_tuple(Context *ctx, int rank, const Layout *const *modes); // copies the array; no swizzled modes
 const Layout *layout_pair(Context *ctx, const Layout *first, const Layout *second);
-const Layout *layout_from_leaves(Context *ctx, int count, const Leaf *leaves);     // none: 1:0; one: a leaf
-const Layout *layout_from_extents(Context *ctx, int rank, const int64_t *extents); // a column-major tuple
+const Layout *layout_from_leaves(Context *ctx, int count, const Leaf *leaves);               // none: 1:0; one: a leaf
+const Layout *layout_without_unit_leaves(Context *ctx, Leaf first, Leaf second, Leaf third); // of extent 1
+const Layout *layout_from_extents(Context *ctx, int rank, const int64_t *extents);           // a column-major tuple
 const Layout *layout_column_major(Context *ctx, const Layout *shape);
 const Layout *layout_row_major(Context *ctx, const Layout *shape);
 // The same nesting with each leaf replaced, left to right, and no swizzle. NULL if a replacement is.
@@ -87,11 +88,10 @@ Leaves layout_leaves(Context *ctx, const Layout *layout); // left to right, thos
 Leaves layout_merged_leaves(Context *ctx, const Layout *layout);
 int64_t layout_reach(const Layout *layout); // from the smallest offset to the largest, before any swizzle
 // One more than the largest offset less the smallest. Under a swizzle it may be a bound, if the layout is too large to
-// search.
-int64_t layout_cosize(const Layout *layout);
-int64_t layout_counted_cosize(Context *ctx, const Layout *layout); // the same, adding its search to ctx->effort
-int64_t layout_at(const Layout *layout, int64_t index);            // 0 <= index < size
-int64_t *layout_values(Context *ctx, const Layout *layout);        // at every index; fails past LAYOUT_MAX_SEARCH
+// search. A search adds to ctx->effort.
+int64_t layout_cosize(Context *ctx, const Layout *layout);
+int64_t layout_at(const Layout *layout, int64_t index);     // 0 <= index < size
+int64_t *layout_values(Context *ctx, const Layout *layout); // at every index; fails past LAYOUT_MAX_SEARCH
 // Adds to ctx->effort what layout_at costs at so many indices.
 void layout_count_visits(Context *ctx, const Layout *layout, int64_t indices);
 

@@ -29,16 +29,12 @@ static bool cosize_needs_search(const Layout *layout) {
     return layout->swizzle && layout_size(layout) <= LAYOUT_MAX_SEARCH && !fills(layout, cosize_bound(layout));
 }
 
-int64_t layout_cosize(const Layout *layout) {
+int64_t layout_cosize(Context *ctx, const Layout *layout) {
     if (!cosize_needs_search(layout)) return cosize_bound(layout);
+    layout_count_visits(ctx, layout, layout_size(layout));
     int64_t largest = 0;
     for (int64_t i = 0; i < layout_size(layout); i++) largest = larger(largest, layout_at(layout, i));
     return largest + 1;
-}
-
-int64_t layout_counted_cosize(Context *ctx, const Layout *layout) {
-    if (cosize_needs_search(layout)) layout_count_visits(ctx, layout, layout_size(layout));
-    return layout_cosize(layout);
 }
 
 static void require_searchable(Context *ctx, const Layout *layout) {
@@ -142,6 +138,6 @@ bool layout_is_injective(Context *ctx, const Layout *layout, int64_t clash[2]) {
 }
 
 bool layout_is_bijective(Context *ctx, const Layout *layout) {
-    return !layout_has_negative_offsets(layout) && layout_counted_cosize(ctx, layout) == layout_size(layout) &&
+    return !layout_has_negative_offsets(layout) && layout_cosize(ctx, layout) == layout_size(layout) &&
            layout_is_injective(ctx, layout, NULL);
 }

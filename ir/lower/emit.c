@@ -86,6 +86,25 @@ void put_barrier(Lowering *l) {
                                                : "bar.sync 0");
 }
 
+static const struct {
+    const char *commit, *wait;
+    int ptx_version;
+} groups[CHANNEL_COUNT] = {
+    [CHANNEL_COPY] = {"cp.async.commit_group", "cp.async.wait_group", CP_ASYNC_PTX_VERSION},
+    [CHANNEL_MMA] = {"wgmma.commit_group.sync.aligned", "wgmma.wait_group.sync.aligned", 80},
+    [CHANNEL_STORE] = {"cp.async.bulk.commit_group", "cp.async.bulk.wait_group", 80},
+};
+
+void put_commit(Lowering *l, Channel channel) {
+    put_ptx(l, groups[channel].commit, 0, 0, NULL)->ptx_version = groups[channel].ptx_version;
+}
+
+void put_wait(Lowering *l, Channel channel, int pending, bool stores_land) {
+    const char *extent = channel == CHANNEL_STORE && !stores_land ? ".read" : "";
+    put_ptx(l, format(l->ctx, "%s%s %d", groups[channel].wait, extent, pending), 0, 0, NULL)->ptx_version =
+        groups[channel].ptx_version;
+}
+
 void add_placeholders(Text *text, const char *letter, int first, int count, bool in_braces) {
     for (int i = 0; i < count; i++) {
         text_put(text, i ? ", $" : in_braces ? "{$" : "$");

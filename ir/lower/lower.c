@@ -7,14 +7,10 @@
 enum { DESCRIPTOR_ADDRESSES = 1 << 18, DESCRIPTOR_UNIT = 16 };
 
 void lower_sync(Lowering *l, const Sync *sync) {
-    const char *const waits[] = {[CHANNEL_COPY] = "cp.async.wait_group",
-                                 [CHANNEL_MMA] = "wgmma.wait_group.sync.aligned",
-                                 [CHANNEL_STORE] =
-                                     sync->stores_land ? "cp.async.bulk.wait_group" : "cp.async.bulk.wait_group.read"};
     bool has_groups = target_has(l->build->target, FEATURE_CP_ASYNC);
-    if (sync->commit && has_groups) put_plain(l, "cp.async.commit_group");
+    if (sync->commit && has_groups) put_commit(l, CHANNEL_COPY);
     for (Channel channel = 0; channel < CHANNEL_COUNT && has_groups; channel++)
-        if (sync->waits[channel]) put_plain(l, format(l->ctx, "%s %d", waits[channel], sync->pending[channel]));
+        if (sync->waits[channel]) put_wait(l, channel, sync->pending[channel], sync->stores_land);
     FOR_EACH (pipe, sync->releases) release_last_stage(l, *pipe);
     if (sync->fence) put_plain(l, sync->global_fence ? "fence.proxy.async" : "fence.proxy.async.shared::cta");
     if (sync->barrier) put_barrier(l);
@@ -148,9 +144,6 @@ static void lower_statement(Lowering *l, const Stmt *stmt) {
 }
 
 void lower_block(Lowering *l, const Block *block) {
-    static const char *const commits[] = {[CHANNEL_COPY] = "cp.async.commit_group",
-                                          [CHANNEL_MMA] = "wgmma.commit_group.sync.aligned",
-                                          [CHANNEL_STORE] = "cp.async.bulk.commit_group"};
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
         l->ctx->at = l->span = stmt->span;
@@ -158,7 +151,7 @@ void lower_block(Lowering *l, const Block *block) {
         lower_sync(l, &stmt->before);
         lower_statement(l, stmt);
         for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
-            if (l->build->awaits[channel] && commits_group(stmt, channel)) put_plain(l, commits[channel]);
+            if (l->build->awaits[channel] && commits_group(stmt, channel)) put_commit(l, channel);
     }
     FOR_EACH (stmt, *block)
         if ((*stmt)->kind == STMT_DECLARE) l->tiles[(*stmt)->declared->id].is_declared = false;

@@ -62,6 +62,9 @@ Code *open_count(Lowering *l, Expr *count, Expr **var);
 Code *open_leader(Lowering *l); // one thread of the team's first warp, always the same one
 void open_else(Lowering *l, Code *outer);
 void put_barrier(Lowering *l);
+void put_commit(Lowering *l, Channel channel);
+// Until at most `pending` groups are in flight. A TMA store counts as done once it has read, unless it must land.
+void put_wait(Lowering *l, Channel channel, int pending, bool stores_land);
 void add_placeholders(Text *text, const char *letter, int first, int count, bool in_braces);
 Expr *is_zero(Lowering *l, Expr *index);
 void bind_var(Lowering *l, Expr *var, Expr *value);
@@ -114,7 +117,7 @@ void lower_move(Lowering *l, const Stmt *copy);
 void lower_reduction(Lowering *l, const Stmt *reduction);
 void lower_scan(Lowering *l, const Stmt *stmt);
 void lower_product(Lowering *l, const Stmt *stmt);
-void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried); // at the end of its turn
+void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried); // at the end of an iteration
 void lower_atomic(Lowering *l, const Stmt *atomic);
 void lower_arrival(Lowering *l, const Stmt *arrival);
 void lower_print(Lowering *l, const Stmt *print);

@@ -20,11 +20,11 @@ Side side_of(Lowering *l, const Addressing *at, const Share *share) {
 }
 
 const char *side_space(const Side *side) {
-    return side->tensor->space == SPACE_GLOBAL ? "global" : "shared";
+    return spaces[side->tensor->space].state_space;
 }
 
 char side_letter(const Side *side) {
-    return side->tensor->space == SPACE_GLOBAL ? 'g' : 's';
+    return spaces[side->tensor->space].address_letter;
 }
 
 Expr *cache_policy(Lowering *l, const View *view) {
@@ -56,14 +56,15 @@ static const char *access_text(Lowering *l, const Side *side, const Access *acce
     int bits = (int)larger(access_bits(access) / packing.words, 8);
     bool is_constant = side->tensor->space == SPACE_GLOBAL && side->tensor->role == ROLE_IN;
     text_put(&text, access->stores ? "st" : "ld");
-    if (access->matrices) {
-        text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->matrices,
-                    access->trans ? ".trans" : "");
+    if (access_matrices(access)) {
+        text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->atom->matrices,
+                    access->atom->trans ? ".trans" : "");
     } else {
         // A warp's narrow access takes only part of a line, whose rest should stay in the cache.
         bool is_streamed = access->at.view->is_streamed && access_bits(access) > WORD_BITS;
         // Another block may be updating the rest of a byte.
-        bool is_shared_byte = access_bits(access) < 8 && side->tensor->space == SPACE_GLOBAL && !is_constant;
+        bool is_shared_byte =
+            access_bits(access) < 8 && spaces[side->tensor->space].visibility == VISIBLE_TO_GRID && !is_constant;
         text_printf(&text, "%s.%s%s%s", is_shared_byte ? ".relaxed.gpu" : "", side_space(side),
                     is_streamed ? ".cs" : "", is_constant ? ".nc" : "");
         if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
@@ -74,10 +75,17 @@ static const char *access_text(Lowering *l, const Side *side, const Access *acce
                     bits);
     }
     add_placeholders(&registers, packing.type == TYPE_S64 ? "l" : "", 0, packing.words,
-                     access->matrices || packing.words > 1);
+                     access_matrices(access) || packing.words > 1);
     if (access->stores) text_printf(&text, " $%c%d, %s", side_letter(side), packing.words, registers.data);
     if (!access->stores) text_printf(&text, " %s, $%c%d", registers.data, side_letter(side), packing.words);
     return text.data;
+}
+
+static Instr *put_access(Lowering *l, const Access *access, const char *text, int results, int count,
+                         Expr *const *operands) {
+    Instr *instr = put_ptx(l, text, results, count, operands);
+    if (access->atom) instr->ptx_version = access->atom->ptx_version;
+    return instr;
 }
 
 void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values) {
@@ -96,7 +104,7 @@ void load_values(Lowering *l, Side *side, const Access *access, int count, Expr 
             operands[word] = expr_var(x, packing.type, (address->uses | mask->uses) & USES_THREAD);
             if (!expr_is(mask, 1)) put_move(l, operands[word], fill);
         }
-        put_ptx(l, text, packing.words, packing.words + 1, operands)->guard = mask;
+        put_access(l, access, text, packing.words, packing.words + 1, operands)->guard = mask;
         if (access_bits(access) < 8)
             operands[0] = expr_binary(x, EXPR_SHR, operands[0],
                                       expr_cast(x, TYPE_U32, evaluate_at(&side->evaluator, side->bit, first)));
@@ -135,7 +143,7 @@ static void store_values(Lowering *l, Side *side, const Access *access, int coun
             continue;
         }
         operands[packing.words] = evaluate_at(&side->evaluator, side->address, first);
-        put_ptx(l, text, 0, packing.words + 1, operands)->guard = guard;
+        put_access(l, access, text, 0, packing.words + 1, operands)->guard = guard;
     }
 }
 
@@ -171,12 +179,13 @@ static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, S
         Expr *target = evaluate_at(&to->evaluator, to->address, first);
         if (policy) target = in_one_register(l, target);
         Expr *source = evaluate_at(&from->evaluator, from->address, first);
-        put_ptx(l, cut == expr_bool(l->x, false) ? text : masked, 0, OPERANDS(target, source, cut, policy))->guard =
-            evaluate_at(&to->evaluator, to->mask, first);
+        put_access(l, plan->load, cut == expr_bool(l->x, false) ? text : masked, 0,
+                   OPERANDS(target, source, cut, policy))
+            ->guard = evaluate_at(&to->evaluator, to->mask, first);
     }
 }
 
-// Masks were simplified for the turns of the loop, so they say nothing of a turn past its end.
+// Masks were simplified for the iterations of the loop, so they say nothing of an iteration past its end.
 static Side planned_side(Lowering *l, const CopyPlan *plan, const Access *access, const Share *share) {
     Side side = side_of(l, &access->at, access->rows ? access->rows : share);
     if (access->is_tried) side.mask = expr_and(l->x, bound(l, plan->when), side.mask);
@@ -192,14 +201,14 @@ static Side planned_side(Lowering *l, const CopyPlan *plan, const Access *access
 
 static void copy_between_memories(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
     const Share *share = plan->share;
-    int turns = share->value_count / plan->unrolled, part = stmt->copy.part;
-    int parts = plan->is_async && turns == 1 ? (int)larger(stmt->copy.parts, 1) : 1;
+    int iterations = share->value_count / plan->unrolled, part = stmt->copy.part;
+    int parts = plan->is_async && iterations == 1 ? (int)larger(stmt->copy.parts, 1) : 1;
     if (part >= parts) return;
     Code *outer = l->out;
-    if (turns > 1) {
-        Expr *turn;
-        open_count(l, expr_int(l->x, turns), &turn);
-        Expr *offset = digits_expr(l->x, &share->values, expr_scale(l->x, turn, plan->unrolled));
+    if (iterations > 1) {
+        Expr *iteration;
+        open_count(l, expr_int(l->x, iterations), &iteration);
+        Expr *offset = digits_expr(l->x, &share->values, expr_scale(l->x, iteration, plan->unrolled));
         share = share_from(share, expr_add(l->x, share->first, offset));
     }
     Side from = planned_side(l, plan, plan->load, share), to = planned_side(l, plan, plan->store, share);

@@ -72,6 +72,8 @@ void finish_mbarriers(Lowering *l) {
     if (multicasts(l->build->kernel)) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
 }
 
+enum { PARITY_PTX_VERSION = 71 }; // which brought waits on a phase's parity
+
 static const char *test_name(const Lowering *l) {
     return target_has(l->build->target, FEATURE_TRY_WAIT) ? "mbarrier.try_wait.parity.shared.b64"
                                                           : "mbarrier.test_wait.parity.shared.b64";
@@ -79,7 +81,8 @@ static const char *test_name(const Lowering *l) {
 
 void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {
     put_ptx(l, format(l->ctx, "{ .reg .pred done; wait$$: %s done, $s0, $r1; @!done bra wait$$; }", test_name(l)), 0,
-            OPERANDS(mbarrier, parity));
+            OPERANDS(mbarrier, parity))
+        ->ptx_version = PARITY_PTX_VERSION;
 }
 
 // One lane arrives for its warp, in this block alone or in each block of the cluster.
@@ -130,7 +133,8 @@ static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *pa
     Code *outer = l->out;
     if (stmt->stage.release_first.count) {
         Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
-        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity));
+        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity))->ptx_version =
+            PARITY_PTX_VERSION;
         open_if(l, expr_unary(l->x, EXPR_NOT, holds_in_warpgroup(l, done)), true);
         lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->stage.release_first});
     }
@@ -175,7 +179,9 @@ void lower_put(Lowering *l, const Stmt *put) {
         lower_block(l, &put->body);
         l->span = put->span;
         lower_sync(l, &put->closing);
-        if (put->stage.awaits_copies) put_ptx(l, "cp.async.mbarrier.arrive.shared.b64 $s0", 0, OPERANDS(full));
+        if (put->stage.awaits_copies)
+            put_ptx(l, "cp.async.mbarrier.arrive.shared.b64 $s0", 0, OPERANDS(full))->ptx_version =
+                CP_ASYNC_PTX_VERSION;
         put_plain(l, "bar.warp.sync -1");
         arrive(l, full, 1, expr_bool(l->x, true));
     }

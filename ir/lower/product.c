@@ -17,7 +17,7 @@ typedef struct Product {
 // The operands are C's words, then A's, then B's.
 static const char *sync_text(Lowering *l, const Product *p) {
     const int *words = p->words;
-    bool in_braces = p->atom->kind == MMA_SYNC;
+    bool in_braces = p->atom->issuer != ISSUER_THREAD;
     Text text = {.ctx = l->ctx};
     text_put(&text, p->atom->ptx);
     const int firsts[] = {0, words[OPERAND_C], words[OPERAND_C] + words[OPERAND_A], 0};
@@ -67,7 +67,8 @@ static void issue(Lowering *l, const Product *p, const char *text, const int *at
         for (int word = 0; word < p->words[operand] && p->registers[operand]; word++)
             operands[count++] = p->registers[operand][first + word];
     }
-    put_ptx(l, text, p->words[OPERAND_C], count, operands);
+    put_ptx(l, text, p->words[OPERAND_C], count, operands)->ptx_version =
+        mma_atom_ptx_version(p->atom, l->build->target);
 }
 
 // Back and forth along M, so that neighbouring instructions always share an operand.
@@ -90,7 +91,8 @@ static void take_operand(Lowering *l, Product *p, Operand operand, const View *v
     Expr **words = p->registers[operand] = words_of(l, view->tensor);
     // A wgmma's registers must be written before its fence, and left alone after it.
     int count = p->repeats[operand_row_axis(operand)] * p->repeats[AXIS_K] * p->words[operand];
-    for (int word = 0; word < count && p->atom->kind == MMA_WGMMA; word++) words[word] = put_snapshot(l, words[word]);
+    for (int word = 0; word < count && p->atom->channel != CHANNEL_NONE; word++)
+        words[word] = put_snapshot(l, words[word]);
 }
 
 static bool is_all_zero(Lowering *l, const Tensor *tile) {
@@ -118,8 +120,8 @@ void lower_product(Lowering *l, const Stmt *stmt) {
     issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
 }
 
-// Where the f64 product that ends a turn and the one that starts the next share an accumulator, ptxas 13.0 may not wait
-// between them. That takes a tile of very few atoms. Adding -0 changes no sum, and makes it wait.
+// Where the f64 product that ends an iteration and the one that starts the next share an accumulator, ptxas 13.0 may
+// not wait between them. That takes a tile of very few atoms. Adding -0 changes no sum, and makes it wait.
 void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried) {
     enum { MOST_VALUES = 8, LEAST_ATOM_VALUES = 2 };
     FOR_EACH (each, *carried) {

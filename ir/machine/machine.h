@@ -1,4 +1,4 @@
-// What every target has in common: the sizes of its parts and its asynchronous operations.
+// What every target has in common: the sizes of its parts, and the ways in which its instructions run.
 #ifndef TL_IR_MACHINE_MACHINE_H
 #define TL_IR_MACHINE_MACHINE_H
 
@@ -9,5 +9,14 @@ enum { MAX_REGISTERS = 248, REGISTER_STEP = 8 }; // for each thread
 
 // The kinds of asynchronous operation: cp.async, wgmma and TMA stores. Each kind completes in groups, in order.
 typedef enum Channel { CHANNEL_COPY, CHANNEL_MMA, CHANNEL_STORE, CHANNEL_COUNT, CHANNEL_NONE = CHANNEL_COUNT } Channel;
+
+// The threads that must issue an instruction together.
+typedef enum Issuer { ISSUER_THREAD, ISSUER_WARP, ISSUER_WARPGROUP } Issuer;
+
+// The path by which an instruction reaches memory. Accesses by different proxies need a fence between them.
+typedef enum Proxy { PROXY_GENERIC, PROXY_ASYNC } Proxy;
+
+// Versions of the PTX ISA are written without the dot. No file asks for less than this one.
+enum { OLDEST_PTX_VERSION = 70 };
 
 #endif

@@ -248,7 +248,7 @@ const Layout *tiled_copy_tile(Context *ctx, const TiledCopy *copy, int rank, con
 
 const Layout *tiled_copy_side(Context *ctx, const TiledCopy *copy, CopySide side, Type type) {
     const CopyAtom *atom = copy->atom;
-    if (!atom->matrices || (side == SIDE_DESTINATION) == (atom->kind == COPY_LDMATRIX)) return copy->tv;
+    if (!atom->matrices || side == copy_atom_register_side(atom)) return copy->tv;
     int64_t threads = copy->threads, values = values_per_atom(ctx, copy, type);
     const Layout *registers = copy_atom_tv(ctx, atom, side == SIDE_SOURCE ? SIDE_DESTINATION : SIDE_SOURCE, type);
     // For what a lane addresses in memory, the thread and value that hold it in registers.
@@ -284,8 +284,8 @@ static void require_partitionable(Context *ctx, const Layout *tensor, const Layo
     require_thread_value_layout(ctx, tv);
     if (layout_has_negative_offsets(tv))
         fail(ctx, "%s has negative offsets, which are no indices of a tensor", layout_text(ctx, tv));
-    if (layout_counted_cosize(ctx, tv) > layout_size(tensor))
-        fail(ctx, "the threads cover %" PRId64 " elements, but %s has only %" PRId64, layout_cosize(tv),
+    if (layout_cosize(ctx, tv) > layout_size(tensor))
+        fail(ctx, "the threads cover %" PRId64 " elements, but %s has only %" PRId64, layout_cosize(ctx, tv),
              layout_text(ctx, tensor), layout_size(tensor));
 }
 

@@ -85,14 +85,14 @@ static Placement plan_placement(Context *ctx, const Lifetimes *lifetimes, int ke
 }
 
 // Each stage of a ring must be aligned as the tile is. The cap keeps the sums of absurd sizes from overflowing.
-static int64_t padded_stage_bytes(const Tensor *tile) {
-    int64_t bytes = smaller(shared_stage_bytes(tile), INT64_C(1) << 40);
+static int64_t padded_stage_bytes(Context *ctx, const Tensor *tile) {
+    int64_t bytes = smaller(shared_stage_bytes(ctx, tile), INT64_C(1) << 40);
     return round_up_to(bytes, tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
 }
 
 void allocate_shared(Build *build) {
     Lifetimes lifetimes = shared_lifetimes(build);
-    FOR_EACH (life, lifetimes) life->tile->stage_bytes = padded_stage_bytes(life->tile);
+    FOR_EACH (life, lifetimes) life->tile->stage_bytes = padded_stage_bytes(build->ctx, life->tile);
 
     int64_t mbarrier_bytes = (int64_t)build->mbarriers * MBARRIER_BYTES;
     Placement placement = plan_placement(build->ctx, &lifetimes, BUFFERS_KEPT_APART);

@@ -232,7 +232,7 @@ void place_barriers(Build *build) {
                 .has_async_proxy = build->maps.count > 0,
                 .at_loop_head = NEW_ARRAY(build->ctx, Pendings, build->kernel->statement_count + 1)};
     Block all = statements_within(build->x, &build->kernel->body);
-    FOR_EACH (stmt, all) p.has_async_proxy |= is_wgmma(*stmt);
+    FOR_EACH (stmt, all) p.has_async_proxy |= multiplies_by_async_proxy(*stmt);
     place_in_team(&p, &build->kernel->body, &build->closing);
     choose_putting_threads(build, &all);
 }

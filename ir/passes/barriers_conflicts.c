@@ -38,7 +38,7 @@ bool accesses_conflict(Placer *p, const Pending *earlier, const Pending *later) 
 
 // With TMA, ldmatrix and stmatrix, the thread that holds an element is not the one that addresses it.
 static bool threads_address_own_values(const CopyPlan *plan) {
-    return !plan->tma && !(plan->load && plan->load->matrices) && !(plan->store && plan->store->matrices);
+    return !plan->tma && !(plan->load && access_matrices(plan->load)) && !(plan->store && access_matrices(plan->store));
 }
 
 // If the access is a copy's, and each element is touched by exactly one known thread: which thread touches what.

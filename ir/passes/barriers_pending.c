@@ -47,7 +47,7 @@ static bool needs_tracking(const Stmt *stmt, const Tensor *tensor) {
 }
 
 static Channel channel_of(const Build *build, const Stmt *stmt) {
-    if (is_wgmma(stmt)) return CHANNEL_MMA;
+    if (stmt->kind == STMT_MMA) return stmt->mma.tiled->atom->channel;
     return stmt->kind == STMT_YIELD && target_has(build->target, FEATURE_CP_ASYNC) ? CHANNEL_COPY : CHANNEL_NONE;
 }
 
@@ -58,7 +58,8 @@ void add_accesses(Placer *p, Pendings *list, const Stmt *stmt) {
         if (plan_of(stmt) && space_is_memory(use->tensor->space))
             add_copy_accesses(p, list, stmt, *use);
         else
-            PUSH(p->build->ctx, *list, new_access(p, stmt, *use, channel_of(p->build, stmt), is_wgmma(stmt)));
+            PUSH(p->build->ctx, *list,
+                 new_access(p, stmt, *use, channel_of(p->build, stmt), multiplies_by_async_proxy(stmt)));
     }
 }
 

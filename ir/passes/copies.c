@@ -7,6 +7,7 @@
 
 #include "ir/passes/pass.h"
 #include "ir/plan/tma.h"
+#include "runtime/limits/limits.h"
 
 enum { MAX_UNPINNED_BOXES = 32, MAX_MAPS = 12 };
 
@@ -37,10 +38,10 @@ static bool is_alone_in_put(Build *build, const Stmt *stmt, const Stmt *put) {
 
 // The tensor maps of both variants are kernel parameters, beside an address, extents and strides for each tensor.
 static int64_t room_for_maps(const Kernel *kernel) {
-    enum { PARAMETER_BYTES = 4096, MAP_BYTES = 128, VARIANTS = 2 };
-    int64_t left = PARAMETER_BYTES - MAP_BYTES;
+    enum { VARIANTS = 2 };
+    int64_t left = MAX_PARAMETER_BYTES - TENSOR_MAP_BYTES;
     FOR_EACH (parameter, kernel->parameters) left -= 8 * (1 + (parameter->tensor ? 2 * parameter->tensor->rank : 0));
-    return smaller(left / (VARIANTS * MAP_BYTES), MAX_MAPS);
+    return smaller(left / (VARIANTS * TENSOR_MAP_BYTES), MAX_MAPS);
 }
 
 // What in the rest of the kernel keeps TMA from doing a copy, or NULL. plan_tma looks at the copy itself.

@@ -101,7 +101,7 @@ static bool always_reaches_cluster(const Build *build, const Stmt *put) {
 void finish_pipe_plans(Build *build, const Block *statements) {
     FOR_EACH (each, *statements) {
         const Stmt *stmt = *each;
-        if (is_wgmma(stmt)) note_wgmma(build, stmt);
+        if (multiplies_by_async_proxy(stmt)) note_wgmma(build, stmt);
         if (plan_of(stmt) && plan_of(stmt)->tma) note_tma_copy(stmt, plan_of(stmt)->tma);
         if (stmt->kind == STMT_PUT && !always_reaches_cluster(build, stmt))
             stmt->stage.pipe->plan->may_miss_blocks = true;

@@ -19,7 +19,7 @@
 static void require_atom_can_run(Build *build, const Stmt *product, const MmaAtom *atom) {
     Context *ctx = build->ctx;
     const Team *team = product->team;
-    if (atom->kind == MMA_WGMMA && (team->threads % WARPGROUP_THREADS || team->first_warp % WARPGROUP_WARPS))
+    if (!team_can_issue(team, atom))
         fail_at(ctx, product->pin_span,
                 "wgmma runs on whole warpgroups, which are 4 warps from a multiple of 4, but warps %d to %d run here",
                 team->first_warp, team->first_warp + team->threads / WARP_THREADS - 1);
@@ -73,7 +73,7 @@ static void apply_pins(Build *build, Stmt *product, bool by_rows) {
 // ---- Products without pins
 
 static bool uses_tensor_cores(const MmaAtom *atom) {
-    return atom->kind == MMA_SYNC || atom->kind == MMA_WGMMA;
+    return atom->issuer != ISSUER_THREAD;
 }
 
 static int volume_of(const MmaAtom *atom) {

@@ -20,12 +20,12 @@ typedef struct Room {
 } Room;
 
 // The shared memory that is in use at a statement. `role` is as in a Lifetime.
-static int64_t bytes_in_use(const Room *room, int position, const Team *role) {
+static int64_t bytes_in_use(const Build *build, const Room *room, int position, const Team *role) {
     Lifetime moment = {.first = position, .last = position, .role = role};
     int64_t bytes = 0;
     FOR_EACH (life, room->lifetimes)
         if (lifetimes_overlap(life, &moment))
-            bytes += smaller(shared_stage_bytes(life->tile), INT32_MAX) * larger(life->tile->stages, 1);
+            bytes += smaller(shared_stage_bytes(build->ctx, life->tile), INT32_MAX) * larger(life->tile->stages, 1);
     FOR_EACH (buffer, room->role_buffers)
         if (role && buffer->role != role) bytes += buffer->bytes;
     return bytes;
@@ -33,17 +33,17 @@ static int64_t bytes_in_use(const Room *room, int position, const Team *role) {
 
 // More shared memory may mean fewer blocks on an SM. So buffers stay within what the kernel needs at its peak anyway,
 // or within FREE_BYTES if that is more.
-static int64_t budget_of(const Room *room) {
+static int64_t budget_of(const Build *build, const Room *room) {
     int64_t budget = FREE_BYTES;
-    FOR_EACH (life, room->lifetimes) budget = larger(budget, bytes_in_use(room, life->first, life->role));
+    FOR_EACH (life, room->lifetimes) budget = larger(budget, bytes_in_use(build, room, life->first, life->role));
     return budget;
 }
 
 // Returns whether there was room for the store's buffer.
 static bool reserve_buffer(Build *build, Room *room, const Stmt *store, int64_t bytes) {
-    if (!room->budget) room->budget = budget_of(room);
+    if (!room->budget) room->budget = budget_of(build, room);
     const Team *role = store->team == build->block ? NULL : store->team;
-    if (bytes_in_use(room, store->position, role) + bytes > room->budget) return false;
+    if (bytes_in_use(build, room, store->position, role) + bytes > room->budget) return false;
     if (role) PUSH(build->ctx, room->role_buffers, (RoleBuffer){role, bytes});
     return true;
 }

@@ -1,17 +1,15 @@
+// Plans the copies that threads do. An access grows one binary digit of the thread's values at a time, for as long as
+// the result is provably one contiguous, aligned vector; the table of copy atoms says which instruction has that width.
 #include "ir/plan/access.h"
 
 #include "ir/plan/spread.h"
 #include "ir/plan/tma.h"
 
-enum {
-    UNIT_BITS = 16,
-    LANES_IN_ROW = 4,
-    BATCH_REGISTERS = 16,
-    TINY_COPY = 16,
-    ROOMY_ROLE = 160,
-    MAX_UNROLLED_ASYNC = 32,
-    REMEMBERED_PLANS = 64
-};
+enum { LANES_IN_ROW = 4 };      // of a matrix
+enum { TINY_COPY = 16 };        // elements, up to which a copy assumes no alignment
+enum { REMEMBERED_PLANS = 64 }; // how far back a plan is looked for
+// What one iteration of a long copy keeps in flight, and the registers below which a role can afford less.
+enum { BATCH_REGISTERS = 16, MAX_UNROLLED_ASYNC = 32, ROOMY_ROLE = 160 };
 
 int access_value(const Access *access, int first, int n) {
     for (int i = 0; i < access->digit_count; i++) first += (n >> i & 1) * (int)access->digits[i].place;
@@ -28,6 +26,20 @@ static bool takes_digit(const Access *access, Digit digit) {
     for (int i = 0; i < access->digit_count; i++)
         if (access->digits[i].place == digit.place) return true;
     return false;
+}
+
+static Digit last_digit(const Access *access) {
+    return access->digits[access->digit_count - 1];
+}
+
+// Of the table's rows of one kind that the target has, the widest with at most so many bits, or NULL.
+static const CopyAtom *widest_atom(const Build *build, CopyKind kind, bool trans, int most_bits) {
+    const CopyAtom *widest = NULL, *atom;
+    for (int i = 0; (atom = copy_atom_at(i)); i++) {
+        if (atom->kind != kind || atom->trans != trans || !target_reaches(build->target, atom->target)) continue;
+        if (atom->bits <= most_bits && (!widest || atom->bits > widest->bits)) widest = atom;
+    }
+    return widest;
 }
 
 // A proof stands an unknown in for each digit of the value.
@@ -53,6 +65,7 @@ static Expr *any_value(const Prover *p, const Access *access) {
     return offset;
 }
 
+// An element of the tile, and where the access finds it.
 typedef struct Spot {
     Expr *coords[MAX_RANK];
     Expr *position; // in bits
@@ -66,6 +79,7 @@ static Spot spot_at(const Prover *p, const Access *access, Expr *index) {
     return spot;
 }
 
+// Two elements of a gather are neighbours only if the same elements of its index tiles select them.
 static bool share_their_indices(const Prover *p, const Access *access, const Spot *a, const Spot *b) {
     if (!((access->at.bytes->uses | access->at.bits->uses | access->at.mask->uses) & USES_ELEMENT)) return true;
     ExprList indices = view_leaves(p->share->build->x, access->at.view, USES_ELEMENT);
@@ -92,7 +106,7 @@ static int64_t sample_position(const Prover *p, const Access *access, int64_t in
 // it, so the halves' first elements stand for all.
 static Limit prove_doubling(const Prover *p, const Access *access) {
     int bits = access_bits(access);
-    int64_t stride = access->digits[access->digit_count - 1].stride;
+    int64_t stride = last_digit(access).stride;
     // Most digits fail on one sample, which costs far less than a proof.
     if (sample_position(p, access, stride) != wrapping_add(sample_position(p, access, 0), bits / 2))
         return LIMIT_CONTIGUITY;
@@ -102,15 +116,15 @@ static Limit prove_doubling(const Prover *p, const Access *access) {
     if (!expr_is(expr_sub(p->x, high.position, low.position), bits / 2) || !share_their_indices(p, access, &low, &high))
         return LIMIT_CONTIGUITY;
     if (access->is_tried)
-        return digit_mode(&p->share->shape, access->digits[access->digit_count - 1]) ==
-                       digit_mode(&p->share->shape, access->digits[0])
+        return digit_mode(&p->share->shape, last_digit(access)) == digit_mode(&p->share->shape, access->digits[0])
                    ? LIMIT_NONE
                    : LIMIT_CONTIGUITY;
     if (expr_at(p->x, access->at.mask, low.coords) != expr_at(p->x, access->at.mask, high.coords)) return LIMIT_EDGE;
     return expr_is_multiple(low.position, bits) ? LIMIT_NONE : LIMIT_ALIGNMENT;
 }
 
-// Widens both accesses alike, if there are two.
+// Adds digits while one can be proved to double the access. If none can, the limit is that of the digit that came
+// closest. A partner is the other side of a cp.async, which must take the same digits.
 static void widen(const Prover *p, Access *access, Access *partner, int max_bits) {
     access->limit = LIMIT_NONE;
     while (access_bits(access) < max_bits && access->limit == LIMIT_NONE) {
@@ -144,90 +158,134 @@ static Expr *first_in_lane(const Share *share, Expr *lane) {
     return share_first(share, expr_add_scaled(share->build->x, lane, share->team->warp, WARP_THREADS));
 }
 
-// A matrix is 8 rows of 16 bytes. Four neighbouring lanes hold a row, a word each. Transposed, every fourth lane holds
-// one 16-bit unit of it, and the two halves of a word come from neighbouring rows.
-static bool try_matrices(const Prover *p, Access *access, bool trans, int most) {
+// Whether each lane's piece lies where a matrix copy takes it from. A matrix is 8 rows of 16 aligned bytes. Four
+// neighbouring lanes hold a row, a word each. Transposed, every fourth lane holds one 16-bit unit of it.
+static bool pieces_form_rows(const Prover *p, const Access *piece, bool trans) {
+    Exprs *x = p->x;
+    Expr *lane = p->share->build->lane;
+    Expr *place_in_row = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW);
+    Expr *rest = any_value(p, piece);
+    Expr *row_starter =
+        trans ? expr_mod(x, lane, LANES_IN_ROW) : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW);
+    Spot start = spot_at(p, piece, expr_add(x, first_in_lane(p->share, row_starter), rest));
+    Spot own = spot_at(p, piece, expr_add(x, p->share->first, rest));
+    return own.position == expr_add_scaled(x, start.position, place_in_row, access_bits(piece)) &&
+           expr_is_multiple(start.position, VECTOR_BITS);
+}
+
+// Makes `access` a matrix copy like `widest`, with as many of its matrices as the thread has values for, if the layouts
+// allow. Lane i gives the address of row i % 8 of matrix i / 8.
+static bool try_matrices(const Prover *p, Access *access, const CopyAtom *widest) {
     Exprs *x = p->x;
     const Share *share = p->share;
     Expr *lane = share->build->lane;
-    int piece_bits = trans ? UNIT_BITS : WORD_BITS;
-    Access plan = {.at = access->at, .stores = access->stores, .trans = trans, .matrices = 1};
-    widen(p, &plan, NULL, piece_bits);
-    if (access_bits(&plan) != piece_bits) return false;
-    Expr *piece = trans ? expr_div(x, lane, LANES_IN_ROW) : expr_mod(x, lane, LANES_IN_ROW),
-         *rest = any_value(p, &plan);
-    Expr *row_start = first_in_lane(share, trans ? expr_mod(x, lane, LANES_IN_ROW)
-                                                 : expr_scale(x, expr_div(x, lane, LANES_IN_ROW), LANES_IN_ROW));
-    Spot start = spot_at(p, &plan, expr_add(x, row_start, rest)),
-         own = spot_at(p, &plan, expr_add(x, share->first, rest));
-    if (own.position != expr_add_scaled(x, start.position, piece, piece_bits) ||
-        !expr_is_multiple(start.position, VECTOR_BITS))
-        return false;
+    Access plan = {.at = access->at, .stores = access->stores};
+    widen(p, &plan, NULL, copy_atom_unit_bits(widest));
+    if (access_bits(&plan) != copy_atom_unit_bits(widest) || !pieces_form_rows(p, &plan, widest->trans)) return false;
 
-    Expr *first = first_in_lane(share, trans ? expr_digit(x, lane, 2, LANES_IN_ROW)
-                                             : expr_scale(x, expr_mod(x, lane, MATRIX_ROWS), LANES_IN_ROW));
-    if (trans && !add_any_digit(share, &plan)) return false;
-    if (trans) first = expr_add_scaled(x, first, expr_mod(x, lane, 2), plan.digits[plan.digit_count - 1].stride);
-    for (; plan.matrices < most && add_any_digit(share, &plan); plan.matrices *= 2)
-        first = expr_add_scaled(x, first, expr_digit(x, lane, (int64_t)MATRIX_ROWS * plan.matrices, 2),
-                                plan.digits[plan.digit_count - 1].stride);
-    plan.rows = share_from(share, first);
-    plan.limit = access_bits(&plan) < VECTOR_BITS && plan.matrices < most ? LIMIT_VALUES : LIMIT_NONE;
+    Expr *row = first_in_lane(share, widest->trans ? expr_digit(x, lane, 2, LANES_IN_ROW)
+                                                   : expr_scale(x, expr_mod(x, lane, MATRIX_ROWS), LANES_IN_ROW));
+    if (widest->trans) { // The two halves of a word come from neighbouring rows.
+        if (!add_any_digit(share, &plan)) return false;
+        row = expr_add_scaled(x, row, expr_mod(x, lane, 2), last_digit(&plan).stride);
+    }
+    for (int64_t matrices = 1; matrices < widest->matrices && add_any_digit(share, &plan); matrices *= 2)
+        row = expr_add_scaled(x, row, expr_digit(x, lane, MATRIX_ROWS * matrices, 2), last_digit(&plan).stride);
+    plan.rows = share_from(share, row);
+    plan.atom = widest_atom(share->build, widest->kind, widest->trans, access_bits(&plan));
+    plan.limit = plan.atom->bits < widest->bits ? LIMIT_VALUES : LIMIT_NONE;
     *access = plan;
     return true;
 }
 
-static bool may_use_matrices(const Share *share, const Access *access) {
+// The widest matrix copy between registers and this side, or NULL. None can be masked or gathered, and every lane takes
+// part, so a store must not have several holders of an element.
+static const CopyAtom *matrix_atom_for(const Share *share, const Access *access, bool trans, int most_bits) {
     const Addressing *at = &access->at;
-    if (at->view->tensor->space != SPACE_SHARED || !expr_is(at->mask, 1) ||
-        ((at->bytes->uses | at->bits->uses) & USES_ELEMENT))
-        return false;
-    return !access->stores || (target_has(share->build->target, FEATURE_STMATRIX) && expr_is(share_is_owner(share), 1));
+    const CopyAtom *atom = widest_atom(share->build, access->stores ? COPY_STMATRIX : COPY_LDMATRIX, trans, most_bits);
+    Space space = at->view->tensor->space;
+    if (!atom || space != (access->stores ? atom->route->to : atom->route->from)) return NULL;
+    if (!expr_is(at->mask, 1) || ((at->bytes->uses | at->bits->uses) & USES_ELEMENT)) return NULL;
+    return !access->stores || expr_is(share_is_owner(share), 1) ? atom : NULL;
 }
 
-static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool has_registers) {
-    bool matrices = has_registers && may_use_matrices(p->share, access);
-    if (pin && pin->matrices && matrices && try_matrices(p, access, pin->trans, pin->matrices)) return;
-    Access plain = *access;
-    widen(p, access, NULL, pin && pin->kind == COPY_VECTOR ? pin->bits : VECTOR_BITS);
-    if (pin || !matrices || access_bits(access) > WORD_BITS) return;
-    bool found =
-        (access_bits(access) == WORD_BITS && try_matrices(p, &plain, false, 4)) || try_matrices(p, &plain, true, 4);
-    if (found && access_bits(&plain) > access_bits(access)) *access = plain;
+static void plan_vectors(const Prover *p, Access *access, int most_bits) {
+    widen(p, access, NULL, most_bits);
+    access->atom = widest_atom(p->share->build, COPY_VECTOR, false, access_bits(access));
+}
+
+// Chooses the atom for one side of a copy that goes through registers. A matrix copy needs a register tile on the other
+// side, and is worth trying only where vectors stop at a word.
+static void plan_side(const Prover *p, Access *access, const CopyAtom *pin, bool faces_tile) {
+    if (pin && pin->matrices && faces_tile) {
+        const CopyAtom *atom = matrix_atom_for(p->share, access, pin->trans, pin->bits);
+        if (atom && try_matrices(p, access, atom)) return;
+    }
+    Access matrix = *access;
+    plan_vectors(p, access, pin && pin->kind == COPY_VECTOR ? pin->bits : VECTOR_BITS);
+    if (pin || !faces_tile) return;
+    for (int trans = 0; trans < 2 && access_bits(access) <= WORD_BITS; trans++) {
+        const CopyAtom *atom = matrix_atom_for(p->share, access, trans, VECTOR_BITS);
+        bool has_whole_words = access_bits(access) == WORD_BITS;
+        if (!atom || (!trans && !has_whole_words) || !try_matrices(p, &matrix, atom)) continue;
+        if (access_bits(&matrix) > access_bits(access)) *access = matrix;
+        return;
+    }
 }
 
 static Access *new_access(Build *build, const View *view, bool stores, Alignment alignment) {
-    if (in_registers(view)) return NULL;
+    if (!in_memory(view)) return NULL;
     Access *access = NEW(build->ctx, Access);
     *access = (Access){.at = addressing_of(build, view, alignment), .stores = stores};
     return access;
 }
 
-static bool may_be_async(Build *build, const Stmt *stmt, const CopyAtom *pin) {
-    Expr *fill = stmt->copy.source->fill;
-    bool fills_zero = fill == expr_const(build->x, fill->type, 0) || expr_is(stmt->copy.source->mask, 1);
-    return stmt->copy.source->tensor->space == SPACE_GLOBAL && stmt->copy.target->tensor->space == SPACE_SHARED &&
-           target_has(build->target, FEATURE_CP_ASYNC) && fills_zero && (!pin || pin->kind == COPY_ASYNC);
+// Plans both sides as one cp.async, if the table has a row for these spaces and for the width that can be proved.
+static bool try_async(const Prover *p, const Stmt *copy, CopyPlan *plan) {
+    Build *build = p->share->build;
+    const View *source = copy->copy.source;
+    if (plan->pin && plan->pin->kind != COPY_ASYNC) return false;
+    const CopyAtom *atom = widest_atom(build, COPY_ASYNC, false, plan->pin ? plan->pin->bits : VECTOR_BITS);
+    if (!atom || !copy_atom_goes(atom, source->tensor->space, copy->copy.target->tensor->space)) return false;
+    if (source->fill != expr_const(p->x, source->fill->type, 0) && !expr_is(source->mask, 1)) return false;
+    widen(p, plan->load, plan->store, atom->bits);
+    atom = widest_atom(build, COPY_ASYNC, false, access_bits(plan->load));
+    if (atom) plan->load->atom = plan->store->atom = atom;
+    return atom != NULL;
 }
 
-// A long copy between memories becomes a loop over the digits that neither side's instruction takes.
-static int values_in_a_turn(const CopyPlan *plan) {
+// The registers that the loads of one iteration may fill, or how many cp.asyncs it may have. Each load in flight needs
+// an address and a mask too.
+static int64_t iteration_budget(const CopyPlan *plan, bool loads_vectors) {
+    int role_registers = plan->share->team->registers;
+    if (role_registers && role_registers < ROOMY_ROLE)
+        return larger((role_registers - BATCH_REGISTERS) / (loads_vectors ? 2 : 3), 4);
+    return plan->is_async ? MAX_UNROLLED_ASYNC : loads_vectors ? 2 * BATCH_REGISTERS : BATCH_REGISTERS;
+}
+
+// A long copy between memories becomes a loop over the highest digits, if neither side's instruction takes them.
+static int values_per_iteration(const CopyPlan *plan) {
     const Share *share = plan->share;
-    if (!plan->load || !plan->store || (view_uses(plan->load->at.view) & USES_ELEMENT) ||
-        (view_uses(plan->store->at.view) & USES_ELEMENT))
-        return share->value_count;
-    // Each load in flight needs an address and a mask too.
-    int registers = share->team->registers;
-    int64_t words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS),
-            values = share->value_count;
-    int64_t budget = plan->is_async ? MAX_UNROLLED_ASYNC : words > 1 ? 2 * BATCH_REGISTERS : BATCH_REGISTERS;
-    if (registers && registers < ROOMY_ROLE) budget = larger((registers - BATCH_REGISTERS) / (words > 1 ? 2 : 3), 4);
+    if (!plan->load || !plan->store) return share->value_count;
+    if ((view_uses(plan->load->at.view) | view_uses(plan->store->at.view)) & USES_ELEMENT) return share->value_count;
+    int64_t words = plan->is_async ? 1 : quotient_ceiling(access_bits(plan->load), WORD_BITS);
+    int64_t budget = iteration_budget(plan, words > 1), values = share->value_count;
     for (int i = share->values.count - 1; i >= 0 && values / access_values(plan->load) * words > budget; i--) {
         Digit digit = share->values.items[i];
         if (takes_digit(plan->load, digit) || takes_digit(plan->store, digit)) break;
         values = digit.place;
     }
     return (int)values;
+}
+
+// A global access of single elements gives the alignment up, so that it does not narrow what its variant takes. A
+// prefetch keeps it even so, since it comes with pitches of 32 bits.
+static void keep_alignment_if_used(Build *build, const Stmt *copy, Access *access, Alignment alignment) {
+    if (!access || alignment == UNALIGNED || access->at.view->tensor->space != SPACE_GLOBAL) return;
+    if (access->digit_count > 0 || (copy->copy.prefetches && !build->is_general))
+        access->relies = alignment;
+    else
+        access->at = addressing_of(build, access->at.view, UNALIGNED);
 }
 
 CopyPlan *plan_thread_copy(Build *build, const Stmt *stmt, const Share *share, const CopyAtom *pin,
@@ -239,25 +297,20 @@ CopyPlan *plan_thread_copy(Build *build, const Stmt *stmt, const Share *share, c
                        .pin = pin,
                        .shared_layouts = {stmt->copy.source->tensor->layout, stmt->copy.target->tensor->layout}};
     Prover prover = new_prover(share);
-    if (may_be_async(build, stmt, pin)) {
-        widen(&prover, plan->load, plan->store, pin ? pin->bits : VECTOR_BITS);
-        plan->is_async = access_bits(plan->load) >= WORD_BITS;
-    }
-    for (int side = 0; side < 2 && !plan->is_async && !(pin && pin->kind == COPY_ASYNC); side++) {
+    plan->is_async = try_async(&prover, stmt, plan);
+    for (int side = 0; side < 2 && !plan->is_async; side++) {
         Access *access = side ? plan->store : plan->load;
         if (!access) continue;
+        if (pin && pin->kind == COPY_ASYNC) { // It stays as far as it got, which the error will tell.
+            access->atom = widest_atom(build, COPY_VECTOR, false, access_bits(access));
+            continue;
+        }
         access->digit_count = 0;
         plan_side(&prover, access, pin, !plan->load || !plan->store);
     }
-    // A narrow prefetch has no use for alignment, but it has for pitches of 32 bits.
-    for (int side = 0; side < 2 && alignment != UNALIGNED; side++) {
-        Access *access = side ? plan->store : plan->load;
-        if (!access || access->at.view->tensor->space != SPACE_GLOBAL) continue;
-        access->relies =
-            access->digit_count > 0 || (stmt->copy.prefetches && !build->is_general) ? alignment : UNALIGNED;
-        if (!access->relies) access->at = addressing_of(build, access->at.view, UNALIGNED);
-    }
-    plan->unrolled = values_in_a_turn(plan);
+    keep_alignment_if_used(build, stmt, plan->load, alignment);
+    keep_alignment_if_used(build, stmt, plan->store, alignment);
+    plan->unrolled = values_per_iteration(plan);
     return plan;
 }
 
@@ -294,7 +347,7 @@ CopyPlan *plan_tried_copy(Build *build, const Stmt *stmt, const Share *share) {
         return NULL;
     access->is_tried = true;
     Prover prover = new_prover(share);
-    widen(&prover, access, NULL, VECTOR_BITS);
+    plan_vectors(&prover, access, VECTOR_BITS);
     for (int value = 0; value < share->value_count; value++) {
         if (!access_starts_at(access, value)) continue;
         Expr *first[MAX_RANK], *last[MAX_RANK];
@@ -310,8 +363,8 @@ CopyPlan *plan_tried_copy(Build *build, const Stmt *stmt, const Share *share) {
     return access->digit_count ? plan : NULL;
 }
 
-static const View *view_of_side(const Access *access, const View *in_registers) {
-    return access ? access->at.view : in_registers;
+static bool is_planned_for(const Access *access, const View *view) {
+    return access ? access->at.view == view : !in_memory(view);
 }
 
 static int bits_relied_on(const Access *access) {
@@ -329,39 +382,42 @@ static const CopyPlan *relying_on_less(Build *build, const Stmt *copy, const Cop
     return is_as_wide && modest->is_async == plan->is_async ? modest : plan;
 }
 
+// Planning is costly, and the passes ask about one copy many times.
+static const CopyPlan *remembered_plan(Build *build, const Copy *copy, const Tensor *tile, const CopyAtom *pin) {
+    for (int i = build->plans.count - 1; i >= 0 && i >= build->plans.count - REMEMBERED_PLANS; i--) {
+        const CopyPlan *plan = build->plans.items[i];
+        if (is_planned_for(plan->load, copy->source) && is_planned_for(plan->store, copy->target) && plan->pin == pin &&
+            plan->shared_layouts[0] == copy->source->tensor->layout &&
+            plan->shared_layouts[1] == copy->target->tensor->layout && (!tile || plan->share == share_of(build, tile)))
+            return plan;
+    }
+    return NULL;
+}
+
 const CopyPlan *plan_aligned_copy(Build *build, const Stmt *stmt) {
     const View *source = stmt->copy.source, *target = stmt->copy.target;
     const Tensor *tile = in_registers(source) ? source->tensor : in_registers(target) ? target->tensor : NULL;
     const CopyAtom *pin =
         stmt->copy.pinned_atom && stmt->copy.pinned_atom->kind != COPY_TMA ? stmt->copy.pinned_atom : NULL;
-    for (int i = build->plans.count - 1; i >= 0 && i >= build->plans.count - REMEMBERED_PLANS; i--) {
-        const CopyPlan *plan = build->plans.items[i];
-        if (view_of_side(plan->load, source) == source && view_of_side(plan->store, target) == target &&
-            (!tile || plan->share == share_of(build, tile)) && !plan->load == in_registers(source) &&
-            !plan->store == in_registers(target) && plan->pin == pin &&
-            plan->shared_layouts[0] == source->tensor->layout && plan->shared_layouts[1] == target->tensor->layout)
-            return plan;
-    }
+    const CopyPlan *plan = remembered_plan(build, &stmt->copy, tile, pin);
+    if (plan) return plan;
     const Share *share =
         tile ? share_of(build, tile) : share_new(build, stmt->team, stmt->copy.thread_layout, SHAPE(source));
-    // A few scalars gain too little from vectors to send odd arguments to the general entry.
+    // A few scalars gain too little from vectors to send misaligned arguments to the general variant.
     bool is_tiny = (!pin || pin->bits <= type_bits(source->type)) && tile && view_size(source) <= TINY_COPY;
-    const CopyPlan *plan = plan_thread_copy(build, stmt, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS);
-    PUSH(build->ctx, build->plans, relying_on_less(build, stmt, plan));
-    return build->plans.items[build->plans.count - 1];
+    plan = relying_on_less(build, stmt, plan_thread_copy(build, stmt, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS));
+    PUSH(build->ctx, build->plans, plan);
+    return plan;
 }
 
-const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access) {
-    if (access->matrices)
-        return format(ctx, "%smatrix.x%d%s", access->stores ? "st" : "ld", access->matrices,
-                      access->trans ? ".trans" : "");
-    return format(ctx, "%s.b%d", plan->is_async ? "cp.async" : "vector", access_bits(access));
+const char *access_atom_name(Context *ctx, const Access *access) {
+    return access->atom ? access->atom->name : format(ctx, "vector.b%d", access_bits(access));
 }
 
 bool commits_group(const Stmt *stmt, Channel channel) {
     for (const CopyPlan *plan = plan_of(stmt); plan; plan = plan->otherwise) {
-        if (channel == CHANNEL_COPY && plan->is_async && !stmt->copy.prefetches) return true;
+        if (plan->is_async && channel == plan->load->atom->channel && !stmt->copy.prefetches) return true;
         if (channel == CHANNEL_STORE && plan->tma && plan->tma->stores) return true;
     }
-    return channel == CHANNEL_MMA && is_wgmma(stmt);
+    return stmt->kind == STMT_MMA && stmt->mma.tiled && stmt->mma.tiled->atom->channel == channel;
 }

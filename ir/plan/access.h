@@ -6,9 +6,9 @@
 #include "ir/plan/address.h"
 #include "ir/plan/share.h"
 
-enum { MAX_ACCESS_DIGITS = 8, MATRIX_ROWS = 8 };
+enum { MAX_ACCESS_DIGITS = 8 };
 
-// Why an access is no wider.
+// Why an access is no wider, in the order that a proof meets the obstacles.
 typedef enum Limit { LIMIT_NONE, LIMIT_VALUES, LIMIT_CONTIGUITY, LIMIT_EDGE, LIMIT_ALIGNMENT } Limit;
 
 // One side of a copy. An instruction moves the values that differ in these binary digits, the first digit fastest.
@@ -17,10 +17,9 @@ typedef struct Access {
     bool stores;
     int digit_count;
     Digit digits[MAX_ACCESS_DIGITS];
-    int matrices; // of an ldmatrix or stmatrix, or 0
-    bool trans;
-    const Share *rows; // for those: counted from the row whose address this lane gives
-    bool is_tried;     // its edges and alignment are tested at run time, and not proved
+    const CopyAtom *atom; // the instruction; NULL if it moves less than a byte
+    const Share *rows;    // for an ldmatrix or stmatrix: counted from the row whose address this lane gives
+    bool is_tried;        // its edges and alignment are tested at run time, and not proved
     Limit limit;
     Alignment relies; // on what of its global tensor
 } Access;
@@ -33,7 +32,7 @@ typedef struct CopyPlan {
     Access *load, *store; // NULL for a side in registers
     bool is_async;        // cp.async, with the same digits on both sides
     Expr *row_left;       // if a cp.async may cross the end of a row: the elements from each to there
-    int unrolled;         // the values that one turn moves, if the copy is a loop; else all of them
+    int unrolled;         // the values that one iteration moves, if the copy is a loop; else all of them
     const CopyAtom *pin;
     const Layout *shared_layouts[2]; // those that it was made for
 } CopyPlan;
@@ -58,8 +57,11 @@ static inline int access_values(const Access *access) {
 static inline int access_bits(const Access *access) {
     return access_values(access) * type_bits(access->at.view->type);
 }
+static inline int access_matrices(const Access *access) {
+    return access->atom ? access->atom->matrices : 0;
+}
 int access_value(const Access *access, int first, int n); // the nth value of the instruction that starts at `first`
 bool access_starts_at(const Access *access, int value);
-const char *access_atom_name(Context *ctx, const CopyPlan *plan, const Access *access);
+const char *access_atom_name(Context *ctx, const Access *access);
 
 #endif

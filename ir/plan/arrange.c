@@ -1,11 +1,13 @@
+// Chooses an atom for a product, and places copies of it side by side over the threads.
 #include "ir/plan/arrange.h"
 
-enum { WGMMA_ROWS = 64, WGMMA_MAX_COLUMNS = 256, WGMMA_K_BITS = 256, THREAD_RUN = 4 };
+enum { WGMMA_THREADS_IN_ROW = WARPGROUP_THREADS / WGMMA_M, THREAD_RUN = 4 };
 enum { WGMMA_OTHER_REGISTERS = 30, LARGE_F64_REGISTERS = 64 };
 
 int least_registers(const MmaAtom *atom) {
     Type sum = atom->types[OPERAND_C];
-    if (atom->kind == MMA_WGMMA) return atom->n * type_bits(sum) / (2 * WORD_BITS) + WGMMA_OTHER_REGISTERS;
+    if (atom->kind == MMA_WGMMA)
+        return atom->n * type_bits(sum) / (WGMMA_THREADS_IN_ROW * WORD_BITS) + WGMMA_OTHER_REGISTERS;
     return sum == TYPE_F64 && atom->m > 8 ? LARGE_F64_REGISTERS : 0;
 }
 
@@ -15,71 +17,77 @@ bool has_types(const Stmt *product, const MmaAtom *atom) {
            atom->types[OPERAND_C] == product->mma.accumulator->type;
 }
 
-static bool has_warpgroups(const Team *team) {
-    return team->threads % WARPGROUP_THREADS == 0 && team->first_warp * WARP_THREADS % WARPGROUP_THREADS == 0;
+bool team_can_issue(const Team *team, const MmaAtom *atom) {
+    return atom->issuer != ISSUER_WARPGROUP ||
+           (team->threads % WARPGROUP_THREADS == 0 && team->first_warp % WARPGROUP_WARPS == 0);
 }
 
 bool mma_fits(const Stmt *product, const TiledMma *mma) {
     for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++)
         if (mma_extent(product, axis) % mma->tile[axis]) return false;
     const Team *team = product->team;
-    return has_types(product, mma->atom) && mma->threads <= team->threads &&
-           (mma->atom->kind != MMA_WGMMA || has_warpgroups(team));
+    return has_types(product, mma->atom) && mma->threads <= team->threads && team_can_issue(team, mma->atom);
 }
 
-// As many atoms as there are threads for, placed so that each loads the least.
-static void divide_among(const Stmt *product, const MmaAtom *atom, int64_t columns_unit, bool by_rows, int64_t *best) {
+// How many atoms lie side by side along M and along N.
+typedef struct AtomGrid {
+    int64_t m, n;
+} AtomGrid;
+
+// As many atoms as there are threads for, each with a multiple of the atom's rows and columns. Among equals, `by_rows`
+// takes the most along M; otherwise the grid in which each loads the least wins.
+static AtomGrid divide_among(const Stmt *product, const MmaAtom *atom, bool by_rows) {
     int64_t rows = mma_extent(product, AXIS_M), columns = mma_extent(product, AXIS_N);
     int64_t most = product->team->threads / atom->threads;
-    best[0] = best[1] = 1;
+    bool is_part_of_warp = atom->threads > 1 && atom->threads < WARP_THREADS;
+    AtomGrid best = {1, 1};
     for (int64_t m = 1; m <= most; m++)
         for (int64_t n = 1; m * n <= most && rows % (m * atom->m) == 0; n++) {
-            bool fills_warps = atom->threads == 1 || atom->threads >= WARP_THREADS || is_power_of_two(m * n);
-            if (columns % (n * columns_unit) || !fills_warps || m * n < best[0] * best[1]) continue;
-            if (m * n == best[0] * best[1] && !by_rows && rows / m + columns / n >= rows / best[0] + columns / best[1])
-                continue;
-            best[0] = m;
-            best[1] = n;
+            if (columns % (n * atom->n) || (is_part_of_warp && !is_power_of_two(m * n))) continue;
+            bool loads_less = rows / m + columns / n < rows / best.m + columns / best.n;
+            if (m * n > best.m * best.n || (m * n == best.m * best.n && (by_rows || loads_less)))
+                best = (AtomGrid){m, n};
         }
+    return best;
 }
 
 // A scalar atom's thread takes runs of neighbouring columns and of K, so that it can load and store vectors.
-static const TiledMma *arrange_scalars(Build *build, const Stmt *product, const MmaAtom *atom, const int64_t *atoms) {
+static const TiledMma *arrange_scalars(Build *build, const Stmt *product, const MmaAtom *atom) {
     Context *ctx = build->ctx;
-    int64_t run = common_divisor(mma_extent(product, AXIS_N) / atoms[1], THREAD_RUN);
+    AtomGrid grid = divide_among(product, atom, false);
+    int64_t run = common_divisor(mma_extent(product, AXIS_N) / grid.n, THREAD_RUN);
     int64_t depth = common_divisor(mma_extent(product, AXIS_K) / atom->k,
                                    VECTOR_BITS / (type_bits(atom->types[OPERAND_A]) * atom->k));
-    const Layout *permutations[] = {NULL, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[1], run}, {run, 1}}),
+    const Layout *permutations[] = {NULL, layout_from_leaves(ctx, 2, (Leaf[]){{grid.n, run}, {run, 1}}),
                                     layout_leaf(ctx, depth * atom->k, 1)};
-    return tiled_mma_make(ctx, atom, layout_from_leaves(ctx, 2, (Leaf[]){{atoms[0], atoms[1]}, {atoms[1], 1}}),
-                          permutations);
+    return tiled_mma_make(ctx, atom, layout_from_leaves(ctx, 2, (Leaf[]){{grid.m, grid.n}, {grid.n, 1}}), permutations);
 }
 
 const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *atom, bool by_rows) {
     if (mma_extent(product, AXIS_M) % atom->m || mma_extent(product, AXIS_N) % atom->n ||
-        mma_extent(product, AXIS_K) % atom->k || (atom->kind == MMA_WGMMA && !has_warpgroups(product->team)) ||
+        mma_extent(product, AXIS_K) % atom->k || !team_can_issue(product->team, atom) ||
         least_registers(atom) > registers_at_launch(build))
         return NULL;
-    int64_t atoms[2];
-    divide_among(product, atom, atom->n, atom->threads > 1 && (by_rows || atom->kind == MMA_WGMMA), atoms);
-    if (atom->threads == 1) return arrange_scalars(build, product, atom, atoms);
-    return tiled_mma_make(build->ctx, atom, layout_from_extents(build->ctx, 2, atoms), NULL);
+    if (atom->issuer == ISSUER_THREAD) return arrange_scalars(build, product, atom);
+    AtomGrid grid = divide_among(product, atom, by_rows || atom->issuer == ISSUER_WARPGROUP);
+    return tiled_mma_make(build->ctx, atom, layout_from_extents(build->ctx, 2, (int64_t[]){grid.m, grid.n}), NULL);
 }
 
+// A wgmma's N is a choice. The warpgroups are placed as if it were the least, and then it is made the largest that
+// divides a warpgroup's columns and whose sums fit in the registers.
 const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
-    int64_t atoms[2], columns = mma_extent(product, AXIS_N), unit = product->mma.accumulator->type == TYPE_S32 ? 16 : 8;
-    if (mma_extent(product, AXIS_M) % WGMMA_ROWS || columns % unit) return NULL;
-    divide_among(product, &(MmaAtom){.m = WGMMA_ROWS, .threads = WARPGROUP_THREADS}, unit, true, atoms);
-    int64_t fitting = (registers_at_launch(build) - WGMMA_OTHER_REGISTERS) * 2 * WORD_BITS /
-                      type_bits(product->mma.accumulator->type);
-    int64_t n = smaller(columns / atoms[1], smaller(fitting / unit * unit, WGMMA_MAX_COLUMNS));
-    if (n < unit) return NULL;
-    while (columns / atoms[1] % n) n -= unit;
-    const MmaAtom *atom = mma_atom_named(
-        build->ctx, format(build->ctx, "wgmma.m64n%dk%d.%s.%s.%s", (int)n,
-                           WGMMA_K_BITS / type_bits(product->mma.inputs[OPERAND_A]->type),
-                           type_name(product->mma.accumulator->type), type_name(product->mma.inputs[OPERAND_A]->type),
-                           type_name(product->mma.inputs[OPERAND_B]->type)));
+    Type sum = product->mma.accumulator->type;
+    int step = sum == TYPE_S32 ? 16 : 8;
+    if (mma_extent(product, AXIS_M) % WGMMA_M || mma_extent(product, AXIS_N) % step) return NULL;
+    AtomGrid grid = divide_among(product, &(MmaAtom){.m = WGMMA_M, .n = step, .threads = WARPGROUP_THREADS}, true);
+    int64_t columns = mma_extent(product, AXIS_N) / grid.n;
+    int64_t fitting =
+        (registers_at_launch(build) - WGMMA_OTHER_REGISTERS) * WGMMA_THREADS_IN_ROW * WORD_BITS / type_bits(sum);
+    int64_t n = smaller(columns, smaller(fitting / step * step, WGMMA_MAX_N));
+    if (n < step) return NULL;
+    while (columns % n) n -= step;
+    const MmaAtom *atom = wgmma_atom_for(build->ctx, product->mma.inputs[OPERAND_A]->type,
+                                         product->mma.inputs[OPERAND_B]->type, sum, (int)n);
     return atom ? arrange_atom(build, product, atom, true) : NULL;
 }
 
@@ -92,7 +100,7 @@ const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_row
     MmaAtoms atoms = mma_atoms_all(build->ctx);
     FOR_EACH (each, atoms) {
         const MmaAtom *atom = *each;
-        if (has_types(product, atom) && atom->kind != MMA_WGMMA && atom->op == best->op &&
+        if (has_types(product, atom) && atom->issuer != ISSUER_WARPGROUP && atom->op == best->op &&
             target_reaches(build->target, atom->target))
             mma = arrange_atom(build, product, atom, by_rows);
         if (mma) break;

@@ -11,6 +11,7 @@ const TiledMma *arrange_wgmma(Build *build, const Stmt *product);
 const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows);
 int least_registers(const MmaAtom *atom); // that ptxas needs at launch, whatever a role takes later
 bool has_types(const Stmt *product, const MmaAtom *atom);
+bool team_can_issue(const Team *team, const MmaAtom *atom); // a wgmma needs whole, aligned warpgroups
 bool mma_fits(const Stmt *product, const TiledMma *mma);
 
 #endif

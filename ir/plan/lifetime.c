@@ -55,7 +55,7 @@ bool lifetimes_overlap(const Lifetime *a, const Lifetime *b) {
     return in_different_roles || (a->first <= b->last && b->first <= a->last);
 }
 
-int64_t shared_stage_bytes(const Tensor *tile) {
-    return quotient_ceiling((tile->layout ? layout_cosize(tile->layout) : tensor_size(tile)) * type_bits(tile->type),
-                            8);
+int64_t shared_stage_bytes(Context *ctx, const Tensor *tile) {
+    return quotient_ceiling(
+        (tile->layout ? layout_cosize(ctx, tile->layout) : tensor_size(tile)) * type_bits(tile->type), 8);
 }

@@ -14,7 +14,7 @@ typedef VEC(Lifetime) Lifetimes;
 
 Lifetimes shared_lifetimes(Build *build); // in order of first use
 bool lifetimes_overlap(const Lifetime *a, const Lifetime *b);
-int64_t shared_stage_bytes(const Tensor *tile); // a guess, if it has no layout yet
+int64_t shared_stage_bytes(Context *ctx, const Tensor *tile); // a guess, if it has no layout yet
 
 // Of all its stages, once `allocate` has set their size.
 static inline int64_t allocated_bytes(const Tensor *tile) {

@@ -12,20 +12,16 @@ typedef struct Misfit {
     const CopyAtom *atom;
 } Misfit;
 
-// What stays together in one thread.
-static int unit_bits(const CopyAtom *atom) {
-    return !atom->matrices ? atom->bits : atom->trans ? 16 : WORD_BITS;
+static void require_route(Build *build, const Stmt *stmt, const CopyAtom *atom) {
+    Space from = stmt->copy.source->tensor->space, to = stmt->copy.target->tensor->space;
+    if (!copy_atom_goes(atom, from, to))
+        fail_at(build->ctx, stmt->pin_span, "%s copies from %s, but this copy is from %s to %s", atom->name,
+                atom->route->phrase, spaces[from].phrase, spaces[to].phrase);
 }
 
-static const char *space_name(const View *view) {
-    static const char *const names[] = {"global memory", "shared memory", "registers"};
-    return names[view->tensor->space];
-}
-
-static void require_spaces(Build *build, const Stmt *stmt, Space from, Space to, const char *what) {
-    if (stmt->copy.source->tensor->space != from || stmt->copy.target->tensor->space != to)
-        fail_at(build->ctx, stmt->pin_span, "%s copies from %s, but this copy is from %s to %s",
-                stmt->copy.pinned_atom->name, what, space_name(stmt->copy.source), space_name(stmt->copy.target));
+// The bits that one thread's address stands for.
+static int addressed_bits(const CopyAtom *atom) {
+    return atom->matrices ? VECTOR_BITS : atom->bits;
 }
 
 // In elements, before any swizzle.
@@ -45,8 +41,8 @@ static int64_t offset_of(const Misfit *m, int thread, int value) {
 // The offsets that one thread addresses, in the order that the instruction needs them to be contiguous.
 static int list_offsets(const Misfit *m, int thread, int64_t *offsets) {
     int bits = type_bits(m->access->at.view->type), values = m->plan->share->value_count;
-    int count = (int)larger((m->atom->matrices ? VECTOR_BITS : m->atom->bits) / bits, 1);
-    int piece = m->atom->matrices ? (int)larger(unit_bits(m->atom) / bits, 1) : count;
+    int count = (int)larger(addressed_bits(m->atom) / bits, 1);
+    int piece = m->atom->matrices ? (int)larger(copy_atom_unit_bits(m->atom) / bits, 1) : count;
     int row = thread % MATRIX_ROWS, warp_start = thread - thread % WARP_THREADS;
     for (int i = 0; i < count; i++) {
         int holder = !m->atom->matrices
@@ -58,7 +54,7 @@ static int list_offsets(const Misfit *m, int thread, int64_t *offsets) {
 }
 
 static void note_matrix_rule(const Misfit *m) {
-    int unit = unit_bits(m->atom) / type_bits(m->access->at.view->type);
+    int unit = copy_atom_unit_bits(m->atom) / type_bits(m->access->at.view->type);
     note(m->build->ctx, (Span){0},
          "it works if each thread holds %d neighbouring element%s of a row, and the %s holds the next %d", unit,
          unit > 1 ? "s" : "", m->atom->trans ? "thread 4 further on" : "next thread", unit);
@@ -75,7 +71,7 @@ static bool report_offsets(const Misfit *m) {
         Text list = {.ctx = ctx};
         for (int i = 0; i < smaller(count, SHOWN_OFFSETS); i++)
             text_printf(&list, "%s%lld", i ? "," : "", (long long)offsets[i]);
-        int bytes = (m->atom->matrices ? VECTOR_BITS : m->atom->bits) / 8;
+        int bytes = addressed_bits(m->atom) / 8;
         report(ctx, m->copy->pin_span, "thread %d would %s offsets %s%s of %s, but %s needs %d contiguous bytes%s%s",
                thread, m->access->stores ? "write" : "read", text_string(&list), count > SHOWN_OFFSETS ? ",…" : "",
                name_of(m->access->at.view->tensor), m->atom->name, bytes,
@@ -111,8 +107,8 @@ static void report_cause(const Misfit *m) {
     const char *name = m->atom->name, *tensor = name_of(view->tensor);
     Span at = m->copy->pin_span;
     int bits = type_bits(view->type), values = m->plan->share->value_count;
-    if (bits > unit_bits(m->atom))
-        report(ctx, at, "%s moves %d-bit units, which would split elements of %s", name, unit_bits(m->atom),
+    if (bits > copy_atom_unit_bits(m->atom))
+        report(ctx, at, "%s moves %d-bit units, which would split elements of %s", name, copy_atom_unit_bits(m->atom),
                type_name(view->type));
     else if (values * bits % m->atom->bits)
         report(ctx, at, "%s moves %d values of %s for each thread, but each thread here has %d", name,
@@ -128,7 +124,7 @@ static void report_cause(const Misfit *m) {
         report(ctx, at,
                "%s needs %d contiguous, aligned bytes, which the swizzle or the run-time offset of %s does not keep "
                "together",
-               name, (m->atom->matrices ? VECTOR_BITS : m->atom->bits) / 8, tensor);
+               name, addressed_bits(m->atom) / 8, tensor);
 }
 
 static _Noreturn void refuse(const Misfit *m) {
@@ -140,18 +136,14 @@ static _Noreturn void refuse(const Misfit *m) {
     const CopyPlan *best = plan_thread_copy(m->build, m->copy, m->plan->share, NULL, ALIGNED_ROWS);
     const Access *access = m->access->stores ? best->store : best->load;
     note(ctx, (Span){0}, "with these threads and values, %s works",
-         access_bits(access) < 8 ? "auto" : access_atom_name(ctx, best, access));
+         access_bits(access) < 8 ? "auto" : access_atom_name(ctx, access));
     unwind(ctx);
 }
 
 void require_pinned_atom(Build *build, const Stmt *stmt, const CopyPlan *plan) {
     const CopyAtom *atom = plan->pin;
     if (!atom) return;
-    if (atom->kind == COPY_ASYNC) require_spaces(build, stmt, SPACE_GLOBAL, SPACE_SHARED, "global to shared memory");
-    if (atom->kind == COPY_LDMATRIX)
-        require_spaces(build, stmt, SPACE_SHARED, SPACE_REGISTER, "shared memory to registers");
-    if (atom->kind == COPY_STMATRIX)
-        require_spaces(build, stmt, SPACE_REGISTER, SPACE_SHARED, "registers to shared memory");
+    require_route(build, stmt, atom);
     if (atom->kind == COPY_ASYNC && !plan->is_async &&
         stmt->copy.source->fill != expr_const(build->x, stmt->copy.source->type, 0))
         fail_at(build->ctx, stmt->pin_span, "%s can fill only with 0 past an edge; remove the pin or the fill",
@@ -162,7 +154,8 @@ void require_pinned_atom(Build *build, const Stmt *stmt, const CopyPlan *plan) {
     const CopyPlan *apart = is_short ? plan_thread_copy(build, stmt, plan->share, &alone, ALIGNED_ROWS) : plan;
     for (int side = 0; side < 2; side++) {
         const Access *access = side ? apart->store : apart->load;
-        if (access && (access_bits(access) != atom->bits || access->matrices != atom->matrices || (side && is_short)))
+        if (access &&
+            (access_bits(access) != atom->bits || access_matrices(access) != atom->matrices || (side && is_short)))
             refuse(&(Misfit){build, stmt, apart, access, atom});
     }
 }

@@ -31,8 +31,8 @@ static int list_units(int64_t *units, int count, int64_t address, int bytes, int
 
 static void add_request(Traffic *traffic, const Access *access, const int64_t *addresses, const bool *active) {
     bool is_global = access->at.view->tensor->space == SPACE_GLOBAL;
-    int bytes = access->matrices ? VECTOR_BITS / 8 : (int)quotient_ceiling(access_bits(access), 8);
-    int lanes = access->matrices ? access->matrices * MATRIX_ROWS : WARP_THREADS;
+    int bytes = access_matrices(access) ? VECTOR_BITS / 8 : (int)quotient_ceiling(access_bits(access), 8);
+    int lanes = access_matrices(access) ? access_matrices(access) * MATRIX_ROWS : WARP_THREADS;
     int phase = is_global ? lanes : (int)smaller(lanes, BANK_ROW_BYTES / bytes);
     traffic->requests++;
     for (int first = 0; first < lanes; first += phase) {

@@ -196,6 +196,7 @@ bool expr_mentions(Exprs *x, Expr *a, Expr *leaf);
 // The value of an integer or bool expression, given its leaves'. What is not integer arithmetic counts as a leaf.
 int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user);
 // In the infix notation of the PTX header, which covers integer arithmetic on symbols; the rest is for dumps.
-void expr_print(Text *text, Expr *a);
+bool expr_print(Text *text, Expr *a); // false if it was too long, and is cut short
+Expr *expr_as_printed(Expr *a);       // without the outer operations that change no value, which are not printed
 
 #endif

@@ -36,7 +36,8 @@ typedef struct Instr {
     const char *text;
     Expr **operands;
     int operand_count, result_count;
-    Expr *guard; // PTX (a single instruction), MOVE and PRINT run only where it holds; NULL: always
+    Expr *guard;     // PTX (a single instruction), MOVE and PRINT run only where it holds; NULL: always
+    int ptx_version; // of PTX that is newer than the oldest version and than its target: 75 for 7.5
     bool uniform;
     int registers; // of an IF that is a role: how many each thread has inside, or 0
     Code body, otherwise;

@@ -51,18 +51,22 @@ static void print_leaf(Text *text, Expr *a) {
         text_printf(text, "%c%d", a->op == EXPR_COORD ? 'c' : 'v', (int)a->value);
 }
 
+Expr *expr_as_printed(Expr *a) {
+    while (a->op == EXPR_ASSUME || (a->op == EXPR_CAST && a->type == TYPE_S64 && !type_is_float(a->operands[0]->type)))
+        a = a->operands[0];
+    return a;
+}
+
 static void print(Text *text, Expr *a, size_t limit) {
+    a = expr_as_printed(a);
     const char *spelling = expr_op_table[a->op].spelling;
     if (a->type == TYPE_BOOL && a->op == EXPR_AND) spelling = "&&";
     if (a->type == TYPE_BOOL && a->op == EXPR_OR) spelling = "||";
     if (a->type == TYPE_BOOL && a->op == EXPR_NOT) spelling = "!";
-    bool keeps_value = a->op == EXPR_CAST && a->type == TYPE_S64 && !type_is_float(a->operands[0]->type);
     if (text->length > limit)
         text_put(text, "...");
     else if (a->operand_count == 0)
         print_leaf(text, a);
-    else if (a->op == EXPR_ASSUME || keeps_value)
-        print(text, a->operands[0], limit);
     else if (a->op == EXPR_SUM)
         print_sum(text, a, limit);
     else if (a->op == EXPR_SELECT)
@@ -75,6 +79,8 @@ static void print(Text *text, Expr *a, size_t limit) {
         print_call(text, spelling, a, limit);
 }
 
-void expr_print(Text *text, Expr *a) {
-    print(text, a, text->length + PRINT_LIMIT);
+bool expr_print(Text *text, Expr *a) {
+    size_t limit = text->length + PRINT_LIMIT;
+    print(text, a, limit);
+    return text->length <= limit;
 }

@@ -229,6 +229,10 @@ static inline bool has_stages(const Stmt *stmt) {
 static inline bool is_wgmma(const Stmt *stmt) {
     return stmt->kind == STMT_MMA && stmt->mma.tiled && stmt->mma.tiled->atom->kind == MMA_WGMMA;
 }
+
+static inline bool multiplies_by_async_proxy(const Stmt *stmt) {
+    return stmt->kind == STMT_MMA && stmt->mma.tiled && stmt->mma.tiled->atom->proxy == PROXY_ASYNC;
+}
 static inline int64_t mma_extent(const Stmt *product, Axis axis) {
     return product->mma.inputs[axis == AXIS_N ? OPERAND_B : OPERAND_A]->extents[axis == AXIS_K]->value;
 }

@@ -142,7 +142,7 @@ static bool verify_kind(const Verifier *v, const Stmt *stmt) {
     case STMT_MAP: verify_map(v, &stmt->map); return false;
     case STMT_COPY: verify_copy(v, &stmt->copy); return false;
     case STMT_ATOMIC:
-        demand(v, is_whole_register_tile(stmt->atomic.operand) && !in_registers(stmt->atomic.target),
+        demand(v, is_whole_register_tile(stmt->atomic.operand) && in_memory(stmt->atomic.target),
                "an operand in registers and a target in memory for each atomic");
         return false;
     case STMT_MMA: verify_product(v, &stmt->mma); return false;

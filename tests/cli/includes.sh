@@ -2,12 +2,13 @@
 # A row can name only the rows above it, so the table cannot hold a cycle.
 set -euo pipefail
 cat >"$SCRATCH/order" <<'END'
+runtime/limits:
 lang:
 parser: lang
 ir/scalar: lang
 ir/layout: ir/scalar
 ir/machine: ir/layout
-ir/tile: ir/machine
+ir/tile: ir/machine runtime/limits
 ir/thread: ir/tile
 ir/fold: ir/tile
 ir/plan: ir/thread
@@ -17,7 +18,7 @@ ir/lower: ir/plan
 ir/explain: ir/plan
 backend: ir/thread
 backend/draw: ir/machine
-runtime:
+runtime: runtime/limits
 sim: runtime
 api: parser ir/fold ir/passes ir/lower ir/explain backend backend/draw runtime
 api/check: api

@@ -57,7 +57,7 @@ static int try_law(void (*law)(void *), void (*on_refusal)(Trial *, const char *
 }
 
 static bool has_distinct_offsets(Context *ctx, const Layout *layout) {
-    bool *seen = NEW_ARRAY(ctx, bool, layout_cosize(layout));
+    bool *seen = NEW_ARRAY(ctx, bool, layout_cosize(ctx, layout));
     for (int64_t i = 0; i < layout_size(layout); i++) {
         if (seen[layout_at(layout, i)]) return false;
         seen[layout_at(layout, i)] = true;
@@ -83,7 +83,7 @@ static void basics_law(void *argument) {
         if (layout_at(a, i) > largest) largest = layout_at(a, i);
         is_equal = is_equal && layout_at(a, i) == layout_at(trial->b, i);
     }
-    REQUIRE(layout_cosize(a) == largest + 1, OPERANDS(trial));
+    REQUIRE(layout_cosize(ctx, a) == largest + 1, OPERANDS(trial));
     REQUIRE(layout_equal(ctx, a, trial->b) == is_equal, OPERANDS(trial));
     bool is_injective = layout_is_injective(ctx, a, clash);
     REQUIRE(is_injective == has_distinct_offsets(ctx, a), OPERANDS(trial));
@@ -227,7 +227,7 @@ static void divide_law(void *argument) {
     Context *ctx = trial->ctx;
     const Layout *result = layout_divide(ctx, trial->a, tiler_whole(ctx, trial->b), GROUPING_LOGICAL);
     require_same_function(trial, result->modes[0], layout_compose(ctx, trial->a, trial->b));
-    bool *reached = NEW_ARRAY(ctx, bool, layout_cosize(result) + layout_cosize(trial->a));
+    bool *reached = NEW_ARRAY(ctx, bool, layout_cosize(ctx, result) + layout_cosize(ctx, trial->a));
     for (int64_t i = 0; i < layout_size(result); i++) reached[layout_at(result, i)] = true;
     for (int64_t i = 0; i < layout_size(trial->a); i++) REQUIRE(reached[layout_at(trial->a, i)], OPERANDS(trial));
 }
@@ -264,11 +264,11 @@ static void recast_law(void *argument) {
     Context *ctx = trial->ctx;
     int64_t factor = 2 << roll(trial->dice, 2);
     const Layout *wide = sometimes_swizzled(trial), *narrow = layout_downcast(ctx, wide, factor);
-    int64_t *excess = NEW_ARRAY(ctx, int64_t, layout_cosize(narrow) + factor * layout_cosize(wide));
+    int64_t *excess = NEW_ARRAY(ctx, int64_t, layout_cosize(ctx, narrow) + factor * layout_cosize(ctx, wide));
     for (int64_t i = 0; i < layout_size(narrow); i++) excess[layout_at(narrow, i)]++;
     for (int64_t i = 0; i < layout_size(wide) * factor; i++)
         excess[layout_at(wide, i / factor) * factor + i % factor]--;
-    for (int64_t i = 0; i < layout_cosize(narrow); i++) REQUIRE(excess[i] == 0, OPERANDS(trial));
+    for (int64_t i = 0; i < layout_cosize(ctx, narrow); i++) REQUIRE(excess[i] == 0, OPERANDS(trial));
     require_same_function(trial, layout_upcast(ctx, narrow, factor), wide);
 }
 
@@ -277,10 +277,10 @@ static void upcast_law(void *argument) {
     Context *ctx = trial->ctx;
     int64_t factor = 2 + roll(trial->dice, 3);
     const Layout *narrow = sometimes_swizzled(trial), *wide = layout_upcast(ctx, narrow, factor);
-    int *seen = NEW_ARRAY(ctx, int, layout_cosize(narrow) + layout_cosize(wide));
+    int *seen = NEW_ARRAY(ctx, int, layout_cosize(ctx, narrow) + layout_cosize(ctx, wide));
     for (int64_t i = 0; i < layout_size(narrow); i++) seen[layout_at(narrow, i) / factor] |= 1;
     for (int64_t i = 0; i < layout_size(wide); i++) seen[layout_at(wide, i)] |= 2;
-    for (int64_t i = 0; i < layout_cosize(narrow) + layout_cosize(wide); i++)
+    for (int64_t i = 0; i < layout_cosize(ctx, narrow) + layout_cosize(ctx, wide); i++)
         REQUIRE(seen[i] == 0 || seen[i] == 3, OPERANDS(trial));
 }
 

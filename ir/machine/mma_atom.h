@@ -1,0 +1,52 @@
+// The instructions that multiply, each with the thread-value layouts that say who holds what. Rows are built on
+// request, so compare atoms by name.
+#ifndef TL_IR_MACHINE_MMA_ATOM_H
+#define TL_IR_MACHINE_MMA_ATOM_H
+
+#include "ir/layout/layout.h"
+#include "ir/machine/machine.h"
+#include "ir/machine/space.h"
+#include "ir/machine/target.h"
+#include "lang/type.h"
+
+enum { WGMMA_M = 64, WGMMA_MAX_N = 256 };
+
+// A is M×K, B is N×K and C is M×N.
+typedef enum Operand { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT } Operand;
+
+typedef enum MmaKind { MMA_SYNC, MMA_WGMMA, MMA_FMA, MMA_DP4A } MmaKind;
+typedef enum MmaOperator { MMA_MULTIPLY, MMA_AND_POPC, MMA_XOR_POPC } MmaOperator;
+
+typedef struct MmaAtom {
+    const char *name; // mma.m16n8k16.f32.f16.f16.f32
+    const char *ptx;  // mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32
+    MmaKind kind;
+    MmaOperator op;
+    int m, n, k;
+    Type types[OPERAND_COUNT];
+    int target;        // the lowest capability: 75, 80, 89 or 90
+    unsigned features; // that the target must also have
+    int ptx_version;   // the lowest, where the target's own may be too old
+    Issuer issuer;
+    Proxy proxy;
+    Channel channel; // in whose groups it completes; CHANNEL_NONE if at once
+    Space accumulator_space;
+    int threads;          // that hold one product; the issuer may do several at once
+    const Layout *thr_id; // the atom's thread -> lane
+    // (thread, value) -> column-major index in the operand. Values are in register order, low bits first.
+    // Each thread of a wgmma sees the whole of B; its A is that of the register form.
+    const Layout *tv[OPERAND_COUNT];
+} MmaAtom;
+
+typedef VEC(const MmaAtom *) MmaAtoms;
+MmaAtoms mma_atoms_all(Context *ctx);
+const MmaAtom *mma_atom_named(Context *ctx, const char *name);     // NULL if there is none
+const char *mma_atom_name_under(Context *ctx, const char *prefix); // the first that starts "PREFIX.", or NULL
+
+// The best atom that needs no warpgroup for an unpinned mma, or NULL. Scalar fma serves f32, and f64 below sm_80.
+const MmaAtom *mma_atom_for(Context *ctx, Type a, Type b, Type c, int target);
+const MmaAtom *wgmma_atom_for(Context *ctx, Type a, Type b, Type c, int n); // NULL if there is none
+
+int mma_atom_ptx_version(const MmaAtom *atom, const Target *target);
+
+#endif
