@@ -1,5 +1,9 @@
-// Makes layouts agree. Needs a layout on every register tile. Afterwards every operand of a statement is in the thread
-// that needs it, a reduction or scan crosses only lanes, and a copy between register tiles has its Move: a renaming, or
+// Makes layouts agree. If `a` and `c` give their elements to different threads,
+//
+//     c = a + 1;    becomes    copy(a, temporary);  c = temporary + 1;
+//
+// where the temporary has the layout of `c`. Afterwards every operand of a statement is in the thread that needs it, a
+// reduction or scan crosses only lanes (reduce.c), and a copy between register tiles has its Move: a renaming, or
 // shuffles. Whatever needs more goes through shared memory, as ordinary copies.
 #include "ir/passes/convert.h"
 
@@ -57,32 +61,37 @@ static void read_through_shared(Rewriter *r, const View *source, const View *tar
     emit_converting_copy(r, part, target);
 }
 
+// The rest of the tile must keep its values, so all of it goes to shared memory, is changed there, and comes back.
+static void write_through_shared(Rewriter *r, const View *source, const View *target) {
+    View *tile = whole(r, target->tensor);
+    Tensor *buffer = add_copy_of(r, tile, SPACE_SHARED, NULL);
+    emit_converting_copy(r, source, same_view_of(r->build, target, buffer));
+    emit_converting_copy(r, whole(r, buffer), tile);
+}
+
 static void convert_between_registers(Rewriter *r, Stmt *stmt) {
-    Build *build = r->build;
-    stmt->copy.move = plan_move(build, stmt->copy.source, stmt->copy.target);
-    if (stmt->copy.move) {
+    Copy *copy = &stmt->copy;
+    copy->move = plan_move(r->build, copy->source, copy->target);
+    if (copy->move) {
         keep(r, stmt);
         return;
     }
     Rewriter via = *r;
     via.purpose = "a change of layout";
-    if (view_is_whole(stmt->copy.target)) {
-        read_through_shared(&via, stmt->copy.source, stmt->copy.target);
-        return;
-    }
-    View *tile = whole(r, stmt->copy.target->tensor);
-    Tensor *buffer = add_copy_of(&via, tile, SPACE_SHARED, NULL);
-    emit_converting_copy(&via, stmt->copy.source, same_view_of(build, stmt->copy.target, buffer));
-    emit_converting_copy(&via, whole(r, buffer), tile);
+    if (view_is_whole(copy->target))
+        read_through_shared(&via, copy->source, copy->target);
+    else
+        write_through_shared(&via, copy->source, copy->target);
 }
 
+// Brings the tiles that one expression or view reads to the threads of a share.
 typedef struct Fitting {
     Rewriter *r;
     const Share *share;
-    ExprList from, to;
+    ExprList from, to; // the ELEMENTs that have been replaced so far, and by what
 } Fitting;
 
-// An ELEMENT with the same values, which the threads of the share hold.
+// An ELEMENT with the same values, which the threads of the share hold. NULL if they hold this one already.
 static Expr *fit_element(void *user, Expr *element) {
     Fitting *f = user;
     Build *build = f->r->build;
@@ -90,6 +99,7 @@ static Expr *fit_element(void *user, Expr *element) {
         if (f->from.items[i] == element) return f->to.items[i];
     View *view = view_broadcast(build->x, element->tensor, f->share->shape);
     if (match_values(f->share, view)) return NULL;
+    // A broadcast operand is converted at its own small size if some layout allows that, and else at the share's.
     const Layout *layout = spread_to_tensor(f->share, view);
     Tensor *tile = layout ? new_tile(f->r, SPACE_REGISTER, view->type, SHAPE(element->tensor), layout) : NULL;
     if (tile && match_values(f->share, view_broadcast(build->x, tile, f->share->shape)))
@@ -102,32 +112,52 @@ static Expr *fit_element(void *user, Expr *element) {
 }
 
 static const View *fit_indices(Rewriter *r, const Share *share, const View *view) {
-    if (in_registers(view) || !(view_uses(view) & USES_ELEMENT)) return view;
+    if (!in_memory(view) || !(view_uses(view) & USES_ELEMENT)) return view;
     return view_substitute(r->x, view, USES_ELEMENT, fit_element, &(Fitting){.r = r, .share = share});
 }
 
-static void convert_copy(Rewriter *r, Stmt *stmt) {
-    Build *build = r->build;
-    bool loads = !in_registers(stmt->copy.source), stores = !in_registers(stmt->copy.target);
-    if (!loads && !stores) {
-        convert_between_registers(r, stmt);
-        return;
-    }
-    const View *result = NULL;
-    Tensor *tile = loads && stores ? NULL : (loads ? stmt->copy.target : stmt->copy.source)->tensor;
-    if (tile && stmt->copy.pinned_layout && stmt->copy.pinned_layout != tile->layout) {
-        if (tile->pinned) require_pinned_layout(build, tile, stmt->copy.pinned_layout, stmt->pin_span);
-        if (loads) result = stmt->copy.target;
-        tile = loads ? new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), stmt->copy.pinned_layout)
-                     : converted(r, stmt->copy.source, stmt->copy.pinned_layout);
-        *(loads ? &stmt->copy.target : &stmt->copy.source) = whole(r, tile);
-    }
-    const Share *share =
-        tile ? share_of(build, tile) : share_new(build, stmt->team, stmt->copy.thread_layout, SHAPE(stmt->copy.source));
+// Emits a copy that touches memory, with its index tiles in the threads that move the elements.
+static void emit_memory_copy(Rewriter *r, Stmt *stmt, const Share *share) {
     stmt->copy.source = fit_indices(r, share, stmt->copy.source);
     stmt->copy.target = fit_indices(r, share, stmt->copy.target);
     keep(r, stmt);
-    if (result) emit_converting_copy(r, stmt->copy.target, result);
+}
+
+// Whether a pinned tiled copy wants its register tile in another layout. Fails if a pin on the tile forbids that.
+static bool needs_other_layout(Build *build, const Stmt *stmt, Tensor *tile) {
+    const Layout *pin = stmt->copy.pinned_layout;
+    if (!pin || pin == tile->layout) return false;
+    if (tile->pinned) require_pinned_layout(build, tile, pin, stmt->pin_span);
+    return true;
+}
+
+static void convert_load(Rewriter *r, Stmt *stmt) {
+    Copy *copy = &stmt->copy;
+    const View *result = copy->target;
+    Tensor *tile = result->tensor;
+    bool converts = needs_other_layout(r->build, stmt, tile);
+    if (converts) copy->target = whole(r, new_tile(r, SPACE_REGISTER, tile->type, SHAPE(tile), copy->pinned_layout));
+    emit_memory_copy(r, stmt, share_of(r->build, copy->target->tensor));
+    if (converts) emit_converting_copy(r, copy->target, result);
+}
+
+static void convert_store(Rewriter *r, Stmt *stmt) {
+    Copy *copy = &stmt->copy;
+    if (needs_other_layout(r->build, stmt, copy->source->tensor))
+        copy->source = whole(r, converted(r, copy->source, copy->pinned_layout));
+    emit_memory_copy(r, stmt, share_of(r->build, copy->source->tensor));
+}
+
+static void convert_copy(Rewriter *r, Stmt *stmt) {
+    const Copy *copy = &stmt->copy;
+    if (in_memory(copy->source) && in_memory(copy->target))
+        emit_memory_copy(r, stmt, share_new(r->build, stmt->team, copy->thread_layout, SHAPE(copy->source)));
+    else if (in_memory(copy->source))
+        convert_load(r, stmt);
+    else if (in_memory(copy->target))
+        convert_store(r, stmt);
+    else
+        convert_between_registers(r, stmt);
 }
 
 // Only an element's owner does the update, so the other threads that hold it get the old value through shared memory.
@@ -145,14 +175,14 @@ static void convert_atomic(Rewriter *r, Stmt *stmt) {
 void convert_statement(Rewriter *r, Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_COPY: convert_copy(r, stmt); return;
-    case STMT_REDUCE:
-    case STMT_SCAN: convert_reduction(r, stmt); return;
+    case STMT_REDUCE: convert_reduction(r, stmt); return;
+    case STMT_SCAN: convert_scan(r, stmt); return;
     case STMT_ATOMIC: convert_atomic(r, stmt); return;
     case STMT_MAP:
         stmt->map.value = expr_substitute(r->x, stmt->map.value, USES_ELEMENT, fit_element,
                                           &(Fitting){.r = r, .share = share_of(r->build, stmt->map.tile)});
         break;
-    case STMT_PRINT:
+    case STMT_PRINT: // one thread prints, so it must reach every element
         FOR_EACH (item, stmt->items)
             if (item->tile) item->tile = add_copy_of(r, whole(r, item->tile), SPACE_SHARED, NULL);
         break;
@@ -179,5 +209,5 @@ static void check_sizes(Build *build) {
 void insert_conversions(Build *build) {
     check_sizes(build);
     rewrite_kernel(build, convert_statement, NULL);
-    check_sizes(build);
+    check_sizes(build); // of the temporaries
 }

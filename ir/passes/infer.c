@@ -1,307 +1,281 @@
-// Gives every register tile a layout. Layouts spread outward from pins and products along the statements that join
-// tiles, first between tiles of one size and then into reductions and broadcasts. Where nothing reaches, the largest
-// tile is spread evenly to suit the memory that it is copied from or to, and the spreading goes on from there.
-#include "ir/passes/pass.h"
+// Gives every register tile a layout. Any layouts would give the right result, but each disagreement costs a
+// conversion, so layouts spread outward from pins and products along the statements that join tiles (infer_links.c). In
+//
+//     mma(c, a, b);  let d = c * scale;  let top = max(d, 1);
+//
+// d takes the accumulator's layout, and `top` what is left of it without the columns. Where nothing reaches, the
+// largest tile is dealt out evenly to suit the memory that it is copied from or to, and the spreading goes on from
+// there.
+#include "ir/passes/infer.h"
+
 #include "ir/plan/address.h"
 #include "ir/plan/spread.h"
 
 #include <stdlib.h>
 
-// `tile` wants the layout of `view`, a view of another register tile.
-typedef struct Link {
-    Tensor *tile;
-    const View *view;
-    bool is_one_way; // a broadcast says little of the tile that it fills
-} Link;
-
-typedef struct Node {
-    VEC(Link) links;
-    VEC(const View *) memories; // that it is copied from or to
-    bool is_atomic_operand;     // at places that may be neighbours
-    const Stmt *last_load;      // of a tensor in memory
-    int scan_mode;              // plus one
-} Node;
-
+// One attempt. It fills `layouts`, and leaves the tensors alone.
 typedef struct Inference {
     Build *build;
-    Node *nodes;
-    Tensor *const *stand_ins; // by the position of a copy between memories
-    Tensors settled;          // in order
-    int followed[2];          // how many of them have passed their layout to tiles of their size, and to the others
+    const Node *nodes;
+    Layouts layouts;
+    Tensors queue;                        // the tiles that have layouts, in the order that they got them
+    int next_same_size, next_other_sizes; // the first in the queue that has not passed its layout to such tiles
+    const Tensor **reached_from;          // by id: the last tile from which vectors_for_tile found this one
 } Inference;
 
-static void link_tiles(Inference *in, Tensor *tile, const View *view, bool is_one_way) {
-    if (view->tensor == tile) return;
-    Link link = {tile, view, is_one_way};
-    PUSH(in->build->ctx, in->nodes[tile->id].links, link);
-    PUSH(in->build->ctx, in->nodes[view->tensor->id].links, link);
+// ---- Spreading layouts along links
+
+static void assign_layout(Inference *in, Tensor *tile, const Layout *layout) {
+    in->layouts[tile->id] = layout;
+    PUSH(in->build->ctx, in->queue, tile);
 }
 
-static void link_broadcast(Inference *in, Tensor *tile, Tensor *operand) {
-    link_tiles(in, tile, view_broadcast(in->build->x, operand, SHAPE(tile)), tensor_size(operand) != tensor_size(tile));
+static const Share *candidate_share(Inference *in, const Tensor *tile) {
+    Tensor candidate = *tile;
+    candidate.layout = in->layouts[tile->id];
+    return share_of(in->build, &candidate);
 }
 
-static void link_elements(Inference *in, Tensor *tile, ExprList elements) {
-    FOR_EACH (element, elements) link_broadcast(in, tile, (*element)->tensor);
-}
-
-static void link_memory(Inference *in, Tensor *tile, const View *memory) {
-    PUSH(in->build->ctx, in->nodes[tile->id].memories, memory);
-    link_elements(in, tile, view_leaves(in->build->x, memory, USES_ELEMENT));
-}
-
-// Tiles that are read from the same place want the same layout.
-static void link_loads(Inference *in, const Stmt *load) {
-    const Stmt **last = &in->nodes[load->copy.source->tensor->id].last_load;
-    bool is_same =
-        *last && (*last)->team == load->team && shapes_equal(SHAPE((*last)->copy.source), SHAPE(load->copy.source));
-    for (int mode = 0; is_same && mode < load->copy.source->tensor->rank; mode++)
-        is_same = (*last)->copy.source->index[mode] == load->copy.source->index[mode];
-    if (is_same && !load->copy.target->tensor->layout && !(*last)->copy.target->tensor->layout)
-        link_tiles(in, load->copy.target->tensor, (*last)->copy.target, false);
-    *last = load;
-}
-
-static bool steps_by_one(Build *build, const View *view) {
-    for (int mode = 0; mode < view->tensor->rank; mode++)
-        if (view_mode_along(build, view, mode) >= 0) return true;
-    return false;
-}
-
-static void link_copy(Inference *in, const Stmt *stmt) {
-    const View *source = stmt->copy.source, *target = stmt->copy.target;
-    if (in_registers(source) && in_registers(target)) {
-        bool fills_tile = view_is_whole(target);
-        link_tiles(in, (fills_tile ? target : source)->tensor, fills_tile ? source : target, false);
-    } else if (in_registers(target)) {
-        link_memory(in, target->tensor, source);
-        link_loads(in, stmt);
-    } else if (in_registers(source)) {
-        link_memory(in, source->tensor, target);
-    } else {
-        link_memory(in, in->stand_ins[stmt->position], source);
-        link_memory(in, in->stand_ins[stmt->position], target);
-    }
-}
-
-static void link_atomic(Inference *in, const Atomic *atomic) {
-    Tensor *operand = atomic->operand->tensor;
-    if (atomic->old) link_broadcast(in, operand, atomic->old);
-    link_memory(in, operand, atomic->target);
-    in->nodes[operand->id].is_atomic_operand |= steps_by_one(in->build, atomic->target);
-}
-
-static void link_statement(Inference *in, const Stmt *stmt) {
-    switch (stmt->kind) {
-    case STMT_MAP: link_elements(in, stmt->map.tile, leaves_of(in->build->x, stmt->map.value, USES_ELEMENT)); break;
-    case STMT_COPY: link_copy(in, stmt); break;
-    case STMT_ATOMIC: link_atomic(in, &stmt->atomic); break;
-    case STMT_REDUCE:
-    case STMT_SCAN: {
-        Tensor *source = stmt->reduction.source->tensor;
-        link_broadcast(in, source, stmt->reduction.result);
-        if (stmt->kind == STMT_SCAN) in->nodes[source->id].scan_mode = stmt->reduction.mode + 1;
-        break;
-    }
-    case STMT_MMA: // its tiles have their layouts already
-    case STMT_EXTRACT:
-    case STMT_ARRIVE:
-    case STMT_PRINT:
-    case STEERING_KINDS: break;
-    }
-}
-
-static void settle(Inference *in, Tensor *tile, const Layout *layout) {
-    tile->layout = layout;
-    PUSH(in->build->ctx, in->settled, tile);
-}
-
-static void follow_links(Inference *in, Tensor *from, bool same_size) {
+static void follow_links(Inference *in, const Tensor *from, bool to_same_size) {
     FOR_EACH (link, in->nodes[from->id].links) {
-        bool outward = link->tile == from;
-        Tensor *to = outward ? link->view->tensor : link->tile;
-        if (to->layout || (!outward && link->is_one_way) || same_size != (tensor_size(to) == tensor_size(from)))
-            continue;
-        const Layout *layout = (outward ? spread_to_tensor : spread_to_view)(share_of(in->build, from), link->view);
-        if (layout) settle(in, to, layout);
+        Tensor *to = other_end(link, from);
+        bool is_backward = link->tile != from, has_same_size = tensor_size(to) == tensor_size(from);
+        if (in->layouts[to->id] || (is_backward && link->is_one_way) || has_same_size != to_same_size) continue;
+        const Share *share = candidate_share(in, from);
+        const Layout *layout = is_backward ? spread_to_view(share, link->view) : spread_to_tensor(share, link->view);
+        if (layout) assign_layout(in, to, layout);
     }
 }
 
-static void spread_out(Inference *in) {
-    while (in->followed[1] < in->settled.count) {
-        bool same_size = in->followed[0] < in->settled.count;
-        follow_links(in, in->settled.items[in->followed[!same_size]++], same_size);
+// Links between tiles of one size go first, since a layout that has passed through a slice or a reduction is a weaker
+// guess.
+static void propagate(Inference *in) {
+    while (in->next_other_sizes < in->queue.count) {
+        if (in->next_same_size < in->queue.count)
+            follow_links(in, in->queue.items[in->next_same_size++], true);
+        else
+            follow_links(in, in->queue.items[in->next_other_sizes++], false);
     }
 }
 
-// No vector crosses from a view into its padding.
+// ---- The vectors that suit memory
+
+static bool is_global(const View *view) {
+    return view->tensor->space == SPACE_GLOBAL;
+}
+
+// The elements in a vector of `bits` along a mode, or 1 if such a vector would cross from the view into its padding.
 static int64_t vector_width(const View *memory, int mode, int bits) {
     int64_t width = larger(bits / type_bits(memory->type), 1);
-    Expr *length = memory->unpadded && mode >= 0 ? memory->unpadded->extents[mode] : NULL;
-    return length && length != memory->extents[mode] && length->value % width ? 1 : width;
+    if (mode < 0 || !memory->unpadded) return width;
+    const Expr *length = memory->unpadded->extents[mode];
+    bool crosses = length != memory->extents[mode] && length->value % width != 0;
+    return crosses ? 1 : width;
 }
 
-// In the general entry an operand may be unaligned, so neighbouring lanes take neighbouring elements.
-static Vectorization grain_of(Build *build, const View *memory) {
-    int bits = build->is_general && memory->tensor->space == SPACE_GLOBAL && memory->tensor->role < ROLE_SCRATCH &&
-                       !memory->is_vectored
-                   ? 8
-                   : VECTOR_BITS;
+static Vectorization vectors_for_memory(Build *build, const View *memory) {
+    const Tensor *tensor = memory->tensor;
     int mode = view_contiguous_mode(build, memory);
     // A shared tile without a layout counts as having its likely one, so that pinning that changes nothing.
-    if (memory->tensor->space == SPACE_SHARED && !memory->tensor->layout && memory->tensor->rank)
-        mode = view_mode_along(build, memory, first_contiguous_mode(build, memory->tensor));
-    return (Vectorization){mode,
-                           mode < 0 && memory->tensor->space == SPACE_GLOBAL ? 1 : vector_width(memory, mode, bits)};
+    if (tensor->space == SPACE_SHARED && !tensor->layout && tensor->rank)
+        mode = view_mode_along(build, memory, first_contiguous_mode(build, tensor));
+    if (mode < 0 && is_global(memory)) return NO_VECTORS;
+    // Where the caller's tensor may be misaligned, neighbouring lanes take neighbouring elements, which coalesces.
+    bool is_callers = is_global(memory) && tensor->role < ROLE_SCRATCH;
+    bool may_be_misaligned = build->is_general && is_callers && !memory->is_vectored;
+    return (Vectorization){mode, vector_width(memory, mode, may_be_misaligned ? 8 : VECTOR_BITS)};
 }
 
-// The vectors of the tiles of its shape that `tile` is joined to: that of their narrowest type in global memory.
-static void find_grains(Inference *in, Tensor *tile, Vectorization *grains, int *visited, int mark) {
-    Tensors found = {0};
-    PUSH(in->build->ctx, found, tile);
-    visited[tile->id] = mark;
-    bool is_global = false, has_atomics = false;
-    for (int i = 0; i < found.count; i++) {
-        const Node *node = &in->nodes[found.items[i]->id];
+// What suits several views of memory at once. `second` is for global memory that is contiguous along another mode.
+typedef struct Compromise {
+    Vectorization first, second;
+    bool has_global;
+} Compromise;
+
+// Global memory outweighs shared memory. Along one mode the most elements win, which are those of the narrowest type.
+static void weigh_memory(Build *build, Compromise *best, const View *memory) {
+    Vectorization vectors = vectors_for_memory(build, memory);
+    bool is_wider = best->first.mode < 0 || (vectors.mode == best->first.mode && vectors.width > best->first.width);
+    bool wins = is_global(memory) == best->has_global ? is_wider : is_global(memory);
+    if (wins)
+        best->first = vectors;
+    else if (is_global(memory) && vectors.mode >= 0 && vectors.mode != best->first.mode)
+        best->second = vectors;
+    best->has_global |= is_global(memory);
+}
+
+// The tile's layout will spread to the open tiles of its shape that it is linked to, so their memories count too.
+static Compromise vectors_for_tile(Inference *in, Tensor *tile) {
+    Compromise best = {.first = {-1, larger(VECTOR_BITS / type_bits(tile->type), 1)}, .second = NO_VECTORS};
+    bool has_atomics = false;
+    Tensors group = {0};
+    PUSH(in->build->ctx, group, tile);
+    in->reached_from[tile->id] = tile;
+    for (int i = 0; i < group.count; i++) {
+        const Node *node = &in->nodes[group.items[i]->id];
         has_atomics |= node->is_atomic_operand;
-        FOR_EACH (memory, node->memories) {
-            bool global = (*memory)->tensor->space == SPACE_GLOBAL;
-            Vectorization vectors = grain_of(in->build, *memory);
-            if (global != is_global
-                    ? global
-                    : grains[0].mode < 0 || (vectors.mode == grains[0].mode && vectors.width > grains[0].width))
-                grains[0] = vectors;
-            else if (global && vectors.mode >= 0 && vectors.mode != grains[0].mode)
-                grains[1] = vectors;
-            is_global |= global;
-        }
+        FOR_EACH (memory, node->memories) weigh_memory(in->build, &best, *memory);
         FOR_EACH (link, node->links) {
-            Tensor *other = link->tile == found.items[i] ? link->view->tensor : link->tile;
-            if (visited[other->id] == mark || other->layout || !view_is_whole(link->view)) continue;
-            visited[other->id] = mark;
-            PUSH(in->build->ctx, found, other);
+            Tensor *other = other_end(link, group.items[i]);
+            if (in->reached_from[other->id] == tile || in->layouts[other->id] || !view_is_whole(link->view)) continue;
+            in->reached_from[other->id] = tile;
+            PUSH(in->build->ctx, group, other);
         }
     }
     // An atomic takes one element, so neighbouring lanes must have neighbouring ones.
-    if (has_atomics) grains[0].width = 1;
+    if (has_atomics) best.first.width = 1;
+    return best;
+}
+
+// ---- Tiles that no layout reaches
+
+static const Layout *fresh_layout(Inference *in, Tensor *tile) {
+    Context *ctx = in->build->ctx;
+    const Node *node = &in->nodes[tile->id];
+    int threads = tile->team->threads;
+    // With no memory to suit, a scan is best kept within warps, where it needs only shuffles.
+    if (node->is_scanned && !node->memories.count)
+        return spread_within_warps(ctx, SHAPE(tile), threads, node->scan_mode);
+    Compromise vectors = vectors_for_tile(in, tile);
+    return spread_evenly(ctx, SHAPE(tile), threads, vectors.first, vectors.second);
 }
 
 static bool touches_global(const Node *node) {
     FOR_EACH (memory, node->memories)
-        if ((*memory)->tensor->space == SPACE_GLOBAL) return true;
+        if (is_global(*memory)) return true;
     return false;
 }
 
-typedef struct Candidate {
+typedef struct OpenTile {
     Tensor *tile;
-    int64_t priority;
-} Candidate;
+    int64_t size;
+    bool touches_global;
+} OpenTile;
 
-static int by_priority(const void *first, const void *second) {
-    const Candidate *a = first, *b = second;
-    return a->priority != b->priority ? (a->priority < b->priority ? 1 : -1) : a->tile->id - b->tile->id;
+// The tiles whose layouts matter most choose first: the largest, and of those the ones that touch global memory.
+static int by_importance(const void *first, const void *second) {
+    const OpenTile *a = first, *b = second;
+    if (a->size != b->size) return a->size < b->size ? 1 : -1;
+    if (a->touches_global != b->touches_global) return b->touches_global ? 1 : -1;
+    return a->tile->id - b->tile->id;
 }
 
-static void settle_the_rest(Inference *in) {
-    Context *ctx = in->build->ctx;
-    VEC(Candidate) candidates = {0};
-    FOR_EACH (tile, in->build->kernel->tensors)
-        if ((*tile)->space == SPACE_REGISTER && (*tile)->team && !(*tile)->layout)
-            PUSH(ctx, candidates, (Candidate){*tile, tensor_size(*tile) * 2 + touches_global(&in->nodes[(*tile)->id])});
-    if (candidates.count) qsort(candidates.items, (size_t)candidates.count, sizeof(Candidate), by_priority);
-    int *visited = NEW_ARRAY(ctx, int, in->build->kernel->tensors.count);
-    FOR_EACH (candidate, candidates) {
-        Tensor *tile = candidate->tile;
-        if (tile->layout) continue;
-        Vectorization grains[2] = {{-1, larger(VECTOR_BITS / type_bits(tile->type), 1)}, {-1, 1}};
-        find_grains(in, tile, grains, visited, tile->id + 1);
-        const Node *node = &in->nodes[tile->id];
-        settle(in, tile,
-               node->scan_mode && !node->memories.count
-                   ? spread_within_warps(ctx, SHAPE(tile), tile->team->threads, node->scan_mode - 1)
-                   : spread_evenly(ctx, SHAPE(tile), tile->team->threads, grains[0], grains[1]));
-        spread_out(in);
+static void lay_out_the_rest(Inference *in) {
+    VEC(OpenTile) open = {0};
+    FOR_EACH (each, in->build->kernel->tensors) {
+        Tensor *tile = *each;
+        if (is_held_in_registers(tile) && !in->layouts[tile->id])
+            PUSH(in->build->ctx, open, (OpenTile){tile, tensor_size(tile), touches_global(&in->nodes[tile->id])});
+    }
+    if (open.count) qsort(open.items, (size_t)open.count, sizeof(OpenTile), by_importance);
+    FOR_EACH (next, open) {
+        if (in->layouts[next->tile->id]) continue;
+        assign_layout(in, next->tile, fresh_layout(in, next->tile));
+        propagate(in);
     }
 }
 
-// A copy between memories gets a stand-in tile, so that its index tiles can follow its layout.
+// ---- Copies between memories
+
+// Which thread moves which element. The general variant gets the layout of the aligned case too, since the `copies`
+// pass plans a misaligned copy afresh.
+static const Layout *layout_between_memories(Build *build, const Stmt *stmt) {
+    const Copy *copy = &stmt->copy;
+    const View *source = copy->source;
+    Vectorization read = vectors_for_memory(build, source), written = vectors_for_memory(build, copy->target);
+    read.width = read.mode < 0 ? 1 : vector_width(source, read.mode, VECTOR_BITS);
+    written.width = written.mode < 0 ? 1 : vector_width(source, written.mode, VECTOR_BITS);
+    // A shared tile's layout may yet be chosen to suit the threads.
+    if (read.mode < 0 && written.mode < 0 && source->tensor->space == SPACE_SHARED)
+        read.width = VECTOR_BITS / type_bits(source->type);
+
+    // Coalescing matters most in global memory, so a contiguous source there decides the order of the threads.
+    bool source_leads = (is_global(source) && read.mode >= 0) || written.mode < 0;
+    Vectorization first = source_leads ? read : written, second = source_leads ? written : read;
+    const CopyAtom *pin = copy->pinned_atom;
+    if (pin && pin->bits) first.width = larger(pin->bits / type_bits(source->type), 1);
+    return spread_evenly(build->ctx, SHAPE(source), stmt->team->threads, first, second);
+}
+
+// Such a copy has no register tile. It gets one that no statement uses, so that its index tiles can follow its layout.
 static void add_stand_in(Rewriter *r, Stmt *stmt) {
     keep(r, stmt);
-    if (stmt->kind != STMT_COPY || in_registers(stmt->copy.source) || in_registers(stmt->copy.target)) return;
-    Build *build = r->build;
-    Vectorization grains[] = {grain_of(build, stmt->copy.source), grain_of(build, stmt->copy.target)};
-    bool target_leads = stmt->copy.source->tensor->space != SPACE_GLOBAL || grains[0].mode < 0;
-    // Each side of an unaligned copy is planned apart, so this layout is for the aligned case even in the general
-    // entry.
-    for (int side = 0; side < 2; side++)
-        grains[side].width =
-            grains[side].mode < 0 ? 1 : vector_width(stmt->copy.source, grains[side].mode, VECTOR_BITS);
-    if (target_leads && grains[1].mode < 0) target_leads = false;
-    if (grains[0].mode < 0 && grains[1].mode < 0 && stmt->copy.source->tensor->space == SPACE_SHARED)
-        grains[0].width = VECTOR_BITS / type_bits(stmt->copy.source->type);
-    const Layout *layout = stmt->copy.pinned_layout;
-    if (stmt->copy.pinned_atom && stmt->copy.pinned_atom->bits)
-        grains[target_leads].width = larger(stmt->copy.pinned_atom->bits / type_bits(stmt->copy.source->type), 1);
-    if (!layout)
-        layout = spread_evenly(build->ctx, SHAPE(stmt->copy.source), stmt->team->threads, grains[target_leads],
-                               grains[!target_leads]);
-    stmt->copy.thread_layout = layout;
+    if (stmt->kind != STMT_COPY || !in_memory(stmt->copy.source) || !in_memory(stmt->copy.target)) return;
+    Copy *copy = &stmt->copy;
+    copy->thread_layout = copy->pinned_layout ? copy->pinned_layout : layout_between_memories(r->build, stmt);
     Tensor **stand_ins = r->user;
-    stand_ins[stmt->position] = new_tile(r, SPACE_REGISTER, stmt->copy.source->type, SHAPE(stmt->copy.source), layout);
+    stand_ins[stmt->position] =
+        new_tile(r, SPACE_REGISTER, copy->source->type, SHAPE(copy->source), copy->thread_layout);
 }
 
-// Starts from the given layouts, by tensor.
-static void infer_from(Build *build, const Block *all, Tensor *const *stand_ins, const Layout *const *given) {
-    Tensors tiles = {0};
-    FOR_EACH (tile, build->kernel->tensors) {
-        if ((*tile)->space != SPACE_REGISTER || !(*tile)->team) continue;
-        (*tile)->layout = given[(*tile)->id];
+// ---- The pass
 
-        PUSH(build->ctx, tiles, *tile);
-    }
-    Inference in = {
-        .build = build, .stand_ins = stand_ins, .nodes = NEW_ARRAY(build->ctx, Node, build->kernel->tensors.count)};
-    FOR_EACH (stmt, *all) link_statement(&in, *stmt);
-    // Accumulators first: they are the costliest to convert.
-    FOR_EACH (stmt, *all)
-        if ((*stmt)->kind == STMT_MMA) PUSH(build->ctx, in.settled, (*stmt)->mma.accumulator);
-    FOR_EACH (tile, tiles)
-        if ((*tile)->layout) PUSH(build->ctx, in.settled, *tile);
-    spread_out(&in);
-    settle_the_rest(&in);
+static Layouts new_layouts(Build *build) {
+    return NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
 }
 
-static bool obeys(Build *build, const Layout *const *pinned) {
-    FOR_EACH (tile, build->kernel->tensors) {
-        const Layout *pin = pinned[(*tile)->id], *layout = (*tile)->layout;
-        if (pin && pin != layout &&
-            (layout_size(pin->modes[0]) != layout_size(layout->modes[0]) || !layout_equal(build->ctx, pin, layout)))
-            return false;
+// Returns a layout for every register tile, starting from the given ones.
+static Layouts infer_from(Build *build, const Block *statements, Tensor *const *stand_ins, Layouts given) {
+    const Tensors *tensors = &build->kernel->tensors;
+    Inference in = {.build = build,
+                    .nodes = link_register_tiles(build, statements, stand_ins, given),
+                    .layouts = new_layouts(build),
+                    .reached_from = NEW_ARRAY(build->ctx, const Tensor *, tensors->count)};
+    // Accumulators spread first, since they are the costliest to convert.
+    FOR_EACH (stmt, *statements) {
+        Tensor *accumulator = (*stmt)->kind == STMT_MMA ? (*stmt)->mma.accumulator : NULL;
+        if (accumulator) assign_layout(&in, accumulator, given[accumulator->id]);
     }
+    FOR_EACH (tile, *tensors)
+        if (given[(*tile)->id]) assign_layout(&in, *tile, given[(*tile)->id]);
+    propagate(&in);
+    lay_out_the_rest(&in);
+    return in.layouts;
+}
+
+// The layouts that atoms and earlier passes have fixed, without the source's pins.
+static Layouts layouts_without_pins(Build *build, const Block *statements) {
+    Layouts layouts = new_layouts(build);
+    FOR_EACH (tile, build->kernel->tensors)
+        if (is_held_in_registers(*tile) && !(*tile)->pinned) layouts[(*tile)->id] = (*tile)->layout;
+    FOR_EACH (stmt, *statements) {
+        const Tensor *accumulator = (*stmt)->kind == STMT_MMA ? (*stmt)->mma.accumulator : NULL;
+        if (accumulator) layouts[accumulator->id] = accumulator->layout;
+    }
+    return layouts;
+}
+
+// Those and the pins. A pinned tiled copy pins the register tile that it loads or stores too.
+static Layouts layouts_with_pins(Build *build, const Block *statements) {
+    Layouts layouts = new_layouts(build);
+    FOR_EACH (tile, build->kernel->tensors)
+        if (is_held_in_registers(*tile)) layouts[(*tile)->id] = (*tile)->layout;
+    FOR_EACH (stmt, *statements) {
+        if ((*stmt)->kind != STMT_COPY || !(*stmt)->copy.pinned_layout) continue;
+        const Copy *copy = &(*stmt)->copy;
+        const View *side = in_registers(copy->target) ? copy->target : copy->source;
+        const Tensor *tile = side->tensor;
+        if (in_registers(side) && !layouts[tile->id] && shapes_equal(SHAPE(tile), SHAPE(side)))
+            layouts[tile->id] = copy->pinned_layout;
+    }
+    return layouts;
+}
+
+static bool obeys(Build *build, Layouts inferred, Layouts pinned) {
+    for (int id = 0; id < build->kernel->tensors.count; id++)
+        if (pinned[id] && !same_thread_values(build->ctx, pinned[id], inferred[id])) return false;
     return true;
 }
 
-// Pins that only repeat what would be inferred are left out, so that they change nothing for the tiles round them.
+// A pin changes the order in which layouts spread. So that pinning what `explain` reports changes nothing, the first
+// attempt ignores the pins, and it stands if it happens to obey them.
 void infer_register_layouts(Build *build) {
     Tensor **stand_ins = NEW_ARRAY(build->ctx, Tensor *, build->kernel->statement_count + 1);
     rewrite_kernel(build, add_stand_in, (void *)stand_ins);
-    Block all = statements_within(build->x, &build->kernel->body);
-    const Layout **pinned = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
-    const Layout **needed = NEW_ARRAY(build->ctx, const Layout *, build->kernel->tensors.count);
-    FOR_EACH (each, build->kernel->tensors) {
-        const Tensor *tile = *each;
-        if (tile->space != SPACE_REGISTER || !tile->team) continue;
-        pinned[tile->id] = tile->layout;
-        needed[tile->id] = tile->pinned ? NULL : tile->layout;
-    }
-    FOR_EACH (each, all) {
-        const Stmt *stmt = *each;
-        if (stmt->kind == STMT_MMA) needed[stmt->mma.accumulator->id] = stmt->mma.accumulator->layout;
-        if (stmt->kind != STMT_COPY || !stmt->copy.pinned_layout) continue;
-        const Tensor *tile = (in_registers(stmt->copy.target) ? stmt->copy.target : stmt->copy.source)->tensor;
-        if (tile->space == SPACE_REGISTER && !pinned[tile->id] && shapes_equal(SHAPE(tile), SHAPE(stmt->copy.source)))
-            pinned[tile->id] = stmt->copy.pinned_layout;
-    }
-    infer_from(build, &all, stand_ins, needed);
-    if (!obeys(build, pinned)) infer_from(build, &all, stand_ins, pinned);
+    Block statements = statements_within(build->x, &build->kernel->body);
+    Layouts pinned = layouts_with_pins(build, &statements);
+    Layouts layouts = infer_from(build, &statements, stand_ins, layouts_without_pins(build, &statements));
+    if (!obeys(build, layouts, pinned)) layouts = infer_from(build, &statements, stand_ins, pinned);
+    FOR_EACH (tile, build->kernel->tensors)
+        if (is_held_in_registers(*tile)) (*tile)->layout = layouts[(*tile)->id];
 }

@@ -1,19 +1,26 @@
 // A layout has no remainder, so a tile like 34×34 or 4×197 divides among only a few threads. This rounds such extents
 // up, and masks the excess wherever it would reach memory or a reduction. An extent is padded alike in every register
-// tile that has it, which keeps their shapes matched. Needs the rings, which masks would hide.
+// tile that has it, which keeps their shapes matched. It must follow `pipeline`, from which masks would hide
+// the rings.
 #include "ir/passes/pass.h"
 #include "ir/plan/spread.h"
 #include "ir/plan/tma.h"
 
-enum { MOST_AWKWARD_EXTENTS = 64, FEW_VALUES = 4, RUN = 16, WIDEST_VECTOR = 8 };
+enum {
+    MOST_AWKWARD_EXTENTS = 64, // that are not powers of two, in one kernel
+    FEW_VALUES = 4,            // a tile that costs no more is left as it is
+    RUN = 16,                  // neighbouring elements that lanes should cover together, so that accesses coalesce
+    WIDEST_VECTOR = 8,         // in elements
+};
 
 typedef struct Padding {
     int64_t extent, padded;
 } Padding;
 
+// The extents that have been decided, including those that stay as they are.
 typedef struct Paddings {
     int count;
-    bool is_full; // so no extent may change
+    bool has_overflowed; // so no extent may change
     Padding items[MOST_AWKWARD_EXTENTS];
 } Paddings;
 
@@ -31,13 +38,22 @@ static Shape padded(const Paddings *paddings, Shape shape) {
     return shape;
 }
 
-static void settle(Paddings *paddings, Shape shape, Shape larger_shape) {
+static bool is_undecided(const Paddings *paddings, int64_t extent) {
+    return !is_power_of_two(extent) && !find_padding(paddings, extent);
+}
+
+// The first decision on an extent stands.
+static void record_padding(Paddings *paddings, Shape shape, Shape padded_shape) {
     for (int mode = 0; mode < shape.rank; mode++) {
-        if (is_power_of_two(shape.extents[mode]) || find_padding(paddings, shape.extents[mode])) continue;
-        paddings->is_full |= paddings->count == MOST_AWKWARD_EXTENTS;
-        if (!paddings->is_full)
-            paddings->items[paddings->count++] = (Padding){shape.extents[mode], larger_shape.extents[mode]};
+        if (!is_undecided(paddings, shape.extents[mode])) continue;
+        paddings->has_overflowed |= paddings->count == MOST_AWKWARD_EXTENTS;
+        if (!paddings->has_overflowed)
+            paddings->items[paddings->count++] = (Padding){shape.extents[mode], padded_shape.extents[mode]};
     }
+}
+
+static void freeze_shape(Paddings *paddings, Shape shape) {
+    record_padding(paddings, shape, shape);
 }
 
 // ---- The choice
@@ -46,6 +62,7 @@ static int64_t power_of_two_in(int64_t number) {
     return number & -number;
 }
 
+// The next number that a larger power of two divides: 34, 36, 40, 48, 64.
 static int64_t next_rounder(int64_t extent) {
     return extent + power_of_two_in(extent);
 }
@@ -61,40 +78,55 @@ static int64_t cost_of(Build *build, Shape shape, int threads, Vectorization vec
            (length > RUN ? RUN / 2 / common_divisor(length, RUN / 2) : 1);
 }
 
-// The open mode to round up next: the contiguous one until it has whole runs, and then the one that grows least.
+static bool ends_in_partial_run(int64_t extent) {
+    return extent > RUN && extent % RUN != 0;
+}
+
+// Whether rounding `a` up adds a smaller fraction of it than rounding `b` up does of `b`.
+static bool grows_less(int64_t a, int64_t b) {
+    return next_rounder(a) * b < next_rounder(b) * a;
+}
+
+// The open mode to round up next, or -1: the contiguous one until it has whole runs, and then the one that grows least.
 static int next_mode(const Shape *shape, const bool *is_open, int contiguous) {
     const int64_t *extents = shape->extents;
-    if (is_open[contiguous] && extents[contiguous] > RUN && extents[contiguous] % RUN) return contiguous;
+    if (is_open[contiguous] && ends_in_partial_run(extents[contiguous])) return contiguous;
     int best = -1;
     for (int mode = 0; mode < shape->rank; mode++)
-        if (is_open[mode] && !is_power_of_two(extents[mode]) &&
-            (best < 0 || next_rounder(extents[mode]) * extents[best] < next_rounder(extents[best]) * extents[mode]))
+        if (is_open[mode] && !is_power_of_two(extents[mode]) && (best < 0 || grows_less(extents[mode], extents[best])))
             best = mode;
     return best;
 }
 
-// Pads the extents that are not settled yet, if that at least halves the cost.
-static void choose(Build *build, Paddings *paddings, Shape given, int threads, int contiguous) {
-    Shape before = padded(paddings, given), after = before;
+// Without a contiguous mode, the last is the likely one. Vectors count only if the unpadded rows hold wide ones.
+static Vectorization likely_vectors(Shape shape, int contiguous) {
+    if (contiguous < 0) contiguous = shape.rank - 1;
+    while (contiguous > 0 && shape.extents[contiguous] == 1) contiguous--;
+    int64_t width = common_divisor(shape.extents[contiguous], WIDEST_VECTOR);
+    return (Vectorization){contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
+}
+
+// Rounds the undecided extents up until every thread has a vector, and keeps that if it at least halves the cost.
+static void choose_padding(Build *build, Paddings *paddings, Shape given, int threads, int contiguous) {
     bool is_open[MAX_RANK] = {0}, has_open = false;
-    for (int mode = 0; mode < given.rank; mode++)
-        has_open |= is_open[mode] =
-            !is_power_of_two(given.extents[mode]) && !find_padding(paddings, given.extents[mode]);
+    for (int mode = 0; mode < given.rank; mode++) {
+        is_open[mode] = is_undecided(paddings, given.extents[mode]);
+        has_open |= is_open[mode];
+    }
     if (!has_open) return;
-    if (contiguous < 0) contiguous = given.rank - 1;
-    while (contiguous > 0 && given.extents[contiguous] == 1) contiguous--;
-    int64_t width = common_divisor(given.extents[contiguous], WIDEST_VECTOR);
-    Vectorization vectors = {contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
-    for (int mode; (mode = next_mode(&after, is_open, contiguous)) >= 0;) {
-        bool has_runs = mode != contiguous || after.extents[mode] <= RUN || after.extents[mode] % RUN == 0;
-        if (has_runs && power_of_two_in(shape_size(&after)) >= threads * vectors.width) break;
+    Vectorization vectors = likely_vectors(given, contiguous);
+    Shape before = padded(paddings, given), after = before;
+    for (int mode; (mode = next_mode(&after, is_open, vectors.mode)) >= 0;) {
+        bool lacks_whole_runs = mode == vectors.mode && ends_in_partial_run(after.extents[mode]);
+        bool fills_all_threads = power_of_two_in(shape_size(&after)) >= threads * vectors.width;
+        if (fills_all_threads && !lacks_whole_runs) break;
         int64_t extent = next_rounder(after.extents[mode]);
         for (int alike = 0; alike < given.rank; alike++)
             if (given.extents[alike] == given.extents[mode]) after.extents[alike] = extent;
     }
     int64_t cost = cost_of(build, before, threads, vectors);
     bool pays = cost > FEW_VALUES && 2 * cost_of(build, after, threads, vectors) <= cost;
-    settle(paddings, given, pays ? after : before);
+    record_padding(paddings, given, pays ? after : before);
 }
 
 static bool is_plain_copy(const Stmt *stmt) {
@@ -102,19 +134,39 @@ static bool is_plain_copy(const Stmt *stmt) {
            type_bits(stmt->copy.source->type) >= 8;
 }
 
-// Pins and atoms fix a shape, and so do a view that rearranges registers and a copy of parts of bytes.
-static void freeze_shapes(Build *build, Paddings *paddings, const Stmt *stmt) {
-    bool is_fixed =
-        stmt->kind == STMT_MMA || stmt->kind == STMT_PRINT || (stmt->kind == STMT_COPY && !is_plain_copy(stmt));
-    Uses uses = uses_of(build->x, stmt);
-    FOR_EACH (use, uses) is_fixed |= use->tensor->space == SPACE_REGISTER && use->view && !view_is_whole(use->view);
-    FOR_EACH (use, uses)
-        if (is_fixed && use->tensor->space == SPACE_REGISTER) settle(paddings, SHAPE(use->tensor), SHAPE(use->tensor));
-    const View *read = uses.count && stmt->kind != STMT_PRINT ? uses.items[0].view : NULL;
-    if (is_fixed && read) settle(paddings, SHAPE(read), SHAPE(read));
+static bool rearranges_registers(const Uses *uses) {
+    FOR_EACH (use, *uses)
+        if (use->view && in_registers(use->view) && !view_is_whole(use->view)) return true;
+    return false;
 }
 
-// Padding could take such a tile past the limit.
+// Pins and atoms fix a shape, and so do a print, a view that rearranges registers and a copy of parts of bytes.
+static bool needs_exact_shapes(const Stmt *stmt, const Uses *uses) {
+    switch (stmt->kind) {
+    case STMT_MMA:
+    case STMT_PRINT: return true;
+    case STMT_COPY: return !is_plain_copy(stmt) || rearranges_registers(uses);
+    case STMT_MAP: // these take only whole register tiles
+    case STMT_ATOMIC:
+    case STMT_REDUCE:
+    case STMT_SCAN:
+    case STMT_EXTRACT:
+    case STMT_ARRIVE:
+    case STEERING_KINDS: break;
+    }
+    return false;
+}
+
+static void freeze_operands(Build *build, Paddings *paddings, const Stmt *stmt) {
+    Uses uses = uses_of(build->x, stmt);
+    if (!needs_exact_shapes(stmt, &uses)) return;
+    FOR_EACH (use, uses)
+        if (use->tensor->space == SPACE_REGISTER) freeze_shape(paddings, SHAPE(use->tensor));
+    // The view that it reads first may have another shape than any of those tiles.
+    if (uses.count && uses.items[0].view) freeze_shape(paddings, SHAPE(uses.items[0].view));
+}
+
+// Such a tile is within the limit on a thread's values, but padding could take it past.
 static bool just_fits(Build *build, const Tensor *tile) {
     int threads = tile->team->threads;
     return tensor_size(tile) > (int64_t)threads * MAX_THREAD_VALUES / 4 &&
@@ -126,18 +178,19 @@ static Paddings choose_for_registers(Build *build) {
     Tensors tiles = {0};
     FOR_EACH (each, build->kernel->tensors) {
         Tensor *tile = *each;
-        if (tile->space != SPACE_REGISTER || !tile->team) continue;
-        if (tile->layout || just_fits(build, tile)) settle(&paddings, SHAPE(tile), SHAPE(tile));
+        if (!is_held_in_registers(tile)) continue;
+        if (tile->layout || just_fits(build, tile)) freeze_shape(&paddings, SHAPE(tile));
         if (!is_power_of_two(tensor_size(tile))) PUSH(build->ctx, tiles, tile);
     }
     if (!tiles.count) return (Paddings){0};
     Block all = statements_within(build->x, &build->kernel->body);
-    FOR_EACH (stmt, all) freeze_shapes(build, &paddings, *stmt);
-    // The largest tiles choose first.
+    FOR_EACH (stmt, all) freeze_operands(build, &paddings, *stmt);
+    // The largest tiles choose first. Each round takes the sizes from `least` up to twice that.
     for (int64_t least = INT64_C(1) << 22; least > FEW_VALUES; least /= 2)
         FOR_EACH (tile, tiles)
-            if (tensor_size(*tile) / least == 1) choose(build, &paddings, SHAPE(*tile), (*tile)->team->threads, -1);
-    return paddings.is_full ? (Paddings){0} : paddings;
+            if (tensor_size(*tile) / least == 1)
+                choose_padding(build, &paddings, SHAPE(*tile), (*tile)->team->threads, -1);
+    return paddings.has_overflowed ? (Paddings){0} : paddings;
 }
 
 // ---- The rewriting
@@ -168,7 +221,7 @@ static void pad_between_memories(Build *build, Stmt *stmt) {
     bool may_use_tma = tma_intent(build, stmt) != TMA_NEVER && tma_suits_rows(global, contiguous);
     if (!is_plain_copy(stmt) || may_use_tma) return;
     Paddings own = {0};
-    choose(build, &own, SHAPE(stmt->copy.source), stmt->team->threads, contiguous);
+    choose_padding(build, &own, SHAPE(stmt->copy.source), stmt->team->threads, contiguous);
     stmt->copy.source = pad_view(build, &own, stmt->copy.source);
     stmt->copy.target = pad_view(build, &own, stmt->copy.target);
 }
@@ -176,7 +229,7 @@ static void pad_between_memories(Build *build, Stmt *stmt) {
 static void pad_copy(Build *build, const Paddings *paddings, Stmt *stmt) {
     Copy *copy = &stmt->copy;
     bool has_index_tiles = (view_uses(copy->source) | view_uses(copy->target)) & USES_ELEMENT;
-    if (!in_registers(copy->source) && !in_registers(copy->target) && !has_index_tiles) {
+    if (in_memory(copy->source) && in_memory(copy->target) && !has_index_tiles) {
         pad_between_memories(build, stmt);
         return;
     }
@@ -232,7 +285,7 @@ void pad_tiles(Build *build) {
     Paddings paddings = choose_for_registers(build);
     FOR_EACH (each, build->kernel->tensors) {
         Tensor *tile = *each;
-        if (tile->space != SPACE_REGISTER || !tile->team) continue;
+        if (!is_held_in_registers(tile)) continue;
         Shape shape = padded(&paddings, SHAPE(tile));
         tile->is_padded = !shapes_equal(shape, SHAPE(tile));
         for (int mode = 0; mode < shape.rank; mode++) tile->extents[mode] = expr_int(build->x, shape.extents[mode]);

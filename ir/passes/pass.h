@@ -20,6 +20,11 @@ void plan_copies(Build *build);
 void allocate_shared(Build *build);
 void place_barriers(Build *build);
 
+// Whether a tensor is a register tile that the kernel uses. One that the folder made and then dropped has no team.
+static inline bool is_held_in_registers(const Tensor *tensor) {
+    return tensor->space == SPACE_REGISTER && tensor->team;
+}
+
 // Replaces each statement of the kernel by what `rewrite` emits for it.
 static inline void rewrite_kernel(Build *build, void (*rewrite)(Rewriter *, Stmt *), void *user) {
     Rewriter model = {.kernel = build->kernel, .x = build->x, .build = build, .user = user};

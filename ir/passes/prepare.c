@@ -1,7 +1,12 @@
-// Gives each statement its team, holds pins against the team, and simplifies copies: afterwards a
-// copy between registers and memory takes a whole tile, and no copy reads the tensor that it writes.
+// Lays the ground for the later passes. Each statement and register tile gets its team: the whole block, or the warps
+// of a role. Pins, launch bounds and roles are checked against those teams. And copies are simplified, so that one
+// between registers and memory takes a whole tile, and none reads the tensor that it writes:
+//
+//     copy(a, t[0:8]);    becomes    copy(a, temporary);  copy(temporary, t[0:8]);
 #include "ir/layout/algebra.h"
 #include "ir/passes/pass.h"
+
+// ---- Teams and pins
 
 static Team *new_team(Build *build, Expr *warp, int first_warp, int warps, int barrier) {
     Team *team = NEW(build->ctx, Team);
@@ -35,6 +40,7 @@ static void prepare_copy(Build *build, Stmt *stmt) {
     if (stmt->copy.pinned_layout) check_thread_values(build, stmt->copy.pinned_layout, stmt->team, stmt->pin_span);
 }
 
+// Likewise the general variant drops a tile's pinned layout, unless it is that of an accumulator.
 static void prepare_register_tile(Build *build, Tensor *tile, const Team *team) {
     tile->team = team;
     if (build->is_general && !tile->accumulates_for) {
@@ -45,10 +51,19 @@ static void prepare_register_tile(Build *build, Tensor *tile, const Team *team) 
 }
 
 // A step past the loop's length does what that length does, and cannot make the index wrap round.
-static void limit_step(Exprs *x, Stmt *loop) {
-    if (loop->header.step->high < INT64_C(1) << 48) return;
-    Expr *length = expr_binary(x, EXPR_MAX, expr_sub(x, loop->header.end, loop->header.begin), expr_int(x, 1));
-    loop->header.step = expr_binary(x, EXPR_MIN, loop->header.step, length);
+static void limit_step(Exprs *x, LoopHeader *header) {
+    if (header->step->high < INT64_C(1) << 48) return;
+    Expr *length = expr_binary(x, EXPR_MAX, expr_sub(x, header->end, header->begin), expr_int(x, 1));
+    header->step = expr_binary(x, EXPR_MIN, header->step, length);
+}
+
+// Roles are numbered from 1, and each uses the hardware barrier of its number. Barrier 0 is the whole block's.
+static Team *team_of_role(Build *build, const Stmt *role, int number) {
+    if (number == HARDWARE_BARRIERS)
+        fail_at(build->ctx, role->span, "a kernel has at most %d roles", HARDWARE_BARRIERS - 1);
+    Team *team = new_team(build, build->block->warp, role->warps.first, role->warps.count, number);
+    team->registers = role->warps.registers;
+    return team;
 }
 
 static void assign_teams(Build *build, const Block *block, Team *team) {
@@ -56,20 +71,36 @@ static void assign_teams(Build *build, const Block *block, Team *team) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
         stmt->team = team;
-        if (stmt->kind == STMT_ROLE) {
-            if (++roles == HARDWARE_BARRIERS)
-                fail_at(build->ctx, stmt->span, "a kernel has at most %d roles", HARDWARE_BARRIERS - 1);
-            stmt->team = new_team(build, team->warp, stmt->warps.first, stmt->warps.count, roles);
-            stmt->team->registers = stmt->warps.registers;
+        switch (stmt->kind) {
+        case STMT_ROLE: stmt->team = team_of_role(build, stmt, ++roles); break;
+        case STMT_FOR: limit_step(build->x, &stmt->header); break;
+        case STMT_COPY: prepare_copy(build, stmt); break;
+        case STMT_DECLARE:
+            if (stmt->declared->space == SPACE_REGISTER) prepare_register_tile(build, stmt->declared, team);
+            break;
+        case STMT_MAP:
+        case STMT_ATOMIC:
+        case STMT_MMA:
+        case STMT_REDUCE:
+        case STMT_SCAN:
+        case STMT_EXTRACT:
+        case STMT_ARRIVE:
+        case STMT_PRINT:
+        case STMT_IF:
+        case STMT_PUT:
+        case STMT_TAKE:
+        case STMT_SKIP:
+        case STMT_SYNC:
+        case STMT_CLAIM:
+        case STMT_YIELD:
+        case STMT_AHEAD: break;
         }
-        if (stmt->kind == STMT_FOR) limit_step(build->x, stmt);
-        if (stmt->kind == STMT_COPY) prepare_copy(build, stmt);
-        if (stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_REGISTER)
-            prepare_register_tile(build, stmt->declared, team);
         assign_teams(build, &stmt->body, stmt->team);
         assign_teams(build, &stmt->otherwise, team);
     }
 }
+
+// ---- Launch bounds and roles
 
 // ptxas ignores a number of blocks that the SM cannot hold. A target that the user did not name must not refuse a
 // kernel that suits another GPU, so there the number is lowered.
@@ -92,12 +123,12 @@ static void check_registers(Build *build) {
     Kernel *kernel = build->kernel;
     int64_t at_launch = registers_at_launch(build);
     int64_t wanted = 0;
-    const Stmt *last = NULL;
+    const Stmt *last = NULL; // of the roles that ask for a number
     FOR_EACH (stmt, kernel->body) {
         if ((*stmt)->kind != STMT_ROLE) continue;
-        wanted +=
-            (*stmt)->warps.count * WARP_THREADS * ((*stmt)->warps.registers ? (*stmt)->warps.registers : at_launch);
-        if ((*stmt)->warps.registers) last = *stmt;
+        const Warps *warps = &(*stmt)->warps;
+        wanted += warps->count * WARP_THREADS * (warps->registers ? warps->registers : at_launch);
+        if (warps->registers) last = *stmt;
     }
     if (!last) return;
     if (wanted > at_launch * kernel->threads)
@@ -107,24 +138,29 @@ static void check_registers(Build *build) {
     build->registers = (int)at_launch;
 }
 
+// Marks the global tensors that one role writes and another uses, for pipes to order. Refuses a shared tile that is
+// used so, unless it is a field of a pipe.
 static void check_role_sharing(Build *build) {
-    const Stmt **user = NEW_ARRAY(build->ctx, const Stmt *, build->kernel->tensors.count);
-    bool *written = NEW_ARRAY(build->ctx, bool, build->kernel->tensors.count);
-    FOR_EACH (role, build->kernel->body) {
-        if ((*role)->kind != STMT_ROLE) continue;
-        Uses uses = uses_within(build->x, &(*role)->body);
+    Context *ctx = build->ctx;
+    const Stmt **first_role = NEW_ARRAY(ctx, const Stmt *, build->kernel->tensors.count);
+    bool *is_written = NEW_ARRAY(ctx, bool, build->kernel->tensors.count);
+    FOR_EACH (each, build->kernel->body) {
+        const Stmt *role = *each;
+        if (role->kind != STMT_ROLE) continue;
+        Uses uses = uses_within(build->x, &role->body);
         FOR_EACH (use, uses) {
-            int id = use->tensor->id;
-            if (use->tensor->space == SPACE_REGISTER || use->tensor->pipe) continue;
-            if (!user[id]) user[id] = *role;
-            written[id] |= use->writes;
-            if (user[id] == *role || !written[id]) continue;
-            use->tensor->is_handed_over = true;
-            if (use->tensor->space == SPACE_GLOBAL) continue;
-            report(build->ctx, (*role)->span, "roles '%s' and '%s' both use %s, and one of them writes it",
-                   user[id]->warps.name, (*role)->warps.name, name_of(use->tensor));
-            note(build->ctx, use->tensor->span, "roles meet only through pipes: make it a field of one");
-            unwind(build->ctx);
+            Tensor *tensor = use->tensor;
+            int id = tensor->id;
+            if (!space_is_seen_by_others(tensor->space) || tensor->pipe) continue;
+            if (!first_role[id]) first_role[id] = role;
+            is_written[id] |= use->writes;
+            if (first_role[id] == role || !is_written[id]) continue;
+            tensor->is_handed_over = true;
+            if (tensor->space == SPACE_GLOBAL) continue;
+            report(ctx, role->span, "roles '%s' and '%s' both use %s, and one of them writes it",
+                   first_role[id]->warps.name, role->warps.name, name_of(tensor));
+            note(ctx, tensor->span, "roles meet only through pipes: make it a field of one");
+            unwind(ctx);
         }
     }
 }
@@ -136,15 +172,23 @@ static void find_handovers(Build *build) {
     }
 }
 
-static bool reads_what_it_writes(Build *build, const Stmt *stmt) {
-    ExprList indices = view_leaves(build->x, stmt->copy.source, USES_ELEMENT);
+// ---- Copies
+
+static bool reads_what_it_writes(Exprs *x, const Copy *copy) {
+    const Tensor *written = copy->target->tensor;
+    ExprList indices = view_leaves(x, copy->source, USES_ELEMENT);
     FOR_EACH (index, indices)
-        if ((*index)->tensor == stmt->copy.target->tensor) return true;
-    return stmt->copy.source->tensor == stmt->copy.target->tensor;
+        if ((*index)->tensor == written) return true;
+    return copy->source->tensor == written;
 }
 
 static bool is_part_of_tile(const View *view) {
     return in_registers(view) && !view_is_whole(view);
+}
+
+static bool needs_temporary(Exprs *x, const Copy *copy) {
+    bool stores_part_of_tile = is_part_of_tile(copy->source) && in_memory(copy->target);
+    return reads_what_it_writes(x, copy) || is_part_of_tile(copy->target) || stores_part_of_tile;
 }
 
 static void simplify_copy(Rewriter *r, Stmt *stmt) {
@@ -152,23 +196,24 @@ static void simplify_copy(Rewriter *r, Stmt *stmt) {
         keep(r, stmt);
         return;
     }
-    const View *source = stmt->copy.source, *target = stmt->copy.target;
-    bool loads = !in_registers(source), stores = !in_registers(target);
-    if (!loads && !stores && stmt->copy.pinned_atom)
+    Copy *copy = &stmt->copy;
+    const View *source = copy->source, *target = copy->target;
+    if (in_registers(source) && in_registers(target) && copy->pinned_atom)
         fail_at(r->build->ctx, stmt->pin_span,
-                "%s moves data to or from memory, but both of these tiles are in registers",
-                stmt->copy.pinned_atom->name);
-    if (!reads_what_it_writes(r->build, stmt) && !is_part_of_tile(target) && !(is_part_of_tile(source) && stores)) {
+                "%s moves data to or from memory, but both of these tiles are in registers", copy->pinned_atom->name);
+    if (!needs_temporary(r->x, copy)) {
         keep(r, stmt);
         return;
     }
-    Tensor *between = new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
-    if (loads) {
-        stmt->copy.target = whole(r, between);
+    // The original statement has the pins, so it stays the half that touches memory.
+    const View *temporary = whole(r, new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), NULL));
+    if (in_memory(source)) {
+        copy->target = temporary;
         keep(r, stmt);
-        add_copy(r, stmt->copy.target, target);
+        add_copy(r, temporary, target);
     } else {
-        stmt->copy.source = add_copy(r, source, whole(r, between))->copy.target;
+        add_copy(r, source, temporary);
+        copy->source = temporary;
         keep(r, stmt);
     }
 }

@@ -4,44 +4,53 @@
 
 #include "ir/plan/spread.h"
 
-static bool is_far(const Share *share, Digit digit, int mode) {
+// Whether this digit of the thread's number moves along the mode, to a thread that no butterfly shuffle reaches.
+static bool crosses_warps(const Share *share, Digit digit, int mode) {
     return digit_mode(&share->shape, digit) == mode && !is_lane_bit(share, digit);
 }
 
-static int64_t far_threads(const Share *share, int mode) {
+// Into how many parts those digits cut each line along the mode.
+static int64_t warps_along(const Share *share, int mode) {
     int64_t count = 1;
     FOR_EACH (digit, share->threads)
-        if (is_far(share, *digit, mode)) count *= digit->radix;
+        if (crosses_warps(share, *digit, mode)) count *= digit->radix;
     return count;
 }
 
-// The layout of what is left when each warp has reduced its part of `mode`, which then has extent `parts`. With
-// `gathered`, each thread has all the parts; without, its own.
-static const Layout *partial_layout(const Share *share, int mode, int64_t parts, bool gathered) {
-    Shape shape = share->shape;
-    shape.extents[mode] = parts;
-    Digits digits[2] = {{0}, {0}};
-    int64_t part_stride = shape_stride(&shape, mode);
-    if (gathered) digits_add(&digits[1], parts, part_stride);
-    for (int side = 0; side < 2; side++)
-        FOR_EACH (digit, *(side ? &share->values : &share->threads)) {
-            int along = digit_mode(&share->shape, *digit);
-            int64_t stride = 0;
-            if (along >= 0 && along != mode)
-                stride = digit->stride / shape_stride(&share->shape, along) * shape_stride(&shape, along);
-            if (!side && !gathered && is_far(share, *digit, mode)) {
-                stride = part_stride;
-                part_stride *= digit->radix;
-            }
-            if (stride || !side) digits_add(&digits[side], digit->radix, stride);
-        }
-    return layout_from_digits(share->build->ctx, &digits[0], &digits[1]);
+// A digit's stride once `mode` has been reduced and the tile has the given shape. Along that mode it is 0.
+static int64_t stride_after(const Share *share, Digit digit, int mode, const Shape *reduced) {
+    int along = digit_mode(&share->shape, digit);
+    if (along < 0 || along == mode) return 0;
+    return digit.stride / shape_stride(&share->shape, along) * shape_stride(reduced, along);
 }
 
-static Tensor *emit_like(Rewriter *r, const Stmt *stmt, Tensor *source, Shape shape, const Layout *layout) {
-    Stmt *step = stmt_duplicate(r->build->ctx, stmt);
+typedef enum Parts { OWN_PART, ALL_PARTS } Parts;
+
+// The layout of what is left when each warp has reduced its part of `mode`, which then has extent `parts`. Each thread
+// holds its own warp's part, or all of them.
+static const Layout *partial_layout(const Share *share, int mode, int64_t parts, Parts held) {
+    Shape reduced = share->shape;
+    reduced.extents[mode] = parts;
+    int64_t part_stride = shape_stride(&reduced, mode);
+    Digits threads = {0}, values = {0};
+    if (held == ALL_PARTS) digits_add(&values, parts, part_stride);
+    FOR_EACH (digit, share->values) {
+        int64_t stride = stride_after(share, *digit, mode, &reduced);
+        if (stride) digits_add(&values, digit->radix, stride);
+    }
+    FOR_EACH (digit, share->threads) {
+        bool picks_part = held == OWN_PART && crosses_warps(share, *digit, mode);
+        digits_add(&threads, digit->radix, picks_part ? part_stride : stride_after(share, *digit, mode, &reduced));
+        if (picks_part) part_stride *= digit->radix;
+    }
+    return layout_from_digits(share->build->ctx, &threads, &values);
+}
+
+// Emits a reduction or scan like `model` but of `source`, and returns its result, a new tile.
+static Tensor *emit_step(Rewriter *r, const Stmt *model, Tensor *source, Shape shape, const Layout *layout) {
+    Stmt *step = stmt_duplicate(r->build->ctx, model);
     step->reduction.source = whole(r, source);
-    step->reduction.result = new_tile(r, SPACE_REGISTER, stmt->reduction.result->type, shape, layout);
+    step->reduction.result = new_tile(r, SPACE_REGISTER, model->reduction.result->type, shape, layout);
     keep(r, step);
     return step->reduction.result;
 }
@@ -50,7 +59,7 @@ static Tensor *emit_like(Rewriter *r, const Stmt *stmt, Tensor *source, Shape sh
 static int64_t run_within_warp(const Share *share, int mode) {
     int64_t stride = shape_stride(&share->shape, mode + 1);
     FOR_EACH (digit, share->threads)
-        if (is_far(share, *digit, mode)) stride = smaller(stride, digit->stride);
+        if (crosses_warps(share, *digit, mode)) stride = smaller(stride, digit->stride);
     return stride / shape_stride(&share->shape, mode);
 }
 
@@ -66,66 +75,88 @@ static View *reshaped(Rewriter *r, Tensor *tile, Shape shape) {
     return view_at(r->x, whole(r, tile), shape, coords);
 }
 
-// Each warp scans its own runs, and only their totals go through shared memory.
-static void scan_across_warps(Rewriter *r, Stmt *scan, int64_t run) {
-    Build *build = r->build;
-    Exprs *x = build->x;
-    Tensor *source = scan->reduction.source->tensor;
-    Shape shape = SHAPE(source);
-    int mode = scan->reduction.mode;
+// Cuts a mode in two: the place within a run, and then which run.
+static Shape cut_into_runs(Shape shape, int mode, int64_t run) {
     for (int i = shape.rank++; i > mode; i--) shape.extents[i] = shape.extents[i - 1];
     shape.extents[mode] = run;
     shape.extents[mode + 1] /= run;
-    Tensor *runs = converted(r, reshaped(r, source, shape), source->layout);
-    Expr *own = element_of(build->x, emit_like(r, scan, runs, shape, runs->layout));
-
-    Stmt step = *scan;
-    step.kind = STMT_REDUCE;
-    shape.extents[mode] = 1;
-    Tensor *totals = emit_like(r, &step, runs, shape, partial_layout(share_of(build, runs), mode, 1, false));
-    const Layout *by_lanes = spread_within_warps(build->ctx, shape, runs->team->threads, mode + 1);
-    View *earlier = view_slice(build->x, whole(r, totals), mode + 1, expr_int(x, -1), shape.extents[mode + 1]);
-    earlier->fill = identity_of(x, scan->reduction.op, source->type);
-    Tensor *terms = converted(r, earlier, by_lanes);
-    step = *scan;
-    step.reduction.mode++;
-    Expr *before = element_of(build->x, emit_like(r, &step, terms, shape, by_lanes));
-
-    Stmt *join = make(r, STMT_MAP);
-    join->map.tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(runs), runs->layout);
-    join->map.value = expr_binary(x, scan->reduction.op, before, own);
-    convert_statement(r, join);
-    emit_converting_copy(r, reshaped(r, join->map.tile, SHAPE(source)), whole(r, scan->reduction.result));
+    return shape;
 }
 
-void convert_reduction(Rewriter *r, Stmt *stmt) {
+// Returns a tile that has, for each run, the total of the runs before it.
+static Tensor *emit_totals_before(Rewriter *r, const Stmt *scan, Tensor *runs) {
     Build *build = r->build;
-    Tensor *source = stmt->reduction.source->tensor;
-    const Share *share = share_of(build, source);
-    bool scans = stmt->kind == STMT_SCAN;
-    if (scans && share_is_separable(share) && source->rank < MAX_RANK && far_threads(share, stmt->reduction.mode) > 1 &&
-        run_within_warp(share, stmt->reduction.mode) > 1) {
-        scan_across_warps(r, stmt, run_within_warp(share, stmt->reduction.mode));
+    int mode = scan->reduction.mode, run_mode = mode + 1;
+    Shape shape = SHAPE(runs);
+    shape.extents[mode] = 1;
+    Stmt within_runs = *scan, across_runs = *scan;
+    within_runs.kind = STMT_REDUCE;
+    across_runs.reduction.mode = run_mode;
+    Tensor *totals = emit_step(r, &within_runs, runs, shape, partial_layout(share_of(build, runs), mode, 1, OWN_PART));
+
+    // Shifting the totals by one makes the inclusive scan an exclusive one.
+    const Layout *by_lanes = spread_within_warps(build->ctx, shape, runs->team->threads, run_mode);
+    View *shifted = view_slice(r->x, whole(r, totals), run_mode, expr_int(r->x, -1), shape.extents[run_mode]);
+    shifted->fill = identity_of(r->x, scan->reduction.op, runs->type);
+    return emit_step(r, &across_runs, converted(r, shifted, by_lanes), shape, by_lanes);
+}
+
+// Each warp scans its own runs, and only their totals go through shared memory.
+static void scan_across_warps(Rewriter *r, const Stmt *scan, int64_t run) {
+    Exprs *x = r->x;
+    const Reduction *whole_scan = &scan->reduction;
+    Tensor *source = whole_scan->source->tensor;
+    Shape shape = cut_into_runs(SHAPE(source), whole_scan->mode, run);
+    Tensor *runs = converted(r, reshaped(r, source, shape), source->layout);
+    Expr *within_run = element_of(x, emit_step(r, scan, runs, shape, runs->layout));
+    Expr *before_run = element_of(x, emit_totals_before(r, scan, runs));
+
+    Stmt *join = make(r, STMT_MAP);
+    join->map.tile = new_tile(r, SPACE_REGISTER, source->type, shape, runs->layout);
+    join->map.value = expr_binary(x, whole_scan->op, before_run, within_run);
+    convert_statement(r, join);
+    emit_converting_copy(r, reshaped(r, join->map.tile, SHAPE(source)), whole(r, whole_scan->result));
+}
+
+// A copy of the operand in which each line along the mode lies within one warp.
+static Tensor *moved_within_warps(Rewriter *r, const Reduction *reduction) {
+    const Tensor *tile = reduction->source->tensor;
+    return converted(r, reduction->source,
+                     spread_within_warps(r->build->ctx, SHAPE(tile), tile->team->threads, reduction->mode));
+}
+
+void convert_scan(Rewriter *r, const Stmt *stmt) {
+    const Reduction *scan = &stmt->reduction;
+    Tensor *source = scan->source->tensor;
+    const Share *share = share_of(r->build, source);
+    bool is_separable = share_is_separable(share), has_many_warps = warps_along(share, scan->mode) > 1;
+    if (is_separable && has_many_warps && source->rank < MAX_RANK && run_within_warp(share, scan->mode) > 1) {
+        scan_across_warps(r, stmt, run_within_warp(share, scan->mode));
         return;
     }
-    if (!share_is_separable(share) || (scans && far_threads(share, stmt->reduction.mode) > 1)) {
-        source = converted(r, stmt->reduction.source,
-                           spread_within_warps(build->ctx, share->shape, share->team->threads, stmt->reduction.mode));
-        share = share_of(build, source);
-    }
+    if (!is_separable || has_many_warps) source = moved_within_warps(r, scan);
+    Tensor *result = emit_step(r, stmt, source, SHAPE(source), source->layout);
+    emit_converting_copy(r, whole(r, result), whole(r, scan->result));
+}
+
+void convert_reduction(Rewriter *r, const Stmt *stmt) {
+    const Reduction *reduction = &stmt->reduction;
+    int mode = reduction->mode;
+    Tensor *source = reduction->source->tensor;
+    if (!share_is_separable(share_of(r->build, source))) source = moved_within_warps(r, reduction);
+    const Share *share = share_of(r->build, source);
+    int64_t parts = warps_along(share, mode);
     Shape shape = share->shape;
-    int64_t parts = far_threads(share, stmt->reduction.mode);
-    if (!scans) shape.extents[stmt->reduction.mode] = parts;
-    Tensor *result = emit_like(r, stmt, source, shape,
-                               scans ? source->layout : partial_layout(share, stmt->reduction.mode, parts, false));
+    shape.extents[mode] = parts;
+    Tensor *result = emit_step(r, stmt, source, shape, partial_layout(share, mode, parts, OWN_PART));
     if (parts > 1) {
+        // Every thread reads all the warps' parts, and reduces them by itself.
         Rewriter via = *r;
         via.purpose = "a reduction across warps";
         Tensor *buffer = add_copy_of(&via, whole(r, result), SPACE_SHARED, NULL);
-        Tensor *all = add_copy_of(&via, whole(r, buffer), SPACE_REGISTER,
-                                  partial_layout(share, stmt->reduction.mode, parts, true));
-        result = emit_like(r, stmt, all, SHAPE(stmt->reduction.result),
-                           partial_layout(share, stmt->reduction.mode, 1, true));
+        Tensor *all =
+            add_copy_of(&via, whole(r, buffer), SPACE_REGISTER, partial_layout(share, mode, parts, ALL_PARTS));
+        result = emit_step(r, stmt, all, SHAPE(reduction->result), partial_layout(share, mode, 1, ALL_PARTS));
     }
-    emit_converting_copy(r, whole(r, result), whole(r, stmt->reduction.result));
+    emit_converting_copy(r, whole(r, result), whole(r, reduction->result));
 }

@@ -1,19 +1,25 @@
-// Gives a loop with stages and no shared tile one for each tile that it loads from an input, for the pipeline pass to
-// make a ring. Loads that give such a load its indices run ahead with it, and so get none.
+// A loop with stages needs shared tiles to load ahead into. If it declares none, this gives it one for each large tile
+// that it loads from an input, and the `pipeline` pass then makes those rings:
+//
+//     copy(a[k], registers);    becomes    declare ring;  copy(a[k], ring);  copy(ring, registers);
+//
+// A load that gives such a load its indices runs ahead with it, and so gets no ring of its own.
 #include "ir/passes/pass.h"
 #include "ir/tile/slice.h"
 
-enum { LEAST_STAGED_TILE = 256 };
+enum { LEAST_STAGED_TILE = 256 }; // in elements
 
 // The one statement that reads a nameless tile, if that is a product.
 static Stmt *only_product_of(Build *build, const Block *body, const Tensor *tile) {
+    if (tile->name) return NULL;
     Block inside = statements_within(build->x, body);
     Stmt *product = NULL;
     FOR_EACH (stmt, inside) {
         Uses uses = uses_of(build->x, *stmt);
         FOR_EACH (use, uses) {
             if (use->tensor != tile || !use->reads) continue;
-            if (product || tile->name || (*stmt)->kind != STMT_MMA || !use->view) return NULL;
+            bool is_input_of_product = (*stmt)->kind == STMT_MMA && use->view;
+            if (product || !is_input_of_product) return NULL;
             product = *stmt;
         }
     }
@@ -45,7 +51,9 @@ static void stage_load(Rewriter *r, const Block *body, Stmt *load) {
     Copy *copy = &load->copy;
     Tensor *ring = new_tile(r, SPACE_SHARED, copy->source->type, SHAPE(copy->source), NULL);
     add_declaration(r, ring);
-    copy->source = add_copy(r, copy->source, whole(r, ring))->copy.target;
+    const View *staged = whole(r, ring);
+    add_copy(r, copy->source, staged);
+    copy->source = staged;
     load->purpose = r->purpose;
     Stmt *product = only_product_of(r->build, body, copy->target->tensor);
     for (int i = 0; product && i < product->mma.input_count; i++) {
