@@ -34,6 +34,7 @@ static Expr *clamped(Exprs *x, Expr *coordinate) {
     return expr_binary(x, EXPR_MAX, coordinate, expr_int(x, -FARTHEST_COORDINATE));
 }
 
+// Boxes are numbered row-major. In a multicast the numbers count only the boxes that this block loads.
 static void issue_box(Lowering *l, const TmaPlan *plan, const char *text, Expr *number, Expr *mbarrier) {
     Exprs *x = l->x;
     Expr *corner[MAX_RANK];
@@ -65,7 +66,8 @@ static void issue_boxes(Lowering *l, const TmaPlan *plan, Expr *mbarrier) {
     l->out = outer;
 }
 
-// The barrier keeps the next load from ending a phase before every thread has seen this one end.
+// A load outside a put, which the whole team waits for at once. The barrier keeps the next load from ending a phase
+// before every thread has seen this one end.
 static void load_and_wait(Lowering *l, const TmaPlan *plan) {
     Exprs *x = l->x;
     Expr *mbarrier = mbarrier_address(l, plan->own_mbarrier - 1, expr_int(x, 0));
@@ -86,9 +88,10 @@ void lower_bulk_copy(Lowering *l, const TmaPlan *plan) {
     }
     const Pipe *pipe = plan->stores ? NULL : l->put->stage.pipe;
     Expr *full = pipe ? mbarrier_address(l, pipe->plan->first_mbarrier, l->cursors[pipe->id].stage) : NULL;
-    bool has_leader = pipe && pipe->plan->one_thread_puts; // who has already announced the bytes
-    Code *outer = has_leader ? l->out : open_leader(l);
-    if (pipe && !has_leader)
+    // Where one thread does the whole put, only it gets here, and it has already announced the bytes.
+    bool is_in_leader = pipe && pipe->plan->one_thread_puts;
+    Code *outer = is_in_leader ? l->out : open_leader(l);
+    if (pipe && !is_in_leader)
         put_ptx(l, "mbarrier.expect_tx.shared.b64 $s0, $i1", 0, OPERANDS(full, expr_int(l->x, plan->bytes)));
     issue_boxes(l, plan, full);
     l->out = outer;

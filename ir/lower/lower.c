@@ -7,22 +7,23 @@
 enum { DESCRIPTOR_ADDRESSES = 1 << 18, DESCRIPTOR_UNIT = 16 };
 
 void lower_sync(Lowering *l, const Sync *sync) {
-    bool has_groups = target_has(l->build->target, FEATURE_CP_ASYNC);
-    if (sync->commit && has_groups) put_commit(l, CHANNEL_COPY);
-    for (Channel channel = 0; channel < CHANNEL_COUNT && has_groups; channel++)
+    bool has_channels = target_has(l->build->target, FEATURE_CP_ASYNC);
+    if (sync->commit && has_channels) put_commit(l, CHANNEL_COPY);
+    for (Channel channel = 0; channel < CHANNEL_COUNT && has_channels; channel++)
         if (sync->waits[channel]) put_wait(l, channel, sync->pending[channel], sync->stores_land);
     FOR_EACH (pipe, sync->releases) release_last_stage(l, *pipe);
     if (sync->fence) put_plain(l, sync->global_fence ? "fence.proxy.async" : "fence.proxy.async.shared::cta");
     if (sync->barrier) put_barrier(l);
 }
 
+// The body of a loop, a branch or a role. It leaves the carried tiles in their variables.
 static void lower_scope(Lowering *l, const Stmt *stmt, const Block *block, const Tensors *carried) {
-    int touched = l->touched.count;
+    int assigned = l->assigned.count;
     lower_block(l, block);
     l->span = stmt->span;
     lower_sync(l, &stmt->closing);
     move_to_variables(l, carried);
-    forget_since(l, touched);
+    forget_values_since(l, assigned);
 }
 
 static void lower_if(Lowering *l, const Stmt *branch) {
@@ -59,54 +60,72 @@ static void lower_ahead(Lowering *l, const Stmt *ahead) {
     if (stage) bind_var(l, stage, NULL);
 }
 
-// Whether a role only computes scalars and issues TMA loads, which its first warp can do alone.
-static bool needs_one_warp(Lowering *l, const Stmt *role) {
-    Block inside = statements_within(l->x, &role->body);
-    FOR_EACH (each, inside) {
-        const Stmt *stmt = *each;
-        const CopyPlan *plan = plan_of(stmt);
-        bool is_idle = stmt->kind == STMT_FOR || stmt->kind == STMT_IF || stmt->kind == STMT_DECLARE ||
-                       stmt->kind == STMT_MAP || stmt->kind == STMT_EXTRACT ||
-                       (stmt->kind == STMT_COPY && in_registers(stmt->copy.target));
-        bool is_solo = stmt->kind == STMT_PUT
-                           ? stmt->stage.pipe->plan->one_thread_puts
-                           : plan && plan->tma && !plan->when && !plan->tma->own_mbarrier && !plan->tma->stores;
-        if (!(is_idle || is_solo) || stmt->before.barrier) return false;
+// Whether a role's first warp can do a statement for the whole role: it is part of issuing TMA loads, or it works only
+// on registers, whose results such a role can use for nothing else.
+static bool first_warp_can_do(const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_DECLARE:
+    case STMT_MAP:
+    case STMT_EXTRACT:
+    case STMT_IF:
+    case STMT_FOR: return true;
+    case STMT_COPY: return in_registers(stmt->copy.target) || is_one_thread_load(stmt);
+    case STMT_PUT: return stmt->stage.pipe->plan->one_thread_puts;
+    case STMT_ATOMIC:
+    case STMT_MMA:
+    case STMT_REDUCE:
+    case STMT_SCAN:
+    case STMT_ARRIVE:
+    case STMT_PRINT:
+    case STMT_ROLE:
+    case STMT_TAKE:
+    case STMT_SKIP:
+    case STMT_SYNC:
+    case STMT_CLAIM:
+    case STMT_YIELD:
+    case STMT_AHEAD: break;
     }
+    return false;
+}
+
+static bool first_warp_suffices(Lowering *l, const Stmt *role) {
+    Block inside = statements_within(l->x, &role->body);
+    FOR_EACH (stmt, inside)
+        if (!first_warp_can_do(*stmt) || (*stmt)->before.barrier) return false;
     return true;
 }
 
-static int end_of(const Stmt *role) {
+static int end_warp(const Stmt *role) {
     return role->warps.first + role->warps.count;
 }
 
-static Code *open_warps(Lowering *l, int end) {
+static Code *open_warps_below(Lowering *l, int end) {
     Code *outer = open_if(l, expr_binary(l->x, EXPR_LT, l->build->block->warp, expr_int(l->x, end)), true);
     outer->items[outer->count - 1]->registers = l->team->registers;
     return outer;
 }
 
-// Where the first role from this one on ends with a warpgroup.
+// The end of the first role, from this one on, that ends where a warpgroup does.
 static int end_of_warpgroups(const Lowering *l, const Stmt *role) {
     FOR_EACH (stmt, l->build->kernel->body)
-        if ((*stmt)->kind == STMT_ROLE && end_of(*stmt) >= end_of(role) && end_of(*stmt) % WARPGROUP_WARPS == 0)
-            return end_of(*stmt);
-    return end_of(role);
+        if ((*stmt)->kind == STMT_ROLE && end_warp(*stmt) >= end_warp(role) && end_warp(*stmt) % WARPGROUP_WARPS == 0)
+            return end_warp(*stmt);
+    return end_warp(role);
 }
 
 // The roles are the arms of one branch, as setmaxnreg needs, so what follows a role goes in its `else`. All warps of a
-// warpgroup must run the same setmaxnreg, so roles that share one part only after it.
+// warpgroup must run the same setmaxnreg, so roles that share a warpgroup go their own ways only after it.
 static void lower_role(Lowering *l, const Stmt *role) {
     const Team *team = l->team = role->team;
     if (team->registers && team->registers != l->build->registers && !l->warpgroups) {
-        l->warpgroups = open_warps(l, end_of_warpgroups(l, role));
+        l->warpgroups = open_warps_below(l, end_of_warpgroups(l, role));
         put_plain(l, format(l->ctx, "setmaxnreg.%s.sync.aligned.u32 %d",
                             team->registers > l->build->registers ? "inc" : "dec", team->registers));
     }
-    bool ends_warpgroups = l->warpgroups && end_of(role) % WARPGROUP_WARPS == 0;
-    Code *outer = ends_warpgroups ? l->warpgroups : open_warps(l, end_of(role));
+    bool ends_warpgroups = l->warpgroups && end_warp(role) % WARPGROUP_WARPS == 0;
+    Code *outer = ends_warpgroups ? l->warpgroups : open_warps_below(l, end_warp(role));
     if (ends_warpgroups) l->warpgroups = NULL;
-    if (needs_one_warp(l, role)) open_if(l, is_zero(l, team->warp), true);
+    if (first_warp_suffices(l, role)) open_if(l, is_zero(l, team->warp), true);
     lower_scope(l, role, &role->body, &(Tensors){0});
     await_last_puts(l);
     open_else(l, outer);
@@ -117,8 +136,8 @@ static void lower_statement(Lowering *l, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_DECLARE:
         if (stmt->declared->space == SPACE_REGISTER) {
-            TileState *held = &l->tiles[stmt->declared->id];
-            *held = (TileState){.is_declared = true, .may_be_in_flight = held->may_be_in_flight};
+            TileState *state = &l->tiles[stmt->declared->id];
+            *state = (TileState){.is_declared = true, .may_be_in_flight = state->may_be_in_flight};
         }
         break;
     case STMT_MAP: lower_map(l, stmt); break;
@@ -157,10 +176,11 @@ void lower_block(Lowering *l, const Block *block) {
         if ((*stmt)->kind == STMT_DECLARE) l->tiles[(*stmt)->declared->id].is_declared = false;
 }
 
-static void start_entry(Lowering *l) {
+static void start_variant(Lowering *l) {
     Exprs *x = l->x;
     Build *build = l->build;
     Expr *warp = build->block->warp;
+    // Taking the number of the warp from lane 0 shows ptxas that it is the same in all lanes.
     if (warp->op == EXPR_VAR)
         put_ptx(l, "shfl.sync.idx.b32 $0, $1, 0, 31, -1", 1,
                 OPERANDS(warp, expr_div(x, expr_special(x, "%tid.x", 0, build->kernel->threads - 1, USES_THREAD),
@@ -169,6 +189,7 @@ static void start_entry(Lowering *l) {
     FOR_EACH (stmt, all)
         if (is_wgmma(*stmt)) l->keeps_order = l->tiles[(*stmt)->mma.accumulator->id].may_be_in_flight = true;
     if (l->keeps_order) {
+        // Every wgmma descriptor counts from the start of shared memory, in the descriptor's own units.
         Expr *base = expr_index_var(x, 0, INT32_MAX, 1, 0);
         put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));
         l->descriptor_base = expr_div(x, expr_mod(x, base, DESCRIPTOR_ADDRESSES), DESCRIPTOR_UNIT);
@@ -191,7 +212,7 @@ Code lower_variant(Build *build) {
                   .tiles = NEW_ARRAY(ctx, TileState, kernel->tensors.count),
                   .cursors = NEW_ARRAY(ctx, Cursor, kernel->pipes.count),
                   .phases = NEW_ARRAY(ctx, Expr *, build->mbarriers)};
-    start_entry(&l);
+    start_variant(&l);
     lower_block(&l, &kernel->body);
     l.out = &code;
     l.span = kernel->span;

@@ -4,21 +4,21 @@
 
 #include "ir/plan/access.h"
 
-// A register tile in one thread. Its values are expressions, which cost nothing to pass on. It also needs homes,
-// variables that are overwritten, once a loop or a branch writes it or a product adds to it.
+// A register tile in one thread. Its values are expressions, which cost nothing to pass on. Once a loop or a branch
+// writes it, or a product adds to it, it also needs variables that can be overwritten.
 typedef struct TileState {
-    Expr **values;    // NULL if only the homes have them
-    Expr **variables; // one for each word
-    bool is_home;     // the homes are up to date
+    Expr **values;    // NULL if only the variables have them
+    Expr **variables; // one for each word, or NULL
+    bool variables_are_current;
     bool is_declared;
     bool may_be_in_flight; // a wgmma adds to it, so it can be read only where the barrier pass has waited
 } TileState;
 
-// A thread's place in a pipe. The counters run to twice the number of stages, and so hold the phase too.
+// A thread's place in a pipe.
 typedef struct Cursor {
-    Expr *puts, *takes;
-    Expr *held;  // the stage that a wgmma keeps from being released, or -1
-    Expr *stage; // the one that is open
+    Expr *puts, *takes; // these count up to twice the number of stages, and so hold the phase too
+    Expr *unreleased;   // the stage that was taken last, if a wgmma may still read it; else -1
+    Expr *stage;        // the one that is open
 } Cursor;
 
 typedef struct Shuffle {
@@ -34,13 +34,13 @@ typedef struct Lowering {
     const Team *team;
     Expr **bindings; // by the number of a tile IR's VAR
     int binding_count;
-    const Stmt *ahead;           // the open STMT_AHEAD, if it has an end
-    TileState *tiles;            // by tensor
-    VEC(const Tensor *) touched; // whose values were set, in order
-    Cursor *cursors;             // by pipe
-    Expr **phases;               // by mbarrier, for those that a TMA load has to itself
-    const Stmt *put;             // the innermost that is open
-    Code *warpgroups;            // holds the open branch of the roles that share one setmaxnreg
+    const Stmt *ahead;            // the open STMT_AHEAD, if it has an end
+    TileState *tiles;             // by tensor
+    VEC(const Tensor *) assigned; // the tiles whose values were set, in order
+    Cursor *cursors;              // by pipe
+    Expr **phases;                // by mbarrier, for those that a TMA load has to itself
+    const Stmt *put;              // the innermost that is open
+    Code *warpgroups;             // holds the open branch of the roles that share one setmaxnreg
     Expr *descriptor_base;
     bool keeps_order;      // arithmetic is computed where it is written, to overlap a wgmma
     VEC(Shuffle) shuffles; // of the statement at hand
@@ -78,10 +78,12 @@ Expr *value_in_word(Lowering *l, Type type, Expr *word, int field);
 Expr **words_of(Lowering *l, const Tensor *tile);
 Expr **read_tile(Lowering *l, const Tensor *tile);
 void write_tile(Lowering *l, Tensor *tile, Expr **values);
+// For an instruction that overwrites the tile's words in place. With `keeps_values` they first get its present values.
 Expr **variables_to_update(Lowering *l, Tensor *tile, bool keeps_values);
+// The tiles from outside a loop or a branch that it writes, and that must therefore be in variables round it.
 Tensors carried_by(Lowering *l, const Stmt *stmt);
 void move_to_variables(Lowering *l, const Tensors *tiles);
-void forget_since(Lowering *l, int touched); // the values that a closed scope set
+void forget_values_since(Lowering *l, int assigned); // at the end of a scope, outside which they mean nothing
 // Evaluates expressions over a tile's COORDs and ELEMENTs at the values of a share.
 typedef struct Evaluator {
     Lowering *l;

@@ -8,11 +8,11 @@ Expr *mbarrier_address(Lowering *l, int first, Expr *number) {
                        l->build->mbarrier_base + (int64_t)first * MBARRIER_BYTES);
 }
 
-static Expr *full_of(Lowering *l, const Pipe *pipe, Expr *stage) {
+static Expr *full_mbarrier(Lowering *l, const Pipe *pipe, Expr *stage) {
     return mbarrier_address(l, pipe->plan->first_mbarrier, stage);
 }
 
-static Expr *empty_of(Lowering *l, const Pipe *pipe, Expr *stage) {
+static Expr *empty_mbarrier(Lowering *l, const Pipe *pipe, Expr *stage) {
     return mbarrier_address(l, pipe->plan->first_mbarrier + pipe->stages, stage);
 }
 
@@ -29,36 +29,52 @@ static bool putters_arrive_everywhere(const PipePlan *plan) {
     return plan->multicasts && plan->may_miss_blocks;
 }
 
-static void initialise(Lowering *l, Expr *mbarrier, int arrivals) {
+static void init_mbarrier(Lowering *l, Expr *mbarrier, int arrivals) {
     put_ptx(l, "mbarrier.init.shared.b64 $s0, $i1", 0, OPERANDS(mbarrier, expr_int(l->x, arrivals)));
 }
 
-void start_mbarriers(Lowering *l) {
-    Build *build = l->build;
-    if (!build->mbarriers) return;
-    int number = 0;
-    FOR_EACH (pipe, build->kernel->pipes) {
+// The mbarriers of pipes come first, and from this one on each belongs to one TMA load outside a put.
+static int first_own_mbarrier(const Kernel *kernel) {
+    int count = 0;
+    FOR_EACH (pipe, kernel->pipes) count += 2 * (*pipe)->stages;
+    return count;
+}
+
+static void start_counters(Lowering *l) {
+    const Kernel *kernel = l->build->kernel;
+    FOR_EACH (pipe, kernel->pipes) {
         Cursor *cursor = &l->cursors[(*pipe)->id];
         cursor->puts = new_counter(l, 0, 2 * (*pipe)->stages - 1);
         cursor->takes = new_counter(l, 0, 2 * (*pipe)->stages - 1);
-        cursor->held = new_counter(l, -1, (*pipe)->stages - 1);
-        number += 2 * (*pipe)->stages;
+        cursor->unreleased = new_counter(l, -1, (*pipe)->stages - 1);
     }
-    for (int own = number; own < build->mbarriers; own++) l->phases[own] = new_counter(l, 0, 1);
+    for (int own = first_own_mbarrier(kernel); own < l->build->mbarriers; own++) l->phases[own] = new_counter(l, 0, 1);
+}
+
+static void init_pipe_mbarriers(Lowering *l, const Pipe *pipe) {
+    const PipePlan *plan = pipe->plan;
+    int blocks = cluster_size(l->build->kernel);
+    int putters = plan->one_thread_puts ? plan->putting_teams : plan->putting_warps;
+    int arrivals_when_full = putters * (putters_arrive_everywhere(plan) ? 1 + blocks : 1);
+    int arrivals_when_empty = plan->taking_warps * (plan->multicasts ? blocks : 1);
+    for (int stage = 0; stage < pipe->stages; stage++) {
+        init_mbarrier(l, full_mbarrier(l, pipe, expr_int(l->x, stage)), arrivals_when_full);
+        init_mbarrier(l, empty_mbarrier(l, pipe, expr_int(l->x, stage)), arrivals_when_empty);
+    }
+}
+
+// One thread initialises the mbarriers, and all that may use them wait for that.
+void start_mbarriers(Lowering *l) {
+    Build *build = l->build;
+    if (!build->mbarriers) return;
+    start_counters(l);
     Code *outer = open_if(l, is_zero(l, l->team->thread), false);
+    // In the general variant a map may be invalid, where the arguments rule TMA out.
     for (int map = 0; map < build->maps.count && !build->is_general; map++)
         put_plain(l, format(l->ctx, "prefetch.tensormap [$m%d]", map));
-    FOR_EACH (pipe, build->kernel->pipes) {
-        const PipePlan *plan = (*pipe)->plan;
-        int putters = plan->one_thread_puts ? plan->putting_teams : plan->putting_warps;
-        for (int stage = 0; stage < (*pipe)->stages; stage++) {
-            initialise(l, full_of(l, *pipe, expr_int(l->x, stage)),
-                       putters * (putters_arrive_everywhere(plan) ? 1 + cluster_size(build->kernel) : 1));
-            initialise(l, empty_of(l, *pipe, expr_int(l->x, stage)),
-                       plan->taking_warps * (plan->multicasts ? cluster_size(build->kernel) : 1));
-        }
-    }
-    for (; number < build->mbarriers; number++) initialise(l, mbarrier_address(l, number, expr_int(l->x, 0)), 1);
+    FOR_EACH (pipe, build->kernel->pipes) init_pipe_mbarriers(l, *pipe);
+    for (int own = first_own_mbarrier(build->kernel); own < build->mbarriers; own++)
+        init_mbarrier(l, mbarrier_address(l, own, expr_int(l->x, 0)), 1);
     if (build->maps.count) put_plain(l, "fence.mbarrier_init.release.cluster");
     l->out = outer;
     if (multicasts(build->kernel))
@@ -74,14 +90,15 @@ void finish_mbarriers(Lowering *l) {
 
 enum { PARITY_PTX_VERSION = 71 }; // which brought waits on a phase's parity
 
-static const char *test_name(const Lowering *l) {
+static const char *wait_instruction(const Lowering *l) {
     return target_has(l->build->target, FEATURE_TRY_WAIT) ? "mbarrier.try_wait.parity.shared.b64"
                                                           : "mbarrier.test_wait.parity.shared.b64";
 }
 
 void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {
-    put_ptx(l, format(l->ctx, "{ .reg .pred done; wait$$: %s done, $s0, $r1; @!done bra wait$$; }", test_name(l)), 0,
-            OPERANDS(mbarrier, parity))
+    put_ptx(l,
+            format(l->ctx, "{ .reg .pred done; wait$$: %s done, $s0, $r1; @!done bra wait$$; }", wait_instruction(l)),
+            0, OPERANDS(mbarrier, parity))
         ->ptx_version = PARITY_PTX_VERSION;
 }
 
@@ -98,15 +115,16 @@ static void arrive(Lowering *l, Expr *mbarrier, int blocks, Expr *condition) {
     put_ptx(l, "mbarrier.arrive.shared::cluster.b64 _, [$0]", 0, OPERANDS(remote))->guard = guard;
 }
 
+// A stage of -1 is none, and nothing happens.
 static void release(Lowering *l, const Pipe *pipe, Expr *stage) {
     Expr *is_a_stage = expr_binary(l->x, EXPR_LE, expr_int(l->x, 0), stage);
-    arrive(l, empty_of(l, pipe, stage), pipe->plan->multicasts ? cluster_size(l->build->kernel) : 1, is_a_stage);
+    arrive(l, empty_mbarrier(l, pipe, stage), pipe->plan->multicasts ? cluster_size(l->build->kernel) : 1, is_a_stage);
 }
 
 void release_last_stage(Lowering *l, const Pipe *pipe) {
-    Expr *held = l->cursors[pipe->id].held;
-    release(l, pipe, put_snapshot(l, held));
-    put_move(l, held, expr_int(l->x, -1));
+    Expr *unreleased = l->cursors[pipe->id].unreleased;
+    release(l, pipe, put_snapshot(l, unreleased));
+    put_move(l, unreleased, expr_int(l->x, -1));
 }
 
 // Whether a condition holds in every thread of this warpgroup. Teams count their barriers up from 0, so warpgroups
@@ -126,15 +144,15 @@ static Expr *holds_in_warpgroup(Lowering *l, Expr *condition) {
     return all;
 }
 
-// A role that would wait while it holds other stages first lets go of them, since they may be what the putter lacks.
+// A role that has to wait first releases its unreleased stages, since the role that it waits for may need them.
 // That takes a wgmma.wait_group, which all four warps of a warpgroup must run or none, so they decide together. Their
 // product is still running, which hides the time that the vote takes.
 static void wait_in_pipe(Lowering *l, const Stmt *stmt, Expr *mbarrier, Expr *parity) {
     Code *outer = l->out;
     if (stmt->stage.release_first.count) {
         Expr *done = expr_var(l->x, TYPE_BOOL, USES_THREAD);
-        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", test_name(l)), 1, OPERANDS(done, mbarrier, parity))->ptx_version =
-            PARITY_PTX_VERSION;
+        put_ptx(l, format(l->ctx, "%s $0, $s1, $r2", wait_instruction(l)), 1, OPERANDS(done, mbarrier, parity))
+            ->ptx_version = PARITY_PTX_VERSION;
         open_if(l, expr_unary(l->x, EXPR_NOT, holds_in_warpgroup(l, done)), true);
         lower_sync(l, &(Sync){.waits[CHANNEL_MMA] = true, .releases = stmt->stage.release_first});
     }
@@ -152,7 +170,8 @@ static Expr *next_stage(Lowering *l, const Pipe *pipe, Expr *counter) {
     return expr_select(x, expr_binary(x, EXPR_LT, now, stages), expr_int(x, 0), expr_int(x, 1));
 }
 
-static void put_alone(Lowering *l, const Stmt *put, Expr *full) {
+// The leader announces the bytes of all the loads as it arrives, and then issues them.
+static void put_by_one_thread(Lowering *l, const Stmt *put, Expr *full) {
     int64_t bytes = 0;
     FOR_EACH (stmt, put->body) bytes += (*stmt)->copy.plan->tma->bytes;
     open_leader(l);
@@ -169,12 +188,12 @@ void lower_put(Lowering *l, const Stmt *put) {
     l->put = put;
     // The first round waits for the phase before the first, which counts as complete.
     Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
-    Expr *stage = l->cursors[pipe->id].stage, *full = full_of(l, pipe, stage);
+    Expr *stage = l->cursors[pipe->id].stage, *full = full_mbarrier(l, pipe, stage);
     Code *outer = pipe->plan->one_thread_puts ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
-    wait_in_pipe(l, put, empty_of(l, pipe, stage), parity);
+    wait_in_pipe(l, put, empty_mbarrier(l, pipe, stage), parity);
     if (putters_arrive_everywhere(pipe->plan)) arrive(l, full, cluster_size(l->build->kernel), expr_bool(l->x, true));
     if (pipe->plan->one_thread_puts) {
-        put_alone(l, put, full);
+        put_by_one_thread(l, put, full);
     } else {
         lower_block(l, &put->body);
         l->span = put->span;
@@ -189,20 +208,22 @@ void lower_put(Lowering *l, const Stmt *put) {
     l->put = outer_put;
 }
 
-// The block must not exit while TMA fills a stage that nobody takes.
+// The block must not exit while TMA fills a stage that nobody takes. So the loader goes round the ring once more, and
+// waits for the latest put to each stage.
 void await_last_puts(Lowering *l) {
     FOR_EACH (each, l->build->kernel->pipes) {
         const Pipe *pipe = *each;
         if (pipe->plan->loader != l->team || pipe->is_implied) continue;
-        Expr *turn;
+        Expr *iteration;
         Code *outer = open_if(l, is_zero(l, l->team->warp), true);
-        open_count(l, expr_int(l->x, pipe->stages), &turn);
+        open_count(l, expr_int(l->x, pipe->stages), &iteration);
         Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
-        wait_for_phase(l, full_of(l, pipe, l->cursors[pipe->id].stage), parity);
+        wait_for_phase(l, full_mbarrier(l, pipe, l->cursors[pipe->id].stage), parity);
         l->out = outer;
     }
 }
 
+// Whether one lane may release the stage without first waiting for the others of its warp.
 static bool only_wgmma_reads(Lowering *l, const Stmt *take) {
     Block inside = statements_within(l->x, &take->body);
     FOR_EACH (stmt, inside) {
@@ -220,21 +241,22 @@ void lower_take(Lowering *l, const Stmt *take) {
     const Pipe *pipe = take->stage.pipe;
     Cursor *cursor = &l->cursors[pipe->id];
     Expr *parity = next_stage(l, pipe, cursor->takes), *stage = cursor->stage;
-    wait_in_pipe(l, take, full_of(l, pipe, stage), parity);
+    wait_in_pipe(l, take, full_mbarrier(l, pipe, stage), parity);
     if (pipe->plan->takers_fence && take->body.count) lower_sync(l, &(Sync){.fence = true});
     lower_block(l, &take->body);
     l->span = take->span;
     lower_sync(l, &take->closing);
     if (pipe->plan->putter_hands_over || !only_wgmma_reads(l, take)) put_plain(l, "bar.warp.sync -1");
     if (take->stage.releases_later)
-        put_move(l, cursor->held, stage);
+        put_move(l, cursor->unreleased, stage);
     else
         release(l, pipe, stage);
 }
 
+// Each stage that is skipped is taken with an empty body.
 void lower_skip(Lowering *l, const Stmt *skip) {
-    Expr *turn, *count = bound(l, skip->stage.count);
-    Code *outer = expr_is(count, 1) ? l->out : open_count(l, count, &turn);
+    Expr *iteration, *count = bound(l, skip->stage.count);
+    Code *outer = expr_is(count, 1) ? l->out : open_count(l, count, &iteration);
     lower_take(l, skip);
     l->out = outer;
 }

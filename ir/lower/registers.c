@@ -39,73 +39,72 @@ Expr **words_of(Lowering *l, const Tensor *tile) {
 
 static void set_values(Lowering *l, const Tensor *tile, Expr **values) {
     l->tiles[tile->id].values = values;
-    PUSH(l->ctx, l->touched, tile);
+    PUSH(l->ctx, l->assigned, tile);
 }
 
-// Values are computed late, so they must not name a home, which may have changed by then.
+// A value is computed where it is first needed. A variable may have changed by then, so values get a snapshot of it.
+// A tile that nothing has written reads as zeros.
 Expr **read_tile(Lowering *l, const Tensor *tile) {
-    const TileState *held = &l->tiles[tile->id];
-    if (held->values) return held->values;
+    const TileState *state = &l->tiles[tile->id];
+    if (state->values) return state->values;
     int count = value_count(l, tile), per_word = values_per_word(tile->type);
     Expr **values = NEW_ARRAY(l->ctx, Expr *, count), *word = NULL;
     for (int value = 0; value < count; value++) {
         if (value % per_word == 0)
-            word = held->is_home ? put_snapshot(l, held->variables[value / per_word])
-                                 : expr_const(l->x, word_type(tile->type), 0);
+            word = state->variables_are_current ? put_snapshot(l, state->variables[value / per_word])
+                                                : expr_const(l->x, word_type(tile->type), 0);
         values[value] = value_in_word(l, tile->type, word, value % per_word);
     }
     set_values(l, tile, values);
     return values;
 }
 
+// A very deep expression is computed now, so that walking it cannot overflow the stack.
 void write_tile(Lowering *l, Tensor *tile, Expr **values) {
     for (int value = 0; value < value_count(l, tile); value++)
         if (values[value]->depth > DEEPEST_VALUE) values[value] = put_snapshot(l, values[value]);
     set_values(l, tile, values);
-    l->tiles[tile->id].is_home = false;
+    l->tiles[tile->id].variables_are_current = false;
 }
 
 Expr **variables_to_update(Lowering *l, Tensor *tile, bool keeps_values) {
-    TileState *held = &l->tiles[tile->id];
+    TileState *state = &l->tiles[tile->id];
     int count = word_count(l, tile);
-    if (!held->variables) {
-        held->variables = NEW_ARRAY(l->ctx, Expr *, count);
+    if (!state->variables) {
+        state->variables = NEW_ARRAY(l->ctx, Expr *, count);
         for (int word = 0; word < count; word++)
-            held->variables[word] = expr_var(l->x, word_type(tile->type), tensor_size(tile) > 1 ? USES_THREAD : 0);
+            state->variables[word] = expr_var(l->x, word_type(tile->type), tensor_size(tile) > 1 ? USES_THREAD : 0);
     }
-    if (keeps_values && !held->is_home) {
+    if (keeps_values && !state->variables_are_current) {
         Expr **words = words_of(l, tile);
-        for (int word = 0; word < count; word++) put_move(l, held->variables[word], words[word]);
+        for (int word = 0; word < count; word++) put_move(l, state->variables[word], words[word]);
     }
-    held->is_home = true;
-    held->values = NULL;
-    return held->variables;
+    state->variables_are_current = true;
+    state->values = NULL;
+    return state->variables;
 }
 
 Tensors carried_by(Lowering *l, const Stmt *stmt) {
-    Tensors tiles = {0};
+    Tensors carried = {0};
     Uses uses = uses_under(l->x, stmt);
+    FOR_EACH (use, uses)
+        if (use->writes && l->tiles[use->tensor->id].is_declared && !has_tensor(&carried, use->tensor))
+            PUSH(l->ctx, carried, use->tensor);
+    // A tile that it only reads is fetched from its variables here, once, and not in each branch or iteration.
     FOR_EACH (use, uses) {
-        TileState *held = &l->tiles[use->tensor->id];
-        if (!use->writes || !held->is_declared) continue;
-        held->is_declared = false; // so that it is listed once
-        PUSH(l->ctx, tiles, use->tensor);
+        const TileState *state = &l->tiles[use->tensor->id];
+        if (use->writes || !state->is_declared || state->may_be_in_flight || state->values) continue;
+        if (!has_tensor(&carried, use->tensor)) read_tile(l, use->tensor);
     }
-    // What it only reads is fetched from its homes once, and not in each branch or turn.
-    FOR_EACH (use, uses) {
-        const TileState *held = &l->tiles[use->tensor->id];
-        if (held->is_declared && !held->may_be_in_flight) read_tile(l, use->tensor);
-    }
-    FOR_EACH (tile, tiles) l->tiles[(*tile)->id].is_declared = true;
-    return tiles;
+    return carried;
 }
 
 void move_to_variables(Lowering *l, const Tensors *tiles) {
     FOR_EACH (tile, *tiles) variables_to_update(l, *tile, true);
 }
 
-void forget_since(Lowering *l, int touched) {
-    while (l->touched.count > touched) l->tiles[l->touched.items[--l->touched.count]->id].values = NULL;
+void forget_values_since(Lowering *l, int assigned) {
+    while (l->assigned.count > assigned) l->tiles[l->assigned.items[--l->assigned.count]->id].values = NULL;
 }
 
 Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements) {
@@ -147,6 +146,7 @@ void lower_map(Lowering *l, const Stmt *stmt) {
     Evaluator e = evaluator_for(l, share, elements);
     for (int value = 0; value < share->value_count; value++) values[value] = evaluate_at(&e, expr, value);
     write_tile(l, tile, values);
+    // Arithmetic that the source names is computed here, and not at its first use, so that it can overlap a wgmma.
     if (l->keeps_order && tile->name && type_is_float(tile->type) && elements.count)
         put_instr(l, INSTR_KEEP, word_count(l, tile), words_of(l, tile));
 }

@@ -3,55 +3,64 @@
 typedef struct Timing {
     Build *build;
     Lifetimes lifetimes;
-    int *slot, *declared; // by tensor: its place in `lifetimes` plus one; the time of its declaration
+    int *slot;        // by tensor: its place in `lifetimes` plus one, or 0
+    int *declared_at; // by tensor: the time of its declaration, or 0
     int now;
 } Timing;
 
 static void use_tile(Timing *t, Tensor *tile, const Team *team) {
+    const Team *block = t->build->block;
     if (!t->slot[tile->id]) {
         PUSH(t->build->ctx, t->lifetimes, (Lifetime){tile, t->now, t->now, NULL});
         t->slot[tile->id] = t->lifetimes.count;
     }
     Lifetime *life = &t->lifetimes.items[t->slot[tile->id] - 1];
     life->last = (int)larger(life->last, t->now);
-    if (team != t->build->block) life->role = !life->role || life->role == team ? team : t->build->block;
-    // Other roles and other blocks use a pipe at times of their own.
-    if (tile->pipe && (!tile->pipe->is_implied || cluster_size(t->build->kernel) > 1))
-        *life = (Lifetime){tile, 0, INT32_MAX, t->build->block};
+    if (team != block) life->role = !life->role || life->role == team ? team : block;
+    // Other roles and other blocks use a pipe at times of their own, so it is needed throughout.
+    bool others_use_it = tile->pipe && (!tile->pipe->is_implied || cluster_size(t->build->kernel) > 1);
+    if (others_use_it) *life = (Lifetime){tile, 0, INT32_MAX, block};
+}
+
+// A tile that can carry data from one iteration to the next is needed from the loop's start until now, its end.
+static void extend_over_loop(Timing *t, int start) {
+    FOR_EACH (life, t->lifetimes) {
+        int declared_at = t->declared_at[life->tile->id];
+        bool is_used_in_loop = life->last >= start;
+        bool predates_loop = (declared_at && declared_at < start) || life->first < start;
+        bool is_ring = life->tile->stages > 0;
+        if (!is_used_in_loop || !(predates_loop || is_ring)) continue;
+        life->first = (int)smaller(life->first, start);
+        life->last = (int)larger(life->last, t->now);
+    }
 }
 
 static void time_block(Timing *t, const Block *block) {
     FOR_EACH (each, *block) {
-        Stmt *stmt = *each;
-        int start = t->now = stmt->position;
-        if (stmt->kind == STMT_DECLARE) t->declared[stmt->declared->id] = start;
+        const Stmt *stmt = *each;
+        t->now = stmt->position;
+        if (stmt->kind == STMT_DECLARE) t->declared_at[stmt->declared->id] = t->now;
         Uses uses = uses_of(t->build->x, stmt);
         FOR_EACH (use, uses)
             if (use->tensor->space == SPACE_SHARED) use_tile(t, use->tensor, stmt->team);
         time_block(t, &stmt->body);
         time_block(t, &stmt->otherwise);
-        if (stmt->kind != STMT_FOR) continue;
-        // What a loop uses but does not declare may be needed by its next turn.
-        FOR_EACH (life, t->lifetimes) {
-            int declared = t->declared[life->tile->id];
-            bool is_outer = (declared && declared < start) || life->first < start || life->tile->stages;
-            if (life->last < start || !is_outer) continue;
-            life->first = (int)smaller(life->first, start);
-            life->last = (int)larger(life->last, t->now);
-        }
+        if (stmt->kind == STMT_FOR) extend_over_loop(t, stmt->position);
     }
 }
 
 Lifetimes shared_lifetimes(Build *build) {
     int count = build->kernel->tensors.count;
     Timing t = {
-        .build = build, .slot = NEW_ARRAY(build->ctx, int, count), .declared = NEW_ARRAY(build->ctx, int, count)};
+        .build = build, .slot = NEW_ARRAY(build->ctx, int, count), .declared_at = NEW_ARRAY(build->ctx, int, count)};
     time_block(&t, &build->kernel->body);
     return t.lifetimes;
 }
 
+// Roles run at the same time, so positions order two lifetimes only within one role.
 bool lifetimes_overlap(const Lifetime *a, const Lifetime *b) {
-    bool in_different_roles = a->role && b->role && (a->role != b->role || a->role->barrier == 0);
+    bool spans_roles = a->role && a->role->barrier == 0; // it names the block's team
+    bool in_different_roles = a->role && b->role && (a->role != b->role || spans_roles);
     return in_different_roles || (a->first <= b->last && b->first <= a->last);
 }
 

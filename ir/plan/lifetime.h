@@ -8,7 +8,7 @@
 typedef struct Lifetime {
     Tensor *tile;
     int first, last;
-    const Team *role; // the one role that uses it, the block's team if several do, or NULL
+    const Team *role; // the one role that uses it, the block's team if several do, or NULL if none does
 } Lifetime;
 typedef VEC(Lifetime) Lifetimes;
 

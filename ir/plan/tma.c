@@ -1,3 +1,6 @@
+// TMA sees a global tensor through a tensor map, and moves one box of it at a time to or from a dense piece of shared
+// memory. Planning a copy means matching the view's modes with the tensor's, finding the largest box that the shared
+// tile's layout keeps dense, and describing the map, along with what the arguments must meet for it to be valid.
 #include "ir/plan/tma.h"
 
 #include "ir/plan/access.h"
@@ -36,7 +39,8 @@ static bool match_modes(Planner *p) {
     return true;
 }
 
-// A store may not start before the tensor does.
+// Whether a condition of the mask is one that TMA applies by itself. It does so at both ends of each mode, but a store
+// may not start before the tensor does.
 static bool is_edge_of_tensor(Exprs *x, const TmaPlan *plan, Expr *condition) {
     const View *view = plan->global;
     for (int mode = 0; mode < view->tensor->rank; mode++)
@@ -46,7 +50,8 @@ static bool is_edge_of_tensor(Exprs *x, const TmaPlan *plan, Expr *condition) {
     return false;
 }
 
-// The hardware minds the tensor's own edges. Any other bound holds throughout if it does at its worst corner.
+// Adds the mask's other conditions to `interior`. A straight edge holds throughout the view if it does at the corner
+// that is nearest to it. Returns false if an edge is not straight.
 static bool add_interior(Planner *p, Expr *mask) {
     Exprs *x = p->build->x;
     const View *view = p->plan->global;
@@ -61,8 +66,13 @@ static bool add_interior(Planner *p, Expr *mask) {
     return true;
 }
 
-// Whether every box lies densely in shared memory, and with `aligned`, whether it also starts where it must.
-static bool boxes_are_dense(const Planner *p, bool aligned) {
+// In bytes. A box starts where the swizzle's pattern does.
+static int64_t box_alignment(const Planner *p) {
+    return larger(BOX_ALIGNMENT, (int64_t)p->row_bytes * SWIZZLE_ROWS);
+}
+
+// Whether every box lies densely in shared memory, and with `checks_starts`, whether it also starts where it must.
+static bool boxes_are_dense(const Planner *p, bool checks_starts) {
     Exprs *x = p->build->x;
     const Shape *box = &p->plan->box;
     Expr *corner[MAX_RANK], *inside[MAX_RANK], *dense = expr_int(x, 0);
@@ -81,7 +91,7 @@ static bool boxes_are_dense(const Planner *p, bool aligned) {
     }
     Expr *start = expr_at(x, p->position, corner);
     return expr_at(x, p->position, inside) == expr_add(x, start, dense) &&
-           (!aligned || expr_is_multiple(start, 8 * larger(BOX_ALIGNMENT, (int64_t)p->row_bytes * SWIZZLE_ROWS)));
+           (!checks_starts || expr_is_multiple(start, 8 * box_alignment(p)));
 }
 
 // Gives the box as much of `mode` as stays dense, in multiples of `unit`.
@@ -95,6 +105,14 @@ static bool extend_box(Planner *p, int mode, int64_t unit, int64_t most) {
     return false;
 }
 
+// Adds a mode that continues the box densely, if there is one. Which it is depends on those that the box already has.
+static bool add_outer_mode(Planner *p) {
+    for (int mode = 0; mode < p->plan->box.rank; mode++)
+        if (p->plan->box.extents[mode] == 1 && extend_box(p, mode, 1, MAX_BOX_EXTENT)) return true;
+    return false;
+}
+
+// Returns why there is no box, or NULL. So do the functions below that return text.
 static const char *choose_box(Planner *p, int contiguous) {
     TmaPlan *plan = p->plan;
     plan->box.rank = plan->shared->rank;
@@ -105,53 +123,70 @@ static const char *choose_box(Planner *p, int contiguous) {
         return format(p->build->ctx,
                       "the shared tile does not have %d contiguous bytes along the mode that is contiguous in %s",
                       p->row_bytes, plan->global->tensor->name);
-    for (int mode = 0; mode < plan->box.rank; mode++)
-        if (plan->box.extents[mode] == 1 && extend_box(p, mode, 1, MAX_BOX_EXTENT)) mode = -1;
+    while (add_outer_mode(p)) continue;
     if (boxes_are_dense(p, true)) return NULL;
     return format(p->build->ctx,
                   "the shared tile's dense parts, of %s, do not each start at a multiple of %d bytes; padded rows are "
                   "the usual cause",
-                  extents_text(p->build->ctx, plan->box, "×"),
-                  (int)larger(BOX_ALIGNMENT, (int64_t)p->row_bytes * SWIZZLE_ROWS));
+                  extents_text(p->build->ctx, plan->box, "×"), (int)box_alignment(p));
 }
 
-// The blocks that differ only along axes whose rank the view does not use all want the same tile.
-static void choose_sharers(Planner *p) {
-    Build *build = p->build;
+// The blocks of a cluster that want the same tile as this one.
+typedef struct Sharers {
+    int64_t count;
+    Expr *index;       // of this block among them
+    Expr *lowest_rank; // of any of them in the cluster
+    int64_t rank_mask; // a bit for each of them, by its rank above the lowest
+} Sharers;
+
+// They are those that differ only along axes whose rank the global view does not use. A view that depends on the
+// block's place in any other way is shared with no other block.
+static Sharers find_sharers(Build *build, const View *global) {
     Exprs *x = build->x;
-    TmaPlan *plan = p->plan;
-    ExprList ranks = view_leaves(build->x, plan->global, USES_CLUSTER_RANK);
-    if (view_uses(plan->shared) & USES_CLUSTER_RANK) return;
-    int64_t sharers = 1, place = 1, mask = 1;
-    int unexplained = ranks.count;
-    Expr *sharer_index = expr_int(x, 0), *shift = sharer_index;
+    ExprList used = view_leaves(x, global, USES_CLUSTER_RANK);
+    Sharers sharers = {.count = 1, .index = expr_int(x, 0), .lowest_rank = expr_int(x, 0), .rank_mask = 1};
+    int used_axes = 0;
+    int64_t stride = 1; // of the axis, in ranks
     for (int axis = 0; axis < 3; axis++) {
-        int64_t size = larger(build->kernel->cluster[axis], 1), first_mask = mask;
+        int64_t size = larger(build->kernel->cluster[axis], 1);
         Expr *rank = kernel_cluster_rank(build->kernel, axis);
-        bool is_used = false;
-        FOR_EACH (used, ranks) is_used |= *used == rank;
-        unexplained -= is_used;
-        if (is_used) shift = expr_add_scaled(x, shift, rank, place);
-        if (!is_used) sharer_index = expr_add_scaled(x, sharer_index, rank, sharers);
-        for (int i = 1; i < size && !is_used; i++) mask |= first_mask << (i * place);
-        sharers *= is_used ? 1 : size;
-        place *= size;
+        if (expr_list_has(&used, rank)) {
+            used_axes++;
+            sharers.lowest_rank = expr_add_scaled(x, sharers.lowest_rank, rank, stride);
+        } else {
+            sharers.index = expr_add_scaled(x, sharers.index, rank, sharers.count);
+            int64_t earlier_axes = sharers.rank_mask;
+            for (int i = 1; i < size; i++) sharers.rank_mask |= earlier_axes << (i * stride);
+            sharers.count *= size;
+        }
+        stride *= size;
     }
+    return used_axes == used.count ? sharers : (Sharers){.count = 1};
+}
+
+// Divides the boxes along the box's outermost mode among the sharers, with smaller boxes if need be. Where that cannot
+// be done, each block loads the whole tile for itself.
+static void plan_multicast(Planner *p) {
+    Exprs *x = p->build->x;
+    TmaPlan *plan = p->plan;
+    if (view_uses(plan->shared) & USES_CLUSTER_RANK) return;
+    Sharers sharers = find_sharers(p->build, plan->global);
+    if (sharers.count == 1) return;
     int mode = p->order[p->ordered - 1];
-    int64_t *box = &plan->box.extents[mode], whole = *box;
-    if (unexplained || sharers == 1) return;
-    if (plan->shared->extents[mode]->value / whole % sharers) {
-        if (whole % sharers || p->ordered == 1) return;
-        *box /= sharers;
+    int64_t whole_box = plan->box.extents[mode], boxes = plan->shared->extents[mode]->value / whole_box;
+    if (boxes % sharers.count) {
+        bool is_contiguous_mode = p->ordered == 1;
+        if (whole_box % sharers.count || is_contiguous_mode) return;
+        plan->box.extents[mode] = whole_box / sharers.count;
     }
     if (!boxes_are_dense(p, true)) {
-        *box = whole;
+        plan->box.extents[mode] = whole_box;
         return;
     }
-    plan->sharers = (int)sharers;
+    plan->sharers = (int)sharers.count;
     plan->shared_mode = mode;
-    plan->sharer_index = sharer_index;
-    plan->block_mask = expr_binary(x, EXPR_SHL, expr_int(x, mask), shift);
+    plan->sharer_index = sharers.index;
+    plan->block_mask = expr_binary(x, EXPR_SHL, expr_int(x, sharers.rank_mask), sharers.lowest_rank);
 }
 
 // A load stops at the last element of a row, if that is a whole byte. A store writes all of the last 16 bytes.
@@ -164,6 +199,7 @@ static bool is_whole_vectors(const Planner *p, Expr *elements) {
                             VECTOR_BITS / p->bits);
 }
 
+// Adds a mode of the tensor to the map. The first is the contiguous one, and counts in bytes if elements are narrower.
 static const char *add_dimension(Planner *p, int mode, int64_t box) {
     Build *build = p->build;
     Exprs *x = build->x;
@@ -231,7 +267,7 @@ static const char *fill_plan(Planner *p, bool may_multicast) {
     plan->offset = expr_div(build->x, p->position, 8);
     const char *why = choose_box(p, contiguous);
     if (why) return why;
-    if (may_multicast) choose_sharers(p);
+    if (may_multicast) plan_multicast(p);
     return describe_map(p);
 }
 
