@@ -1,4 +1,4 @@
-// Says what the passes chose for each source line of an entry, and what that costs. Needs every pass to have run.
+// Says what the passes chose for each source line of a variant, and what that costs. Needs every pass to have run.
 #include "ir/explain/lines.h"
 #include "ir/explain/pins.h"
 #include "ir/plan/descriptor.h"
@@ -13,8 +13,8 @@ typedef struct Scope {
     Context *ctx;
     Explanation *explanation;
     Lines *lines;
-    int64_t iterations; // of the loops that passes made round it
-    bool is_warmup;     // it repeats a statement of a pipelined loop, before that loop
+    int64_t iterations;  // of the loops that passes made round it
+    bool is_in_prologue; // it repeats a statement of a pipelined loop, before that loop
     const Stmt *loop;
     const struct Scope *outer;
 } Scope;
@@ -68,6 +68,14 @@ static void explain_pipe(const Scope *s, const Pipe *pipe) {
 
 // ---- Copies
 
+// Whether the aligned variant does better on this tensor, by assuming what the general one may not.
+static bool twin_relies_on(const Build *build, const Tensor *tensor) {
+    if (!build->is_general || !tensor->origin) return false;
+    FOR_EACH (relied, build->aligned_twin->relied_on)
+        if ((*relied)->origin == tensor->origin) return true;
+    return false;
+}
+
 static const char *why_no_wider(const Scope *s, const CopyPlan *plan, const Access *access) {
     static const char *const reasons[] = {
         [LIMIT_NONE] = " (as pinned)",
@@ -77,10 +85,9 @@ static const char *why_no_wider(const Scope *s, const CopyPlan *plan, const Acce
         [LIMIT_ALIGNMENT] = " (no wider: the address may be misaligned)",
     };
     if (access_bits(access) >= VECTOR_BITS) return "";
-    if (s->build->is_general && !access->relies && !plan->when)
-        FOR_EACH (tensor, s->build->aligned_twin->relied_on)
-            if ((*tensor)->origin == access->at.view->tensor->origin && (*tensor)->origin)
-                return " (no wider: it may be unaligned)";
+    bool assumes_nothing = !access->relies && !plan->when;
+    if (assumes_nothing && twin_relies_on(s->build, access->at.view->tensor))
+        return " (no wider: it may be misaligned)";
     return reasons[access->limit];
 }
 
@@ -128,9 +135,9 @@ static void explain_tma(const Scope *s, const Stmt *copy, const TmaPlan *tma, co
 static const char *condition_text(const Scope *s, const CopyPlan *plan, bool is_first) {
     if (!plan->when) return is_first ? "" : "else ";
     if (plan_is_tried(plan)) return "where a thread's vectors are whole and aligned, ";
-    const char *condition = !plan->tma || expr_is(plan->tma->interior, 1) ? "aligned"
-                            : s->build->is_general                        ? "aligned and inside the view"
-                                                                          : "inside the view";
+    const char *condition = "aligned";
+    bool may_cross_edge = plan->tma && !expr_is(plan->tma->interior, 1);
+    if (may_cross_edge) condition = s->build->is_general ? "aligned and inside the view" : "inside the view";
     return format(s->ctx, "%sif %s, ", is_first ? "" : "else ", condition);
 }
 
@@ -149,21 +156,21 @@ static void explain_move(const Scope *s, const Stmt *stmt) {
 }
 
 static void explain_copy(const Scope *s, const Stmt *stmt) {
-    const Copy *chosen = &stmt->copy;
-    if (stmt->copy.source->unpadded || stmt->copy.target->unpadded)
+    const Copy *copy = &stmt->copy;
+    if (copy->source->unpadded || copy->target->unpadded)
         say(s, stmt->span, TOPIC_WORK,
             format(s->ctx, "copies as %s, with a mask, to share it among more threads",
-                   extents_text(s->ctx, SHAPE(stmt->copy.source), "×")));
-    if (chosen->move) explain_move(s, stmt);
-    if (chosen->why_not_tma) say(s, stmt->span, TOPIC_WORK, format(s->ctx, "not tma: %s", chosen->why_not_tma));
-    for (const CopyPlan *plan = chosen->plan; plan; plan = plan->otherwise) {
-        const char *condition = condition_text(s, plan, plan == chosen->plan);
+                   extents_text(s->ctx, SHAPE(copy->source), "×")));
+    if (copy->move) explain_move(s, stmt);
+    if (copy->why_not_tma) say(s, stmt->span, TOPIC_WORK, format(s->ctx, "not tma: %s", copy->why_not_tma));
+    for (const CopyPlan *plan = copy->plan; plan; plan = plan->otherwise) {
+        const char *condition = condition_text(s, plan, plan == copy->plan);
         if (plan->tma) explain_tma(s, stmt, plan->tma, condition);
         explain_access(s, stmt, plan, plan->load, condition);
         explain_access(s, stmt, plan, plan->store, condition);
     }
-    if (chosen->parts > 1)
-        say(s, stmt->span, TOPIC_AFTER, format(s->ctx, "runs ahead, in %d parts among the mmas", chosen->parts));
+    if (copy->parts > 1)
+        say(s, stmt->span, TOPIC_AFTER, format(s->ctx, "runs ahead, in %d parts among the mmas", copy->parts));
 }
 
 static void explain_atomic(const Scope *s, const Stmt *stmt) {
@@ -178,24 +185,25 @@ static void explain_atomic(const Scope *s, const Stmt *stmt) {
 // ---- Products and reductions
 
 static void explain_product(const Scope *s, const Stmt *product) {
-    const MmaAtom *atom = product->mma.tiled->atom;
-    if (product->mma.why_not_wgmma)
-        say(s, product->span, TOPIC_WORK, format(s->ctx, "not wgmma, for operand B: %s", product->mma.why_not_wgmma));
+    const Mma *mma = &product->mma;
+    const MmaAtom *atom = mma->tiled->atom;
+    if (mma->why_not_wgmma)
+        say(s, product->span, TOPIC_WORK, format(s->ctx, "not wgmma, for operand B: %s", mma->why_not_wgmma));
     for (Operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
-        const Descriptors *d = product->mma.descriptors[operand];
+        const Descriptors *d = mma->descriptors[operand];
         if (!d) continue;
         say(s, product->span, TOPIC_WORK,
-            format(s->ctx, "reads %s by descriptor: %s-major, %s", label_of(product->mma.inputs[operand]->tensor),
+            format(s->ctx, "reads %s by descriptor: %s-major, %s", label_of(mma->inputs[operand]->tensor),
                    d->is_mn_major ? "MN" : "K",
                    d->row_bytes * 8 > VECTOR_BITS ? format(s->ctx, "%d-byte swizzle", d->row_bytes) : "no swizzle"));
     }
-    int64_t atoms = view_size(product->mma.inputs[OPERAND_A]) / atom->m / atom->k *
-                    product->mma.inputs[OPERAND_B]->extents[0]->value / atom->n;
+    int64_t atoms = mma_extent(product, AXIS_M) * mma_extent(product, AXIS_K) / atom->m / atom->k *
+                    mma_extent(product, AXIS_N) / atom->n;
     add_remark(s->lines, product->span,
                (Remark){.topic = TOPIC_WORK,
                         .text = "multiplies",
                         .instruction = atom->name,
-                        .count = s->iterations * atoms / layout_size(product->mma.tiled->arrangement)});
+                        .count = s->iterations * atoms / layout_size(mma->tiled->arrangement)});
 }
 
 static void explain_reduction(const Scope *s, const Stmt *stmt) {
@@ -278,7 +286,8 @@ static bool is_in_loop_over(const Scope *s, const Expr *var) {
     return s;
 }
 
-// A loop that a pass made has the place in the source of what it repeats.
+// The iterations of a loop that a pass made, and 1 for any other statement. Such a loop has the same place in the
+// source as what it repeats.
 static int64_t added_iterations(const Stmt *stmt) {
     bool is_added = stmt->kind == STMT_FOR && stmt->header.stages <= 1 && expr_is_const(stmt->header.end) &&
                     stmt->body.count && stmt->body.items[0]->span.start == stmt->span.start;
@@ -290,14 +299,15 @@ static void explain_block(const Scope *s, const Block *block) {
         const Stmt *stmt = *each;
         s->ctx->at = stmt->span;
         explain_sync(s, stmt->span, &stmt->before, TOPIC_BEFORE, stmt->kind == STMT_SYNC ? "each iteration" : "first");
+        // Statements that the pipeline pass has repeated are reported only once.
         bool is_later_part = stmt->kind == STMT_COPY && stmt->copy.part > 0;
-        if (!s->is_warmup && !is_later_part) explain_work(s, stmt);
+        if (!s->is_in_prologue && !is_later_part) explain_work(s, stmt);
         if (!s->build->is_general) withhold_conflicting_pins(s->explanation, block, (int)(each - block->items));
         Scope inner = *s;
         inner.outer = s;
         inner.loop = stmt->kind == STMT_FOR ? stmt : NULL;
         inner.iterations *= added_iterations(stmt);
-        inner.is_warmup |= stmt->kind == STMT_AHEAD && !is_in_loop_over(s, stmt->lookahead.var);
+        inner.is_in_prologue |= stmt->kind == STMT_AHEAD && !is_in_loop_over(s, stmt->lookahead.var);
         explain_block(&inner, &stmt->body);
         explain_block(&inner, &stmt->otherwise);
         explain_sync(s, stmt->span, &stmt->closing, TOPIC_AFTER, "at its end");

@@ -1,4 +1,4 @@
-// What `tlc explain` prints: a report on each entry, or the source with the report's pins written into it.
+// What `tlc explain` prints: a report on each variant, or the source with the report's pins written into it.
 #ifndef TL_IR_EXPLAIN_EXPLAIN_H
 #define TL_IR_EXPLAIN_EXPLAIN_H
 
@@ -9,7 +9,7 @@
 // Start one as `Explanation explanation = {.report.ctx = ctx}`.
 typedef struct Explanation {
     Text report;
-    Map aligned_lines; // what it says under each source line for the last aligned entry
+    Map aligned_lines; // what it says under each source line for the last aligned variant
     VEC(struct Pin *) pins;
     Map pins_by_place;
 } Explanation;

@@ -1,4 +1,4 @@
-// Remarks on one entry, gathered under the source lines that they concern. Equal remarks are summed.
+// Remarks on one variant, gathered under the source lines that they concern. Equal remarks are summed.
 #ifndef TL_IR_EXPLAIN_LINES_H
 #define TL_IR_EXPLAIN_LINES_H
 
@@ -24,7 +24,7 @@ typedef struct Lines {
 } Lines;
 
 void add_remark(Lines *lines, Span span, Remark remark);
-// In source order. The general entry leaves out the lines on which it does as the aligned one.
+// In source order. The general variant leaves out the lines on which it does as the aligned one.
 void print_lines(Lines *lines, Explanation *explanation);
 
 #endif

@@ -29,7 +29,7 @@ static const Layout *run_along(const Share *share, const Digits *digits, int mod
             continue;
         PUSH(ctx, leaves, (Leaf){digit.radix, digit.place});
         *covered *= digit.radix;
-        i = -1;
+        i = -1; // the next digit of the run may come earlier in the list
     }
     leaves = layout_merged_leaves(ctx, layout_from_leaves(ctx, leaves.count, leaves.items));
     return layout_from_leaves(ctx, leaves.count, leaves.items);
@@ -55,6 +55,7 @@ static const TiledCopy *copy_in_blocks(const Share *share, const CopyAtom *atom)
     return same_digits(&made->threads, &share->threads) && same_digits(&made->values, &share->values) ? copy : NULL;
 }
 
+// The atom that names both sides of a copy, or `auto` if none does.
 static const CopyAtom *atom_of(Context *ctx, const CopyPlan *plan, const Access *first, const Access *second) {
     if (plan->pin) return plan->pin;
     const CopyAtom *atom = copy_atom_named(access_atom_name(ctx, first));
@@ -95,17 +96,22 @@ void offer_pin(Explanation *explanation, Span place, const char *text) {
     if (pin->text && (!text || strcmp(pin->text, text) != 0)) pin->text = NULL;
 }
 
+// Whether a pass added this copy for the sake of `stmt`. It then has the same place in the source, but none for a pin.
+static bool is_conversion_for(const Stmt *copy, const Stmt *stmt) {
+    return copy->kind == STMT_COPY && copy->span.start == stmt->span.start && !copy->pin_span.source;
+}
+
 void withhold_conflicting_pins(Explanation *explanation, const Block *block, int at) {
     const Stmt *stmt = block->items[at];
     bool pins_layout = stmt->kind == STMT_COPY && stmt->copy.pinned_layout;
     if (!pins_layout && stmt->kind != STMT_MMA) return;
+    // Conversions before the statement read the source's own tiles, and those after it write them.
     for (int step = -1; step <= 1; step += 2)
-        for (int i = at + step; i >= 0 && i < block->count; i += step) {
-            const Stmt *change = block->items[i];
-            if (change->kind != STMT_COPY || change->span.start != stmt->span.start || change->pin_span.source) break;
-            const View *outer = step < 0 ? change->copy.source : change->copy.target;
-            if (in_registers(outer) && (pins_layout || change->copy.source->tensor == stmt->mma.accumulator))
-                offer_pin(explanation, outer->tensor->pin_span, NULL);
+        for (int i = at + step; i >= 0 && i < block->count && is_conversion_for(block->items[i], stmt); i += step) {
+            const Copy *conversion = &block->items[i]->copy;
+            const View *original = step < 0 ? conversion->source : conversion->target;
+            bool would_conflict = pins_layout || conversion->source->tensor == stmt->mma.accumulator;
+            if (in_registers(original) && would_conflict) offer_pin(explanation, original->tensor->pin_span, NULL);
         }
 }
 

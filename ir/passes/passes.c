@@ -12,22 +12,27 @@ typedef struct Pass {
     unsigned needs, gives, ends; // properties of the IR, which last until a pass ends them
 } Pass;
 
+// A pass keeps every property that it does not end, so the statements and tiles that it adds must have them too.
 static const Pass passes[] = {
-    {"guards", drop_guarded_edges, .needs = HAS_SCOPES},
+    {"guards", drop_guarded_edges, .needs = 0},
     {"prepare", prepare, .needs = HAS_SCOPES, .gives = HAS_TEAMS | HAS_SIMPLE_COPIES},
-    {"rings", add_rings, .needs = HAS_SCOPES | HAS_SIMPLE_COPIES},
-    {"products", choose_products, .needs = HAS_TEAMS, .gives = HAS_ATOMS},
+    {"rings", add_rings, .needs = HAS_SCOPES | HAS_TEAMS | HAS_SIMPLE_COPIES},
+    {"products", choose_products, .needs = HAS_SCOPES | HAS_TEAMS, .gives = HAS_ATOMS},
     // What runs ahead of a loop stands outside the block that declares its tiles.
-    {"pipeline", pipeline_loops, .needs = HAS_SCOPES | HAS_ATOMS, .gives = HAS_RINGS, .ends = HAS_SCOPES},
-    {"pad", pad_tiles, .needs = HAS_SIMPLE_COPIES | HAS_RINGS},
-    {"infer", infer_register_layouts, .needs = HAS_SIMPLE_COPIES | HAS_ATOMS, .gives = HAS_REGISTER_LAYOUTS},
-    {"convert", insert_conversions, .needs = HAS_REGISTER_LAYOUTS, .gives = HAS_MOVES},
+    {"pipeline", pipeline_loops, .needs = HAS_SCOPES | HAS_TEAMS | HAS_ATOMS, .gives = HAS_RINGS, .ends = HAS_SCOPES},
+    {"pad", pad_tiles, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_ATOMS | HAS_RINGS},
+    {"infer", infer_register_layouts, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_ATOMS,
+     .gives = HAS_REGISTER_LAYOUTS},
+    {"convert", insert_conversions, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_ATOMS | HAS_REGISTER_LAYOUTS,
+     .gives = HAS_MOVES},
     {"balance", balance_registers, .needs = HAS_TEAMS | HAS_REGISTER_LAYOUTS},
-    {"staging", stage_stores, .needs = HAS_RINGS | HAS_REGISTER_LAYOUTS | HAS_MOVES},
-    {"shared_layouts", infer_shared_layouts, .needs = HAS_REGISTER_LAYOUTS | HAS_MOVES, .gives = HAS_SHARED_LAYOUTS},
-    {"copies", plan_copies, .needs = HAS_RINGS | HAS_MOVES | HAS_SHARED_LAYOUTS, .gives = HAS_PLANS},
-    {"allocate", allocate_shared, .needs = HAS_SHARED_LAYOUTS | HAS_PLANS, .gives = HAS_PLACES},
-    {"barriers", place_barriers, .needs = HAS_PLANS | HAS_PLACES},
+    {"staging", stage_stores, .needs = HAS_TEAMS | HAS_RINGS | HAS_REGISTER_LAYOUTS | HAS_MOVES},
+    {"shared_layouts", infer_shared_layouts, .needs = HAS_TEAMS | HAS_RINGS | HAS_REGISTER_LAYOUTS | HAS_MOVES,
+     .gives = HAS_SHARED_LAYOUTS},
+    {"copies", plan_copies, .needs = HAS_TEAMS | HAS_RINGS | HAS_REGISTER_LAYOUTS | HAS_MOVES | HAS_SHARED_LAYOUTS,
+     .gives = HAS_PLANS},
+    {"allocate", allocate_shared, .needs = HAS_RINGS | HAS_SHARED_LAYOUTS | HAS_PLANS, .gives = HAS_PLACES},
+    {"barriers", place_barriers, .needs = HAS_TEAMS | HAS_ATOMS | HAS_RINGS | HAS_PLANS | HAS_PLACES},
 };
 
 int pass_count(void) {

@@ -1,5 +1,8 @@
 #include "ir/plan/spread.h"
 
+// ---- Fresh layouts
+
+// A layout under construction. Each mode is dealt out from its low end, a factor at a time, to threads or to values.
 typedef struct Spreading {
     Shape shape;
     int64_t taken[MAX_RANK]; // how much of each mode the digits so far cover
@@ -32,37 +35,49 @@ static int nth_mode(int rank, int first, int n) {
     return n == 0 ? first : rank - n <= first ? rank - n - 1 : rank - n;
 }
 
-static const Layout *finish(Context *ctx, Spreading *s, int first, int threads, int from) {
+// Deals the first `count` of the modes that follow `first` to threads, wrapping round to `first` itself. Factors that
+// divide the number of threads go first, and then any that leave fewer threads idle.
+static void deal_to_threads(Spreading *s, int first, int count, int threads) {
     int rank = s->shape.rank;
-    // A warp is wide enough to coalesce, and a row that stays in one is reduced without shared memory.
-    if (from == 0 && WARP_THREADS % digits_size(&s->threads) == 0)
-        take(s, &s->threads, first, common_divisor(left_in(s, first), WARP_THREADS / digits_size(&s->threads)));
-    for (int pass = 0; pass < 2; pass++)
-        for (int n = 1; n < rank + !from; n++) {
+    for (int round = 0; round < 2; round++)
+        for (int n = 1; n <= count; n++) {
             int mode = nth_mode(rank, first, n % rank);
-            int64_t idle = threads / digits_size(&s->threads);
-            take(s, &s->threads, mode, (pass ? largest_divisor : common_divisor)(left_in(s, mode), idle));
+            int64_t left = left_in(s, mode), room = threads / digits_size(&s->threads);
+            take(s, &s->threads, mode, round == 0 ? common_divisor(left, room) : largest_divisor(left, room));
         }
-    for (int n = 0; n < rank; n++) take(s, &s->values, nth_mode(rank, first, n), left_in(s, nth_mode(rank, first, n)));
+}
+
+// What the threads have not taken becomes values in each of them.
+static const Layout *finish(Context *ctx, Spreading *s, int first) {
+    for (int n = 0; n < s->shape.rank; n++) {
+        int mode = nth_mode(s->shape.rank, first, n);
+        take(s, &s->values, mode, left_in(s, mode));
+    }
     return layout_from_digits(ctx, &s->threads, &s->values);
 }
 
 const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second) {
     Spreading s = start_spreading(shape);
     if (shape.rank == 0) return layout_from_digits(ctx, &s.threads, &s.values);
-    if (vectors.mode < 0) vectors = (Vectorization){shape.rank - 1, vectors.width};
-    int64_t size = shape_size(&shape), width = common_divisor(vectors.width, shape.extents[vectors.mode]);
+    int mode = vectors.mode < 0 ? shape.rank - 1 : vectors.mode;
+    int64_t size = shape_size(&shape), width = common_divisor(vectors.width, shape.extents[mode]);
     // A tile too small to give every thread a vector is shared more finely, down to a quarter of one.
     while (width > 1 && size < width * threads && width * 4 > vectors.width) width /= 2;
-    take(&s, &s.values, vectors.mode, width);
-    if (second.mode >= 0 && second.mode != vectors.mode) {
+    take(&s, &s.values, mode, width);
+    if (second.mode >= 0 && second.mode != mode) {
         int64_t across = common_divisor(second.width, shape.extents[second.mode]);
         while (across > 1 && size < width * across * threads) across /= 2;
         take(&s, &s.values, second.mode, across);
-        take(&s, &s.threads, vectors.mode, common_divisor(left_in(&s, vectors.mode), 4));
+        // A warp covers 4×8 such blocks, so that its accesses coalesce along both modes.
+        take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), 4));
         take(&s, &s.threads, second.mode, common_divisor(left_in(&s, second.mode), 8));
     }
-    return finish(ctx, &s, vectors.mode, threads, 0);
+    // A warp is wide enough to coalesce, and a row that stays in one is reduced without shared memory. So the
+    // contiguous mode fills one warp, and gets more threads only if the other modes leave some.
+    int64_t lanes = digits_size(&s.threads);
+    if (WARP_THREADS % lanes == 0) take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), WARP_THREADS / lanes));
+    deal_to_threads(&s, mode, shape.rank, threads);
+    return finish(ctx, &s, mode);
 }
 
 const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode) {
@@ -70,15 +85,19 @@ const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mo
     int64_t lanes = common_divisor(shape.extents[mode], WARP_THREADS);
     take(&s, &s.values, mode, shape.extents[mode] / lanes);
     take(&s, &s.threads, mode, lanes);
-    return finish(ctx, &s, mode, threads, 1);
+    deal_to_threads(&s, mode, shape.rank - 1, threads);
+    return finish(ctx, &s, mode);
 }
+
+// ---- Layouts carried through a view
 
 // Adds values until the digits cover 0..size once. NULL if they overlap or leave a gap that nothing fills.
 static const Layout *complete(Context *ctx, const Digits *threads, Digits *values, int64_t size) {
-    int given = values->count, unused = given;
+    int given = values->count, unused = given; // `unused` counts the digits that have not found their place yet
     FOR_EACH (digit, *threads) unused += digit->stride != 0;
     for (int64_t covered = 1; covered < size;) {
-        Digit next = {1, 0, size};
+        // The digit with the least stride that is not covered yet, or else the end of the tile.
+        Digit next = {.radix = 1, .stride = size};
         for (int i = 0; i < threads->count + given; i++) {
             Digit digit = i < given ? values->items[i] : threads->items[i - given];
             if (digit.stride >= covered && digit.stride < next.stride) next = digit;
@@ -95,22 +114,31 @@ static int64_t coordinate_or_zero(void *coords, Expr *leaf) {
     return leaf->op == EXPR_COORD ? ((int64_t *)coords)[leaf->value] : 0;
 }
 
-// How far the tensor's index moves, either way, from the view's index 0 to `index`.
-static int64_t distance(Build *build, const View *view, int64_t index) {
-    int64_t coords[MAX_RANK], origin[MAX_RANK] = {0}, moved = 0;
-    for (int mode = 0; mode < view->rank; index /= view->extents[mode++]->value)
-        coords[mode] = index % view->extents[mode]->value;
-    for (int mode = view->tensor->rank - 1; mode >= 0; mode--)
-        moved =
-            wrapping_add(wrapping_multiply(moved, view->tensor->extents[mode]->value),
-                         wrapping_add(expr_evaluate(build->x, view->index[mode], coordinate_or_zero, coords),
-                                      wrapping_multiply(
-                                          expr_evaluate(build->x, view->index[mode], coordinate_or_zero, origin), -1)));
-    int64_t size = tensor_size(view->tensor);
-    return moved <= -size || moved >= size ? 0 : moved < 0 ? -moved : moved;
+// How far one of the tensor's coordinates moves from the view's origin to `coords`, with all run-time values taken as
+// 0.
+static int64_t step_along(Build *build, const View *view, int tensor_mode, int64_t *coords) {
+    int64_t origin[MAX_RANK] = {0};
+    int64_t from = expr_evaluate(build->x, view->index[tensor_mode], coordinate_or_zero, origin);
+    int64_t to = expr_evaluate(build->x, view->index[tensor_mode], coordinate_or_zero, coords);
+    return wrapping_add(to, wrapping_multiply(from, -1));
 }
 
-// The reverse, along one mode of the view, or 0.
+// How far the tensor's index moves, either way, from the view's index 0 to `index`. It is 0 if that leaves the tensor.
+static int64_t distance(Build *build, const View *view, int64_t index) {
+    const Tensor *tensor = view->tensor;
+    int64_t coords[MAX_RANK], moved = 0, size = tensor_size(tensor);
+    for (int mode = 0; mode < view->rank; mode++) {
+        coords[mode] = index % view->extents[mode]->value;
+        index /= view->extents[mode]->value;
+    }
+    for (int mode = tensor->rank - 1; mode >= 0; mode--)
+        moved =
+            wrapping_add(wrapping_multiply(moved, tensor->extents[mode]->value), step_along(build, view, mode, coords));
+    if (moved <= -size || moved >= size) return 0;
+    return moved < 0 ? -moved : moved;
+}
+
+// The reverse: an index along one mode of the view that moves the tensor's by `wanted`, or 0 if there is none.
 static int64_t index_at_distance(Build *build, const View *view, int64_t wanted) {
     Shape shape = SHAPE(view);
     for (int mode = 0; mode < shape.rank && wanted; mode++)
@@ -121,6 +149,7 @@ static int64_t index_at_distance(Build *build, const View *view, int64_t wanted)
     return 0;
 }
 
+// Keeps the share's digits, and gives each the stride that `move` makes of its own, in a tile of `size` elements.
 static const Layout *carry(const Share *share, const View *view, int64_t (*move)(Build *, const View *, int64_t),
                            int64_t size) {
     if (view_is_whole(view)) return share->layout;
@@ -148,18 +177,18 @@ bool same_thread_values(Context *ctx, const Layout *a, const Layout *b) {
     return a == b || (layout_size(a->modes[0]) == layout_size(b->modes[0]) && layout_equal(ctx, a, b));
 }
 
+// ---- The modes of a view
+
 int view_mode_along(Build *build, const View *view, int tensor_mode) {
-    int best = -1;
-    for (int mode = 0; mode < view->rank; mode++) {
+    // After a bitcast, several steps in the view make one in the tensor, or one step makes several.
+    int view_bits = type_bits(view->type), tensor_bits = type_bits(view->tensor->type);
+    int64_t view_steps = larger(tensor_bits / view_bits, 1), tensor_steps = larger(view_bits / tensor_bits, 1);
+    for (int mode = view->rank - 1; mode >= 0; mode--) {
         int64_t coords[MAX_RANK] = {0};
-        int64_t start = expr_evaluate(build->x, view->index[tensor_mode], coordinate_or_zero, coords);
-        // A bitcast to a narrower type takes several steps to reach the next element.
-        coords[mode] = mode == view->rank - 1 ? larger(type_bits(view->tensor->type) / type_bits(view->type), 1) : 1;
-        int64_t step = wrapping_add(expr_evaluate(build->x, view->index[tensor_mode], coordinate_or_zero, coords),
-                                    wrapping_multiply(start, -1));
-        if (step == larger(type_bits(view->type) / type_bits(view->tensor->type), 1)) best = mode;
+        coords[mode] = mode == view->rank - 1 ? view_steps : 1;
+        if (step_along(build, view, tensor_mode, coords) == tensor_steps) return mode;
     }
-    return best;
+    return -1;
 }
 
 int view_contiguous_mode(Build *build, const View *view) {

@@ -32,7 +32,7 @@ multiplies: 32 × mma.m16n8k16.f32.f16.f16.f32
 writes C, for whole lines: 8 × vector.b128
 shared memory: 49152 bytes
 entry gemm$general
-vector.b16 (no wider: it may be unaligned)
+vector.b16 (no wider: it may be misaligned)
 END
 cat >"$SCRATCH/guarded.tl" <<'END'
 kernel guarded(X: f32[32,64], out Y: f32[M,64]) grid(1) threads(128) {
