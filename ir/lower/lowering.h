@@ -96,7 +96,7 @@ typedef struct Evaluator {
 } Evaluator;
 Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements);
 Expr *evaluate_at(Evaluator *e, Expr *expr, int value);
-void lower_map(Lowering *l, const Stmt *map);
+void lower_map(Lowering *l, const Stmt *stmt);
 
 // ---- memory.c
 // A view's addressing, with the statement's variables and stage filled in.

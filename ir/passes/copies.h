@@ -6,12 +6,12 @@
 
 // ---- copies_threads.c
 // `may_be_aligned` is false if the plan will run only for arguments that are known to be misaligned.
-const CopyPlan *plan_by_threads(Build *build, const Stmt *copy, bool may_be_aligned);
+const CopyPlan *plan_by_threads(Build *build, const Stmt *stmt, bool may_be_aligned);
 // Notes that a plan needs `condition` of a global tensor. Returns what is left to test at run time, which in the
 // aligned variant is nothing, since the condition becomes part of that for launching it.
 Expr *rely_on(Build *build, const Tensor *tensor, Expr *condition);
 const CopyPlan *with_fallback(Build *build, const CopyPlan *first, Expr *when, const CopyPlan *otherwise);
-void offer_realignment(Build *build, const Stmt *copy);
+void offer_realignment(Build *build, const Stmt *stmt);
 
 // The general variant runs only if some tensor that the aligned one relies on is misaligned. If there is just one such
 // tensor, a plan that needs it aligned would never run.

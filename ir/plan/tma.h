@@ -34,7 +34,7 @@ typedef enum TmaIntent {
     TMA_PREFERRED,  // TMA does it if it can
     TMA_PINNED,     // TMA does it, or the kernel is refused
 } TmaIntent;
-TmaIntent tma_intent(const Build *build, const Stmt *copy);
+TmaIntent tma_intent(const Build *build, const Stmt *stmt);
 // Whether a global view's rows, along its contiguous mode (-1 for none), have a length that TMA can move.
 bool tma_suits_rows(const View *global, int contiguous_mode);
 // The put whose stage a copy writes, or NULL if there is none or a loop lies between the two.
@@ -43,7 +43,7 @@ const Stmt *put_filled_by(const Stmt *copy);
 bool is_one_thread_load(const Stmt *stmt);
 
 // NULL, with the reason in *why, if TMA cannot do this copy. The plan has no map yet.
-TmaPlan *plan_tma(Build *build, const Stmt *copy, bool may_multicast, const char **why);
+TmaPlan *plan_tma(Build *build, const Stmt *stmt, bool may_multicast, const char **why);
 int64_t tma_box_count(const TmaPlan *plan);
 
 #endif
