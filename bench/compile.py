@@ -15,7 +15,8 @@ from pathlib import Path
 
 from paths import BUILD, EXAMPLES
 
-TRITON_TYPES = {"gemm.tl": "fp16", "gemm_sm90.tl": "bf16"}
+TRITON_TYPES = {"gemm.tl": "fp16", "gemm_sm90.tl": "bf16", "matmul.tl": "bf16"}
+OPTIONS = {"matmul.tl": ["--arch", "sm_90a", "-D", "T=bf16"]}
 TRITON_TILE = (128, 256, 64, 3, 8)
 SET_CHILD_SUBREAPER = 36
 
@@ -43,14 +44,16 @@ def peak_megabytes(command: list[str]) -> float:
 
 def measure(example: str, folder: Path) -> None:
     ptx = folder / "kernel.ptx"
-    tlc = [str(BUILD / "tlc"), str(EXAMPLES / example), "-o", str(ptx)]
+    tlc = [str(BUILD / "tlc"), str(EXAMPLES / example), *OPTIONS.get(example, []), "-o", str(ptx)]
     ours = process_ms(tlc, 21)
     text = ptx.read_text()
     (target,) = re.findall(r"^\.target (\w+)", text, re.MULTILINE)
-    first_entry = re.findall(r"\.entry (\w+)", text)[0]
+    entries = re.findall(r"\.entry ([\w$]+)", text)
+    first_entry = next(it for it in entries if "general" not in it)
     ptxas = ["ptxas", f"-arch={target}", str(ptx), "-o", str(folder / "kernel.cubin")]
     whole, one_entry = process_ms(ptxas, 3), process_ms([*ptxas, "-e", first_entry], 3)
-    print(f"{example}: tlc {ours:.1f} ms, {peak_megabytes(tlc):.1f} MB, {len(text.splitlines())} lines of PTX")
+    size = f"{len(entries)} entries in {len(text.splitlines())} lines of PTX"
+    print(f"{example}: tlc {ours:.1f} ms, {peak_megabytes(tlc):.1f} MB, {size}")
     print(f"  ptxas for {target}: {whole:.0f} ms, {whole / ours:.1f}x tlc's time")
     print(f"  source to cubin: {ours + whole:.0f} ms; {ours + one_entry:.0f} ms for the entry {first_entry} alone")
     if not importlib.util.find_spec("triton"):

@@ -32,6 +32,8 @@ class Contestant:
     finalist: bool = False
     failure: str = ""
     entry: str = ""  # of a kernel that has several, the one that ran
+    schedule: str = ""
+    estimate: float | None = None  # the compiler's, in seconds
     heat: list[float] = field(default_factory=list)  # a setting's times in a calibration, before the final
 
     @property

@@ -1,10 +1,11 @@
-"""The host's costs on a GPU machine: one launch from C and from Python, importing, and tuning.
+"""The host's costs on a GPU machine: one launch from C and from Python, importing, compiling and tuning.
 
     make all python && python3 bench/launch.py [CASE...]
 
 Each case runs in a process of its own, with empty caches, so one that fails spoils no other.
 """
 
+import math
 import os
 import re
 import statistics
@@ -15,12 +16,17 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from random import Random
 
 from paths import BUILD, ROOT
 
 CANDIDATES = {"BM": (64, 128), "BN": (128, 256), "BK": (32, 64), "STAGES": (2, 3, 4, 5)}
 TUNED_SIZE = 4096
 CASE_SECONDS = 120
+# No candidate equals the single configuration, whose code Triton would have cached.
+TRITON_TILE = {"BM": 128, "BN": 256, "BK": 64, "num_stages": 3, "num_warps": 8}
+TRITON_CANDIDATES = {**CANDIDATES, "STAGES": (2, 4)}
+NEW_SHAPES, MOST_ROWS, NEW_SHAPE_WIDTH = 1000, 65536, 2048
 
 
 def report(what: str, ours: float, peer: str, theirs: float, unit: str) -> None:
@@ -118,6 +124,64 @@ def tuning() -> None:
     report(f"tuning 32 GEMMs at {TUNED_SIZE}^3", ours, "Triton", time.perf_counter() - start, "s")
 
 
+def seconds_to_result(action: Callable[[], object]) -> float:
+    import torch
+
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    action()
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def first_result() -> None:
+    """Each side first compiles and runs a vector addition, so that loading its compiler is counted apart."""
+    import launch_triton
+    import tlc
+    import torch
+
+    x, y, z = torch.randn(3, 1024, device="cuda")
+    ours = seconds_to_result(lambda: tlc.load(ROOT / "examples/vector_add.tl").add(x, y, z))
+    theirs = seconds_to_result(lambda: launch_triton.add[(1,)](x, y, z, 1024, BLOCK=1024))
+    report("source to first result in a new process, vector_add.tl", ours, "Triton", theirs, "s")
+
+    a, b, c, peer_c = torch.randint(-1, 2, (4, TUNED_SIZE, TUNED_SIZE), device="cuda").half()
+    grid = (TUNED_SIZE // TRITON_TILE["BM"], TUNED_SIZE // TRITON_TILE["BN"])
+    ours = seconds_to_result(lambda: tlc.load(ROOT / "examples/matmul.tl", T="f16").gemm(a, b, c))
+    theirs = seconds_to_result(lambda: launch_triton.square_gemm[grid](a, b, peer_c, TUNED_SIZE, **TRITON_TILE))
+    assert torch.equal(c, peer_c)
+    report("source to first result, matmul.tl", ours, "Triton with one configuration", theirs, "s")
+    theirs = seconds_to_result(lambda: launch_triton.tune_gemm(a, b, peer_c, TRITON_CANDIDATES))
+    count = math.prod(map(len, TRITON_CANDIDATES.values()))
+    report("the same", ours, f"Triton tuning {count} configurations", theirs, "s")
+
+
+def new_shapes() -> None:
+    """Every launch has an M that none had before. The first half of them assembles the entries."""
+    import tlc
+    import torch
+
+    gemm = tlc.load(ROOT / "examples/matmul.tl", T="bf16").gemm
+    a, c, peer_c = torch.randint(-1, 2, (3, MOST_ROWS, NEW_SHAPE_WIDTH), device="cuda").bfloat16()
+    b, random = a[:NEW_SHAPE_WIDTH].clone(), Random(0)
+    drawn = dict.fromkeys(round(MOST_ROWS ** random.random()) for _ in range(10 * NEW_SHAPES))
+    entries, ours, theirs = set(), [], []
+    for m in list(drawn)[: 2 * NEW_SHAPES]:
+        rows, result, peer_result, transposed = a[:m], c[:m], peer_c[:m], b.T
+        start = time.perf_counter()
+        gemm(rows, b, result)
+        middle = time.perf_counter()
+        torch.mm(rows, transposed, out=peer_result)
+        theirs.append((time.perf_counter() - middle) * 1e6)
+        ours.append((middle - start) * 1e6)
+        assert torch.allclose(result, peer_result, rtol=0.02, atol=2), f"wrong at M = {m}"
+        entries |= {it.name for it in gemm.estimate(rows, b, result) if it.chosen}
+    ours, theirs = ours[NEW_SHAPES:], theirs[NEW_SHAPES:]
+    report("launch of matmul.tl with a new M", statistics.median(ours), "torch.mm", statistics.median(theirs), "us")
+    print(f"    99 in 100 take under {statistics.quantiles(ours, n=100)[-1]:.1f} us")
+    print(f"    {2 * NEW_SHAPES} different M assembled {len(entries)} of {len(gemm.entries)} entries")
+
+
 CASES: dict[str, Callable[[], None]] = {
     "c": partial(from_c, "vector_add.tl"),
     "c-tma": partial(from_c, "gemm_sm90.tl"),
@@ -125,6 +189,8 @@ CASES: dict[str, Callable[[], None]] = {
     "python-tma": tma_from_python,
     "import": importing,
     "tune": tuning,
+    "first-result": first_result,
+    "new-shape": new_shapes,
 }
 
 

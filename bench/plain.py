@@ -32,6 +32,7 @@ def parse_options() -> argparse.Namespace:
         help='calibrate with these: [{"BM": 128, "schedule.split": [1, 4]}, ...]')  # fmt: skip
     add("--try", dest="tried", action="extend", nargs="+", default=[], metavar="'BM=64|128 schedule.split=4'",
         help="calibrate with these")  # fmt: skip
+    add("--entries", action="store_true", help="calibrate with the kernel's own entries")
     add("--skip-peers", type=lambda it: it.lower().split(","), default=[], metavar="NAME,...")
     add("--seconds", type=float, default=math.inf, help="stop after this long, and report what was measured")
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
@@ -73,7 +74,7 @@ def main() -> int:
         options.json.parent.mkdir(parents=True, exist_ok=True)
     from_file = read_settings(options.settings_file) if options.settings_file else []
     options.settings = candidates.expand(from_file + options.tried)
-    kind = Calibration if options.settings else PlainContest
+    kind = Calibration if options.settings or options.entries else PlainContest
     return run_rows(rows, options, PlainReport(rows, options), kind, options.seconds)
 
 

@@ -21,7 +21,7 @@ LAUNCH_PATIENCE = 5
 
 
 def defines_of(setting: str) -> dict[str, str]:
-    return dict(word.split("=", 1) for word in shlex.split(setting))
+    return dict(word.split("=", 1) for word in shlex.split(setting) if "=" in word)
 
 
 @cache
@@ -37,23 +37,35 @@ def kernel_of(row: Row, setting: str) -> Any:
     return compiled(row.file, tuple(row.constants.items()), setting)
 
 
+@cache
+def pinned(kernel: Any, entry: str) -> Any:
+    return kernel.pin(entry)
+
+
+def estimates_of(kernel: Any, problem: Problem) -> Any:
+    return problem.launch(kernel.estimate)
+
+
 class PlainContest(Contest):
     final_rounds = 4
 
-    def prepare(self, contestant: Contestant, row: Row, problem: Problem) -> None:
-        if contestant.failure:
-            return
-        self.announce(contestant.name, KERNEL_SECONDS)
-        kernel = kernel_of(row, contestant.variant)
+    def prepare(self, contestant: Contestant, kernel: Any, problem: Problem) -> None:
         if isinstance(kernel, str):
             contestant.failure = f"refused: {kernel}"
             return
-        self.calls[contestant.name] = partial(problem.launch, kernel)
+        with self.attempt(contestant):
+            chosen = next((it for it in estimates_of(kernel, problem) if it.chosen), None)
+            if not chosen:
+                contestant.failure = "refused: no entry takes this shape and fits the GPU"
+                return
+            contestant.entry, contestant.schedule, contestant.estimate = chosen.name, chosen.schedule, chosen.seconds
+            self.calls[contestant.name] = partial(problem.launch, kernel)
 
     def enter_ours(self, name: str, row: Row, problem: Problem) -> None:
         limit = self.error_limit(problem)
         default = self.enter(OURS, "")
-        self.prepare(default, row, problem)
+        self.announce(OURS, KERNEL_SECONDS)
+        self.prepare(default, kernel_of(row, ""), problem)
         self.check(default, problem, limit)
 
 
@@ -69,17 +81,32 @@ class Calibration(PlainContest):
             for _ in pool.map(partial(kernel_of, row), [it.variant for it in settings]):
                 self.announce(COMPILING, 2 * KERNEL_SECONDS)
 
+    def enter_settings(self, row: Row, problem: Problem) -> dict[str, Any]:
+        """Returns the kernel of each setting, and with --entries of each of the default's entries, by name."""
+        for setting in self.options.settings:
+            self.enter(PINNED, setting)
+        self.compile_in_parallel(row, self.standing(PINNED))
+        kernels = {}
+        for contestant in self.standing(PINNED):
+            self.announce(contestant.name, KERNEL_SECONDS)
+            kernels[contestant.name] = kernel_of(row, contestant.variant)
+        self.announce("", KERNEL_SECONDS)
+        if self.options.entries and OURS in self.calls:
+            default = kernel_of(row, "")
+            for entry in estimates_of(default, problem):
+                if entry.applies:
+                    kernels[self.enter(PINNED, entry.name).name] = pinned(default, entry.name)
+        for contestant in self.standing(PINNED):
+            self.prepare(contestant, kernels[contestant.name], problem)
+        return kernels
+
     def enter_ours(self, name: str, row: Row, problem: Problem) -> None:
         def code_of(contestant: Contestant) -> tuple[Any, str]:
-            return kernel_of(row, contestant.variant), contestant.entry
+            return kernels[contestant.name], contestant.entry
 
         limit = self.error_limit(problem)
         super().enter_ours(name, row, problem)
-        settings = [self.enter(PINNED, it) for it in self.options.settings]
-        self.compile_in_parallel(row, self.standing(PINNED))
-        for contestant in settings:
-            self.prepare(contestant, row, problem)
-
+        kernels = self.enter_settings(row, problem)
         unchecked = [it for it in self.standing(PINNED) if code_of(it) not in self.verdicts]
         if unchecked and PRELOAD not in self.banned:
             progress = partial(self.announce, PRELOAD, 2 * KERNEL_SECONDS)

@@ -71,7 +71,7 @@ class PlainReport:
     def start(self, device: str) -> None:
         if not self.device:
             print(f"{device}, seed {self.options.seed}")
-            print(f"{'':34}{'tlc µs':>9}{'peer µs':>9}{'rate':>6}{'ratio':>6}  entry")
+            print(f"{'':34}{'tlc µs':>9}{'peer µs':>9}{'rate':>6}{'ratio':>6}{'model':>6}  schedule")
         self.device = device
 
     def add(self, outcome: Outcome) -> None:
@@ -94,10 +94,11 @@ class PlainReport:
         rate = ours and (outcome.bytes_moved / 1e9 or outcome.flops / 1e12) / ours
         times = shown(ours, 9, 1, 1e6) + shown(seconds_of(outcome, peer), 9, 1, 1e6)
         default = next((it for it in outcome.contestants if it.team == OURS), Contestant(OURS))
-        note = outcome.failure or default.failure or default.entry
+        note = outcome.failure or default.failure or default.schedule or default.entry
         if best:
-            note += f" | best {shown(speed(outcome, PINNED, peer), 4, 2)} {best.variant}"
+            note += f" | best {shown(speed(outcome, PINNED, peer), 4, 2)} {best.variant if '=' in best.variant else best.schedule or best.entry}"
         figures = times + shown(rate, 6, 0) + shown(speed(outcome, OURS, peer), 6, 2)
+        figures += shown(ours and default.estimate and default.estimate / ours, 6, 2)
         return f"{outcome.row:34}{figures}  {note.replace('schedule.', '')}"
 
     def record(self, outcome: Outcome) -> None:
@@ -119,6 +120,7 @@ class PlainReport:
         self.saved = time.monotonic()
 
     def finish(self) -> None:
+        self.save()
         gravest_first = sorted(self.failures.items(), key=lambda it: it[0].startswith("refused"))
         for text, places in gravest_first[:FAILURES_SHOWN]:
             print(f"! {text}: {places[0]}" + f", and {len(places) - 1} more" * (len(places) > 1))

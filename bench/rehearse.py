@@ -45,6 +45,7 @@ def main() -> int:
         "_sleep": lambda cycles: None,
         "get_device_name": lambda: "the simulator",
     }
+    timing.Timer.preload = lambda *_: None  # type: ignore[method-assign]  # the mock driver captures no streams
     import plain  # only now, since the suites import `log_uniform` by name
 
     with mock.patch.object(timing, "torch", SimpleNamespace(cuda=SimpleNamespace(**cuda), zeros=torch.zeros)):
