@@ -15,6 +15,7 @@ static const char *type_suffix(Lowering *l, ExprOp op, Type type) {
     return format(l->ctx, "%c%d", op != EXPR_ADD && type_is_signed(type) ? 's' : 'u', bits);
 }
 
+// Where the target has no instruction for an update, a compare-and-swap is retried until it holds.
 // In each text $0 is the old value, $1 the address and $2 the operand.
 static const char *retrying_text(Lowering *l, const Side *side, ExprOp op) {
     // A bf16 is the upper half of an f32. The minimum keeps a NaN from carrying into the sign as it is rounded.

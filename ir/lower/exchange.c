@@ -78,6 +78,8 @@ static void reduce_digit(Lowering *l, ExprOp op, Expr **values, int count, Digit
     }
 }
 
+// Each thread first reduces its own values along the mode, and then lanes exchange theirs, one bit of the lane at a
+// time.
 void lower_reduction(Lowering *l, const Stmt *stmt) {
     const Share *from = share_of(l->build, stmt->reduction.source->tensor),
                 *to = share_of(l->build, stmt->reduction.result);
@@ -138,6 +140,7 @@ static const Digit *digit_with_stride(const Digits *digits, int64_t stride) {
     return NULL;
 }
 
+// The mode's digits are taken from the least stride up, each either among a thread's values or across lanes.
 void lower_scan(Lowering *l, const Stmt *stmt) {
     const Tensor *source = stmt->reduction.source->tensor;
     const Share *share = share_of(l->build, source);

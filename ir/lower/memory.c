@@ -50,34 +50,36 @@ static Expr *packed(Lowering *l, Packing packing, Expr *const *fields, int count
     return fields[0]->type == packing.type ? fields[0] : expr_pack(l->x, count, fields);
 }
 
+// What follows "ld" or "st" in an access that is no matrix copy.
+static void add_vector_suffixes(Text *text, const Side *side, const Access *access, Packing packing) {
+    const Tensor *tensor = side->tensor;
+    bool is_constant = tensor->space == SPACE_GLOBAL && tensor->role == ROLE_IN;
+    // Another block may be updating the rest of a byte.
+    if (access_bits(access) < 8 && spaces[tensor->space].visibility == VISIBLE_TO_GRID && !is_constant)
+        text_put(text, ".relaxed.gpu");
+    text_printf(text, ".%s", side_space(side));
+    // A warp's narrow access takes only part of a line, whose rest should stay in the cache.
+    if (access->at.view->is_streamed && access_bits(access) > WORD_BITS) text_put(text, ".cs");
+    if (is_constant) text_put(text, ".nc");
+    if (packing.words > 1) text_printf(text, ".v%d", packing.words);
+    int bits = (int)larger(access_bits(access) / packing.words, 8);
+    text_printf(text, ".%c%d", bits >= WORD_BITS ? 'b' : type_is_signed(packing.type) ? 's' : 'u', bits);
+}
+
 // The address is the last operand.
 static const char *access_text(Lowering *l, const Side *side, const Access *access, Packing packing) {
     Text text = {.ctx = l->ctx}, registers = {.ctx = l->ctx};
-    int bits = (int)larger(access_bits(access) / packing.words, 8);
-    bool is_constant = side->tensor->space == SPACE_GLOBAL && side->tensor->role == ROLE_IN;
+    int matrices = access_matrices(access);
     text_put(&text, access->stores ? "st" : "ld");
-    if (access_matrices(access)) {
-        text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", access->atom->matrices,
-                    access->atom->trans ? ".trans" : "");
-    } else {
-        // A warp's narrow access takes only part of a line, whose rest should stay in the cache.
-        bool is_streamed = access->at.view->is_streamed && access_bits(access) > WORD_BITS;
-        // Another block may be updating the rest of a byte.
-        bool is_shared_byte =
-            access_bits(access) < 8 && spaces[side->tensor->space].visibility == VISIBLE_TO_GRID && !is_constant;
-        text_printf(&text, "%s.%s%s%s", is_shared_byte ? ".relaxed.gpu" : "", side_space(side),
-                    is_streamed ? ".cs" : "", is_constant ? ".nc" : "");
-        if (packing.words > 1) text_printf(&text, ".v%d", packing.words);
-        text_printf(&text, ".%c%d",
-                    bits < WORD_BITS && type_is_signed(packing.type) ? 's'
-                    : bits < WORD_BITS                               ? 'u'
-                                                                     : 'b',
-                    bits);
-    }
-    add_placeholders(&registers, packing.type == TYPE_S64 ? "l" : "", 0, packing.words,
-                     access_matrices(access) || packing.words > 1);
-    if (access->stores) text_printf(&text, " $%c%d, %s", side_letter(side), packing.words, registers.data);
-    if (!access->stores) text_printf(&text, " %s, $%c%d", registers.data, side_letter(side), packing.words);
+    if (matrices)
+        text_printf(&text, "matrix.sync.aligned.m8n8.x%d%s.shared.b16", matrices, access->atom->trans ? ".trans" : "");
+    else
+        add_vector_suffixes(&text, side, access, packing);
+    add_placeholders(&registers, packing.type == TYPE_S64 ? "l" : "", 0, packing.words, matrices || packing.words > 1);
+    if (access->stores)
+        text_printf(&text, " $%c%d, %s", side_letter(side), packing.words, registers.data);
+    else
+        text_printf(&text, " %s, $%c%d", registers.data, side_letter(side), packing.words);
     return text.data;
 }
 
@@ -162,7 +164,8 @@ static Expr *in_one_register(Lowering *l, Expr *shared_address) {
     return whole_address;
 }
 
-// What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none.
+// What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none. A copy
+// may be spread over `parts` places in the code, each of which issues an equal run of its instructions.
 static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
     bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);

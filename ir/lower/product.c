@@ -34,6 +34,8 @@ static unsigned descriptor_high_word(const Descriptors *d) {
     return (unsigned)(d->stride_bytes / DESCRIPTOR_UNIT) | swizzle << SWIZZLE_SHIFT;
 }
 
+// A descriptor's high word is constant, so only its low word is an operand. After B come whether to add to C, the signs
+// of floating inputs, and whether each 16-bit input in shared memory is transposed.
 static const char *wgmma_text(Lowering *l, const Product *p, bool adds) {
     const Descriptors *const *descriptors = p->stmt->mma.descriptors;
     Type type = p->atom->types[OPERAND_A];
@@ -53,6 +55,7 @@ static const char *wgmma_text(Lowering *l, const Product *p, bool adds) {
     return text.data;
 }
 
+// One instruction, for the repeat of the atom at `at` along M, N and K.
 static void issue(Lowering *l, const Product *p, const char *text, const int *at) {
     Expr *operands[WARPGROUP_THREADS + 2 * VECTOR_BITS / 8];
     int count = 0;
@@ -113,10 +116,11 @@ void lower_product(Lowering *l, const Stmt *stmt) {
         p.words[operand] = (int)layout_size(atom->tv[operand]->modes[1]) / values_per_word(atom->types[operand]);
     take_operand(l, &p, OPERAND_A, stmt->mma.inputs[OPERAND_A]);
     take_operand(l, &p, OPERAND_B, stmt->mma.inputs[OPERAND_B]);
-    bool adds = atom->kind != MMA_WGMMA || !is_all_zero(l, stmt->mma.accumulator);
+    // A wgmma can overwrite its accumulator, which saves setting that to zero first.
+    bool by_wgmma = atom->kind == MMA_WGMMA, adds = !by_wgmma || !is_all_zero(l, stmt->mma.accumulator);
     p.registers[OPERAND_C] = variables_to_update(l, stmt->mma.accumulator, adds);
-    if (atom->kind == MMA_WGMMA) put_plain(l, "wgmma.fence.sync.aligned");
-    const char *text = atom->kind == MMA_WGMMA ? wgmma_text(l, &p, true) : sync_text(l, &p);
+    if (by_wgmma) put_plain(l, "wgmma.fence.sync.aligned");
+    const char *text = by_wgmma ? wgmma_text(l, &p, true) : sync_text(l, &p);
     issue_all(l, &p, adds ? text : wgmma_text(l, &p, false), text);
 }
 

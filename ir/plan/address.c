@@ -1,3 +1,5 @@
+// Where a view's elements lie in memory: addresses, what may be assumed of their alignment, the usual layouts of shared
+// tiles, and whether two views can meet.
 #include "ir/plan/address.h"
 
 #include "ir/plan/spread.h"
@@ -5,6 +7,7 @@
 enum { MAX_FACTS = 2 * MAX_RANK + 1, SWIZZLE_ROWS = 8, MAX_COMPARISONS = 20000 };
 static const int64_t MAX_ALIGNED_EXTENT = INT64_C(1) << 30;
 
+// An assumption: the symbol is a multiple of `multiple`, and at most `high`.
 typedef struct Fact {
     Expr *symbol;
     int64_t multiple, high;
@@ -147,8 +150,7 @@ View *view_with_padded_rows(Build *build, const View *view, Expr **left) {
         return NULL;
     Expr *index = view->index[tensor->rank - 1], *extent = tensor->extents[tensor->rank - 1];
     Expr *padded = expr_scale(x, expr_div(x, expr_offset(x, extent, elements - 1), elements), elements);
-    View *result = NEW(build->ctx, View);
-    *result = *view;
+    View *result = view_copy(build->ctx, view);
     result->mask = with_term_replaced(x, view->mask, expr_binary(x, EXPR_LT, index, extent),
                                       expr_binary(x, EXPR_LT, index, padded));
     *left = expr_sub(x, extent, index);
@@ -182,12 +184,14 @@ const Layout *layout_in_rows(Context *ctx, const Tensor *tensor, int mode, int64
     return layout_tuple(ctx, tensor->rank, modes);
 }
 
+// A row has up to 8 vectors, which the swizzle permutes so that a column spreads over the banks. Rows of one vector
+// need no swizzle, and are cut out only for descriptors, which know no longer plain rows.
 const Layout *standard_layout(Context *ctx, const Tensor *tensor, int mode, bool for_descriptors) {
     if (tensor->rank == 0) return layout_leaf(ctx, 1, 0);
     int64_t bits = type_bits(tensor->type), extent = tensor->extents[mode]->value;
     int64_t vectors = extent * bits % VECTOR_BITS ? 0 : common_divisor(extent * bits / VECTOR_BITS, SWIZZLE_ROWS);
-    if (vectors <= !for_descriptors || tensor_size(tensor) == extent)
-        return layout_in_rows(ctx, tensor, mode, extent, extent);
+    bool is_one_row = tensor_size(tensor) == extent;
+    if (is_one_row || vectors < (for_descriptors ? 1 : 2)) return layout_in_rows(ctx, tensor, mode, extent, extent);
     int64_t row = vectors * VECTOR_BITS / bits;
     const Swizzle *swizzle =
         swizzle_make(ctx, __builtin_ctzll((uint64_t)vectors), __builtin_ctzll((uint64_t)(VECTOR_BITS / bits)), 3);
@@ -213,6 +217,7 @@ int first_contiguous_mode(Build *build, const Tensor *tile) {
     return mode;
 }
 
+// Two views are disjoint if, in some mode, their indices differ whatever the unknowns are.
 typedef struct Earlier {
     Exprs *x;
     const Stmt *loop;

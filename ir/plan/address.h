@@ -41,7 +41,7 @@ int mode_contiguous_in_global(Build *build, const Tensor *tensor);
 int first_contiguous_mode(Build *build, const Tensor *tile); // the one that inference tries first
 
 // Whether two views of one tensor surely share no element. If `loop` is not NULL, the first was used in an earlier
-// turn of it.
+// iteration of it.
 bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop);
 
 #endif

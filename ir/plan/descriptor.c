@@ -3,17 +3,20 @@
 #include "ir/plan/descriptor.h"
 
 enum { CORE_ROWS = 8, CORE_BYTES = 16, MAX_DESCRIPTOR_BYTES = 1 << 18 };
+enum { TRANSPOSABLE_BITS = 16 }; // a wgmma takes only such types contiguous along M or N
 
 typedef struct Matrix {
     Build *build;
     const TiledMma *mma;
     const View *view;
-    Axis axes[2];
+    Axis axes[2];       // of its rows, and K
     int64_t extents[2]; // of the atom
-    Expr *role, *position;
+    Expr *role;         // the thread's number in the tiled mma
+    Expr *position;     // of the view's element, in bits before the swizzle
 } Matrix;
 
-// In bits, before the swizzle, for an element of any one instruction's operand.
+// In bits, before the swizzle, for an element of any one instruction's operand. Along each axis, the thread says which
+// atom of the arrangement that is, and a COORD which repeat of the arrangement.
 static Expr *position_at(const Matrix *m, Expr *row, Expr *k) {
     Exprs *x = m->build->x;
     Expr *within[] = {row, k}, *coords[2];
@@ -41,28 +44,45 @@ static bool fits_field(int64_t bytes) {
     return bytes >= 0 && bytes < MAX_DESCRIPTOR_BYTES && bytes % CORE_BYTES == 0;
 }
 
-static bool try_major(const Matrix *m, Descriptors *d, Expr *start) {
+// In a canonical layout the contiguous axis is cut into runs of `row_bytes`, and the other axis into groups of 8 runs
+// that follow each other with no gap. The steps between runs and between groups are free, and are set here.
+static bool fit_canonical_layout(const Matrix *m, Descriptors *d, Expr *start) {
     Exprs *x = m->build->x;
     int bits = type_bits(m->view->type);
     int64_t run = d->row_bytes * 8 / bits;
     Expr *row = expr_index_var(x, 0, m->extents[0] - 1, 1, 0), *k = expr_index_var(x, 0, m->extents[1] - 1, 1, 0);
     Expr *along = d->is_mn_major ? row : k, *across = d->is_mn_major ? k : row;
-    int64_t next_run = d->is_mn_major ? bytes_to(m, start, run, 0) : bytes_to(m, start, 0, run);
-    int64_t next_rows = d->is_mn_major ? bytes_to(m, start, 0, CORE_ROWS) : bytes_to(m, start, CORE_ROWS, 0);
+    int64_t run_step = d->is_mn_major ? bytes_to(m, start, run, 0) : bytes_to(m, start, 0, run);
+    int64_t group_step = d->is_mn_major ? bytes_to(m, start, 0, CORE_ROWS) : bytes_to(m, start, CORE_ROWS, 0);
     Expr *expected = expr_add_scaled(x, start, expr_mod(x, along, run), bits);
-    expected = expr_add_scaled(x, expected, expr_div(x, along, run), next_run * 8);
+    expected = expr_add_scaled(x, expected, expr_div(x, along, run), run_step * 8);
     expected = expr_add_scaled(x, expected, expr_mod(x, across, CORE_ROWS), (int64_t)d->row_bytes * 8);
-    expected = expr_add_scaled(x, expected, expr_div(x, across, CORE_ROWS), next_rows * 8);
-    bool is_swizzled = d->row_bytes > CORE_BYTES, swaps = d->is_mn_major && !is_swizzled;
-    d->leading_bytes = swaps ? next_rows : next_run;
-    d->stride_bytes = swaps ? next_run : next_rows;
-    if (position_at(m, row, k) != expected || !fits_field(next_run) || !fits_field(next_rows)) return false;
-    if (!is_swizzled) return expr_is_multiple(d->offset, CORE_BYTES);
+    expected = expr_add_scaled(x, expected, expr_div(x, across, CORE_ROWS), group_step * 8);
+    if (position_at(m, row, k) != expected || !fits_field(run_step) || !fits_field(group_step) ||
+        !expr_is_multiple(d->offset, CORE_BYTES))
+        return false;
+
+    bool is_swizzled = d->row_bytes > CORE_BYTES, fields_swap = d->is_mn_major && !is_swizzled;
+    d->leading_bytes = fields_swap ? group_step : run_step;
+    d->stride_bytes = fields_swap ? run_step : group_step;
+    if (!is_swizzled) return true;
     // The operand must start in the first row of the swizzle's pattern, and its runs must stay within their rows.
     int64_t period = (int64_t)d->row_bytes * CORE_ROWS, run_bytes = smaller(along->high + 1, run) * bits / 8;
-    return expr_is_multiple(d->offset, CORE_BYTES) &&
-           expr_mod(x, d->offset, period)->high + run_bytes <= d->row_bytes && next_run % period == 0 &&
-           next_rows % period == 0;
+    return expr_mod(x, d->offset, period)->high + run_bytes <= d->row_bytes && run_step % period == 0 &&
+           group_step % period == 0;
+}
+
+static const char *why_not_canonical(const Matrix *m, Operand operand, const Descriptors *d, Expr *start) {
+    Context *ctx = m->build->ctx;
+    int bits = type_bits(m->view->type);
+    bool rows_are_neighbours = bytes_to(m, start, 8 / smaller(bits, 8), 0) * 8 == bits;
+    if (rows_are_neighbours && bits != TRANSPOSABLE_BITS)
+        return format(ctx, "it is contiguous along %c, and %s must be contiguous along K",
+                      operand == OPERAND_A ? 'M' : 'N', type_name(m->view->type));
+    return format(ctx,
+                  "it needs groups of 8 rows of %d bytes, with no gap between the rows and equal steps between "
+                  "the groups",
+                  d->row_bytes);
 }
 
 const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand operand, const View *view,
@@ -82,17 +102,9 @@ const Descriptors *plan_descriptors(Build *build, const Stmt *product, Operand o
                 unswizzled_bits(build, view)};
     Expr *start = position_at(&m, expr_int(x, 0), expr_int(x, 0));
     d->offset = expr_div(x, start, 8);
-    if (try_major(&m, d, start)) return d;
+    if (fit_canonical_layout(&m, d, start)) return d;
     d->is_mn_major = true;
-    bool is_mn_major = try_major(&m, d, start);
-    if (is_mn_major && type_bits(view->type) == 16) return d;
-    *why = bytes_to(&m, start, 8 / smaller(type_bits(view->type), 8), 0) * 8 == type_bits(view->type) &&
-                   type_bits(view->type) != 16
-               ? format(build->ctx, "it is contiguous along %c, and %s must be contiguous along K",
-                        operand == OPERAND_A ? 'M' : 'N', type_name(view->type))
-               : format(build->ctx,
-                        "it needs groups of 8 rows of %d bytes, with no gap between the rows and equal steps between "
-                        "the groups",
-                        d->row_bytes);
+    if (fit_canonical_layout(&m, d, start) && type_bits(view->type) == TRANSPOSABLE_BITS) return d;
+    *why = why_not_canonical(&m, operand, d, start);
     return NULL;
 }

@@ -1,7 +1,9 @@
+// Plans a copy between register tiles: as a renaming within each thread if it can be, else as shuffles within a warp.
 #include "ir/plan/move.h"
 
 #include "ir/plan/traffic.h"
 
+// Every lane of a shuffle sends the same register, so each value that some thread wants takes a shuffle of its own.
 static bool list_choices(const Share *share, Fetch *fetch) {
     int threads = expr_is_const(fetch->which) ? 1 : share->team->threads;
     for (int thread = 0; thread < threads; thread++) {

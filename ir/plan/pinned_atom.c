@@ -45,10 +45,15 @@ static int list_offsets(const Misfit *m, int thread, int64_t *offsets) {
     int piece = m->atom->matrices ? (int)larger(copy_atom_unit_bits(m->atom) / bits, 1) : count;
     int row = thread % MATRIX_ROWS, warp_start = thread - thread % WARP_THREADS;
     for (int i = 0; i < count; i++) {
-        int holder = !m->atom->matrices
-                         ? thread
-                         : warp_start + (m->atom->trans ? row / 2 + 4 * (i / piece) : 4 * row + i / piece);
-        offsets[i] = offset_of(m, holder, (i % piece + (m->atom->trans ? row % 2 * piece : 0)) % values);
+        // A lane of a matrix copy addresses a row whose pieces other lanes hold.
+        int holder = thread, value = i % piece;
+        if (m->atom->trans) {
+            holder = warp_start + row / 2 + 4 * (i / piece);
+            value += row % 2 * piece;
+        } else if (m->atom->matrices) {
+            holder = warp_start + 4 * row + i / piece;
+        }
+        offsets[i] = offset_of(m, holder, value % values);
     }
     return count;
 }
@@ -118,7 +123,7 @@ static void report_cause(const Misfit *m) {
     else if (m->access->limit == LIMIT_EDGE)
         report(ctx, at, "%s moves %d bytes at once, but an edge of this view of %s may fall inside them", name,
                m->atom->bits / 8, tensor);
-    else if (m->atom->kind == COPY_STMATRIX && !expr_is(share_is_owner(m->plan->share), 1))
+    else if (m->atom->issuer == ISSUER_WARP && m->access->stores && !expr_is(share_is_owner(m->plan->share), 1))
         report(ctx, at, "%s stores from every thread, but here several threads hold each element", name);
     else if (!report_stride(m) && !report_offsets(m))
         report(ctx, at,

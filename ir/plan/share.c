@@ -1,3 +1,4 @@
+// Reads a thread-value layout as prime digits, to say which elements of a tile each thread holds.
 #include "ir/plan/share.h"
 
 int64_t digits_size(const Digits *digits) {
@@ -114,6 +115,7 @@ Share *share_from(const Share *share, Expr *first) {
     return moved;
 }
 
+// Adding to the first element's coordinates mode by mode keeps them simple, but is right only where no mode carries.
 void share_coords(const Share *share, int64_t value, Expr **coords) {
     Exprs *x = share->build->x;
     int64_t offset = digits_at(&share->values, value), rest = offset;
@@ -210,13 +212,19 @@ static bool offsets_by_arithmetic(const Share *share, Expr *index, int64_t *offs
     return true;
 }
 
+// Whether each value of the share is the same element as that value of `held`, in every thread.
+static bool holds_alike(const Share *share, const Share *held) {
+    return share->first == held->first && share->layout->swizzle == held->layout->swizzle &&
+           same_digits(&share->values, &held->values);
+}
+
+// A thread holds an element itself if that lies at a constant offset from its first, and some value has that offset.
 int *match_values(const Share *share, const View *view) {
     Build *build = share->build;
     const Share *held = share_of(build, view->tensor);
     if (!expr_is(view->mask, 1)) return NULL;
     int *values = NEW_ARRAY(build->ctx, int, share->value_count);
-    if (view_is_whole(view) && share->first == held->first && share->layout->swizzle == held->layout->swizzle &&
-        same_digits(&share->values, &held->values)) {
+    if (view_is_whole(view) && holds_alike(share, held)) {
         for (int value = 0; value < share->value_count; value++) values[value] = value;
         return values;
     }

@@ -21,6 +21,11 @@ START_TEST(every_atom_holds_each_element_once_and_is_found_by_name) {
         }
         REQUIRE(!strcmp(mma_atom_named(&ctx, atom->name)->ptx, atom->ptx), "%s", atom->name);
         wgmmas += atom->kind == MMA_WGMMA;
+        if (atom->kind == MMA_WGMMA) {
+            const Type *types = atom->types;
+            ck_assert_str_eq(wgmma_atom_for(&ctx, types[OPERAND_A], types[OPERAND_B], types[OPERAND_C], atom->n)->name,
+                             atom->name);
+        }
     }
     ck_assert_int_eq(wgmmas, 12 * 32 + 4 * 18);
     ck_assert_ptr_null(mma_atom_named(&ctx, "wgmma.m64n40k32.s32.s8.s8"));
