@@ -194,7 +194,7 @@ Value bitcast_builtin(const Call *call) {
         require_multiple(f, last, new_bits / old_bits, format(f->ctx, "the last extent, %s,", expr_text(f->ctx, last)),
                          type);
     }
-    if (value.kind == VALUE_VIEW && value.view->tensor->space != SPACE_REGISTER) return bitcast_memory(f, value, type);
+    if (value.kind == VALUE_VIEW && in_memory(value.view)) return bitcast_memory(f, value, type);
     if (new_bits < old_bits) return split_registers(f, value, type, old_bits / new_bits);
     if (new_bits > old_bits) return join_registers(f, value, type, new_bits / old_bits);
     value = as_number(f, value);

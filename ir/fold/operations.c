@@ -191,8 +191,7 @@ static Value atomic(const Call *call) {
     bool is_result_used = !f->statement;
     ExprOp op = (ExprOp)call->builtin->variant;
     Value place = call->arguments[0];
-    if (place.kind != VALUE_VIEW || place.view->tensor->space == SPACE_REGISTER)
-        fail_argument(call, 0, "in global or shared memory");
+    if (place.kind != VALUE_VIEW || !in_memory(place.view)) fail_argument(call, 0, "in global or shared memory");
     place.repeats = false;
     View *target = destination(call, 0, place);
     readable(f, target);

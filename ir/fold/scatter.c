@@ -52,7 +52,7 @@ bool update_atomically(Folder *f, Operator assignment, View *target, Value value
     readable(f, target);
     Tile operand = fitted(f, value, target);
     if (assignment == OPERATOR_SUBTRACT) operand.expr = expr_unary(f->x, EXPR_NEG, operand.expr);
-    if (target->tensor->space == SPACE_REGISTER)
+    if (!in_memory(target))
         update_registers(f, op, target, operand);
     else
         emit_atomic(f, op, target, operand, false);
