@@ -38,12 +38,12 @@ typedef struct CopyPlan {
 } CopyPlan;
 
 // The best that threads can do, within the pinned atom if there is one. It may fall short of that atom.
-CopyPlan *plan_thread_copy(Build *build, const Stmt *copy, const Share *share, const CopyAtom *pin,
+CopyPlan *plan_thread_copy(Build *build, const Stmt *stmt, const Share *share, const CopyAtom *pin,
                            Alignment alignment);
-const CopyPlan *plan_aligned_copy(Build *build, const Stmt *copy); // with the statement's layout and pin
+const CopyPlan *plan_aligned_copy(Build *build, const Stmt *stmt); // with the statement's layout and pin
 // For a copy between registers and a `vectored` view: a plan whose `when` says if it suits a thread, or NULL.
-CopyPlan *plan_tried_copy(Build *build, const Stmt *copy, const Share *share);
-void require_pinned_atom(Build *build, const Stmt *copy, const CopyPlan *plan);
+CopyPlan *plan_tried_copy(Build *build, const Stmt *stmt, const Share *share);
+void require_pinned_atom(Build *build, const Stmt *stmt, const CopyPlan *plan);
 
 // Whether a statement starts asynchronous operations of this kind, as a group of their own.
 bool commits_group(const Stmt *stmt, Channel channel);

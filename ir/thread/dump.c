@@ -36,7 +36,7 @@ static void dump_code(Text *text, const Code *code, int indent) {
 }
 
 void dump_variant(Text *text, const Variant *variant) {
-    text_printf(text, "entry %s shared(%lld) registers(%d) when ", variant->name, (long long)variant->shared_bytes,
+    text_printf(text, "variant %s shared(%lld) registers(%d) when ", variant->name, (long long)variant->shared_bytes,
                 variant->registers);
     expr_print(text, variant->when);
     text_put(text, "\n");
