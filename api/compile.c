@@ -1,6 +1,7 @@
 // The compiler's stages, in order: parse and fold, run the passes, write PTX.
 #include "api/compile.h"
 
+#include "api/deferred.h"
 #include "api/program.h"
 #include "api/variants.h"
 #include "backend/ptx.h"
@@ -16,6 +17,8 @@ typedef struct Job {
     TargetRequest target;
     Program program;
     Extra extra;
+    bool may_defer;
+    Deferred *deferred;
     const char *ptx, *explanation;
 } Job;
 
@@ -52,6 +55,7 @@ static void run_stages(void *argument) {
     Context *ctx = job->program.ctx;
     program_open(&job->program, job->source);
     program_require_kernel(&job->program);
+    if (job->may_defer && (job->deferred = defer_kernels(&job->program, job->source))) return;
 
     Explanation explanation = {.report.ctx = ctx};
     job->ptx = ptx_write(ctx, compile_kernels(&job->program, job->target, job->extra ? &explanation : NULL));
@@ -111,30 +115,37 @@ static bool copy_out(const Job *job, Compilation *result) {
            list_tunables(job->program.tree, result);
 }
 
-static TlError *compile(const TlSource *source, const TlGpu *gpu, Extra extra, Compilation *result) {
+static TlError *compile(const TlSource *source, const TlGpu *gpu, CompileOptions options, Extra extra,
+                        Compilation *result) {
     Context ctx = {0};
-    Job job = {.source = source, .program = program_empty(&ctx), .extra = extra};
+    Job job = {.source = source, .program = program_empty(&ctx), .extra = extra, .may_defer = options.may_defer};
+    job.program.only_kernel = options.kernel;
+    job.program.known_imports = options.imports;
     *result = (Compilation){0};
     TRY(request_target(source->arch, gpu, &job.target));
     TlError *error = NULL;
     if (!attempt(&ctx, run_stages, &job) || ctx.error_count)
         error = diagnostics_error(&ctx);
-    else if (!copy_out(&job, result))
+    else if (!job.deferred && !copy_out(&job, result))
         error = error_no_memory();
-    context_free(&ctx);
+    result->deferred = error ? NULL : job.deferred;
+    if (result->deferred)
+        result->deferred->memory = ctx;
+    else
+        context_free(&ctx);
     return error;
 }
 
-TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, Compilation *result) {
-    return compile(source, gpu, EXTRA_NONE, result);
+TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, CompileOptions options, Compilation *result) {
+    return compile(source, gpu, options, EXTRA_NONE, result);
 }
 
 TlError *compile_source(const TlSource *source, Compilation *result) {
-    return compile(source, NULL, EXTRA_NONE, result);
+    return compile(source, NULL, (CompileOptions){0}, EXTRA_NONE, result);
 }
 
 TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result) {
-    return compile(source, NULL, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
+    return compile(source, NULL, (CompileOptions){0}, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
 }
 
 void compilation_free(Compilation *compilation) {

@@ -21,7 +21,14 @@ typedef struct Compilation {
     int file_count;
     Tunable *tunables; // in source order, overridden or not
     int tunable_count;
+    struct Deferred *deferred; // in place of all the above, if the options allowed it; the caller takes it over
 } Compilation;
+
+typedef struct CompileOptions {
+    bool may_defer;            // a kernel that lacks the value of a given constant is no error
+    const char *kernel;        // the only one to compile, if the file has given constants, which others may lack
+    const struct Map *imports; // as in Deferred
+} CompileOptions;
 
 // What TlSource.arch may be besides the name of a target.
 #define ARCH_NATIVE "native"
@@ -29,7 +36,7 @@ typedef struct Compilation {
 
 // Safe on several threads at once. Call compilation_free either way. Where the source has no arch, the target is that
 // of `gpu`, and with no `gpu` the portable one. "native" is `gpu` too, or else the current GPU.
-TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, Compilation *result);
+TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, CompileOptions options, Compilation *result);
 TlError *compile_source(const TlSource *source, Compilation *result);
 TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result);
 void compilation_free(Compilation *compilation);

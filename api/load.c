@@ -1,9 +1,10 @@
 // tl_compile: from .tl source to a loaded module, with code for each kind of GPU in the machine.
 #include "api/compile.h"
+#include "api/deferred.h"
 #include "ir/machine/target.h"
 #include "runtime/driver.h"
 #include "runtime/error.h"
-#include "runtime/module.h"
+#include "runtime/family.h"
 #include "runtime/release.h"
 
 #include <stdio.h>
@@ -20,9 +21,61 @@ static TlError *add_warning(TlModule *module, const char *text) {
     return (warnings[module->warning_count++] = strdup(text)) ? NULL : error_no_memory();
 }
 
-static TlError *compile_module(const TlSource *source, const TlGpu *gpu, TlModule **module) {
+static TlError *compile_for_machine(const TlSource *source, CompileOptions options, TlModule **module);
+
+// Says which values a failure came from, since the caller never wrote them down.
+static TlError *with_values(TlError *error, const char *const *defines, int count) {
+    for (int i = 0; i < count && error->kind == TL_ERROR_COMPILE; i++) {
+        TlError *longer = error_new(error->kind, "%s%s%s%s", error->message, i ? ", " : "note: the arguments gave ",
+                                    defines[i], i == count - 1 ? "\n" : "");
+        tl_error_free(error);
+        error = longer;
+    }
+    return error;
+}
+
+static TlError *compile_member(const TlKernel *kernel, const char *const *given, TlModule **module) {
+    const Deferred *deferred = kernel->module->deferred;
+    TlSource source = deferred->source;
+    int given_count = kernel->family->signature.constant_count;
+    const char **defines = calloc((size_t)source.define_count + MAX_GIVEN_CONSTANTS, sizeof *defines);
+    if (!defines) return error_no_memory();
+    for (int i = 0; i < source.define_count; i++) defines[i] = source.defines[i];
+    for (int i = 0; i < given_count; i++) defines[source.define_count++] = given[i];
+    source.defines = defines;
+    CompileOptions options = {.kernel = tl_kernel_name(kernel), .imports = &deferred->imports};
+    TlError *error = compile_for_machine(&source, options, module);
+    free(defines);
+    return error ? with_values(error, given, given_count) : NULL;
+}
+
+// Takes over `deferred`. The kernels that wait for nothing are compiled now, so that their errors are not put off.
+static TlError *adopt_deferred(Deferred *deferred, TlModule **module) {
+    int count = deferred->kernel_count;
+    TlError *error =
+        module_new(strdup(""), (Header){.target = "", .kernel_count = count, .named_count = count}, module);
+    if (error) {
+        deferred_free(deferred);
+        return error;
+    }
+    (*module)->deferred = deferred;
+    (*module)->free_deferred = deferred_free;
+    for (int i = 0; i < count; i++) {
+        TlKernel *kernel = &(*module)->kernels[i];
+        TRY(family_start(kernel, &deferred->kernels[i], compile_member));
+        Family *family = kernel->family;
+        if (family->signature.constant_count) continue;
+        TRY(tl_specialize(kernel, NULL, 0, NULL, 0, &family->only_member));
+        const TlModule *own = family->only_member->module;
+        for (int j = 0; j < own->warning_count; j++) TRY(add_warning(*module, own->warnings[j]));
+    }
+    return NULL;
+}
+
+static TlError *compile_module(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule **module) {
     Compilation compilation;
-    TlError *error = compile_for_gpu(source, gpu, &compilation);
+    TlError *error = compile_for_gpu(source, gpu, options, &compilation);
+    if (compilation.deferred) return adopt_deferred(compilation.deferred, module);
     if (!error) {
         error = module_adopt(compilation.ptx, source->path, module);
         compilation.ptx = NULL;
@@ -42,9 +95,9 @@ static const Release *missing_release(const TlModule *module, const TlGpu *gpu) 
     return is_missing ? needed : NULL;
 }
 
-static TlError *compile_for(const TlSource *source, const TlGpu *gpu, TlModule **module) {
-    TRY(compile_module(source, gpu, module));
-    const Release *needed = source->arch ? NULL : missing_release(*module, gpu);
+static TlError *compile_for(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule **module) {
+    TRY(compile_module(source, gpu, options, module));
+    const Release *needed = source->arch || (*module)->deferred ? NULL : missing_release(*module, gpu);
     if (!needed) return NULL;
     char warning[256];
     snprintf(warning, sizeof warning,
@@ -52,14 +105,14 @@ static TlError *compile_for(const TlSource *source, const TlGpu *gpu, TlModule *
              (*module)->header.target, needed->driver);
     tl_free(*module);
     *module = NULL;
-    TRY(compile_module(source, NULL, module));
+    TRY(compile_module(source, NULL, options, module));
     return add_warning(*module, warning);
 }
 
 // A GPU that the source does not compile for gets no code of its own, and a launch there says what it lacks.
-static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, TlModule *module) {
+static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule *module) {
     TlModule *sibling = NULL;
-    TlError *error = compile_for(source, gpu, &sibling);
+    TlError *error = compile_for(source, gpu, options, &sibling);
     if (error) {
         tl_free(sibling);
         if (error->kind != TL_ERROR_COMPILE) return error;
@@ -73,28 +126,29 @@ static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, TlModule *
     return NULL;
 }
 
-static TlError *compile_for_machine(const TlSource *source, TlModule **module) {
+static TlError *compile_for_machine(const TlSource *source, CompileOptions options, TlModule **module) {
     TlGpu current, gpu;
-    if (source->arch && strcmp(source->arch, ARCH_NATIVE) != 0) return compile_module(source, NULL, module);
+    if (source->arch && strcmp(source->arch, ARCH_NATIVE) != 0) return compile_module(source, NULL, options, module);
     TlError *absent = tl_describe_gpu(0, &current);
     if (absent) {
         tl_error_free(absent);
-        return compile_module(source, NULL, module);
+        return compile_module(source, NULL, options, module);
     }
-    TRY(compile_for(source, &current, module));
+    TRY(compile_for(source, &current, options, module));
+    if ((*module)->deferred) return NULL;
     (*module)->capability = current.capability;
     int count;
     TRY(driver_count_gpus(&count));
     for (int ordinal = 0; ordinal < count; ordinal++) {
         TRY(tl_describe_gpu(TL_GPU(ordinal), &gpu));
-        if (!module_for_capability(*module, gpu.capability)) TRY(add_sibling(source, &gpu, *module));
+        if (!module_for_capability(*module, gpu.capability)) TRY(add_sibling(source, &gpu, options, *module));
     }
     return NULL;
 }
 
 TlError *tl_compile(const TlSource *source, TlModule **module) {
     *module = NULL;
-    TlError *error = compile_for_machine(source, module);
+    TlError *error = compile_for_machine(source, (CompileOptions){.may_defer = true}, module);
     if (!error) return NULL;
     tl_free(*module);
     *module = NULL;

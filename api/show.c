@@ -69,6 +69,7 @@ static void add_constants(Show *show) {
     FOR_EACH (declaration, show->program->tree->declarations) {
         if ((*declaration)->kind != DECL_CONST) continue;
         Name name = (*declaration)->constant.name;
+        if (program_awaits_arguments(show->program, &(AstExpr){AST_NAME, .name = name.text})) continue;
         Value value = *program_lookup(show->program, NULL, name.text);
         if (value.kind < VALUE_LAYOUT || value.kind > VALUE_TILED_COPY) continue;
         ctx->at = name.span;

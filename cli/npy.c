@@ -118,7 +118,7 @@ TlError *npy_parse(NpyFile *file, const char *path, TlType wanted) {
         return error_new(TL_ERROR_FORMAT,
                          "%s holds 8-bit elements and does not say of which type, so only an e4m3 tensor takes it; for "
                          "%s, convert the array with astype before saving it",
-                         path, tl_type_name(wanted));
+                         path, wanted ? tl_type_name(wanted) : "a type that is not defined as e4m3");
     size_t present = size - header_start - header_bytes;
     if (present < (size_t)needed)
         return error_new(TL_ERROR_FORMAT, "%s is truncated: its shape needs %" PRId64 " bytes of data, and it has %zu",

@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/tlrun.h"
 #include "runtime/error.h"
+#include "runtime/module.h"
 
 enum { BAR_WIDTH = 30 };
 
@@ -191,8 +192,15 @@ static void print_candidate(void *user, const char *defines, double seconds, con
 }
 
 static TlError *tune(const RunOptions *options, const RunArguments *arguments, Tuned *tuned) {
+    const TlModule *module = tl_module_of(arguments->kernel);
+    TlSource source = options->source;
+    const char **defines = calloc((size_t)source.define_count + (size_t)module->given_count + 1, sizeof *defines);
+    if (!defines) return error_no_memory();
+    for (int i = 0; i < source.define_count; i++) defines[i] = source.defines[i];
+    for (int i = 0; i < module->given_count; i++) defines[source.define_count++] = module->given[i];
+    source.defines = defines;
     TuneRequest request = {
-        .source = options->source,
+        .source = source,
         .kernel = options->kernel,
         .arguments = arguments->values,
         .count = arguments->count,
@@ -200,7 +208,9 @@ static TlError *tune(const RunOptions *options, const RunArguments *arguments, T
         .on_progress = isatty(STDERR_FILENO) ? draw_progress : NULL,
         .on_candidate = print_candidate,
     };
-    TRY(tune_kernel(&request, tuned));
+    TlError *error = tune_kernel(&request, tuned);
+    free(defines);
+    TRY(error);
     printf("fastest%s: %.2f us with", tuned->remembered ? " (remembered)" : "", tuned->seconds * 1e6);
     for (int i = 0; i < tuned->define_count; i++)
         printf(strpbrk(tuned->defines[i], "( *;") ? " -D '%s'" : " -D %s", tuned->defines[i]);
@@ -220,6 +230,10 @@ static TlError *advise_on_target(const TlKernel *kernel, const char *path) {
     return NULL;
 }
 
+static void print_warnings(const TlModule *module) {
+    for (int i = 0; tl_warning_at(module, i); i++) fputs(tl_warning_at(module, i), stderr);
+}
+
 static TlError *run_module(const TlModule *module, RunOptions *options, RunArguments *arguments, Tuned *tuned) {
     TlKernel *kernel;
     TRY(tl_find_kernel(module, options->kernel, &kernel));
@@ -230,6 +244,8 @@ static TlError *run_module(const TlModule *module, RunOptions *options, RunArgum
     if (options->conflicts && !options->assignment_count)
         return error_new(TL_ERROR_ARGUMENT, "--conflicts needs arrays, or sizes given like M=256");
     TRY(run_arguments_read(arguments, kernel, options, timed || options->conflicts));
+    if (arguments->kernel != kernel) print_warnings(tl_module_of(arguments->kernel));
+    kernel = arguments->kernel;
     if (options->tune) {
         TRY(tune(options, arguments, tuned));
         TRY(tl_find_kernel(tuned->module, options->kernel, &kernel));
@@ -248,7 +264,7 @@ static TlError *run(RunOptions *options) {
     TlModule *module;
     TRY(is_ptx(options->source.path) ? tl_load_file(options->source.path, &module)
                                      : tl_compile(&options->source, &module));
-    for (int i = 0; tl_warning_at(module, i); i++) fputs(tl_warning_at(module, i), stderr);
+    print_warnings(module);
     RunArguments arguments = {0};
     Tuned tuned = {0};
     TlError *error = run_module(module, options, &arguments, &tuned);

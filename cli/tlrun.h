@@ -17,6 +17,7 @@ typedef struct RunOptions {
 
 // A kernel's arguments in host memory, laid out as it declares them.
 typedef struct RunArguments {
+    TlKernel *kernel; // for the values that they give to its constants
     const TlParameter *parameters;
     int count;
     TlArgument values[TL_MAX_PARAMETERS];
@@ -27,7 +28,7 @@ typedef struct RunArguments {
 } RunArguments;
 
 // Reads the assignments and their files. With `invent`, whatever they leave out is made up. Free it either way.
-TlError *run_arguments_read(RunArguments *arguments, const TlKernel *kernel, const RunOptions *options, bool invent);
+TlError *run_arguments_read(RunArguments *arguments, TlKernel *kernel, const RunOptions *options, bool invent);
 TlError *run_arguments_save(const RunArguments *arguments);
 bool run_arguments_name_an_output(const RunArguments *arguments);
 void run_arguments_print(const RunArguments *arguments); // their shapes and values, with no newline

@@ -14,12 +14,14 @@
 #include "runtime/bind.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/file.h"
 #include "runtime/module.h"
 
 typedef struct Reading {
     RunArguments *arguments;
-    const TlKernel *kernel;
+    TlKernel *kernel;
+    const TlKernel *family; // or NULL
     TlExtent extents[2 * MAX_SYMBOLS];
     int extent_count;
 } Reading;
@@ -58,17 +60,22 @@ static bool is_plain_integer(TlType type) {
     return !element_is_float(type) && type != TL_BOOL && tl_type_bits(type) >= 8;
 }
 
+// Does nothing the second time, since the file may be a pipe.
+static TlError *load_array(NpyFile *file, const char *name, const char *path, TlType wanted) {
+    if (file->bytes) return NULL;
+    TlError *cause = file_read(path, SIZE_MAX, &file->bytes, &file->size);
+    if (!cause) cause = npy_parse(file, path, wanted);
+    if (!cause) return NULL;
+    TlError *error = error_new(cause->kind, "%s: %s", name, cause->message);
+    tl_error_free(cause);
+    return error;
+}
+
 static TlError *read_array(Reading *reading, int index, const char *path) {
     const TlParameter *parameter = &reading->arguments->parameters[index];
     NpyFile *file = &reading->arguments->files[index];
     TlArgument *value = &reading->arguments->values[index];
-    TlError *cause = file_read(path, SIZE_MAX, &file->bytes, &file->size);
-    if (!cause) cause = npy_parse(file, path, parameter->type);
-    if (cause) {
-        TlError *error = error_new(cause->kind, "%s: %s", parameter->name, cause->message);
-        tl_error_free(cause);
-        return error;
-    }
+    TRY(load_array(file, parameter->name, path, parameter->type));
     *value = file->array;
     if ((element_is_float(value->type) && element_is_float(parameter->type)) ||
         (is_plain_integer(value->type) && is_plain_integer(parameter->type)))
@@ -99,12 +106,59 @@ static TlError *unknown_name(const Reading *reading, const char *name) {
                      tl_kernel_name(reading->kernel), name, names);
 }
 
-// Splits `assignments[index]` at its '='.
-static TlError *assign(Reading *reading, char **assignments, int index) {
-    char *name = assignments[index], *text = strchr(name, '=');
-    *text++ = 0;
-    for (int earlier = 0; earlier < index; earlier++)
-        if (!strcmp(assignments[earlier], name)) return error_new(TL_ERROR_ARGUMENT, "%s is given twice", name);
+// Puts a NUL in place of each word's '=', so that the word is the name.
+static TlError *split_assignments(const RunOptions *options) {
+    for (int i = 0; i < options->assignment_count; i++) {
+        char *name = options->assignments[i];
+        *strchr(name, '=') = 0;
+        for (int earlier = 0; earlier < i; earlier++)
+            if (!strcmp(options->assignments[earlier], name))
+                return error_new(TL_ERROR_ARGUMENT, "%s is given twice", name);
+    }
+    return NULL;
+}
+
+static const char *value_after(const char *name) {
+    return name + strlen(name) + 1;
+}
+
+static TlError *read_constant(const char *name, TlConstant *constant) {
+    *constant = (TlConstant){.name = name, .type = tl_type_named(value_after(name))};
+    if (constant->type) return NULL;
+    TlArgument number;
+    if (has_failed(read_number(name, value_after(name), TL_S64, &number)))
+        return error_new(TL_ERROR_ARGUMENT, "%s must be a type or an integer, not '%s'", name, value_after(name));
+    constant->value = number.integer;
+    return NULL;
+}
+
+// Replaces a kernel that has given constants by the one for these words and input files.
+static TlError *specialize(Reading *reading, const RunOptions *options) {
+    TlKernel *kernel = reading->kernel;
+    TlArgument arrays[TL_MAX_PARAMETERS] = {0};
+    TlConstant constants[MAX_GIVEN_CONSTANTS];
+    int count, constant_count = 0;
+    const TlParameter *parameters = tl_parameters(kernel, &count);
+    for (char **word = options->assignments; word < options->assignments + options->assignment_count; word++)
+        if (family_constant(kernel, *word) != NO_CONSTANT) TRY(read_constant(*word, &constants[constant_count++]));
+    for (char **word = options->assignments; word < options->assignments + options->assignment_count; word++)
+        for (int i = 0; i < count; i++) {
+            if (strcmp(parameters[i].name, *word) != 0 ||
+                (parameters[i].role != TL_IN && parameters[i].role != TL_INOUT))
+                continue;
+            TlType wanted = parameters[i].type;
+            for (int j = 0; j < constant_count; j++)
+                if (!strcmp(constants[j].name, kernel->family->signature.type_texts[i])) wanted = constants[j].type;
+            TRY(load_array(&reading->arguments->files[i], *word, value_after(*word), wanted));
+            arrays[i] = reading->arguments->files[i].array;
+        }
+    reading->family = kernel;
+    return tl_specialize(kernel, arrays, count, constants, constant_count, &reading->kernel);
+}
+
+static TlError *assign(Reading *reading, const char *name) {
+    const char *text = value_after(name);
+    if (reading->family && family_constant(reading->family, name) != NO_CONSTANT) return NULL;
     for (int i = 0; i < reading->arguments->count; i++)
         if (!strcmp(reading->arguments->parameters[i].name, name)) return assign_parameter(reading, i, text);
     if (header_symbol(reading->kernel->header, name) == NO_SYMBOL) return unknown_name(reading, name);
@@ -165,7 +219,11 @@ static TlError *fill_from_file(RunArguments *arguments, int index) {
 
 static TlError *read_all(Reading *reading, const RunOptions *options, bool invent) {
     RunArguments *arguments = reading->arguments;
-    for (int i = 0; i < options->assignment_count; i++) TRY(assign(reading, options->assignments, i));
+    TRY(split_assignments(options));
+    if (reading->kernel->family) TRY(specialize(reading, options));
+    arguments->kernel = reading->kernel;
+    arguments->parameters = tl_parameters(reading->kernel, &arguments->count);
+    for (int i = 0; i < options->assignment_count; i++) TRY(assign(reading, options->assignments[i]));
     TRY(spare_sources(arguments, &options->source));
     if (invent)
         choose_extents(reading->kernel, arguments->values, reading->extents, &reading->extent_count);
@@ -198,9 +256,8 @@ static TlError *read_all(Reading *reading, const RunOptions *options, bool inven
     return NULL;
 }
 
-TlError *run_arguments_read(RunArguments *arguments, const TlKernel *kernel, const RunOptions *options, bool invent) {
+TlError *run_arguments_read(RunArguments *arguments, TlKernel *kernel, const RunOptions *options, bool invent) {
     *arguments = (RunArguments){0};
-    arguments->parameters = tl_parameters(kernel, &arguments->count);
     return read_all(&(Reading){.arguments = arguments, .kernel = kernel}, options, invent);
 }
 
@@ -267,7 +324,7 @@ void run_arguments_print(const RunArguments *arguments) {
 }
 
 void run_arguments_free(RunArguments *arguments) {
-    for (int i = 0; i < arguments->count; i++) {
+    for (int i = 0; i < TL_MAX_PARAMETERS; i++) {
         free(arguments->memory[i]);
         free(arguments->files[i].bytes);
     }

@@ -141,7 +141,7 @@ typedef VEC(AstStmt *) AstStmtList;
 
 typedef struct Constant {
     Name name;
-    AstExpr *value;
+    AstExpr *value;         // NULL in `const X;`, which the arguments give
     AstExprList candidates; // of `tune(...)`
     bool is_open; // it has no default, so the compiler chooses; `value` is the first candidate
 } Constant;

@@ -70,6 +70,7 @@ declarations ::= declarations RECOVERED.
 
 declaration(R) ::= IMPORT(K) STRING(P) SEMICOLON. { R = build_import(b, K, P); }
 declaration(R) ::= CONST(K) constant(C) SEMICOLON(Z). { R = DECL(b, K, Z, DECL_CONST, .constant = C); }
+declaration(R) ::= CONST(K) name(N) SEMICOLON(Z). { R = DECL(b, K, Z, DECL_CONST, .constant = {.name = N}); }
 declaration(R) ::= ASSERT(K) assertion(A) SEMICOLON(Z). { R = DECL(b, K, Z, DECL_ASSERT, .assertion = A); }
 declaration(R) ::= FN(K) name(N) LEFT_PAREN names(P) RIGHT_PAREN(Z) block(B). { R = DECL(b, K, Z, DECL_FN, .fn = {N, P, B.body}); }
 declaration(R) ::= FN(K) name(N) LEFT_PAREN names(P) RIGHT_PAREN(Z) ASSIGN value(E) SEMICOLON. { R = DECL(b, K, Z, DECL_FN, .fn = {N, P, build_returning(b, E)}); }

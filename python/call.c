@@ -3,9 +3,18 @@
 
 #include "python/dlpack.h"
 #include "python/torch.h"
+#include "runtime/family.h"
 
 PyObject *lenient_text(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+PyObject *warnings_of(const TlModule *module) {
+    int count = 0;
+    while (tl_warning_at(module, count)) count++;
+    PyObject *warnings = PyTuple_New(count);
+    for (int i = 0; i < count && warnings; i++) PyTuple_SetItem(warnings, i, lenient_text(tl_warning_at(module, i)));
+    return warnings;
 }
 
 static void raise_text(TlErrorKind kind, PyObject *text) {
@@ -166,16 +175,31 @@ static bool read_argument(Call *call, int index, bool written) {
 
 typedef struct NamedExtents {
     TlExtent items[TL_MAX_PARAMETERS];
-    int count;
+    TlConstant constants[MAX_GIVEN_CONSTANTS];
+    int count, constant_count;
 } NamedExtents;
 
 static void keep(Call *call, int index, PyObject *object) {
     if (object != Py_None) call->objects[index] = Py_NewRef(object);
 }
 
+static bool read_constant(Call *call, const char *name, PyObject *value, TlConstant *constant) {
+    *constant = (TlConstant){.name = name};
+    const char *text = PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, NULL) : NULL;
+    if (text) constant->type = tl_type_named(text);
+    if (!constant->type && !PyErr_Occurred()) {
+        if (!PyIndex_Check(value))
+            return REFUSE(call, "%s must be an integer or the name of a type, not %R", name, value);
+        constant->value = PyLong_AsLongLong(value);
+    }
+    return !PyErr_Occurred() || blame(call, name);
+}
+
 static bool read_keyword(Call *call, PyObject *key, PyObject *value, Py_ssize_t positional, NamedExtents *extents) {
     const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
     if (!name) return false;
+    if (family_constant(call->launcher->kernel, name) != NO_CONSTANT)
+        return read_constant(call, name, value, &extents->constants[extents->constant_count++]);
     for (int i = 0; i < call->launcher->count; i++) {
         if (strcmp(name, name_of(call, i)) != 0) continue;
         if (i < positional) return REFUSE(call, "%s is given twice", name);
@@ -206,13 +230,13 @@ static bool allocate_output(Call *call, int index) {
 
 static bool fill_gaps(Call *call, const NamedExtents *extents) {
     const Launcher *launcher = call->launcher;
-    for (int i = 0; i < launcher->count; i++) {
+    for (int i = 0; i < call->count; i++) {
         TlRole role = launcher->parameters[i].role;
         if (!call->objects[i] && role != TL_OUT) return REFUSE(call, "%s is missing", name_of(call, i));
     }
-    TlError *error = tl_infer(launcher->kernel, call->arguments, launcher->count, extents->items, extents->count);
+    TlError *error = tl_infer(call->kernel, call->arguments, call->count, extents->items, extents->count);
     if (error) return raise_error(error);
-    for (int i = 0; i < launcher->count; i++)
+    for (int i = 0; i < call->count; i++)
         if (!call->objects[i] && !allocate_output(call, i)) return false;
     return true;
 }
@@ -227,8 +251,30 @@ static bool find_stream(Call *call) {
     return !PyErr_Occurred();
 }
 
-bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords) {
+static bool warn_once(const Call *call) {
+    Launcher *launcher = call->launcher;
+    PyObject *key = PyLong_FromVoidPtr(call->kernel);
+    if (key && PySet_Contains(launcher->warned, key) == 0 && PySet_Add(launcher->warned, key) == 0)
+        Py_XDECREF(PyObject_CallMethod((PyObject *)launcher, "_warn", "(N)", warnings_of(tl_module_of(call->kernel))));
+    Py_XDECREF(key);
+    return !PyErr_Occurred();
+}
+
+static bool specialize(Call *call, const NamedExtents *named) {
+    PyThreadState *thread = PyEval_SaveThread();
+    TlError *error = tl_specialize(call->kernel, call->arguments, call->count, named->constants, named->constant_count,
+                                   &call->kernel);
+    PyEval_RestoreThread(thread);
+    if (error) return raise_error(error);
+    tl_parameters(call->kernel, &call->count);
+    return !tl_warning_at(tl_module_of(call->kernel), 0) || warn_once(call);
+}
+
+static bool read_arguments(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords,
+                           NamedExtents *extents) {
     call->launcher = launcher;
+    call->kernel = launcher->kernel;
+    call->count = launcher->count;
     call->first = -1;
     call->device = ON_HOST;
     call->launch = (TlLaunch){0};
@@ -239,18 +285,27 @@ bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *k
     Py_ssize_t given = PyTuple_Size(positional), position = 0;
     if (given > launcher->count) return REFUSE(call, "takes %d arguments, not %zd", launcher->count, given);
     for (int i = 0; i < given; i++) keep(call, i, PyTuple_GetItem(positional, i));
-    NamedExtents extents;
-    extents.count = 0;
+    extents->count = extents->constant_count = 0;
     for (PyObject *key, *value; keywords && PyDict_Next(keywords, &position, &key, &value);)
-        if (!read_keyword(call, key, value, given, &extents)) return false;
-
-    bool complete = extents.count == 0;
+        if (!read_keyword(call, key, value, given, extents)) return false;
     for (int i = 0; i < launcher->count; i++) {
         TlRole role = launcher->parameters[i].role;
         call->arguments[i].type = TL_NO_TYPE;
-        complete &= call->objects[i] != NULL;
         if (call->objects[i] && !read_argument(call, i, role == TL_OUT || role == TL_INOUT)) return false;
     }
+    return !launcher->kernel->family || specialize(call, extents);
+}
+
+bool call_specialize(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords) {
+    NamedExtents extents;
+    return read_arguments(call, launcher, positional, keywords, &extents);
+}
+
+bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords) {
+    NamedExtents extents;
+    if (!read_arguments(call, launcher, positional, keywords, &extents)) return false;
+    bool complete = extents.count == 0;
+    for (int i = 0; i < call->count; i++) complete &= call->objects[i] != NULL;
     return (complete || fill_gaps(call, &extents)) && (call->device == ON_HOST || find_stream(call));
 }
 

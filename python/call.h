@@ -15,6 +15,7 @@ typedef struct Launcher {
     int count;
     PyObject *frameworks;             // the FrameworkTable of tlc/_frameworks.py
     PyObject *is_neg, *requires_grad; // names of attributes
+    PyObject *warned;                 // the set of addresses of the specialized kernels whose warnings have been given
     bool ran_on_gpu;
 } Launcher;
 
@@ -22,6 +23,8 @@ enum { ON_HOST = -1 };
 
 typedef struct Call {
     Launcher *launcher;
+    TlKernel *kernel;                     // the launcher's, specialized for these arguments
+    int count;                            // of its parameters
     PyObject *objects[TL_MAX_PARAMETERS]; // owned
     TlArgument arguments[TL_MAX_PARAMETERS];
     // The first array settles where the kernel runs.
@@ -38,6 +41,8 @@ typedef struct Call {
 
 // Reads the arguments, and allocates the `out` tensors that were left out. Call call_close either way.
 bool call_open(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords);
+// Goes only as far as `call->kernel`, so any argument may be left out.
+bool call_specialize(Call *call, Launcher *launcher, PyObject *positional, PyObject *keywords);
 void call_close(Call *call);
 
 // A TlLaunch's allocate_scratch, whose `user` is the Call. It takes the interpreter's lock, and leaves the framework's
@@ -48,6 +53,7 @@ PyObject *call_results(const Call *call); // None, the only `out` tensor, or a t
 
 // Sets the exception that matches the error, frees the error, and returns NULL.
 PyObject *raise_error(TlError *error);
+PyObject *warnings_of(const TlModule *module);
 PyObject *lenient_text(const char *text); // messages quote the user's files, which need not be UTF-8
 
 #endif

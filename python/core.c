@@ -5,7 +5,7 @@
 #include "api/show.h"
 #include "api/tune/tuner.h"
 #include "python/torch.h"
-#include "runtime/module.h"
+#include "runtime/family.h"
 
 static const char code_name[] = "tlc code", kernel_name[] = "tlc kernel";
 
@@ -34,23 +34,19 @@ static void free_code(PyObject *code) {
     tl_free(PyCapsule_GetPointer(code, code_name));
 }
 
-// Takes over the module.
-static PyObject *code_of(TlModule *module) {
+static PyObject *texts_of(const TlModule *module) {
     int count = 0;
     for (const TlModule *it = module; it; it = it->next_sibling) count++;
     PyObject *texts = PyTuple_New(count);
     const TlModule *sibling = module;
     for (int i = 0; i < count && texts; i++, sibling = sibling->next_sibling)
         PyTuple_SetItem(texts, i, lenient_text(tl_ptx(sibling)));
-    return Py_BuildValue("NiN", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module), texts);
+    return texts;
 }
 
-static PyObject *warnings_of(const TlModule *module) {
-    int count = 0;
-    while (tl_warning_at(module, count)) count++;
-    PyObject *warnings = PyTuple_New(count);
-    for (int i = 0; i < count && warnings; i++) PyTuple_SetItem(warnings, i, lenient_text(tl_warning_at(module, i)));
-    return warnings;
+// Takes over the module.
+static PyObject *code_of(TlModule *module) {
+    return Py_BuildValue("NiN", PyCapsule_New(module, code_name, free_code), tl_kernel_count(module), texts_of(module));
 }
 
 static PyObject *core_compile(PyObject *self, PyObject *object) {
@@ -130,7 +126,8 @@ static PyObject *launcher_new(PyTypeObject *type, PyObject *arguments, PyObject 
     launcher->frameworks = Py_NewRef(frameworks);
     launcher->is_neg = PyUnicode_InternFromString("is_neg");
     launcher->requires_grad = PyUnicode_InternFromString("requires_grad");
-    if (!launcher->is_neg || !launcher->requires_grad) Py_CLEAR(launcher);
+    launcher->warned = PySet_New(NULL);
+    if (!launcher->warned || !launcher->is_neg || !launcher->requires_grad) Py_CLEAR(launcher);
     return (PyObject *)launcher;
 }
 
@@ -139,6 +136,7 @@ static void launcher_free(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     Py_DECREF(launcher->code);
     Py_DECREF(launcher->frameworks);
+    Py_XDECREF(launcher->warned);
     Py_XDECREF(launcher->is_neg);
     Py_XDECREF(launcher->requires_grad);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
@@ -152,8 +150,10 @@ static PyObject *launcher_signature(PyObject *self, PyObject *unused) {
     PyObject *rows = PyTuple_New(launcher->count);
     for (int i = 0; i < launcher->count && rows; i++) {
         const TlParameter *it = &launcher->parameters[i];
-        PyTuple_SetItem(
-            rows, i, Py_BuildValue("sssss", it->name, roles[it->role], tl_type_name(it->type), it->shape, it->strides));
+        const char *type = it->type ? tl_type_name(it->type) : launcher->kernel->family->signature.type_texts[i];
+        PyTuple_SetItem(rows, i,
+                        Py_BuildValue("ssNNs", it->name, roles[it->role], lenient_text(type), lenient_text(it->shape),
+                                      it->strides));
     }
     return Py_BuildValue("sN", tl_kernel_name(launcher->kernel), rows);
 }
@@ -183,10 +183,9 @@ static PyObject *run(Call *call) {
     call->launch.allocate_scratch = call_allocate_scratch;
     call->launch.user = call;
     PyThreadState *thread = PyEval_SaveThread();
-    TlError *error =
-        call->device == ON_HOST
-            ? tl_simulate(launcher->kernel, call->arguments, launcher->count, &(TlSimulation){.on_print = print_text})
-            : tl_launch(launcher->kernel, call->arguments, launcher->count, &call->launch);
+    TlError *error = call->device == ON_HOST ? tl_simulate(call->kernel, call->arguments, call->count,
+                                                           &(TlSimulation){.on_print = print_text})
+                                             : tl_launch(call->kernel, call->arguments, call->count, &call->launch);
     PyEval_RestoreThread(thread);
     // The framework's own exception says best that it has no memory, unless the launch did without.
     if (PyErr_Occurred()) {
@@ -219,12 +218,29 @@ static PyObject *launcher_time(PyObject *self, PyObject *positional, PyObject *k
         TlTiming timing = {0};
         call.launch.wait = false;
         PyThreadState *thread = PyEval_SaveThread();
-        TlError *error = tl_time(launcher->kernel, call.arguments, launcher->count, &call.launch, &timing);
+        TlError *error = tl_time(call.kernel, call.arguments, call.count, &call.launch, &timing);
         PyEval_RestoreThread(thread);
         result = error ? raise_error(error) : PyFloat_FromDouble(timing.median_seconds);
     }
     call_close(&call);
     return result;
+}
+
+// ---- Given constants
+
+static PyObject *launcher_specialize(PyObject *self, PyObject *positional, PyObject *keywords) {
+    Call call;
+    bool is_known = call_specialize(&call, (Launcher *)self, positional, keywords);
+    call_close(&call);
+    return is_known ? PyCapsule_New(call.kernel, kernel_name, NULL) : NULL;
+}
+
+static PyObject *launcher_module(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const TlModule *module = tl_module_of(((Launcher *)self)->kernel);
+    PyObject *given = PyTuple_New(module->given_count);
+    for (int i = 0; i < module->given_count && given; i++) PyTuple_SetItem(given, i, lenient_text(module->given[i]));
+    return Py_BuildValue("NN", texts_of(module), given);
 }
 
 // ---- Entries
@@ -249,12 +265,12 @@ static PyObject *launcher_pin(PyObject *self, PyObject *number) {
 }
 
 static PyObject *estimate(const Call *call) {
-    TlKernel *kernel = call->launcher->kernel;
+    TlKernel *kernel = call->kernel;
     TlGpu gpu;
     TlEstimate estimates[TL_MAX_ENTRIES];
     bool on_gpu = call->device != ON_HOST;
     TlError *error = on_gpu ? tl_describe_gpu(call->launch.device, &gpu) : NULL;
-    if (!error) error = tl_estimate(kernel, call->arguments, call->launcher->count, on_gpu ? &gpu : NULL, estimates);
+    if (!error) error = tl_estimate(kernel, call->arguments, call->count, on_gpu ? &gpu : NULL, estimates);
     if (error) return raise_error(error);
     PyObject *rows = PyTuple_New(tl_entry_count(kernel));
     for (int i = 0; i < tl_entry_count(kernel) && rows; i++) {
@@ -304,7 +320,7 @@ static void tell_candidate(void *user, const char *defines, double seconds, cons
 static PyObject *tune(const Call *call, TuneRequest *request, Listener *listener) {
     request->kernel = tl_kernel_name(call->launcher->kernel);
     request->arguments = call->arguments;
-    request->count = call->launcher->count;
+    request->count = call->count;
     request->launch = (TlLaunch){call->launch.stream, .device = call->launch.device};
     Tuned tuned;
     listener->thread = PyEval_SaveThread();
@@ -346,6 +362,8 @@ static int add_members(PyObject *module) {
         {"_outputs", (PyCFunction)(void (*)(void))launcher_outputs, METH_VARARGS | METH_KEYWORDS, NULL},
         {"time", (PyCFunction)(void (*)(void))launcher_time, METH_VARARGS | METH_KEYWORDS,
          "The median seconds of one launch on the GPU, measured on copies of these arguments."},
+        {"_specialize", (PyCFunction)(void (*)(void))launcher_specialize, METH_VARARGS | METH_KEYWORDS, NULL},
+        {"_module", launcher_module, METH_NOARGS, NULL},
         {"_entries", launcher_entries, METH_NOARGS, NULL},
         {"_pin", launcher_pin, METH_O, NULL},
         {"_estimate", (PyCFunction)(void (*)(void))launcher_estimate, METH_VARARGS | METH_KEYWORDS, NULL},

@@ -28,7 +28,7 @@ bool torch_check_tracers(Call *call) {
 
 static bool may_need_gradient(const Call *call) {
     if (equals(PyObject_CallNoArgs(PyTuple_GetItem(call->torch_hooks, IS_GRAD_ENABLED)), Py_False)) return false;
-    for (int i = 0; i < call->launcher->count && !PyErr_Occurred(); i++)
+    for (int i = 0; i < call->count && !PyErr_Occurred(); i++)
         if (call->torch_arguments >> i & 1 &&
             !equals(PyObject_GetAttr(call->objects[i], call->launcher->requires_grad), Py_False))
             return true;
@@ -44,9 +44,8 @@ static PyObject *tuple_of_objects(const Call *call, uint64_t chosen) {
 }
 
 static bool track(const Call *call) {
-    PyObject *arguments = PyTuple_New(call->launcher->count);
-    for (int i = 0; i < call->launcher->count && arguments; i++)
-        PyTuple_SetItem(arguments, i, Py_NewRef(call->objects[i]));
+    PyObject *arguments = PyTuple_New(call->count);
+    for (int i = 0; i < call->count && arguments; i++) PyTuple_SetItem(arguments, i, Py_NewRef(call->objects[i]));
     bool done = arguments && run_hook(call, TRACK, (PyObject *)call->launcher, arguments);
     Py_XDECREF(arguments);
     return done;

@@ -3,6 +3,7 @@
 
 #include "runtime/choose.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/realign.h"
 
 int tl_entry_count(const TlKernel *kernel) {
@@ -34,6 +35,7 @@ TlError *tl_pin_entry(TlKernel *kernel, int index, TlKernel **pinned) {
 
 TlError *tl_estimate(TlKernel *kernel, const TlArgument *arguments, int count, const TlGpu *gpu,
                      TlEstimate *estimates) {
+    TRY(use_member(&kernel, arguments, &count));
     const KernelHeader *header = kernel->header;
     Binding binding;
     TRY(bind_arguments(&binding, header, arguments, count, gpu ? gpu->multiprocessors : SIMULATED_SM_COUNT));

@@ -5,6 +5,7 @@
 
 #include "runtime/choose.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/parameters.h"
 #include "runtime/realign.h"
 #include "runtime/residence.h"
@@ -280,6 +281,7 @@ static TlError *choose_for_gpu(TlKernel **kernel, const TlArgument *arguments, i
 
 TlError *tl_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
     static const TlLaunch defaults;
+    TRY(use_member(&kernel, arguments, &count));
     if (kernel->module->next_sibling && !kernel->pinned)
         TRY(choose_for_gpu(&kernel, arguments, count, launch ? launch : &defaults));
     _Alignas(64) uint8_t parameters[MAX_PARAMETER_BYTES];

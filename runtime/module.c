@@ -7,25 +7,34 @@
 
 #include "runtime/bind.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/file.h"
 
 enum { MAX_PTX_BYTES = 1 << 30 };
 
-TlError *module_adopt(char *ptx, const char *path, TlModule **module) {
-    *module = NULL;
-    Header header = {0};
-    TlError *error = ptx ? header_read(ptx, path, &header) : error_no_memory();
-    if (!error) *module = calloc(1, sizeof **module + (size_t)header.kernel_count * sizeof(TlKernel));
+TlError *module_new(char *ptx, Header header, TlModule **module) {
+    *module = ptx ? calloc(1, sizeof **module + (size_t)header.kernel_count * sizeof(TlKernel)) : NULL;
     if (!*module) {
         header_free(&header);
         free(ptx);
-        return error ? error : error_no_memory();
+        return error_no_memory();
     }
     TlKernel *kernels = (TlKernel *)(*module + 1);
     **module = (TlModule){.ptx = ptx, .header = header, .kernels = kernels};
     for (int i = 0; i < header.kernel_count; i++)
-        kernels[i] = (TlKernel){.module = *module, .header = &header.kernels[i], .lock = PTHREAD_MUTEX_INITIALIZER};
+        kernels[i] = (TlKernel){
+            .module = *module, .header = header.kernels ? &header.kernels[i] : NULL, .lock = PTHREAD_MUTEX_INITIALIZER};
     return NULL;
+}
+
+TlError *module_adopt(char *ptx, const char *path, TlModule **module) {
+    *module = NULL;
+    Header header = {0};
+    TlError *error = ptx ? header_read(ptx, path, &header) : NULL;
+    if (!error) return module_new(ptx, header, module);
+    header_free(&header);
+    free(ptx);
+    return error;
 }
 
 TlError *tl_load(const char *ptx, TlModule **module) {
@@ -43,6 +52,7 @@ TlError *tl_load_file(const char *path, TlModule **module) {
 static void free_kernel(TlKernel *kernel) {
     for (int i = 0; kernel->pins && i < kernel->header->entry_count; i++) free_kernel(&kernel->pins[i]);
     free(kernel->pins);
+    if (kernel->family) family_free(kernel->family);
     if (kernel->gpu) kernel->free_gpu(kernel->gpu);
     for (int i = 0; i < MAX_ENTRIES; i++)
         if (kernel->simulated[i]) kernel->free_simulated(kernel->simulated[i]);
@@ -54,6 +64,7 @@ void tl_free(TlModule *module) {
     tl_free(module->next_sibling);
     for (int i = 0; i < module->header.kernel_count; i++) free_kernel(&module->kernels[i]);
     header_free(&module->header);
+    if (module->deferred) module->free_deferred(module->deferred);
     for (int i = 0; i < module->warning_count; i++) free(module->warnings[i]);
     free(module->warnings);
     free(module->ptx);
@@ -78,7 +89,13 @@ int tl_kernel_count(const TlModule *module) {
 }
 
 TlKernel *tl_kernel_at(const TlModule *module, int index) {
-    return index >= 0 && index < tl_kernel_count(module) ? &module->kernels[index] : NULL;
+    if (index < 0 || index >= tl_kernel_count(module)) return NULL;
+    TlKernel *kernel = &module->kernels[index];
+    return kernel->family && kernel->family->only_member ? kernel->family->only_member : kernel;
+}
+
+const TlModule *tl_module_of(const TlKernel *kernel) {
+    return kernel->module;
 }
 
 TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **kernel) {
@@ -86,7 +103,7 @@ TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **ker
     char names[512] = "none";
     size_t length = 0;
     for (int i = 0; i < count; i++) {
-        *kernel = &module->kernels[i];
+        *kernel = tl_kernel_at(module, i);
         if (name ? !strcmp(name, tl_kernel_name(*kernel)) : count == 1) return NULL;
         if (length < sizeof names)
             length +=
@@ -107,6 +124,7 @@ const TlParameter *tl_parameters(const TlKernel *kernel, int *count) {
 }
 
 TlError *tl_infer(const TlKernel *kernel, TlArgument *arguments, int count, const TlExtent *extents, int extent_count) {
+    if (kernel->family) return family_infer((TlKernel *)kernel, arguments, count, extents, extent_count);
     return bind_missing(kernel->header, arguments, count, extents, extent_count, false);
 }
 

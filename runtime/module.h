@@ -10,9 +10,10 @@
 struct TlKernel {
     const TlModule *module;
     const KernelHeader *header;
-    const Entry *pinned;  // the only one that it launches, or NULL
-    pthread_mutex_t lock; // guards what follows
-    TlKernel *pins;       // from malloc: what tl_pin_entry gives, by entry
+    const Entry *pinned;   // the only one that it launches, or NULL
+    struct Family *family; // if it has given constants
+    pthread_mutex_t lock;  // guards what follows
+    TlKernel *pins;        // from malloc: what tl_pin_entry gives, by entry
     struct GpuKernel *gpu;
     void (*free_gpu)(struct GpuKernel *);
     struct SimModule *simulated[MAX_ENTRIES];
@@ -29,10 +30,16 @@ struct TlModule {
     // is the one that the caller sees.
     int capability; // of the GPU that it was compiled for, or 0
     TlModule *next_sibling;
+    // A module of families has no PTX, and keeps what they are compiled from.
+    void *deferred;
+    void (*free_deferred)(void *deferred);
+    const char *const *given; // of a family's member: each constant as "NAME=VALUE"
+    int given_count;
 };
 
 // Takes over `ptx`, which came from malloc. `path` is for messages.
 TlError *module_adopt(char *ptx, const char *path, TlModule **module);
+TlError *module_new(char *ptx, Header header, TlModule **module); // takes both over; a NULL `ptx` means no memory
 
 const TlModule *module_for_capability(const TlModule *module, int capability); // NULL if none was compiled for it
 

@@ -7,6 +7,7 @@
 #include "runtime/bind.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/module.h"
 
 enum { KEPT_ALIGNMENT = 256, FEWEST_SAMPLES = 5, MOST_SAMPLES = 101, LONGEST_BATCH = 256 };
@@ -96,6 +97,7 @@ static TlError *copy_back(Staging *staging, int index) {
 }
 
 TlError *tl_run(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch) {
+    TRY(use_member(&kernel, arguments, &count));
     Staging staging;
     TlError *error = staging_open(&staging, kernel, arguments, count, launch);
     if (!error) error = tl_launch(kernel, staging.copies, count, &staging.launch);
@@ -161,6 +163,7 @@ static bool lend_scratch(void *user, size_t bytes, void **memory) {
 }
 
 TlError *tl_time(TlKernel *kernel, const TlArgument *arguments, int count, const TlLaunch *launch, TlTiming *timing) {
+    TRY(use_member(&kernel, arguments, &count));
     Staging staging;
     TlError *error = staging_open(&staging, kernel, arguments, count, launch);
     staging.launch.allocate_scratch = lend_scratch;

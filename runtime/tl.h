@@ -97,12 +97,13 @@ TlError *tl_compile(const TlSource *source, TlModule **module);
 // replay of a graph that captured it. Accepts NULL.
 void tl_free(TlModule *module);
 
-const char *tl_ptx(const TlModule *module);
+const char *tl_ptx(const TlModule *module); // empty if a kernel has given constants; see tl_specialize
 const char *tl_warning_at(const TlModule *module, int index); // tl_compile's warnings; NULL past the last
 int tl_kernel_count(const TlModule *module);
 TlKernel *tl_kernel_at(const TlModule *module, int index);
 TlError *tl_find_kernel(const TlModule *module, const char *name, TlKernel **kernel); // NULL finds the only one
 const char *tl_kernel_name(const TlKernel *kernel);
+const TlModule *tl_module_of(const TlKernel *kernel); // that has its PTX and its warnings
 
 typedef enum TlRole {
     TL_IN,
@@ -115,7 +116,7 @@ typedef enum TlRole {
 typedef struct TlParameter {
     const char *name;
     TlRole role;
-    TlType type;
+    TlType type; // TL_NO_TYPE if it depends on a given constant
     int rank;
     const char *shape, *strides; // as text, such as "M, K" and "A.stride0, 1"; empty for a scalar
 } TlParameter;
@@ -161,6 +162,21 @@ typedef struct TlExtent {
 // (which may name strides too, as "A.stride0"). A tensor gets its declared type, its shape, dense strides with rows
 // that start on bytes, and NULL data for the caller to supply. Tensors given as packed bytes are restated in elements.
 TlError *tl_infer(const TlKernel *kernel, TlArgument *arguments, int count, const TlExtent *extents, int extent_count);
+
+// ---- Given constants. A kernel from tl_compile that uses a `const X;` is compiled once for each set of values, when
+// arguments first give it. Every function that takes arguments does that by itself.
+
+typedef struct TlConstant {
+    const char *name;
+    TlType type; // TL_NO_TYPE if it is an extent
+    int64_t value;
+} TlConstant;
+
+// Gives the kernel for the values in these arguments and `constants`, compiling it if need be. `arguments` may be NULL,
+// or have some of TL_NO_TYPE. A kernel with no given constants is given back as it is. The result has entries and PTX
+// of its own, and takes the same parameters, less any TL_EXTENT that was a constant.
+TlError *tl_specialize(TlKernel *kernel, const TlArgument *arguments, int count, const TlConstant *constants,
+                       int constant_count, TlKernel **specialized);
 
 // ---- Running on a GPU
 
@@ -219,7 +235,7 @@ typedef struct TlEntry {
     const char *schedule; // what the compiler chose, such as "BM=128 stages=4"; may be empty
 } TlEntry;
 
-int tl_entry_count(const TlKernel *kernel);
+int tl_entry_count(const TlKernel *kernel);             // 0 until tl_specialize, if it has given constants
 TlEntry tl_entry_at(const TlKernel *kernel, int index); // with a NULL name past the last
 
 // Gives a kernel that always runs this entry, and refuses arguments that the entry does not take.
@@ -232,7 +248,7 @@ typedef struct TlEstimate {
 } TlEstimate;
 
 // Fills in one estimate for each entry. Only the tensors' addresses matter, not where they are. A NULL `gpu` is the
-// simulator; no driver is needed either way.
+// simulator. With given constants, the entries are those of the kernel that tl_specialize gives.
 TlError *tl_estimate(TlKernel *kernel, const TlArgument *arguments, int count, const TlGpu *gpu, TlEstimate *estimates);
 
 // ---- Running on the simulator

@@ -4,6 +4,7 @@
 
 #include "runtime/choose.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/module.h"
 #include "runtime/parameters.h"
 #include "sim/sim.h"
@@ -69,6 +70,7 @@ static TlError *simulate_bound(TlKernel *kernel, Binding *binding, Plan plan, co
 }
 
 TlError *tl_simulate(TlKernel *kernel, const TlArgument *arguments, int count, const TlSimulation *simulation) {
+    TRY(use_member(&kernel, arguments, &count));
     Binding binding;
     TRY(bind_arguments(&binding, kernel->header, arguments, count, SIMULATED_SM_COUNT));
     Plan plan;

@@ -14,6 +14,7 @@
 #include "parser/parser.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
+#include "runtime/signature.h"
 
 typedef struct Session {
     Context ctx;
@@ -110,6 +111,8 @@ static void compile_kernel(Session *session, Check *check, const TlSource *sourc
         pass_on_warnings(session);
     }
     require_success(check, tl_find_kernel(session->module, check->declaration->check.kernel.text, &check->kernel));
+    const Signature *open = open_signature(check->kernel);
+    if (open) fail_at(check->ctx, check->declaration->span, "this check needs a setting for %s", open->constants[0]);
 }
 
 static const char *summarise(const Check *check, const char *settings) {

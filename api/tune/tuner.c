@@ -266,7 +266,7 @@ static TlError *stage_arguments(Tuner *tuner) {
 
 static TlError *search(Tuner *tuner, Tuned *tuned) {
     const TuneRequest *request = tuner->request;
-    TRY(compile_source(&request->source, &tuner->compilation));
+    TRY(compile_for_gpu(&request->source, NULL, (CompileOptions){.kernel = request->kernel}, &tuner->compilation));
     TRY(find_tunables(tuner));
     tuner->candidates = calloc((size_t)tuner->candidate_count, sizeof *tuner->candidates);
     if (!tuner->candidates) return error_no_memory();

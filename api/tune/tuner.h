@@ -7,7 +7,7 @@
 enum { MAX_CANDIDATES = 4096 };
 
 typedef struct TuneRequest {
-    TlSource source;             // a constant that it defines is not tuned
+    TlSource source;             // a constant that it defines is not tuned; it must define those that arguments give
     const char *kernel;          // NULL for the only one
     const TlArgument *arguments; // in host or GPU memory; only copies of them are written
     int count;

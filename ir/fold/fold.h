@@ -30,6 +30,8 @@ typedef struct DefinedPin {
 typedef struct Program {
     Context *ctx;
     Parser parser;
+    const char *only_kernel;  // if set, and the file has given constants, its other kernels are left out
+    const Map *known_imports; // if set, each Source by its path, to be used in place of the file
     const SyntaxTree *tree;      // of the main file; set once that parses
     VEC(const Source *) imports; // in the order read
     VEC(const Decl *) kernels;   // of the main file, like the checks
@@ -41,6 +43,9 @@ typedef struct Program {
     VEC(struct File *) loaded; // each after those that it imports
  VEC(struct Binding *) constants; // of all files
  struct File *main; // its top-level names
+    bool has_given;    // `const X;`
+    int missing_count; // of those, the ones that no define gave a value
+    int searches;      // for their uses
     Exprs *exprs;      // for casts of constants
     Map atoms;         // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
     int64_t effort;    // of all folding so far, in the units of Context.effort
@@ -60,6 +65,16 @@ bool program_has_constant(const Program *program, const char *name); // that a d
 // An expression, in the scope of the main file.
 Value program_fold(Program *program, const AstExpr *expr);
 Value program_evaluate(Program *program, const char *text);
+
+// A `const X;` that has no value yet. The consts and asserts that use one are not folded.
+typedef struct GivenConstant {
+    const char *name;
+    bool is_type; // it stands where only a type can
+} GivenConstant;
+typedef VEC(GivenConstant) GivenConstants;
+
+GivenConstants missing_constants(Program *program, const Decl *kernel); // those that it uses, in any branch
+bool program_awaits_arguments(Program *program, const AstExpr *expr);   // it uses one
 
 // Kernel number `index`, with tensors and expressions of its own at each call.
 Kernel *fold_kernel(Program *program, int index);

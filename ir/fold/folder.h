@@ -43,6 +43,8 @@ typedef struct Binding {
     bool yields;               // a later definition in its scope may hide it
     const AstExpr *definition; // of a top-level const, which is folded at its first use
     struct File *file;         // of a top-level name
+    bool is_given;             // `const X;`, which has a definition only if a define gives it one
+    int search;                // the last one in given.c that reached it
 } Binding;
 
 typedef struct Scope {
@@ -317,6 +319,10 @@ void fold_parameters(Folder *f, const Decl *decl);
 Kernel *try_kernel(Program *program, int index);                 // NULL after an error
 void fold_top_level(Program *program);                           // the asserts, and the consts of the main file
 _Noreturn void report_kernels_from(Program *program, int first); // after a failure, finds their errors too
+
+// ---- given.c
+bool awaits_arguments(Folder *f, const AstExpr *expr); // it uses a given constant that has no value
+_Noreturn void fail_without_values(Context *ctx, Span span, GivenConstants missing);
 
 // ---- choices.c
 void fold_schedule(Folder *f, const Attribute *attribute); // which may be NULL, since defines pin choices too

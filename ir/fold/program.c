@@ -32,7 +32,8 @@ static File *import_file(Loader *loader, const File *importer, const Decl *decl)
     if (file && file->is_loading) fail(ctx, "this import makes a cycle: %s is already being imported", path);
     if (file) return file;
     if (loader->depth >= IMPORT_DEPTH_LIMIT) fail(ctx, "imports nest deeper than the limit of %d", IMPORT_DEPTH_LIMIT);
-    const Source *source = source_from_file(ctx, path);
+    const Source *known = program->known_imports ? map_get(program->known_imports, path) : NULL;
+    const Source *source = known ? known : source_from_file(ctx, path);
     PUSH(ctx, program->imports, source);
     return load_file(loader, source);
 }
@@ -65,6 +66,9 @@ static void declare_name(Folder *f, const void *argument) {
         binding = define(f, decl->constant.name, NOTHING, false);
         binding->state = BINDING_UNFOLDED;
         binding->definition = decl->constant.value;
+        binding->is_given = !binding->definition;
+        f->program->has_given |= binding->is_given;
+        f->program->missing_count += binding->is_given;
         PUSH(f->ctx, f->program->constants, binding);
         if (decl->constant.is_open) PUSH(f->ctx, f->program->open, (OpenConstant){&decl->constant, binding});
     } else {
@@ -109,7 +113,9 @@ static void list_kernels(Program *program) {
             note(ctx, earlier->kernel.name.span, "it is here");
         }
         map_put(ctx, &kernels, decl->kernel.name.text, decl);
-        PUSH(ctx, program->kernels, decl);
+        bool is_left_out =
+            program->has_given && program->only_kernel && strcmp(program->only_kernel, decl->kernel.name.text) != 0;
+        if (!is_left_out) PUSH(ctx, program->kernels, decl);
     }
 }
 
@@ -119,7 +125,7 @@ static AstExpr *parse_text(Program *program, const char *label, const char *text
 
 bool program_has_constant(const Program *program, const char *name) {
     const Binding *binding = scope_find(&program->main->scope, name);
-    return binding && binding->definition;
+    return binding && (binding->definition || binding->is_given);
 }
 
 static void close_constant(Program *program, const Binding *binding) {
@@ -143,6 +149,7 @@ static void apply_define(Program *program, const char *define) {
     const Map *names = &program->main->scope.names;
     if (program_has_constant(program, name)) {
         Binding *binding = map_get(names, name);
+        program->missing_count -= !binding->definition;
         binding->definition = parse_text(program, label, equals + 1);
  close_constant(program, binding);
  return;
@@ -159,10 +166,11 @@ static void fold_declaration(Folder *f, const void *argument) {
     const Decl *decl = argument;
     f->ctx->at = decl->span;
     take_steps(f, 1); // which also leaves if folding has stopped, perhaps before this const was declared
-    if (decl->kind == DECL_ASSERT)
-        fold_assertion(f, &decl->assertion);
-    else
+    if (decl->kind == DECL_ASSERT) {
+        if (!awaits_arguments(f, decl->assertion.condition)) fold_assertion(f, &decl->assertion);
+    } else if (!awaits_arguments(f, &(AstExpr){AST_NAME, .name = decl->constant.name.text})) {
         binding_value(f, scope_find(f->at.scope, decl->constant.name.text));
+    }
 }
 
 // An imported const is folded only if it is used.

@@ -60,6 +60,9 @@ void poison(Folder *f, Name name) {
 
 static void fold_definition(Folder *f, const void *argument) {
     Binding *binding = (Binding *)argument;
+    if (!binding->definition)
+        fail_without_values(f->ctx, binding->name.span,
+                            (GivenConstants){&(GivenConstant){.name = binding->name.text}, 1, 1});
     binding->value = fold_given(f, binding->definition, fold_expr);
 }
 

@@ -29,31 +29,36 @@ class Outlines(Torch):
 FRAMEWORKS[Outline] = (Outlines(), None, None)
 
 
-def modes(parameter: Parameter) -> list[str]:
+def modes(parameter: Parameter, dtypes: dict[str, Any]) -> list[str]:
     """The extents as text, or nothing where one is a formula or elements are packed."""
-    plain = "(" not in parameter.shape and parameter.type in DTYPES
+    plain = "(" not in parameter.shape and parameter.type in dtypes
     return [item.strip() for item in parameter.shape.split(",")] if plain else []
 
 
 def symbolic_outputs(inputs: dict[Parameter, Any], outputs: list[Parameter]) -> list[torch.Tensor] | None:
     """Row-major outputs whose extents are numbers or the inputs' own, which stay dynamic. None for any other."""
     sizes: dict[str, Any] = {}
+    dtypes = {name: getattr(torch, dtype) for name, dtype in DTYPES.items()}
     for parameter, value in inputs.items():
-        sizes.update(zip(modes(parameter), value.shape) if parameter.is_tensor else [(parameter.name, value)])
+        if parameter.is_tensor and value.dtype != torch.uint8:  # which may stand for a packed type
+            dtypes.setdefault(parameter.type, value.dtype)  # a type that is a given constant
+        sizes.update(zip(modes(parameter, dtypes), value.shape) if parameter.is_tensor else [(parameter.name, value)])
     like = next(value for parameter, value in inputs.items() if parameter.is_tensor)
     tensors = []
     for output in outputs:
-        shape = [int(item) if item.isdigit() else sizes.get(item) for item in modes(output)]
+        shape = [int(item) if item.isdigit() else sizes.get(item) for item in modes(output, dtypes)]
         row_major = [f"{output.name}.stride{mode}" for mode in range(len(shape) - 1)] + ["1"]
         if not shape or any(size is None for size in shape) or output.strides != ", ".join(row_major):
             return None
-        tensors.append(like.new_empty(shape, dtype=getattr(torch, DTYPES[output.type])))
+        tensors.append(like.new_empty(shape, dtype=dtypes[output.type]))
     return tensors
 
 
 def schema_type(parameter: Parameter, index: int) -> str:
     if parameter.is_tensor:
         return f"Tensor(a{index}!)" if parameter.role == "inout" else "Tensor"
+    if parameter.type not in DTYPES and parameter.type not in ("s4", "u4", "b1"):
+        return "Scalar"  # its type is a given constant
     return "bool" if parameter.type == "bool" else "SymInt" if parameter.type[0] in "su" else "float"
 
 

@@ -18,11 +18,15 @@ if TYPE_CHECKING:
     from ._core import _Loaded, _Source
 
 
+def warn(texts: tuple[str, ...], stacklevel: int) -> None:
+    for text in texts:
+        warnings.warn(text.rstrip(), CompileWarning, stacklevel=stacklevel + 1)
+
+
 def compile_module(source: _Source, stacklevel: int) -> Module:
     """`stacklevel` is what the caller would give to `warnings.warn`."""
     loaded, texts = _core.compile(source)
-    for text in texts:
-        warnings.warn(text.rstrip(), CompileWarning, stacklevel=stacklevel + 1)
+    warn(texts, stacklevel + 1)
     return Module(loaded, source)
 
 
@@ -115,6 +119,18 @@ class Kernel(_core.Launcher):
     def _keep_loaded(self) -> None:
         Code.ran_on_gpu.add(self._code)
 
+    def _warn(self, texts: tuple[str, ...]) -> None:
+        warn(texts, stacklevel=2)
+
+    def specialize(self, /, *arguments: Any, **named: Any) -> Kernel:
+        """The kernel for the values that these arguments, of which any may be left out, give to its constants."""
+        return Kernel(self._code, self._specialize(*arguments, **named), self._source)
+
+    @property
+    def ptx(self) -> str:
+        """The text of the module that holds it. Empty until a kernel with given constants is specialized."""
+        return self._module()[0][0]
+
     @property
     def entries(self) -> tuple[Entry, ...]:
         return tuple(Entry(*row) for row in self._entries())
@@ -135,14 +151,16 @@ class Kernel(_core.Launcher):
         """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
         if self._source is None:
             raise ArgumentError(f"{self.name}: tuning needs .tl source, not PTX")
-        (_, _, texts), _ = _core.compile(self._source)  # the current GPU's comes first
-        if set(texts) != set(self._code.texts):  # the tuner reads the files again
+        texts, given = self.specialize(*arguments, **named)._module()
+        values = {name: int(value) if value.isdigit() else value for name, value in (it.split("=") for it in given)}
+        fresh = Module(_core.compile(self._source)[0])[self.name].specialize(**values)
+        if set(texts) != set(fresh._module()[0]):  # the tuner reads the files again
             raise ArgumentError(f"{self.name}: its source has changed since it was loaded; load it again to tune it")
-        tuning = Tuning()
-        winners, tuning.seconds = self._tune(self._source, arguments, named, retune, tuning)
-        tuning.defines = dict(define.split("=", 1) for define in winners)
         path, text, defines, arch = self._source
-        source = (path, text, defines + winners, arch)
+        tuning = Tuning()
+        winners, tuning.seconds = self._tune((path, text, defines + given, arch), arguments, named, retune, tuning)
+        tuning.defines = dict(define.split("=", 1) for define in winners)
+        source = (path, text, defines + given + winners, arch)
         kernel = compile_module(source, stacklevel=2)[self.name]
         kernel.tuning = tuning
         return kernel
@@ -159,7 +177,9 @@ class Module:
 
     def __init__(self, ptx: str | _Loaded, source: _Source | None = None) -> None:
         handle, kernel_count, texts = _core.load(ptx) if isinstance(ptx, str) else ptx
-        code = Code.loaded.setdefault(texts, Code(handle, kernel_count, texts))
+        code = Code(handle, kernel_count, texts)
+        if texts[0]:  # a module with given constants has no text to be known by
+            code = Code.loaded.setdefault(texts, code)
         kernels = (Kernel(code, _core.kernel_at(code.handle, index), source) for index in range(code.kernel_count))
         self.ptx, self._source = code.texts[0], source
         self.kernels = {kernel.name: kernel for kernel in kernels}

@@ -13,9 +13,14 @@ import torch
 from torch.autograd import forward_ad
 
 from ._errors import ArgumentError, Error
-from ._kernel import Kernel
+from ._kernel import Kernel, Parameter
 
 FLOATS = ("f64", "f32", "tf32", "f16", "bf16", "e4m3", "e5m2")
+
+
+def holds_floats(parameter: Parameter, array: Any) -> bool:
+    """The array decides where the declared type is a given constant."""
+    return parameter.type in FLOATS or "float" in str(array.dtype)
 
 
 class NoGradient(torch.autograd.Function):
@@ -41,7 +46,7 @@ def track(kernel: Kernel, arguments: Sequence[Any]) -> None:
     written = {
         it: value
         for it, value in zip(kernel.parameters, arguments)
-        if it.role in ("out", "inout") and value is not None and it.type in FLOATS
+        if it.role in ("out", "inout") and value is not None and holds_floats(it, value)
     }
     if not written:
         return
