@@ -6,6 +6,8 @@
 #include "runtime/family.h"
 #include "runtime/realign.h"
 
+_Static_assert((int)TL_MAX_ENTRIES == (int)MAX_ENTRIES, "callers size their arrays of estimates by the public limit");
+
 int tl_entry_count(const TlKernel *kernel) {
     return kernel->header->entry_count;
 }

@@ -24,6 +24,7 @@ typedef struct Values {
 typedef struct Member {
     struct Member *next;
     TlModule *module;
+    TlKernel *kernel;
     char *defines[MAX_GIVEN_CONSTANTS];
     int64_t values[];
 } Member;
@@ -121,9 +122,11 @@ static TlError *read_clue(const TlKernel *kernel, Values *values, const Clue *cl
     return learn_type(kernel, values, clue->constant, argument->type, clue->parameter);
 }
 
-static TlError *read_values(const TlKernel *kernel, Values *values, const TlArgument *arguments,
+static TlError *read_values(const TlKernel *kernel, Values *values, const TlArgument *arguments, int count,
                             const TlConstant *named, int named_count) {
     const Family *family = kernel->family;
+    if (arguments && count != kernel->header->parameter_count)
+        return REFUSE(kernel, "takes %d arguments, not %d", kernel->header->parameter_count, count);
     for (int i = 0; i < family->signature.constant_count; i++) values->items[i] = 0, values->sources[i] = UNKNOWN;
     for (const TlConstant *it = named; named_count--; it++) {
         int constant = family_constant(kernel, it->name);
@@ -178,7 +181,8 @@ static TlError *compile_member(const TlKernel *kernel, Member *member) {
     TRY(family->compile(kernel, (const char *const *)member->defines, &member->module));
     member->module->given = (const char *const *)member->defines;
     member->module->given_count = family->signature.constant_count;
-    const KernelHeader *header = member->module->kernels->header;
+    member->kernel = member->module->kernels;
+    const KernelHeader *header = member->kernel->header;
     bool is_alike = header->parameter_count == family->signature.member_parameter_count;
     for (int i = 0; i < header->parameter_count && is_alike; i++)
         is_alike = !strcmp(header->parameters[i].name, kernel->header->parameters[i].name);
@@ -216,24 +220,19 @@ static TlError *member_for(TlKernel *kernel, const Values *values, TlKernel **sp
         pthread_mutex_unlock(&kernel->lock);
         TRY(error);
     }
-    *specialized = member->module->kernels;
+    *specialized = member->kernel;
     return NULL;
-}
-
-static TlError *specialize(TlKernel *kernel, const TlArgument *arguments, int count, const TlConstant *constants,
-                           int constant_count, Values *values, TlKernel **specialized) {
-    if (arguments && count != kernel->header->parameter_count)
-        return REFUSE(kernel, "takes %d arguments, not %d", kernel->header->parameter_count, count);
-    TRY(read_values(kernel, values, arguments, constants, constant_count));
-    return member_for(kernel, values, specialized);
 }
 
 TlError *tl_specialize(TlKernel *kernel, const TlArgument *arguments, int count, const TlConstant *constants,
                        int constant_count, TlKernel **specialized) {
     Values values;
     *specialized = kernel;
-    if (kernel->family) return specialize(kernel, arguments, count, constants, constant_count, &values, specialized);
-    return constant_count ? REFUSE(kernel, "no constant that the arguments give is named %s", constants->name) : NULL;
+    if (!kernel->family)
+        return constant_count ? REFUSE(kernel, "no constant that the arguments give is named %s", constants->name)
+                              : NULL;
+    TRY(read_values(kernel, &values, arguments, count, constants, constant_count));
+    return member_for(kernel, &values, specialized);
 }
 
 TlError *family_infer(TlKernel *kernel, TlArgument *arguments, int count, const TlExtent *extents, int extent_count) {
@@ -249,7 +248,8 @@ TlError *family_infer(TlKernel *kernel, TlArgument *arguments, int count, const 
     }
     Values values;
     TlKernel *member;
-    TRY(specialize(kernel, arguments, count, constants, constant_count, &values, &member));
+    TRY(read_values(kernel, &values, arguments, count, constants, constant_count));
+    TRY(member_for(kernel, &values, &member));
     const Family *family = kernel->family;
     for (const Clue *clue = family->signature.clues; clue < family->signature.clues + family->signature.clue_count;
          clue++)

@@ -1,5 +1,7 @@
 """Listing, estimating and pinning a kernel's entries."""
 
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -26,3 +28,13 @@ def test_a_pinned_entry_runs_or_refuses(twice):
         twice.pin("twice")(x)
     with pytest.raises(tlc.ArgumentError, match="no entry is named thrice"):
         twice.pin("thrice")
+
+
+def test_a_check_also_runs_the_entries_that_are_not_chosen(tmp_path):
+    source = tmp_path / "k.tl"
+    source.write_text("""
+        kernel k(X: f32[N], out Y: f32[N]) threads(32) { print("ran"); copy(tile(X, 128, 0), tile(Y, 128, 0)); }
+        check k(N=128) { aligned; Y[i] = X[i]; }
+    """)
+    output = subprocess.check_output([os.environ["TLRUN"], "--check", "--device", "cpu", source], text=True)
+    assert output.count("ran\n") == len(tlc.load(source).k.entries) == 2

@@ -35,7 +35,7 @@ START_TEST(outputs_are_inferred_and_host_arrays_run) {
     int count;
     const TlParameter *parameters = tl_parameters(scale, &count);
     ck_assert(count == 3 && parameters[1].type == TL_NO_TYPE && parameters[2].role == TL_EXTENT);
-    float x[] = {1, 2}, y[2];
+    float x[] = {1, 2}, y[2] = {0};
     TlArgument arguments[3] = {tl_vector(x, TL_F32, 2)};
     succeeds(tl_infer(scale, arguments, 3, &(TlExtent){"K", 5}, 1));
     ck_assert(arguments[1].type == TL_F32 && arguments[1].shape[0] == 2 && arguments[2].integer == 5);
