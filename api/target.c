@@ -107,7 +107,7 @@ static void meet_block(Context *ctx, Targets *targets, const Block *block) {
 
 void meet_needs(const Kernel *kernel, Targets *targets) {
     Context *ctx = kernel->ctx;
-    int blocks = cluster_size(kernel);
+    int split = kernel->pins.knobs[KNOB_SPLIT], blocks = cluster_size(kernel) * (split > 1 ? split : 1);
     if (blocks > 1) require(ctx, targets, (Need){.features = FEATURE_CLUSTERS}, "a cluster", kernel->span);
     require(ctx, targets, (Need){.cluster_blocks = blocks}, format(ctx, "a cluster of %d blocks", blocks),
             kernel->span);

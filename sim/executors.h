@@ -8,6 +8,7 @@ Executor sim_branch, sim_exit, sim_trap, sim_nothing, sim_set_register_count;   
 Executor sim_arithmetic, sim_bitwise, sim_move, sim_compare, sim_set_mask;                  // integer.c
 Executor sim_float, sim_classify, sim_convert, sim_pack;                                    // floating.c
 Executor sim_shuffle, sim_vote, sim_reduce, sim_elect, sim_active_mask, sim_move_matrix;    // exchange.c
+Executor sim_store_async;                                                                   // remote_store.c
 Executor sim_load_store, sim_convert_address, sim_map_address, sim_matrix_access, sim_copy; // transfer.c
 Executor sim_atomic, sim_fence, sim_barrier_init_fence;                                     // atomic.c
 Executor sim_commit_group, sim_wait_group, sim_proxy_fence;                                 // order.c

@@ -246,14 +246,15 @@ void sim_copy_arrive(Machine *machine) {
     }
 }
 
-Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes) {
+Access sim_complete_bytes(Machine *machine, Stream stream, uint64_t address, uint32_t bytes) {
     Place place = locate(machine, SPACE_CLUSTER, address);
     Mbarrier *barrier = find_at(machine, &place);
-    if (machine->cluster.warps[barrier->init.warp].order.init_fence_time < barrier->init.time &&
+    if (stream == STREAM_TENSOR_LOAD &&
+        machine->cluster.warps[barrier->init.warp].order.init_fence_time < barrier->init.time &&
         !sim_is_fenced(machine, LAYER_FENCED_SHARED, &barrier->init))
         sim_fault_with(machine, &barrier->init, "no fence.mbarrier_init or fence.proxy.async follows this",
                        "missing fence: TMA may not see that the mbarrier at byte %u is initialised", barrier->offset);
-    Access access = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
+    Access access = sim_access_now(machine, stream, ACCESS_WRITE);
     access.agent = barrier->agent;
     access.time = barrier->phase + 1;
     sim_oblige(machine, place.block, &access);

@@ -35,8 +35,9 @@ struct Chunk *sim_new_shadow(Pool *pool, size_t bytes);
 // scatter.c: before each write.
 void sim_check_scatter(Machine *machine, const Place *place);
 
-// mbarrier.c: counts a TMA load's bytes on the mbarrier at a shared::cluster address, and returns the load's access.
-Access sim_complete_bytes(Machine *machine, uint64_t address, uint32_t bytes);
+// mbarrier.c: counts the bytes of a TMA load or st.async on the mbarrier at a shared::cluster address. Returns its
+// write.
+Access sim_complete_bytes(Machine *machine, Stream stream, uint64_t address, uint32_t bytes);
 
 // The 16-byte pieces of each 128-byte line are permuted by the line's number, for TMA and wgmma alike.
 static inline uint32_t sim_swizzle(uint32_t address, uint32_t swizzle_bytes) {

@@ -187,6 +187,8 @@ static const Opcode opcodes[] = {
 
     {"ld", sim_load_store, OP_LOAD, 1, "Da?s", STORED CACHED PREFETCHES "acquire nc ca lu cv ", 0},
     {"st", sim_load_store, OP_STORE, 1, "aS?s", STORED CACHED "L2::cache_hint release wb wt ", 0},
+    {"st.async", sim_store_async, 0, 1, "aSa",
+     "weak shared::cluster mbarrier::complete_tx::bytes v2 v4 b32 b64 u32 u64 s32 s64 f32 f64 ", 0},
     {"cvta", sim_convert_address, 0, 1, "ds", "to u64 global local param shared::cluster " SHARED, 0},
     {"mapa", sim_map_address, 0, 1, "dss", "shared::cluster u32 u64 ", 0},
     {"ldmatrix", sim_matrix_access, OP_LOAD, 1, "Da", MATRIX, CONVERGE_WARP},

@@ -1,6 +1,6 @@
 // Happens-before, by vector clocks, so that a race is found whichever way the warps happen to be scheduled.
 //
-// An agent is something that touches memory in sequence: one stream of one warp, or the TMA copies that complete on one
+// An agent is something that touches memory in sequence: one stream of one warp, or the copies that complete on one
 // mbarrier. Time is the warp's count of instructions at issue, or the mbarrier's phase. A clock says how far each agent
 // is known to have finished. An asynchronous access counts as finished only once a wait has covered it.
 #ifndef TL_SIM_ORDER_H
@@ -18,6 +18,7 @@ typedef enum Stream {
     STREAM_WAIT, // waits on an mbarrier's parity, and additions to its counts
     WARP_STREAMS,
     STREAM_TENSOR_LOAD = WARP_STREAMS,
+    STREAM_REMOTE_STORE, // st.async
 } Stream;
 
 static inline bool sim_is_synchronous(Stream stream) {
@@ -35,7 +36,7 @@ typedef enum AccessKind {
 typedef struct Access {
     uint32_t time; // 0 if there is none
     uint32_t cluster, instruction, lanes;
-    unsigned agent : 16, warp : 10, kind : 3, stream : 3;
+    unsigned agent : 16, warp : 9, kind : 3, stream : 4;
 } Access;
 
 // Every lane is finished through `all`, every lane's reads through `reads`, and `lanes` through `some`. Joining two

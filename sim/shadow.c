@@ -102,7 +102,8 @@ static _Noreturn void report_race(const Visit *visit, const Access *other) {
         [STREAM_BULK_WRITE] =
             "this TMA store may still be writing: a wait without .read, or a barrier after it, is missing",
         [STREAM_WGMMA] = "this wgmma may still be reading: a wait, or a barrier after the wait, is missing",
-        [STREAM_TENSOR_LOAD] = "this TMA load may still be in flight: a wait on its mbarrier is missing"};
+        [STREAM_TENSOR_LOAD] = "this TMA load may still be in flight: a wait on its mbarrier is missing",
+        [STREAM_REMOTE_STORE] = "this st.async may still be in flight: a wait on its mbarrier is missing"};
     const Machine *machine = visit->machine;
     bool is_foreign = other->cluster != machine->cluster.number;
     Access culprit = *other;
@@ -120,7 +121,8 @@ static void require_order(const Visit *visit, const Link *list) {
 }
 
 static bool uses_async_proxy(const Access *access) {
-    return !sim_is_synchronous(access->stream) && access->stream != STREAM_COPY;
+    return !sim_is_synchronous(access->stream) && access->stream != STREAM_COPY &&
+           access->stream != STREAM_REMOTE_STORE;
 }
 
 // wgmma and TMA go through the async proxy, which needs a fence to come after what threads did.

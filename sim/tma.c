@@ -96,7 +96,7 @@ static void load_box(Machine *machine, const Box *box, uint32_t start, uint32_t 
     sim_locate(machine, machine->form->spaces[0], start, box->bytes, box->alignment, true);
     if (start >> RANK_SHIFT != barrier >> RANK_SHIFT)
         sim_fault(machine, "a TMA load's mbarrier must be in the block that it writes to");
-    Access write = sim_complete_bytes(machine, barrier, box->bytes), read = write;
+    Access write = sim_complete_bytes(machine, STREAM_TENSOR_LOAD, barrier, box->bytes), read = write;
     read.kind = ACCESS_READ;
     for (uint32_t offset = 0; offset < box->bytes; offset += PIECE_BYTES) {
         uint8_t data[PIECE_BYTES] = {0};

@@ -222,6 +222,17 @@ static void explain_reduction(const Scope *s, const Stmt *stmt) {
             format(s->ctx, "%s %s", stmt->kind == STMT_SCAN ? "scans" : "reduces", text_string(&steps)));
 }
 
+static void explain_combination(const Scope *s, const Stmt *stmt) {
+    const Combination *combination = &stmt->combination;
+    FOR_EACH (part, combination->parts) {
+        const char *shape = extents_text(s->ctx, SHAPE(part->result), "×");
+        say(s, stmt->span, TOPIC_AFTER,
+            format(s->ctx, "%d blocks combine %s through each other's shared memory, and each gets %s",
+                   s->build->kernel->cluster[combination->axis], label_of(part->source),
+                   part->mode == WHOLE_TILE ? "all of it" : format(s->ctx, "a %s slice", shape)));
+    }
+}
+
 // ---- Order
 
 static void explain_sync(const Scope *s, Span span, const Sync *sync, Topic topic, const char *when) {
@@ -258,6 +269,7 @@ static void explain_work(const Scope *s, const Stmt *stmt) {
     case STMT_MMA: explain_product(s, stmt); break;
     case STMT_REDUCE:
     case STMT_SCAN: explain_reduction(s, stmt); break;
+    case STMT_COMBINE: explain_combination(s, stmt); break;
     case STMT_ROLE:
         if (stmt->warps.registers)
             say(s, stmt->span, TOPIC_WORK, format(s->ctx, "%d registers in each thread", stmt->team->registers));

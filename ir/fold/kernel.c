@@ -94,6 +94,7 @@ static int64_t register_operations(const Stmt *stmt) {
     case STMT_REDUCE:
     case STMT_SCAN: return view_size(stmt->reduction.source);
     case STMT_EXTRACT:
+    case STMT_COMBINE:
     case STMT_ARRIVE:
     case STMT_PRINT:
     case STEERING_KINDS: break;

@@ -75,6 +75,7 @@ static bool first_warp_can_do(const Stmt *stmt) {
     case STMT_MMA:
     case STMT_REDUCE:
     case STMT_SCAN:
+    case STMT_COMBINE:
     case STMT_ARRIVE:
     case STMT_PRINT:
     case STMT_ROLE:
@@ -146,6 +147,7 @@ static void lower_statement(Lowering *l, const Stmt *stmt) {
     case STMT_MMA: lower_product(l, stmt); break;
     case STMT_REDUCE: lower_reduction(l, stmt); break;
     case STMT_SCAN: lower_scan(l, stmt); break;
+    case STMT_COMBINE: lower_combination(l, stmt); break;
     case STMT_EXTRACT: bind_var(l, stmt->extraction.var, read_tile(l, stmt->extraction.tile)[0]); break;
     case STMT_ARRIVE: lower_arrival(l, stmt); break;
     case STMT_PRINT: lower_print(l, stmt); break;
@@ -194,6 +196,7 @@ static void start_variant(Lowering *l) {
         put_ptx(l, "mov.u32 $0, $S1", 1, OPERANDS(base, expr_int(x, 0)));
         l->descriptor_base = expr_div(x, expr_mod(x, base, DESCRIPTOR_ADDRESSES), DESCRIPTOR_UNIT);
     }
+    start_combinations(l);
     start_mbarriers(l);
 }
 
@@ -218,6 +221,7 @@ Code lower_variant(Build *build) {
     l.span = kernel->span;
     lower_sync(&l, &build->closing);
     await_last_puts(&l);
+    await_cluster_start(&l);
     finish_mbarriers(&l);
     return code;
 }

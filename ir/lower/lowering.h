@@ -39,6 +39,8 @@ typedef struct Lowering {
     VEC(const Tensor *) assigned; // the tiles whose values were set, in order
     Cursor *cursors;              // by pipe
     Expr **phases;                // by mbarrier, for those that a TMA load has to itself
+    Expr **combination_phases;    // by the buffer of a combination that meets first
+    Expr *has_seen_cluster;       // 1 once this thread has waited for the cluster to start; NULL if it need not
     const Stmt *put;              // the innermost that is open
     Code *warpgroups;             // holds the open branch of the roles that share one setmaxnreg
     Expr *descriptor_base;
@@ -124,7 +126,14 @@ void lower_atomic(Lowering *l, const Stmt *atomic);
 void lower_arrival(Lowering *l, const Stmt *arrival);
 void lower_print(Lowering *l, const Stmt *print);
 
+// ---- combination.c
+void start_combinations(Lowering *l); // before start_mbarriers
+void await_cluster_start(Lowering *l);
+void lower_combination(Lowering *l, const Stmt *stmt);
+
 // ---- pipe.c
+bool has_multicasts(const Kernel *kernel);
+void init_mbarrier(Lowering *l, Expr *mbarrier, int arrivals);
 void start_mbarriers(Lowering *l);
 void finish_mbarriers(Lowering *l);
 Expr *mbarrier_address(Lowering *l, int first, Expr *number);

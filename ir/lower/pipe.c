@@ -16,7 +16,7 @@ static Expr *empty_mbarrier(Lowering *l, const Pipe *pipe, Expr *stage) {
     return mbarrier_address(l, pipe->plan->first_mbarrier + pipe->stages, stage);
 }
 
-static bool multicasts(const Kernel *kernel) {
+bool has_multicasts(const Kernel *kernel) {
     FOR_EACH (pipe, kernel->pipes)
         if ((*pipe)->plan->multicasts) return true;
     return false;
@@ -29,7 +29,7 @@ static bool putters_arrive_everywhere(const PipePlan *plan) {
     return plan->multicasts && plan->may_miss_blocks;
 }
 
-static void init_mbarrier(Lowering *l, Expr *mbarrier, int arrivals) {
+void init_mbarrier(Lowering *l, Expr *mbarrier, int arrivals) {
     put_ptx(l, "mbarrier.init.shared.b64 $s0, $i1", 0, OPERANDS(mbarrier, expr_int(l->x, arrivals)));
 }
 
@@ -77,7 +77,7 @@ void start_mbarriers(Lowering *l) {
         init_mbarrier(l, mbarrier_address(l, own, expr_int(l->x, 0)), 1);
     if (build->maps.count) put_plain(l, "fence.mbarrier_init.release.cluster");
     l->out = outer;
-    if (multicasts(build->kernel))
+    if (has_multicasts(build->kernel))
         put_plain(l, "barrier.cluster.arrive.relaxed; barrier.cluster.wait");
     else
         put_barrier(l);
@@ -85,7 +85,7 @@ void start_mbarriers(Lowering *l) {
 
 // A block must outlast the others' arrivals at its mbarriers.
 void finish_mbarriers(Lowering *l) {
-    if (multicasts(l->build->kernel)) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
+    if (has_multicasts(l->build->kernel)) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
 }
 
 enum { PARITY_PTX_VERSION = 71 }; // which brought waits on a phase's parity

@@ -70,7 +70,7 @@ static void order_before_branch(Placer *p, Stmt *branch, const Pendings *state) 
     order_conflicts(p, &branch->before, &old_stores, &in_body);
 }
 
-// The last block to arrive may use whatever the others did in global memory.
+// A block that sees this one arrive may use whatever it did in global memory.
 static void order_before_arrival(Sync *before, const Pendings *state) {
     FOR_EACH (access, *state)
         if (access->use.tensor->space == SPACE_GLOBAL) wait_for(before, access);
@@ -177,6 +177,10 @@ static void place_at(Placer *p, Stmt *stmt, Pendings *state) {
         return;
     case STMT_ARRIVE: // It leaves nothing pending, since all threads wait for its answer.
         order_before_arrival(&stmt->before, state);
+        enter(p, stmt, state);
+        return;
+    case STMT_COMBINE: // It leaves nothing pending, since its own mbarriers order its buffer.
+        if (stmt->combination.meets_first) order_before_arrival(&stmt->before, state);
         enter(p, stmt, state);
         return;
     case STMT_AHEAD:

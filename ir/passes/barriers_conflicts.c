@@ -19,13 +19,6 @@ static bool queue_on_accumulator(const Pending *earlier, const Pending *later) {
            !strcmp(earlier->stmt->mma.tiled->atom->name, later->stmt->mma.tiled->atom->name);
 }
 
-// Atomic updates of one kind can be made in any order, unless they are exchanges or something reads the old values.
-static bool are_commuting_atomics(const Stmt *first, const Stmt *second) {
-    if (first->kind != STMT_ATOMIC || second->kind != STMT_ATOMIC) return false;
-    const Atomic *a = &first->atomic, *b = &second->atomic;
-    return a->op == b->op && a->target->type == b->target->type && a->op != EXPR_SELECT && !a->old && !b->old;
-}
-
 bool accesses_conflict(Placer *p, const Pending *earlier, const Pending *later) {
     const Use *a = &earlier->use, *b = &later->use;
     if (!a->writes && !b->writes) return false;

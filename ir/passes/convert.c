@@ -177,6 +177,7 @@ void convert_statement(Rewriter *r, Stmt *stmt) {
     case STMT_COPY: convert_copy(r, stmt); return;
     case STMT_REDUCE: convert_reduction(r, stmt); return;
     case STMT_SCAN: convert_scan(r, stmt); return;
+    case STMT_COMBINE: convert_combination(r, stmt); return;
     case STMT_ATOMIC: convert_atomic(r, stmt); return;
     case STMT_MAP:
         stmt->map.value = expr_substitute(r->x, stmt->map.value, USES_ELEMENT, fit_element,

@@ -9,6 +9,7 @@
 #include "ir/passes/infer.h"
 
 #include "ir/plan/address.h"
+#include "ir/plan/combination.h"
 #include "ir/plan/spread.h"
 
 #include <stdlib.h>
@@ -42,7 +43,9 @@ static void follow_links(Inference *in, const Tensor *from, bool to_same_size) {
         bool is_backward = link->tile != from, has_same_size = tensor_size(to) == tensor_size(from);
         if (in->layouts[to->id] || (is_backward && link->is_one_way) || has_same_size != to_same_size) continue;
         const Share *share = candidate_share(in, from);
-        const Layout *layout = is_backward ? spread_to_view(share, link->view) : spread_to_tensor(share, link->view);
+        const Layout *layout = link->slicing ? layout_of_slice(share, link->slicing)
+                               : is_backward ? spread_to_view(share, link->view)
+                                             : spread_to_tensor(share, link->view);
         if (layout) assign_layout(in, to, layout);
     }
 }

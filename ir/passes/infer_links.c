@@ -12,7 +12,7 @@ typedef struct Linker {
 
 static void link_tiles(Linker *l, Tensor *tile, const View *view, bool is_one_way) {
     if (view->tensor == tile) return;
-    Link link = {tile, view, is_one_way};
+    Link link = {.tile = tile, .view = view, .is_one_way = is_one_way};
     PUSH(l->build->ctx, l->nodes[tile->id].links, link);
     PUSH(l->build->ctx, l->nodes[view->tensor->id].links, link);
 }
@@ -92,6 +92,15 @@ static void link_scan(Linker *l, const Reduction *scan) {
     l->nodes[source->id].scan_mode = scan->mode;
 }
 
+static void link_contribution(Linker *l, const Contribution *part) {
+    if (part->mode == WHOLE_TILE) {
+        link_operand(l, part->source, part->result);
+        return;
+    }
+    Link link = {.tile = part->source, .view = view_whole(l->build->x, part->result), .slicing = part};
+    PUSH(l->build->ctx, l->nodes[part->source->id].links, link);
+}
+
 static void link_statement(Linker *l, const Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_MAP: link_elements(l, stmt->map.tile, leaves_of(l->build->x, stmt->map.value, USES_ELEMENT)); break;
@@ -99,6 +108,9 @@ static void link_statement(Linker *l, const Stmt *stmt) {
     case STMT_ATOMIC: link_atomic(l, &stmt->atomic); break;
     case STMT_REDUCE: link_operand(l, stmt->reduction.source->tensor, stmt->reduction.result); break;
     case STMT_SCAN: link_scan(l, &stmt->reduction); break;
+    case STMT_COMBINE:
+        FOR_EACH (part, stmt->combination.parts) link_contribution(l, part);
+        break;
     case STMT_MMA: // its tiles have their layouts already
     case STMT_EXTRACT:
     case STMT_ARRIVE:

@@ -146,6 +146,10 @@ static bool needs_exact_shapes(const Stmt *stmt, const Uses *uses) {
     case STMT_MMA:
     case STMT_PRINT: return true;
     case STMT_COPY: return !is_plain_copy(stmt) || rearranges_registers(uses);
+    case STMT_COMBINE:
+        FOR_EACH (part, stmt->combination.parts)
+            if (part->mode != WHOLE_TILE) return true;
+        break;
     case STMT_MAP: // these take only whole register tiles
     case STMT_ATOMIC:
     case STMT_REDUCE:
@@ -274,6 +278,7 @@ static void pad_statement(Rewriter *r, Stmt *stmt) {
         break;
     case STMT_MMA: // the shapes of these two are fixed
     case STMT_PRINT:
+    case STMT_COMBINE:
     case STMT_EXTRACT:
     case STMT_ARRIVE:
     case STEERING_KINDS: break;

@@ -1,6 +1,8 @@
 #include "ir/passes/passes.h"
 
 #include "ir/passes/pass.h"
+#include "ir/schedule/split.h"
+#include "ir/schedule/swap.h"
 #include "ir/tile/verify.h"
 #include "lang/suggest.h"
 
@@ -14,6 +16,8 @@ typedef struct Pass {
 
 // A pass keeps every property that it does not end, so the statements and tiles that it adds must have them too.
 static const Pass passes[] = {
+    {"swap", swap_products, .needs = HAS_SCOPES},
+    {"split", split_blocks, .needs = HAS_SCOPES},
     {"guards", drop_guarded_edges, .needs = 0},
     {"prepare", prepare, .needs = HAS_SCOPES, .gives = HAS_TEAMS | HAS_SIMPLE_COPIES},
     {"rings", add_rings, .needs = HAS_SCOPES | HAS_TEAMS | HAS_SIMPLE_COPIES},

@@ -101,6 +101,7 @@ static bool can_be_repeated(const Stmt *stmt) {
     case STMT_SCAN: return true;
     case STMT_ATOMIC:
     case STMT_MMA:
+    case STMT_COMBINE:
     case STMT_ARRIVE:
     case STMT_PRINT:
     case STEERING_KINDS: break;

@@ -84,6 +84,7 @@ static void assign_teams(Build *build, const Block *block, Team *team) {
         case STMT_REDUCE:
         case STMT_SCAN:
         case STMT_EXTRACT:
+        case STMT_COMBINE:
         case STMT_ARRIVE:
         case STMT_PRINT:
         case STMT_IF:

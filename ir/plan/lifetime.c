@@ -8,7 +8,8 @@ typedef struct Timing {
     int now;
 } Timing;
 
-static void use_tile(Timing *t, Tensor *tile, const Team *team) {
+static void use_tile(Timing *t, Tensor *tile, const Stmt *stmt) {
+    const Team *team = stmt->team;
     const Team *block = t->build->block;
     if (!t->slot[tile->id]) {
         PUSH(t->build->ctx, t->lifetimes, (Lifetime){tile, t->now, t->now, NULL});
@@ -17,9 +18,10 @@ static void use_tile(Timing *t, Tensor *tile, const Team *team) {
     Lifetime *life = &t->lifetimes.items[t->slot[tile->id] - 1];
     life->last = (int)larger(life->last, t->now);
     if (team != block) life->role = !life->role || life->role == team ? team : block;
-    // Other roles and other blocks use a pipe at times of their own, so it is needed throughout.
+    // Other roles and other blocks use a pipe or a combination's buffer at times of their own, so it is needed
+    // throughout.
     bool others_use_it = tile->pipe && (!tile->pipe->is_implied || cluster_size(t->build->kernel) > 1);
-    if (others_use_it) *life = (Lifetime){tile, 0, INT32_MAX, block};
+    if (others_use_it || stmt->kind == STMT_COMBINE) *life = (Lifetime){tile, 0, INT32_MAX, block};
 }
 
 // A tile that can carry data from one iteration to the next is needed from the loop's start until now, its end.
@@ -42,7 +44,7 @@ static void time_block(Timing *t, const Block *block) {
         if (stmt->kind == STMT_DECLARE) t->declared_at[stmt->declared->id] = t->now;
         Uses uses = uses_of(t->build->x, stmt);
         FOR_EACH (use, uses)
-            if (use->tensor->space == SPACE_SHARED) use_tile(t, use->tensor, stmt->team);
+            if (use->tensor->space == SPACE_SHARED) use_tile(t, use->tensor, stmt);
         time_block(t, &stmt->body);
         time_block(t, &stmt->otherwise);
         if (stmt->kind == STMT_FOR) extend_over_loop(t, stmt->position);

@@ -82,6 +82,21 @@ static void put_reduction(Text *text, const Reduction *reduction) {
     put_view(text, " from", reduction->source);
 }
 
+static void put_combination(Text *text, const Combination *combination) {
+    text_printf(text, " %s across(%c)", expr_op_table[combination->op].spelling, "xyz"[combination->axis]);
+    FOR_EACH (part, combination->parts) {
+        if (part != combination->parts.items) text_put(text, ",");
+        put_name(text, part->result);
+        text_put(text, " from");
+        put_name(text, part->source);
+        if (part->mode != WHOLE_TILE) text_printf(text, " sliced(%d)", part->mode);
+    }
+    if (combination->meets_first) text_put(text, " after meeting");
+    if (!combination->buffer) return;
+    text_put(text, " through");
+    put_name(text, combination->buffer);
+}
+
 static void put_loop(Text *text, const LoopHeader *header) {
     put_expr(text, " ", header->var);
     put_expr(text, " in ", header->begin);
@@ -119,6 +134,7 @@ static void put_head(Text *text, const Stmt *stmt) {
     case STMT_MMA: put_product(text, &stmt->mma); break;
     case STMT_REDUCE:
     case STMT_SCAN: put_reduction(text, &stmt->reduction); break;
+    case STMT_COMBINE: put_combination(text, &stmt->combination); break;
     case STMT_EXTRACT:
         put_expr(text, " ", stmt->extraction.var);
         put_name(text, stmt->extraction.tile);

@@ -24,6 +24,11 @@ Stmt *stmt_duplicate(Context *ctx, const Stmt *stmt) {
         int count = stmt->items.count;
         twin->items = (PrintItems){duplicate_array(ctx, stmt->items.items, count, sizeof(PrintItem)), count, count};
     }
+    if (stmt->kind == STMT_COMBINE) {
+        int count = twin->combination.parts.capacity = stmt->combination.parts.count;
+        twin->combination.parts.items =
+            duplicate_array(ctx, stmt->combination.parts.items, count, sizeof(Contribution));
+    }
     return twin;
 }
 
@@ -74,6 +79,11 @@ void visit_parts(Stmt *stmt, const PartVisitor *v) {
     case STMT_SCAN:
         view(v, &stmt->reduction.source, READS);
         tile(v, &stmt->reduction.result, WRITES);
+        break;
+    case STMT_COMBINE:
+        FOR_EACH (part, stmt->combination.parts) tile(v, &part->source, READS);
+        tile(v, &stmt->combination.buffer, UPDATES);
+        FOR_EACH (part, stmt->combination.parts) tile(v, &part->result, WRITES);
         break;
     case STMT_EXTRACT:
         tile(v, &stmt->extraction.tile, READS);

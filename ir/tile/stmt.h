@@ -80,6 +80,26 @@ typedef struct Reduction {
     Tensor *result;
 } Reduction;
 
+// result = op over the `source` of every block, in the order of their ranks. With a mode, the block of rank r gets only
+// the rth of equal slices along it.
+enum { WHOLE_TILE = -1 };
+typedef struct Contribution {
+    Tensor *source, *result; // in registers
+    int mode;                // or WHOLE_TILE
+} Contribution;
+
+// Combines tiles among the blocks along one axis of the cluster, which must all run it equally often.
+typedef struct Combination {
+    ExprOp op; // as of a reduction
+    int axis;
+    VEC(Contribution) parts;
+    // What any of the blocks did before it comes before what any does after it. One that may run twice needs that,
+    // since it writes its buffer again.
+    bool meets_first;
+
+    Tensor *buffer; // convert: the shared memory into which the other blocks write
+} Combination;
+
 // var = the only element of tile
 typedef struct Extraction {
     Tensor *tile;
@@ -138,6 +158,7 @@ typedef struct Lookahead {
     X(MMA, "mma")         /* `mma` */                                                                                  \
     X(REDUCE, "reduce")   /* `reduction` */                                                                            \
     X(SCAN, "scan")       /* `reduction` */                                                                            \
+    X(COMBINE, "combine") /* `combination` */                                                                          \
     X(EXTRACT, "extract") /* `extraction` */                                                                           \
     X(ARRIVE, "arrive")   /* `arrival` */                                                                              \
     X(PRINT, "print")     /* `items`, on one line */                                                                   \
@@ -187,6 +208,7 @@ struct Stmt {
         Atomic atomic;
         Mma mma;
         Reduction reduction;
+        Combination combination;
         Extraction extraction;
         Arrival arrival;
         PrintItems items;
@@ -245,6 +267,18 @@ static inline bool stmt_is_inside(const Stmt *stmt, const Stmt *outer) {
     do stmt = stmt->parent;
     while (stmt && stmt != outer);
     return stmt;
+}
+// The innermost, or NULL.
+static inline const Stmt *loop_round(const Stmt *stmt) {
+    do stmt = stmt->parent;
+    while (stmt && stmt->kind != STMT_FOR);
+    return stmt;
+}
+// Atomic updates of one kind can be made in any order, unless they are exchanges or something reads the old values.
+static inline bool are_commuting_atomics(const Stmt *first, const Stmt *second) {
+    if (first->kind != STMT_ATOMIC || second->kind != STMT_ATOMIC) return false;
+    const Atomic *a = &first->atomic, *b = &second->atomic;
+    return a->op == b->op && a->target->type == b->target->type && a->op != EXPR_SELECT && !a->old && !b->old;
 }
 
 #endif

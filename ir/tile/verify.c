@@ -131,6 +131,22 @@ static void verify_reduction(const Verifier *v, const Stmt *stmt) {
            "a result of its operand's rank and type for each reduction and scan");
 }
 
+static void verify_combination(const Verifier *v, const Stmt *stmt) {
+    const Combination *combination = &stmt->combination;
+    int blocks = v->kernel->cluster[combination->axis];
+    demand(v, blocks > 1 && combination->parts.count, "several blocks and a tile for each combination");
+    demand(v, combination->meets_first || !loop_round(stmt), "blocks that meet before each combination in a loop");
+    demand_property(v, HAS_MOVES, combination->buffer);
+    FOR_EACH (part, combination->parts) {
+        Shape joined = SHAPE(part->result);
+        if (part->mode != WHOLE_TILE) joined.extents[part->mode] *= blocks;
+        demand(v,
+               part->source->space == SPACE_REGISTER && part->result->space == SPACE_REGISTER &&
+                   part->source->type == part->result->type && shapes_equal(joined, SHAPE(part->source)),
+               "a result that is all or a slice of its register tile for each combination");
+    }
+}
+
 static void verify_loop(const Verifier *v, const LoopHeader *header) {
     demand(v, header->var->op == EXPR_VAR && header->step->high > 0, "an index and a positive step for each loop");
 }
@@ -148,6 +164,7 @@ static bool verify_kind(const Verifier *v, const Stmt *stmt) {
     case STMT_MMA: verify_product(v, &stmt->mma); return false;
     case STMT_REDUCE:
     case STMT_SCAN: verify_reduction(v, stmt); return false;
+    case STMT_COMBINE: verify_combination(v, stmt); return false;
     case STMT_EXTRACT:
         demand(v, tensor_size(stmt->extraction.tile) == 1, "a tile of one element for each extraction");
         return false;

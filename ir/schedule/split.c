@@ -1,0 +1,170 @@
+#include "ir/schedule/split.h"
+
+#include "ir/plan/combination.h"
+#include "ir/schedule/divide.h"
+#include "ir/schedule/sums.h"
+#include "ir/tile/clone.h"
+
+// A slice holds whole vectors of 16-bit values, and whole fragments of a product. Every block takes all of a small sum.
+enum { SLICE_UNIT = 8, SMALL_SUM = 256 };
+
+// ---- The grid
+
+// One that has no cluster yet and room for more blocks, or -1. One that the grid does not use is best, since the
+// blocks then keep their order.
+static int free_axis(const Kernel *kernel, int blocks) {
+    for (int axis = 0; axis < 3; axis++)
+        if (expr_is(kernel->grid[axis], 1)) return axis;
+    for (int axis = 0; axis < 3; axis++)
+        if (kernel->cluster[axis] == 1 && (axis == 0 || kernel->grid[axis]->high <= UINT16_MAX / blocks)) return axis;
+    return -1;
+}
+
+// Each block becomes a cluster, or each cluster a larger one.
+static void widen_grid(Kernel *kernel, int axis, int blocks) {
+    Exprs *x = kernel->exprs;
+    Expr *grid[3], *clusters[3], *ranks[3];
+    int cluster[3];
+    for (int i = 0; i < 3; i++) {
+        grid[i] = i == axis ? expr_scale(x, kernel->grid[i], blocks) : kernel->grid[i];
+        cluster[i] = i == axis ? blocks : kernel->cluster[i];
+        clusters[i] = kernel_cluster(kernel, i);
+        ranks[i] = kernel_cluster_rank(kernel, i);
+    }
+    Cloner *cloner = cloner_new(kernel);
+    set_grid(kernel, grid, cluster);
+    for (int i = 0; i < 3; i++) {
+        if (clusters[i]->op == EXPR_VAR) replace_variable(cloner, clusters[i], kernel_cluster(kernel, i));
+        if (ranks[i]->op == EXPR_VAR) replace_variable(cloner, ranks[i], kernel_cluster_rank(kernel, i));
+    }
+    Block body = {0};
+    clone_block(cloner, &kernel->body, &body);
+    kernel->body = body;
+    link_kernel(kernel);
+}
+
+// ---- After a loop of sums
+
+static const Tensor *largest_total(const Combination *combination) {
+    const Tensor *largest = combination->parts.items[0].result;
+    FOR_EACH (part, combination->parts)
+        if (tensor_size(part->result) > tensor_size(largest)) largest = part->result;
+    return largest;
+}
+
+static Division *slices_of_totals(Kernel *kernel, const Combination *combination, int mode) {
+    const Tensor *largest = largest_total(combination);
+    int64_t extent = largest->extents[mode]->value, blocks = kernel->cluster[combination->axis];
+    if (tensor_size(largest) <= SMALL_SUM || extent % (blocks * SLICE_UNIT)) return NULL;
+    Division *division = division_new(kernel, combination->axis, extent, extent / blocks);
+    FOR_EACH (part, combination->parts)
+        if (shapes_equal(SHAPE(part->result), SHAPE(largest))) divide_tile(division, part->result, mode);
+    return division;
+}
+
+// Each block finishes a slice of the totals if some mode allows that. The last mode is tried first, since threads hold
+// a product's columns in values of their own. Otherwise every block gets all of the totals.
+static Division *divide_totals(Kernel *kernel, Stmt *loop, int axis) {
+    const Combination *combination = &split_loop(kernel, loop, axis)->combination;
+    link_kernel(kernel);
+    for (int mode = largest_total(combination)->rank - 1; mode >= 0; mode--) {
+        Division *division = slices_of_totals(kernel, combination, mode);
+        if (!division) continue;
+        division->split_loop = loop;
+        if (!complete_division(division)) return division;
+    }
+    return division_new(kernel, axis, 1, 1);
+}
+
+// ---- With no such loop
+
+static int longest_mode(const Tensor *tile) {
+    int longest = 0;
+    for (int mode = 1; mode < tile->rank; mode++)
+        if (tile->extents[mode]->value >= tile->extents[longest]->value) longest = mode;
+    return longest;
+}
+
+// Along the longest mode of the largest register tile, in every tile whose longest mode is as long. NULL if that mode
+// has no slice for each block.
+static Division *divide_largest_tiles(Kernel *kernel, int axis) {
+    Uses uses = uses_within(kernel->exprs, &kernel->body);
+    Tensors tiles = {0};
+    const Tensor *largest = NULL;
+    FOR_EACH (use, uses) {
+        Tensor *tile = use->tensor;
+        if (tile->space != SPACE_REGISTER || !tile->rank) continue;
+        PUSH(kernel->ctx, tiles, tile);
+        if (!largest || tensor_size(tile) > tensor_size(largest)) largest = tile;
+    }
+    int64_t extent = largest ? largest->extents[longest_mode(largest)]->value : 0, blocks = kernel->cluster[axis];
+    if (extent < blocks * SLICE_UNIT) return NULL;
+    Division *division = division_new(kernel, axis, extent, round_up_to(quotient_ceiling(extent, blocks), SLICE_UNIT));
+    FOR_EACH (tile, tiles)
+        if (expr_is((*tile)->extents[longest_mode(*tile)], extent) && tensor_size(*tile) == tensor_size(largest))
+            divide_tile(division, *tile, longest_mode(*tile));
+    return division;
+}
+
+// ---- The rewrite
+
+static const char *launch_obstacle(const Kernel *kernel, const Target *target, int blocks) {
+    Context *ctx = kernel->ctx;
+    if (!target_has(target, FEATURE_CLUSTERS)) return format(ctx, "%s has no clusters", target->name);
+    if (cluster_size(kernel) * blocks > target->cluster_blocks)
+        return format(ctx, "a cluster would have %d blocks, and on %s the limit is %d", cluster_size(kernel) * blocks,
+                      target->name, target->cluster_blocks);
+    if (free_axis(kernel, blocks) < 0) return "no axis of the grid has room for it";
+    bool has_roles = kernel->body.count && kernel->body.items[kernel->body.count - 1]->kind == STMT_ROLE;
+    return has_roles || kernel->pipes.count ? "the kernel has roles or pipes of its own" : NULL;
+}
+
+static SplitPlan refusal(const char *obstacle) {
+    return (SplitPlan){.obstacle = obstacle};
+}
+
+// If this meets an obstacle, the kernel is left half rewritten.
+static SplitPlan split_kernel(Kernel *kernel, const Target *target, int blocks) {
+    Context *ctx = kernel->ctx;
+    const char *obstacle = launch_obstacle(kernel, target, blocks);
+    if (obstacle) return refusal(obstacle);
+    int axis = free_axis(kernel, blocks);
+    widen_grid(kernel, axis, blocks);
+
+    Stmt *loop = loop_of_sums(kernel);
+    Division *division = loop ? divide_totals(kernel, loop, axis) : divide_largest_tiles(kernel, axis);
+    obstacle = division ? complete_division(division) : "no register tile is long enough to divide";
+    if (obstacle) return refusal(loop ? obstacle : format(ctx, "no loop carries only sums, and %s", obstacle));
+    apply_division(division);
+
+    SplitPlan plan = {.extent = division->extent, .slice = division->slice};
+    Block all = statements_within(kernel->exprs, &kernel->body);
+    FOR_EACH (stmt, all) {
+        if ((*stmt)->kind != STMT_COMBINE) continue;
+        plan.shared_bytes += combination_bytes(kernel, &(*stmt)->combination);
+        plan.combinations++;
+    }
+    if (plan.shared_bytes <= target->block_shared_bytes) return plan;
+    return refusal(format(ctx, "the blocks would exchange %lld bytes, and on %s one has at most %d of shared memory",
+                          (long long)plan.shared_bytes, target->name, target->block_shared_bytes));
+}
+
+SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks) {
+    if (blocks == 1) return (SplitPlan){.extent = 1, .slice = 1};
+    SplitPlan plan = split_kernel(clone_kernel(kernel), target, blocks);
+    plan.loop = loop_of_sums(kernel);
+    return plan;
+}
+
+const char *split_obstacle(Kernel *kernel, const Target *target, int blocks) {
+    return plan_split(kernel, target, blocks).obstacle;
+}
+
+void split_blocks(Build *build) {
+    Kernel *kernel = build->kernel;
+    int blocks = build->schedule.knobs[KNOB_SPLIT];
+    const char *obstacle = blocks > 1 ? split_kernel(kernel, build->target, blocks).obstacle : NULL;
+    if (obstacle)
+        fail_at(build->ctx, kernel->pins_span.source ? kernel->pins_span : kernel->span,
+                "this kernel cannot be split among %d blocks: %s", blocks, obstacle);
+}

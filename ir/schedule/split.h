@@ -1,0 +1,23 @@
+// The rewrite `split`: the blocks of a cluster do the work of one. They share the iterations of a loop that carries
+// only sums, or where there is none, the kernel's largest tiles.
+#ifndef TL_IR_SCHEDULE_SPLIT_H
+#define TL_IR_SCHEDULE_SPLIT_H
+
+#include "ir/plan/build.h"
+
+// What splitting a kernel would do. If there is an obstacle, the rest means nothing.
+typedef struct SplitPlan {
+    const char *obstacle;
+    const Stmt *loop;      // whose iterations are shared, or NULL
+    int64_t extent, slice; // of the modes that are divided, before and after; both 1 if none is
+    int64_t shared_bytes;  // that the blocks write in each other's memory; they are needed throughout the kernel
+    int combinations;      // how many statements make the blocks wait for each other
+} SplitPlan;
+
+// These two leave the kernel as it is. It must be linked.
+SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks);
+const char *split_obstacle(Kernel *kernel, const Target *target, int blocks); // NULL if there is none
+
+void split_blocks(Build *build);
+
+#endif

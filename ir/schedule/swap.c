@@ -1,0 +1,107 @@
+// The transposed accumulator lasts throughout the outermost statement that uses the accumulator for nothing but such
+// products. The copies before and after it only rename registers, since layouts are inferred through their views.
+#include "ir/schedule/swap.h"
+
+#include "ir/tile/clone.h"
+#include "ir/tile/rewrite.h"
+
+enum { ATOM_COLUMNS = 8, ATOM_ROWS = 16, WARPGROUP_ATOM_ROWS = 64 };
+
+bool can_swap(const Stmt *stmt) {
+    if (stmt->kind != STMT_MMA) return false;
+    const Mma *mma = &stmt->mma;
+    if (mma->tiled || mma->pinned_atom || mma->accumulator->pinned || mma->input_count != 2) return false;
+    int64_t rows = mma_extent(stmt, AXIS_M), columns = mma_extent(stmt, AXIS_N);
+    return rows % WARPGROUP_ATOM_ROWS && rows % ATOM_COLUMNS == 0 && columns % ATOM_ROWS == 0 && rows < columns;
+}
+
+const char *swap_obstacle(Kernel *kernel) {
+    Block all = statements_within(kernel->exprs, &kernel->body);
+    FOR_EACH (stmt, all)
+        if (can_swap(*stmt)) return NULL;
+    return "it needs a product with no pin whose M is below its N, and a multiple of 8 but not of 64, and whose N is a "
+           "multiple of 16";
+}
+
+static bool only_accumulates(Exprs *x, const Block *inside, const Tensor *tile) {
+    FOR_EACH (each, *inside) {
+        const Stmt *stmt = *each;
+        Uses uses = uses_of(x, stmt);
+        int count = stmt->kind == STMT_DECLARE && stmt->declared == tile;
+        FOR_EACH (use, uses) count += use->tensor == tile;
+        if (count > (can_swap(stmt) && stmt->mma.accumulator == tile)) return false;
+    }
+    return true;
+}
+
+static Shape transposed_shape(const Tensor *tile) {
+    return (Shape){2, {tile->extents[1]->value, tile->extents[0]->value}};
+}
+
+static void add_transposing_copy(Rewriter *r, Tensor *source, Tensor *target) {
+    Shape shape = transposed_shape(source);
+    Expr *coords[] = {expr_coord(r->x, 1, shape.extents[1]), expr_coord(r->x, 0, shape.extents[0])};
+    add_copy(r, view_at(r->x, whole(r, source), shape, coords), whole(r, target));
+}
+
+// Emits the start of a transposed accumulator, which the products among `inside` then add to.
+static Tensor *start_transposed(Rewriter *r, const Block *inside, Tensor *accumulator) {
+    Tensor *transposed = new_tile(r, SPACE_REGISTER, accumulator->type, transposed_shape(accumulator), NULL);
+    add_declaration(r, transposed);
+    add_transposing_copy(r, accumulator, transposed);
+    FOR_EACH (each, *inside) {
+        Stmt *stmt = *each;
+        if (stmt->kind != STMT_MMA || stmt->mma.accumulator != accumulator) continue;
+        stmt->mma.accumulator = transposed;
+        set_mma_inputs(r->x->ctx, stmt, stmt->mma.inputs[OPERAND_B], stmt->mma.inputs[OPERAND_A]);
+    }
+    return transposed;
+}
+
+// If the block declares the accumulator, then its statements from `first` on get a tile of their own instead, which
+// `split` can divide without the one before. Returns the tile that they use.
+static Tensor *tile_for_rest(Rewriter *r, Block *block, int first, Tensor *accumulator) {
+    bool is_declared = false;
+    FOR_EACH (stmt, *r->out) is_declared |= (*stmt)->kind == STMT_DECLARE && (*stmt)->declared == accumulator;
+    if (!is_declared) return accumulator;
+    Tensor *twin = new_tile(r, SPACE_REGISTER, accumulator->type, SHAPE(accumulator), NULL);
+    add_declaration(r, twin);
+    Cloner *cloner = cloner_new(r->kernel);
+    replace_tensor(cloner, accumulator, twin);
+    for (int i = first; i < block->count; i++) block->items[i] = clone_stmt(cloner, block->items[i]);
+    return twin;
+}
+
+static void swap_in_block(Kernel *kernel, Block *block) {
+    Context *ctx = kernel->ctx;
+    Block out = {0};
+    for (int i = 0; i < block->count; i++) {
+        Stmt *stmt = block->items[i];
+        Rewriter r = rewriter_at(kernel, &out, stmt, "a transposed product");
+        Block inside = statements_under(kernel->exprs, stmt);
+        Tensors originals = {0}, transposes = {0};
+        FOR_EACH (product, inside) {
+            if (!can_swap(*product)) continue;
+            Tensor *accumulator = (*product)->mma.accumulator;
+            if (*product != stmt && !only_accumulates(kernel->exprs, &inside, accumulator)) continue;
+            PUSH(ctx, originals, accumulator);
+            PUSH(ctx, transposes, start_transposed(&r, &inside, accumulator));
+        }
+        swap_in_block(kernel, &stmt->body);
+        swap_in_block(kernel, &stmt->otherwise);
+        keep(&r, stmt);
+        for (int j = 0; j < originals.count; j++)
+            add_transposing_copy(&r, transposes.items[j], tile_for_rest(&r, block, i + 1, originals.items[j]));
+    }
+    *block = out;
+}
+
+void swap_products(Build *build) {
+    Kernel *kernel = build->kernel;
+    if (!build->schedule.knobs[KNOB_SWAP]) return;
+    const char *obstacle = swap_obstacle(kernel);
+    if (obstacle)
+        fail_at(build->ctx, kernel->pins_span.source ? kernel->pins_span : kernel->span,
+                "this kernel has nothing to swap: %s", obstacle);
+    swap_in_block(kernel, &kernel->body);
+}
