@@ -61,6 +61,12 @@ END_TEST
 #define REMOTE                                                                                                         \
     "// threads 32, blocks 2, cluster 2\n" BARRIER "barrier.cluster.arrive; barrier.cluster.wait;"                     \
     "xor.b32 %r0, %block, 1; cvt.u64.u32 %d0, %smem; cvta.shared.u64 %d0, %d0; mapa.u64 %d0, %d0, %r0;"
+#define OTHER_BLOCK                                                                                                    \
+    "// threads 32, blocks 2, cluster 2\n" BARRIER "barrier.cluster.arrive; barrier.cluster.wait;"                     \
+    "xor.b32 %r0, %block, 1; mapa.shared::cluster.u32 %r0, %smem, %r0;"
+#define EXPECT_WORD "@%first mbarrier.arrive.expect_tx.shared.b64 _, [%smem], 4;"
+#define SEND_WORD "@%first st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%r0+16], %block, "
+#define READ_WORD "ld.shared.u32 %r1, [%smem+16];"
 #define RELAXED_START                                                                                                  \
     "@%first st.shared.u32 [%smem+8], 1; @%first mbarrier.init.shared.b64 [%smem], 128;"                               \
     "fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
@@ -186,6 +192,11 @@ static const struct {
     {REMOTE ARRIVE_THERE WAIT ARRIVE_THERE MEET, "does not follow a wait that has seen phase 0 end"},
     {REMOTE "@%first mbarrier.arrive.b64 %d1, [%d0];", "has no result"},
     {REMOTE "mbarrier.try_wait.parity.b64 %p0, [%d0], 1;", "must be the block's own"},
+    {OTHER_BLOCK EXPECT_WORD SEND_WORD "[%r0];" WAIT READ_WORD, NULL},
+    {OTHER_BLOCK SEND_WORD "[%r0];" MEET EXPECT_WORD WAIT READ_WORD, NULL},
+    {OTHER_BLOCK EXPECT_WORD SEND_WORD "[%r0];" MEET READ_WORD WAIT, "this st.async may still be in flight"},
+    {OTHER_BLOCK EXPECT_WORD SEND_WORD "[%r0];" MEET, "another block may still be using"},
+    {OTHER_BLOCK EXPECT_WORD SEND_WORD "[%smem];" WAIT, "must be in the block that it writes to"},
     {RELAXED_START "mbarrier.arrive.shared.b64 _, [%smem];", NULL},
     {RELAXED_START "ld.shared.u32 %r0, [%smem+8];", "race: this read of byte 8"},
 
