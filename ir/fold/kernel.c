@@ -106,7 +106,9 @@ static int64_t register_operations(const Stmt *stmt) {
 static void count_operations(Folder *f, const Block *block, int threads, int64_t *count) {
     FOR_EACH (each, *block) {
         const Stmt *stmt = *each;
-        *count += register_operations(stmt) / threads;
+        // A tile with more values for each thread is either spread over a cluster or refused.
+        int64_t operations = register_operations(stmt) / threads;
+        *count += stmt->kind != STMT_MMA && operations > VALUES_PER_THREAD_LIMIT ? VALUES_PER_THREAD_LIMIT : operations;
         if (*count > OPERATION_LIMIT)
             fail_at(f->ctx, stmt->span,
                     "the kernel unrolls to more than the limit of %d operations for each thread; use a loop that is "

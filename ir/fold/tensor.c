@@ -63,10 +63,17 @@ int64_t checked_size(Folder *f, int rank, const int64_t *extents) {
     return size;
 }
 
+// How many blocks the scheduler may spread a register tile over.
+static int64_t most_sharing_blocks(const Folder *f) {
+    if (!f->kernel || f->at.role) return 1;
+    int pin = f->kernel->pins.knobs[KNOB_SPLIT];
+    return pin == KNOB_OPEN ? knob_table[KNOB_SPLIT].most : pin;
+}
+
 Tensor *new_tensor(Folder *f, Space space, Type type, int rank, const int64_t *extents) {
     int64_t size = checked_size(f, rank, extents), threads = running_threads(f);
     if (!threads) threads = TILED_MAX_THREADS;
-    if (space == SPACE_REGISTER && size > threads * VALUES_PER_THREAD_LIMIT)
+    if (space == SPACE_REGISTER && size > threads * most_sharing_blocks(f) * VALUES_PER_THREAD_LIMIT)
         fail(f->ctx,
              "a register tile of %s gives each of %" PRId64 " threads %" PRId64
              " values, and the limit is %d; loop over smaller tiles",
