@@ -112,7 +112,7 @@ test-sanitized:
 
 source_files = $(shell find $(wildcard api backend bench cli examples ir lang parser python runtime sim tests) $(1))
 C_FILES = $(call source_files,-name '*.[ch]')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(LIBRARY_SOURCES) $(wildcard cli/*.c))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 lint: lint-format lint-python $(TIDY_STAMPS)
 
 lint-format:
@@ -125,9 +125,12 @@ lint-python:
 
 # The object file stands for the source and its headers. The analyzer's default of 225,000 steps for each function
 # takes three times as long.
-$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o $(wildcard .clang-tidy */.clang-tidy)
 	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=40000
 	@touch $@
+
+# The C example includes <tl.h>, as a user's program does.
+$(BUILD)/examples/%: private LANGUAGE += -Iruntime
 
 format:
 	clang-format -i $(C_FILES)

@@ -25,7 +25,6 @@ test gpu-tests: $(if $(wildcard $(PYTHON_INCLUDE)/Python.h),python)
 endif
 
 $(PYTHON_OBJECTS) $(PYTHON_OBJECTS:.o=.tidy): private LANGUAGE += -isystem $(PYTHON_INCLUDE)
-lint: $(PYTHON_OBJECTS:.o=.tidy)
 
 $(PACKAGE)/_core.abi3.so: $(PYTHON_OBJECTS) $(BUILD)/libtl.a
 	@mkdir -p $(@D)

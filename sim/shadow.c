@@ -2,6 +2,7 @@
 // and the accesses since. A 16-byte chunk is one cell until a narrower access splits it, so wide accesses stay cheap.
 #include "sim/memory.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { CHUNK_SHIFT = 4, CHUNK_BYTES = 1 << CHUNK_SHIFT, PAGE_BYTES = 4096 };
@@ -226,6 +227,7 @@ static bool visit_write(const Visit *visit, Cell *cell) {
         if (!sim_is_ordered(visit->machine, &link->access))
             *(link->access.kind == ACCESS_ECHO ? &rival : &reader) = &link->access;
     require_order(visit, cell->updates);
+    assert(visit->data); // a write has data
     bool changes = memcmp(visit->place->bytes + visit->start, visit->data + visit->start, visit->size) != 0;
     if (rival) {
         if (changes) report_race(visit, rival);

@@ -2,6 +2,7 @@
 #include "ir/layout/layout.h"
 #include "ir/scalar/integer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -98,6 +99,7 @@ static bool find_simple_clash(Leaves leaves, int64_t clash[2]) {
         int64_t other_step = 1;
         for (const Leaf *other = leaves.items; other < leaf; other_step *= other++->extent) {
             int64_t divisor = common_divisor(leaf->stride, other->stride);
+            assert(divisor > 0);
             int64_t along_leaf = llabs(other->stride) / divisor, along_other = llabs(leaf->stride) / divisor;
             if (along_leaf >= leaf->extent || along_other >= other->extent) continue;
             bool opposed = (leaf->stride < 0) != (other->stride < 0);

@@ -113,17 +113,17 @@ const char *side_space(const Side *side);
 char side_letter(const Side *side);
 Expr *cache_policy(Lowering *l, const View *view); // NULL for the usual one
 void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values);
-void lower_copy(Lowering *l, const Stmt *copy);
+void lower_copy(Lowering *l, const Stmt *stmt);
 
 // ---- The other statements, each in a file of its own
 void lower_bulk_copy(Lowering *l, const struct TmaPlan *plan);
-void lower_move(Lowering *l, const Stmt *copy);
-void lower_reduction(Lowering *l, const Stmt *reduction);
+void lower_move(Lowering *l, const Stmt *stmt);
+void lower_reduction(Lowering *l, const Stmt *stmt);
 void lower_scan(Lowering *l, const Stmt *stmt);
 void lower_product(Lowering *l, const Stmt *stmt);
 void finish_f64_products(Lowering *l, const Stmt *loop, const Tensors *carried); // at the end of an iteration
-void lower_atomic(Lowering *l, const Stmt *atomic);
-void lower_arrival(Lowering *l, const Stmt *arrival);
+void lower_atomic(Lowering *l, const Stmt *stmt);
+void lower_arrival(Lowering *l, const Stmt *stmt);
 void lower_print(Lowering *l, const Stmt *print);
 
 // ---- combination.c

@@ -1,6 +1,8 @@
 // Copies that threads do: loads, stores, ldmatrix, stmatrix and cp.async.
 #include "ir/lower/lowering.h"
 
+#include <assert.h>
+
 enum { MAX_ACCESS_WORDS = VECTOR_BITS / WORD_BITS };
 
 Side side_of(Lowering *l, const Addressing *at, const Share *share) {
@@ -96,6 +98,7 @@ void load_values(Lowering *l, Side *side, const Access *access, int count, Expr 
     const char *text = access_text(l, side, access, packing);
     Expr *fills[WORD_BITS], *operands[MAX_ACCESS_WORDS + 1];
     int filled = (int)larger(packing.per_word, 8 / type_bits(side->type));
+    assert(filled > 0);
     for (int i = 0; i < filled; i++) fills[i] = side->fill;
     Expr *fill = packed(l, packing, fills, filled);
     for (int first = 0; first < count; first++) {
@@ -133,12 +136,15 @@ static void store_bits(Lowering *l, Side *side, int first, int bits, Expr *field
 static void store_values(Lowering *l, Side *side, const Access *access, int count, Expr *const *values) {
     Packing packing = packing_of(access);
     const char *text = access_text(l, side, access, packing);
-    Expr *fields[VECTOR_BITS], *operands[MAX_ACCESS_WORDS + 1] = {0};
+    Expr *fields[WORD_BITS], *operands[MAX_ACCESS_WORDS + 1] = {0};
+    assert(packing.per_word > 0);
     for (int first = 0; first < count; first++) {
         if (!access_starts_at(access, first)) continue;
-        for (int n = 0; n < access_values(access); n++) fields[n] = values[access_value(access, first, n)];
-        for (int word = 0, n = 0; word < packing.words; word++, n += packing.per_word)
-            operands[word] = packed(l, packing, fields + n, packing.per_word);
+        for (int word = 0; word < packing.words; word++) {
+            for (int n = 0; n < packing.per_word; n++)
+                fields[n] = values[access_value(access, first, word * packing.per_word + n)];
+            operands[word] = packed(l, packing, fields, packing.per_word);
+        }
         Expr *guard = evaluate_at(&side->evaluator, side->mask, first);
         if (access_bits(access) < 8) {
             store_bits(l, side, first, access_bits(access), operands[0], guard);
@@ -234,6 +240,7 @@ static void lower_plan(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
         Side to = planned_side(l, plan, plan->store, plan->share);
         store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, stmt->copy.source->tensor));
     } else {
+        assert(plan->load); // a copy with a plan has a side in memory
         Side from = planned_side(l, plan, plan->load, plan->share);
         Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->share->value_count);
         load_values(l, &from, plan->load, plan->share->value_count, values);

@@ -5,6 +5,8 @@
 #include "ir/plan/spread.h"
 #include "ir/plan/tma.h"
 
+#include <assert.h>
+
 enum { LANES_IN_ROW = 4 };      // of a matrix
 enum { TINY_COPY = 16 };        // elements, up to which a copy assumes no alignment
 enum { REMEMBERED_PLANS = 64 }; // how far back a plan is looked for
@@ -248,6 +250,7 @@ static bool try_async(const Prover *p, const Stmt *copy, CopyPlan *plan) {
     const CopyAtom *atom = widest_atom(build, COPY_ASYNC, false, plan->pin ? plan->pin->bits : VECTOR_BITS);
     if (!atom || !copy_atom_goes(atom, source->tensor->space, copy->copy.target->tensor->space)) return false;
     if (source->fill != expr_const(p->x, source->fill->type, 0) && !expr_is(source->mask, 1)) return false;
+    assert(plan->load && plan->store); // the atom goes from memory to memory
     widen(p, plan->load, plan->store, atom->bits);
     atom = widest_atom(build, COPY_ASYNC, false, access_bits(plan->load));
     if (atom) plan->load->atom = plan->store->atom = atom;
@@ -341,6 +344,7 @@ CopyPlan *plan_tried_copy(Build *build, const Stmt *stmt, const Share *share) {
                        .store = new_access(build, stmt->copy.target, true, UNALIGNED),
                        .unrolled = share->value_count};
     Access *access = plan->load ? plan->load : plan->store;
+    assert(access); // a copy between registers has a move, and no plan
     const View *view = access->at.view;
     if ((plan->load && plan->store) || type_bits(view->type) < 8 || (view_uses(view) & USES_ELEMENT) ||
         !share_is_separable(share))

@@ -4,6 +4,8 @@
 
 #include "ir/plan/spread.h"
 
+#include <assert.h>
+
 enum { MAX_FACTS = 2 * MAX_RANK + 1, SWIZZLE_ROWS = 8, MAX_COMPARISONS = 20000 };
 static const int64_t MAX_ALIGNED_EXTENT = INT64_C(1) << 30;
 
@@ -179,6 +181,7 @@ const Layout *layout_in_rows(Context *ctx, const Tensor *tensor, int mode, int64
         modes[other] = layout_leaf(ctx, tensor->extents[other]->value, stride);
         stride *= tensor->extents[other]->value;
     }
+    assert(row > 0);
     Leaf along[] = {{row, 1}, {tensor->extents[mode]->value / row, stride}};
     modes[mode] = layout_from_leaves(ctx, along[1].extent > 1 ? 2 : 1, along);
     return layout_tuple(ctx, tensor->rank, modes);

@@ -6,6 +6,8 @@
 #include "ir/plan/access.h"
 #include "ir/plan/spread.h"
 
+#include <assert.h>
+
 enum { MAX_BOX_EXTENT = 256, BOX_ALIGNMENT = 128, SWIZZLE_ROWS = 8 };
 static const int64_t MAX_EXTENT = INT64_C(1) << 30;
 
@@ -173,7 +175,9 @@ static void plan_multicast(Planner *p) {
     Sharers sharers = find_sharers(p->build, plan->global);
     if (sharers.count == 1) return;
     int mode = p->order[p->ordered - 1];
-    int64_t whole_box = plan->box.extents[mode], boxes = plan->shared->extents[mode]->value / whole_box;
+    int64_t whole_box = plan->box.extents[mode];
+    assert(whole_box > 0);
+    int64_t boxes = plan->shared->extents[mode]->value / whole_box;
     if (boxes % sharers.count) {
         bool is_contiguous_mode = p->ordered == 1;
         if (whole_box % sharers.count || is_contiguous_mode) return;

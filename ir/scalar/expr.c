@@ -3,6 +3,7 @@
 #include "ir/scalar/integer.h"
 #include "ir/scalar/store.h"
 
+#include <assert.h>
 #include <math.h>
 
 static int64_t signed_quotient(int64_t a, int64_t b) {
@@ -188,6 +189,7 @@ Expr *expr_bitcast(Exprs *x, Type type, Expr *a) {
 }
 
 static Expr *pack_selections(Exprs *x, int count, Expr *const *fields) {
+    assert(count > 0 && count <= 32);
     Expr *sides[2][32];
     for (int i = 0; i < count; i++)
         for (int side = 0; side < 2; side++) sides[side][i] = fields[i]->operands[side + 1];

@@ -6,6 +6,7 @@
 #include "ir/scalar/integer.h"
 #include "ir/scalar/store.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { MAX_TERMS = 48 };
@@ -211,6 +212,7 @@ static Expr *primitive_part(Exprs *x, Expr *a, int64_t *factor) {
     add(x, &sum, a, 1);
     sum.constant = *factor = 0;
     for (int i = 0; i < sum.count; i++) *factor = common_divisor(*factor, sum.factors[i]);
+    assert(*factor > 0 || sum.count == 0); // no term has the factor 0
     for (int i = 0; i < sum.count; i++) sum.factors[i] /= *factor;
     return intern_sum(x, &sum);
 }
@@ -254,6 +256,7 @@ static void separate(Exprs *x, Expr *a, int64_t divisor, Linear *whole, Linear *
 // Finds the largest unit that divides `divisor` for which sum = upper + lower, with `upper` a multiple of the unit
 // and `lower` in 0..unit. No carry leaves `lower` then. Returns 1 if there is none.
 static int64_t split_below(Exprs *x, const Linear *sum, int64_t divisor, Linear *upper, Linear *lower) {
+    assert(sum->count >= 0);
     int64_t best = 1, multiples[MAX_TERMS];
     for (int i = 0; i < sum->count; i++) multiples[i] = product_multiple(sum->factors[i], sum->terms[i]->multiple);
     for (int pass = 0; pass <= sum->count; pass++) {
@@ -274,6 +277,7 @@ static int64_t split_below(Exprs *x, const Linear *sum, int64_t divisor, Linear 
 static int64_t cancel(Linear *sum, int64_t divisor) {
     int64_t shared = common_divisor(divisor, sum->constant);
     for (int i = 0; i < sum->count; i++) shared = common_divisor(shared, sum->factors[i]);
+    assert(shared > 0);
     sum->constant /= shared;
     for (int i = 0; i < sum->count; i++) sum->factors[i] /= shared;
     return shared;

@@ -2,6 +2,8 @@
 
 #include "ir/tile/rewrite.h"
 
+#include <assert.h>
+
 Division *division_new(Kernel *kernel, int axis, int64_t extent, int64_t slice) {
     Division *d = NEW(kernel->ctx, Division);
     *d = (Division){.kernel = kernel,
@@ -158,6 +160,7 @@ static void slice_coords(const Division *d, Shape shape, int mode, bool is_local
     Exprs *x = d->kernel->exprs;
     shape = sliced(d, shape, mode);
     for (int i = 0; i < shape.rank; i++) coords[i] = expr_coord(x, i, shape.extents[i]);
+    assert(mode >= 0 && mode < shape.rank);
     if (!is_local) coords[mode] = expr_add_scaled(x, coords[mode], kernel_cluster_rank(d->kernel, d->axis), d->slice);
 }
 

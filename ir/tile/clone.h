@@ -6,7 +6,7 @@
 
 // The copy shares nothing that a pass may change. It has tensors, pipes and expressions of its own, and each tensor
 // knows its `origin`. What the passes have planned is not copied, so the kernel must not have been prepared yet.
-Kernel *clone_kernel(const Kernel *kernel);
+Kernel *clone_kernel(const Kernel *source);
 
 // Copies statements within one kernel. A tile that they declare and a variable that they set are new in the copy, and
 // what is copied later with the same cloner refers to the new ones. All else is kept, unless it has been replaced.

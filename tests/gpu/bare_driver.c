@@ -5,8 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CHECK(call)                                                                                                    \
-    for (CUresult result = (call); result;) return fprintf(stderr, "%s: error %d\n", #call, result), EXIT_FAILURE
+static void check(CUresult result, const char *call) {
+    if (!result) return;
+    fprintf(stderr, "%s: error %d\n", call, result);
+    exit(EXIT_FAILURE);
+}
+#define CHECK(call) check(call, #call)
 
 enum { LONGEST = 1 << 16, FIRST_PARAMETER = 7 };
 

@@ -1,6 +1,5 @@
 // Launches through a header that c_program.sh had tlc write, and prints the PTX in it. It is both C and C++.
 #include <stdio.h>
-#include <string.h>
 
 #include "shift.h"
 
@@ -32,5 +31,7 @@ int main(void) {
     if (error) return fprintf(stderr, "%s\n", error->message), 1;
     if (driver.MemcpyAsync((CudaAddress)host, memory, sizeof host, NULL) || driver.StreamSynchronize(NULL)) return 2;
     fputs(shift_ptx, stdout);
-    return memcmp(host + 8, expected, sizeof expected) != 0;
+    for (int i = 0; i < 6; i++)
+        if (host[8 + i] != expected[i]) return 1;
+    return 0;
 }

@@ -5,15 +5,9 @@ libraries=("$BUILD/libtl.a" -lm -ldl -pthread)
 cc -Wall -Wextra -Werror -Iruntime examples/gemm_host.c "${libraries[@]}" -o "$SCRATCH/gemm_host"
 [ "$("$SCRATCH/gemm_host" "$SCRATCH/gemm.ptx")" = "0 of 19500 elements are wrong" ]
 
-# The names are awkward on purpose: keywords of C and C++, and a file name with a quote, a trigraph and non-ASCII.
+# The file's name is awkward on purpose, with a quote, a trigraph and non-ASCII.
 source=$SCRATCH/'a "b"??) é\.tl'
-cat >"$source" <<'END'
-kernel shift(new: f32[M,N], out I: f32[M,N], float: f32, count: u64) grid(M) threads(32) {
-    reg row: f32[32];
-    copy(tile(new[block.x,_], (32,), (0,)), row);
-    copy(row + float + f32(count >> 63), tile(I[block.x,_], (32,), (0,)));
-}
-END
+cp tests/gpu/shift.tl "$source"
 "$TLC" "$source" --header -o "$SCRATCH/shift.h"
 "$TLC" "$source" -o "$SCRATCH/shift.ptx"
 for compiler in "cc -std=c11" "c++ -x c++"; do

@@ -17,3 +17,18 @@ gpu-kit: gpu-tests
 	rm -rf $(BUILD)/kit && mkdir $(BUILD)/kit
 	cd $(BUILD) && cp -R --parents $(KIT_BINARIES:$(BUILD)/%=%) $(SONAME) $$(ls -d python 2>/dev/null) kit
 	strip -g $(KIT_BINARIES:$(BUILD)/%=$(BUILD)/kit/%) $$(find $(BUILD)/kit -name '*.abi3.so')
+
+# The scripts here compile these two programs themselves. For `make lint`, one needs its typed header, and the other
+# the CUDA Toolkit's cuda.h, without which it is left out.
+$(BUILD)/tests/gpu/shift.h: tests/gpu/shift.tl $(BUILD)/tlc
+	@mkdir -p $(@D)
+	$(BUILD)/tlc $< --header -o $@
+$(BUILD)/tests/gpu/c_program.o: $(BUILD)/tests/gpu/shift.h
+$(BUILD)/tests/gpu/c_program.%: private LANGUAGE += -Iruntime -isystem $(BUILD)/tests/gpu
+
+CUDA_INCLUDE = $(dir $(realpath $(shell PATH="$$PATH:/usr/local/cuda/bin" command -v ptxas)))../include
+$(BUILD)/tests/gpu/bare_driver.%: private LANGUAGE += -isystem $(CUDA_INCLUDE)
+ifeq ($(wildcard $(CUDA_INCLUDE)/cuda.h),)
+$(BUILD)/tests/gpu/bare_driver.tidy:
+	@echo "skipped: linting tests/gpu/bare_driver.c needs cuda.h, from the CUDA Toolkit"
+endif

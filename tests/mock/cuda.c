@@ -81,7 +81,8 @@ static int shared_bytes_of(int device) {
 }
 
 CudaResult cuDriverGetVersion(int *version) {
-    if (getenv("MOCK_VERSION")) mock.version = atoi(getenv("MOCK_VERSION"));
+    const char *chosen = getenv("MOCK_VERSION");
+    if (chosen) mock.version = atoi(chosen);
     *version = mock.version;
     return 0;
 }
@@ -182,8 +183,11 @@ CudaResult cuLibraryLoadData(CudaLibrary *library, const void *image, CudaEnum *
     REQUIRE(!more_options && !more_values && !more_count, INVALID_VALUE);
     CudaModule *module = (CudaModule *)library;
     REQUIRE(depth, INVALID_CONTEXT);
+    size_t log_bytes = 0;
+    for (unsigned i = 0; i < count; i++)
+        if (options[i] == DRIVER_JIT_LOG_BYTES) log_bytes = (size_t)values[i];
     for (unsigned i = 0; i < count && mock.load_result; i++)
-        if (options[i] == DRIVER_JIT_LOG) strcpy(values[i], "ptxas: the mock's log");
+        if (options[i] == DRIVER_JIT_LOG) snprintf(values[i], log_bytes, "ptxas: the mock's log");
     if (mock.load_result) return mock.load_result;
     CudaResult refusal = check_text(image);
     if (refusal) return refusal;

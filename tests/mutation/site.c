@@ -71,9 +71,9 @@ static int keep_sample(Site *sites, int count, int sample) {
     unsigned seed = 1;
     int kept = 0;
     for (int i = 0; i < count; i++) {
-        int wanted = sample, left = 0;
+        int wanted = sample, left = 1;
         for (int j = 0; j < kept; j++) wanted -= !strcmp(sites[j].kind, sites[i].kind);
-        for (int j = i; j < count; j++) left += !strcmp(sites[j].kind, sites[i].kind);
+        for (int j = i + 1; j < count; j++) left += !strcmp(sites[j].kind, sites[i].kind);
         if (rand_r(&seed) % left < wanted) sites[kept++] = sites[i];
     }
     return kept;
@@ -96,7 +96,7 @@ Site *find_sites(const char *ptx, int sample, int *count) {
 
 char *without_site(const char *ptx, const Site *site) {
     char *text = strdup(ptx);
-    strcpy(text + (site->cut - ptx), site->cut_end);
+    memcpy(text + (site->cut - ptx), site->cut_end, strlen(site->cut_end) + 1);
     return text;
 }
 

@@ -82,7 +82,8 @@ static void gemm(const TlArgument *arguments) {
             for (int64_t k = 0; k < depth; k++) {
                 double x = get(a, m, k), y = n < c->shape[1] && k < a->shape[1] ? get(b, n, k) : 0;
                 total += (fault == ROUNDS_INPUTS ? rounded(TL_TF32, x) : x) * y;
-                if (k % 16 == 15) total = fabs((float)total) > fabs(total) ? nextafterf((float)total, 0) : (float)total;
+                if (k % 16 == 15)
+                    total = fabsf((float)total) > fabs(total) ? nextafterf((float)total, 0) : (float)total;
             }
             if (fault != LOST_ELEMENT || m != 700 || n != 333) put(c, m, n, total);
         }

@@ -370,7 +370,8 @@ START_TEST(running_host_arrays_keeps_the_gaps_and_timing_keeps_all) {
     ck_assert_double_eq_tol(timing.median_seconds, 600e-6, 1e-9);
     ck_assert(y[0] == 0);
     succeeds(tl_run(scale, arguments, 3, NULL));
-    ck_assert_mem_eq(y, ((float[]){-1, -2, -3, 99, -4, -5, -6}), sizeof y);
+    const float expected[] = {-1, -2, -3, 99, -4, -5, -6};
+    for (int i = 0; i < 7; i++) ck_assert_float_eq(y[i], expected[i]);
 }
 END_TEST
 

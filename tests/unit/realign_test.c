@@ -36,7 +36,7 @@ static void tear_down(void) {
 // Checks a product of new operands on a stream, and gives the number of launches that it took.
 static int launches_for_product(CudaId stream) {
     static unsigned seed;
-    int values[2][M][K];
+    int values[2][M][K] = {0};
     for (int side = 0; side < 2; side++)
         for (int row = 0; row < arguments[side].shape[0]; row++)
             for (int k = 0; k < K; k++) {

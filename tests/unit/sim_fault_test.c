@@ -273,9 +273,9 @@ static void write_step(char *text, const Step *step, int value) {
         sprintf(text, "@%%p0 cp.async.ca.shared.global [%%smem+%d], [%%in+%d], %d;\n", step->start, 16 * value,
                 step->bytes);
         break;
-    case COPY_WAIT: strcpy(text, "@%p0 cp.async.wait_all;\n"); break;
-    case WARP_BARRIER: strcpy(text, "bar.warp.sync -1;\n"); break;
-    case BLOCK_BARRIER: strcpy(text, "bar.sync 0;\n"); break;
+    case COPY_WAIT: sprintf(text, "@%%p0 cp.async.wait_all;\n"); break;
+    case WARP_BARRIER: sprintf(text, "bar.warp.sync -1;\n"); break;
+    case BLOCK_BARRIER: sprintf(text, "bar.sync 0;\n"); break;
     }
 }
 
@@ -339,7 +339,7 @@ START_TEST(sm_75_needs_a_matrix_address_from_every_lane) {
         trial_module(&trial, "st.shared.v2.b64 [%my_smem], {0, 0}; setp.lt.u32 %p0, %t, 8;"
                              "selp.b32 %r0, %my_smem, 0, %p0; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r1}, [%r0];");
     ck_assert(run_trial_module(&trial, ptx));
-    memcpy(strstr(ptx, "90a"), "75 ", 3);
+    memcpy(strstr(ptx, "90a"), (char[]){'7', '5', ' '}, 3);
     ck_assert(!run_trial_module(&trial, ptx) && strstr(trial.message, "out-of-bounds read"));
     free(ptx);
 }

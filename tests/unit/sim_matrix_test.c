@@ -154,7 +154,7 @@ static const Shape mma_shapes[] = {
 START_TEST(mma_multiplies) {
     const Shape *s = &mma_shapes[_i];
     Trial trial;
-    Product p;
+    Product p = {0};
     start_trial(&trial);
     make_product(&p, s, (uint64_t)_i, 1, true);
     for (int lane = 0, e = per_register(s->b); lane < 32; lane++) {
@@ -247,7 +247,7 @@ START_TEST(wgmma_multiplies) {
     bool a_is_shared = _i & 4, b_is_mn = is_half && _i & 8, a_is_mn = is_half && !b_is_mn, adds = _i % 3;
     int sign = is_float && _i % 5 == 0 ? -1 : 1;
     Trial trial;
-    Product p;
+    Product p = {0};
     start_trial(&trial);
     trial.threads = 128;
     make_product(&p, s, (uint64_t)_i, sign, adds);

@@ -3,6 +3,7 @@
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 // The result is in %h0, %r0, %d0 or %p0, whichever the text names.
@@ -185,7 +186,7 @@ END_TEST
 START_TEST(prints) {
     Trial trial;
     start_trial(&trial);
-    strcpy((char *)trial.in, "%d: %5.2f%% %llx\n");
+    sprintf((char *)trial.in, "%s", "%d: %5.2f%% %llx\n");
     pass_trial(&trial, "%s",
                ".local .align 8 .b8 values[24]; setp.gt.u32 %p0, %t, 1; @%p0 exit;\n"
                "st.local.u32 [values], %t; st.local.f64 [values+8], 1.5; st.local.u64 [values+16], 0xa00000000;\n"

@@ -115,7 +115,7 @@ START_TEST(a_tiled_mma_makes_each_product_once) {
         const TiledMma *mma = random_tiled_mma(&ctx, &dice, atom);
         int64_t size[AXIS_COUNT];
         for (Axis axis = AXIS_M; axis < AXIS_COUNT; axis++) size[axis] = mma->tile[axis] * (1 + roll(&dice, 2));
-        int *counts = NEW_ARRAY(&ctx, int, size[0] * size[1] * size[2]), threads[32];
+        int *counts = NEW_ARRAY(&ctx, int, size[0] * size[1] * size[2]), threads[32] = {0};
         for (int group = 0; group < layout_size(mma->arrangement); group++) {
             // A quad pair is lanes 0-3 and 16-19, and the next starts 4 lanes on.
             for (int i = 0; i < atom->threads; i++)
