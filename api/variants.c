@@ -1,21 +1,27 @@
-// A kernel is compiled first for aligned arguments. If that relied on something, it is compiled again for any.
+// Each fold of a kernel has many schedules, and the cost model picks the few that cover all sizes. Each of those is
+// compiled for aligned arguments. If that relied on something, the first few are compiled again for any arguments.
 #include "api/variants.h"
 
 #include "api/realign.h"
 #include "ir/explain/annotate.h"
 #include "ir/lower/lower.h"
 #include "ir/passes/passes.h"
+#include "ir/schedule/portfolio.h"
 #include "ir/tile/clone.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SCHEDULES = 12, MOST_GENERAL_VARIANTS = 3, MOST_FAILURES = 16 };
 
 typedef struct Compiler {
+    Context *ctx;
     Program *program;
     Targets targets;
-    bool target_is_named;
+    bool target_is_named, gpu_is_known;
     bool verifies;
     Explanation *explanation;
-    VEC(const Kernel *) kernels; // as folded; every variant starts from a clone
+    VEC(Candidates) kernels; // as folded; every variant starts from a clone
     Module *module;
 } Compiler;
 
@@ -24,87 +30,275 @@ typedef struct Job {
     int index;
 } Job;
 
+// ---- Folding
+
+// Scratch tensors are the loader's, and may differ.
+static const char *signature_of(const Kernel *kernel) {
+    Text text = {.ctx = kernel->ctx};
+    FOR_EACH (parameter, kernel->parameters) {
+        const Tensor *tensor = parameter->tensor;
+        text_printf(&text, ";%s", type_name(tensor ? tensor->type : parameter->scalar->type));
+        for (int mode = 0; tensor && tensor->role < ROLE_SCRATCH && mode < tensor->rank; mode++) {
+            expr_print(&text, tensor->extents[mode]);
+            expr_print(&text, tensor->strides[mode]);
+        }
+    }
+    return text_string(&text);
+}
+
 static void fold_one(void *argument) {
     const Job *job = argument;
     Compiler *c = job->compiler;
-    const Kernel *kernel = fold_kernel(c->program, job->index);
-    meet_needs(kernel, &c->targets);
-    PUSH(c->program->ctx, c->kernels, kernel);
+    Candidates candidates = fold_candidates(c->program, job->index);
+    const char *signature = candidates.count > 1 ? signature_of(candidates.items[0].kernel) : NULL;
+    FOR_EACH (candidate, candidates) {
+        meet_needs(candidate->kernel, &c->targets);
+        if (signature && strcmp(signature, signature_of(candidate->kernel)) != 0)
+            fail_at(c->ctx, candidate->kernel->span,
+                    "the parameters of this kernel depend on a constant that the compiler chooses; give that one a "
+                    "default");
+    }
+    PUSH(c->ctx, c->kernels, candidates);
 }
 
 // The target is known only once every kernel has said what it needs.
 static Compiler fold_all(Program *program, TargetRequest request) {
-    Compiler c = {.program = program,
+    Compiler c = {.ctx = program->ctx,
+                  .program = program,
                   .targets = targets_for(program->ctx, request),
                   .target_is_named = request.name || request.needs_gpu,
+                  .gpu_is_known = request.name || request.capability,
                   .verifies = getenv("TLC_VERIFY")};
-    for (int i = 0; i < program->kernels.count && !program->stopped; i++)
-        attempt(program->ctx, fold_one, &(Job){&c, i});
+    for (int i = 0; i < program->kernels.count && !program->stopped; i++) attempt(c.ctx, fold_one, &(Job){&c, i});
     return c;
 }
 
-static Build *start_build(const Compiler *c, const Kernel *folded) {
+// ---- One variant
+
+static Build *start_build(const Compiler *c, const Kernel *folded, const Schedule *schedule) {
     Kernel *kernel = clone_kernel(folded);
-    Build *build = NEW(kernel->ctx, Build);
- Schedule schedule = neutral_schedule();
- for (Knob knob = 0; knob < KNOB_COUNT; knob++) if (kernel->pins.knobs[knob] != KNOB_OPEN) schedule.knobs[knob] = kernel->pins.knobs[knob];
- if (!kernel->threads) kernel->threads = schedule.knobs[KNOB_THREADS] = (int)round_up_to(larger(kernel->least_threads, WARPGROUP_THREADS), WARP_THREADS);
-    *build = (Build){.ctx = kernel->ctx,
+    kernel->threads = schedule->knobs[KNOB_THREADS];
+    kernel->blocks_per_sm = schedule->knobs[KNOB_BLOCKS_PER_SM];
+    Build *build = NEW(c->ctx, Build);
+    *build = (Build){.ctx = c->ctx,
                      .x = kernel->exprs,
-                     .kernel = kernel, .schedule = schedule, .target = c->targets.items[0],
+                     .kernel = kernel,
+                     .target = c->targets.items[0],
                      .target_is_named = c->target_is_named,
+                     .schedule = *schedule,
+                     .name = kernel->name,
+                     .constants = "",
                      .when = expr_bool(kernel->exprs, true)};
     return build;
 }
 
 // Both variants lay shared memory out alike, so that `explain` has one layout to print.
 static Build *start_general_build(const Compiler *c, const Kernel *folded, const Build *aligned) {
-    Build *general = start_build(c, folded);
+    Build *general = start_build(c, folded, &aligned->schedule);
     general->is_general = true;
     general->aligned_twin = aligned;
-    const Layout **layouts = NEW_ARRAY(general->ctx, const Layout *, folded->tensors.count);
-    FOR_EACH (tile, aligned->kernel->tensors)
-        if ((*tile)->origin) layouts[(*tile)->origin->id] = (*tile)->layout;
-    FOR_EACH (tile, general->kernel->tensors)
-        if ((*tile)->space == SPACE_SHARED) (*tile)->layout = layouts[(*tile)->origin->id];
+    general->name = format(c->ctx, "%s$general", aligned->name);
+    general->constants = aligned->constants;
+    FOR_EACH (tile, aligned->kernel->tensors) {
+        const Tensor *origin = (*tile)->origin;
+        bool is_folded = origin && origin->id < folded->tensors.count && folded->tensors.items[origin->id] == origin;
+        if (is_folded && origin->space == SPACE_SHARED && shapes_equal(SHAPE(origin), SHAPE(*tile)))
+            general->kernel->tensors.items[origin->id]->layout = (*tile)->layout;
+    }
     return general;
 }
 
-static void add_variant(const Compiler *c, CompiledKernel *compiled, Build *build) {
-    Kernel *kernel = build->kernel;
+static Variant compile_variant(const Compiler *c, Build *build) {
     run_passes(build, pass_count(), c->verifies);
-    PUSH(build->ctx, compiled->variants,
-         (Variant){.kernel = kernel,
-                   .name = build->is_general ? format(build->ctx, "%s$general", kernel->name) : kernel->name,
-                   .when = build->when,
-                   .shared_bytes = build->shared_bytes,
-                   .registers = build->registers,
-                   .maps = build->maps,
-                   .code = lower_variant(build),
-                   .shares_launch = build->is_general});
-    if (c->explanation) explain_variant(build, c->explanation);
+    return (Variant){.kernel = build->kernel,
+                     .name = build->name,
+                     .when = build->when,
+                     .shared_bytes = build->shared_bytes,
+                     .registers = build->registers,
+                     .maps = build->maps,
+                     .code = lower_variant(build),
+                     .shares_launch = build->is_general};
+}
+
+// ---- One schedule, with its aligned variant and perhaps a general one
+
+typedef struct Trial {
+    const Compiler *compiler;
+    const Candidate *candidate;
+    Schedule schedule;
+    int number; // among the kernel's schedules, from 0
+    bool wants_general;
+    int64_t shared_limit; // or 0, where only the passes' own limit holds
+    Build *builds[2];
+    Variant variants[2];
+    int count;
+} Trial;
+
+static const char *constants_of(Context *ctx, const Candidate *candidate) {
+    Text text = {.ctx = ctx};
+    FOR_EACH (define, candidate->defines) text_printf(&text, "%s%s", text.length ? " " : "", *define);
+    return text_string(&text);
+}
+
+static void add_to_trial(Trial *trial, Build *build) {
+    trial->builds[trial->count] = build;
+    trial->variants[trial->count++] = compile_variant(trial->compiler, build);
+    if (trial->shared_limit && build->shared_bytes > trial->shared_limit) unwind(build->ctx);
+}
+
+static void run_trial(void *argument) {
+    Trial *trial = argument;
+    const Compiler *c = trial->compiler;
+    const Kernel *folded = trial->candidate->kernel;
+    Build *aligned = start_build(c, folded, &trial->schedule);
+    if (trial->number) aligned->name = format(c->ctx, "%s$%d", folded->name, trial->number + 1);
+    aligned->constants = constants_of(c->ctx, trial->candidate);
+    trial->count = 0;
+    add_to_trial(trial, aligned);
+    if (trial->wants_general && !expr_is(aligned->when, true))
+        add_to_trial(trial, start_general_build(c, folded, aligned));
+}
+
+// The model does not know the buffers that the passes add, so a schedule may have to give up stages.
+static bool succeeds(Trial *trial) {
+    Context *ctx = trial->compiler->ctx;
+    int *stages = &trial->schedule.knobs[KNOB_STAGES];
+    bool may_shrink = trial->candidate->kernel->pins.knobs[KNOB_STAGES] == KNOB_OPEN;
+    int errors = ctx->error_count;
+    while (!attempt_quietly(ctx, run_trial, trial)) {
+        if (ctx->error_count > errors) unwind(ctx);
+        if (!may_shrink || *stages == 1) return false;
+        *stages -= 1 + *stages / 6;
+    }
+    return true;
+}
+
+// ---- One kernel
+
+// Code for a plain target that nobody named may run on any later GPU, and should fit the smallest.
+static Device device_for(const Compiler *c) {
+    Device device = {c->targets.items[0], c->targets.items[0]->block_shared_bytes};
+    const Target *later;
+    for (int i = 0; !c->gpu_is_known && (later = target_at(i)); i++)
+        if (target_runs_on(device.target, later->sm))
+            device.shared_bytes = smaller(device.shared_bytes, later->block_shared_bytes);
+    return device;
+}
+
+// A refused pin is an error only if every fold refuses it.
+static Options options_for(const Compiler *c, const Candidates *candidates, const Device *device) {
+    Options options = {0};
+    const char *refusal = NULL;
+    for (int i = 0; i < candidates->count; i++) {
+        const char *why = add_options(&options, candidates->items[i].kernel, i, device);
+        if (!refusal) refusal = why;
+    }
+    const Kernel *first = candidates->items[0].kernel;
+    if (!options.count) fail_at(c->ctx, first->pins_span.source ? first->pins_span : first->span, "%s", refusal);
+    return options;
+}
+
+static bool pins_a_rewrite(const Kernel *kernel) {
+    for (Knob knob = 0; knob < KNOB_COUNT; knob++)
+        if (knob != KNOB_THREADS && knob != KNOB_BLOCKS_PER_SM && kernel->pins.knobs[knob] != KNOB_OPEN) return true;
+    return false;
+}
+
+typedef struct Choice {
+    Trial trial;
+    const Option *option; // NULL if it was the last resort
+} Choice;
+typedef VEC(Choice) Choices;
+
+// With no schedule that compiles, the errors are those of the kernel as it was written, or as it was pinned.
+static Choice last_resort(const Compiler *c, const Candidates *candidates, const Option *best) {
+    const Candidate *candidate = &candidates->items[best->candidate];
+    Schedule schedule = pins_a_rewrite(candidate->kernel) ? best->schedule : schedule_as_written(candidate->kernel);
+    Choice choice = {{c, candidate, schedule, .wants_general = true}, NULL};
+    run_trial(&choice.trial);
+    return choice;
+}
+
+static Choices choose_schedules(const Compiler *c, const Candidates *candidates) {
+    const Kernel *first = candidates->items[0].kernel;
+    Device device = device_for(c);
+    Options *options = NEW(c->ctx, Options);
+    *options = options_for(c, candidates, &device);
+    Choices choices = {0};
+    const Option *best = options->items;
+    // A kernel that leaves neither constants nor threads open gets one schedule, which keeps its compilation short.
+    int most = candidates->count > 1 || !first->threads ? MOST_SCHEDULES : 1;
+    Portfolio *portfolio =
+        options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options) : NULL;
+    for (int failures = 0; portfolio && choices.count < most && failures < MOST_FAILURES;) {
+        const Option *option = portfolio_offer(portfolio);
+        if (!option) break;
+        if (!choices.count && !failures) best = option;
+        Trial trial = {c,
+                       &candidates->items[option->candidate],
+                       option->schedule,
+                       choices.count,
+                       choices.count < MOST_GENERAL_VARIANTS,
+                       option->fits && option->estimate.total ? device.shared_bytes : 0,
+                       .count = 0};
+        if (!succeeds(&trial)) {
+            failures++;
+            continue;
+        }
+        if (c->explanation && option->estimate.total) trial.builds[0]->forecast = portfolio_forecast(portfolio, option);
+        portfolio_accept(portfolio, option);
+        PUSH(c->ctx, choices, (Choice){trial, option});
+    }
+    if (!choices.count) PUSH(c->ctx, choices, last_resort(c, candidates, best));
+    return choices;
+}
+
+// In the form of defines, which give this variant alone.
+static const char *settings_of(const Build *build) {
+    Text text = {.ctx = build->ctx};
+    text_put(&text, build->constants);
+    for (Knob knob = 0; knob < KNOB_COUNT; knob++) {
+        int value = build->schedule.knobs[knob];
+        if (value != knob_table[knob].neutral)
+            text_printf(&text, "%s%s=%d", text.length ? " " : "", knob_table[knob].name, value);
+    }
+    return text_string(&text);
+}
+
+// A general variant must be dearer than its aligned twin, since it applies whenever that does.
+static Expr *cost_of(const Option *option, const Build *build) {
+    Expr *total = option->estimate.total;
+    return build->is_general && total ? expr_add(option->exprs, total, expr_div(option->exprs, total, 4)) : total;
 }
 
 static void compile_one(void *argument) {
     const Job *job = argument;
     const Compiler *c = job->compiler;
-    const Kernel *folded = c->kernels.items[job->index];
+    Choices choices = choose_schedules(c, &c->kernels.items[job->index]);
     CompiledKernel compiled = {0};
-    Build *aligned = start_build(c, folded);
-    add_variant(c, &compiled, aligned);
-    if (!expr_is(aligned->when, true)) add_variant(c, &compiled, start_general_build(c, folded, aligned));
-    PUSH(folded->ctx, c->module->kernels, compiled);
+    FOR_EACH (choice, choices)
+        for (int i = 0; i < choice->trial.count; i++) {
+            Build *build = choice->trial.builds[i];
+            Variant variant = choice->trial.variants[i];
+            if (choices.count > 1 || pins_a_rewrite(build->kernel)) {
+                variant.cost = choice->option ? cost_of(choice->option, build) : NULL;
+                variant.schedule = settings_of(build);
+            }
+            PUSH(c->ctx, compiled.variants, variant);
+            if (c->explanation) explain_variant(build, c->explanation);
+        }
+    PUSH(c->ctx, c->module->kernels, compiled);
 }
 
 // The loader launches these with aligned targets only, and they are no part of an explanation.
-static void add_realigners(Compiler *c) {
-    c->explanation = NULL;
+static void add_realigners(const Compiler *c) {
     for (int bits = 8; bits <= 64; bits *= 2) {
         const Kernel *kernel = realigning_kernel(c->program, c->module, bits);
         if (!kernel) continue;
+        Schedule schedule = schedule_as_written(kernel);
         CompiledKernel compiled = {0};
-        add_variant(c, &compiled, start_build(c, kernel));
-        PUSH(kernel->ctx, c->module->kernels, compiled);
+        PUSH(c->ctx, compiled.variants, compile_variant(c, start_build(c, kernel, &schedule)));
+        PUSH(c->ctx, c->module->kernels, compiled);
     }
 }
 
@@ -120,11 +314,27 @@ Module *compile_kernels(Program *program, TargetRequest request, Explanation *ex
     return c.module;
 }
 
-// Whether a kernel has a general variant is known only once its aligned one has been compiled.
-static Build *start_last_build(const Compiler *c, const Kernel *folded) {
-    Build *aligned = start_build(c, folded);
-    add_variant(c, &(CompiledKernel){0}, aligned);
-    return expr_is(aligned->when, true) ? start_build(c, folded) : start_general_build(c, folded, aligned);
+// ---- Dumps
+
+typedef struct Dumping {
+    const Compiler *compiler;
+    const Candidates *candidates;
+    Trial first; // the kernel's first schedule
+} Dumping;
+
+static void find_first_schedule(void *argument) {
+    Dumping *d = argument;
+    d->first = choose_schedules(d->compiler, d->candidates).items[0].trial;
+}
+
+// A kernel that a later pass refuses can still be dumped before that, as it was written.
+static Build *start_dumped_build(const Compiler *c, const Candidates *candidates, bool is_general) {
+    Dumping d = {
+        c, candidates, {.candidate = candidates->items, .schedule = schedule_as_written(candidates->items[0].kernel)}};
+    attempt_quietly(c->ctx, find_first_schedule, &d);
+    const Kernel *folded = d.first.candidate->kernel;
+    return is_general && d.first.count > 1 ? start_general_build(c, folded, d.first.builds[0])
+                                           : start_build(c, folded, &d.first.schedule);
 }
 
 const char *dump_kernels(Program *program, TargetRequest request, const char *pass, bool is_general) {
@@ -133,8 +343,8 @@ const char *dump_kernels(Program *program, TargetRequest request, const char *pa
     Compiler c = fold_all(program, request);
     if (ctx->error_count) unwind(ctx);
     Text text = {.ctx = ctx};
-    FOR_EACH (folded, c.kernels) {
-        Build *build = is_general ? start_last_build(&c, *folded) : start_build(&c, *folded);
+    FOR_EACH (candidates, c.kernels) {
+        Build *build = start_dumped_build(&c, candidates, is_general);
         run_passes(build, count, c.verifies);
         dump_kernel(&text, build->kernel, annotate_plan);
     }

@@ -79,7 +79,7 @@ void *vec_grow(Context *ctx, void *items, int *capacity, size_t item_size);
 // Runs `work`, and returns false if it failed. Once the memory limit has been reported, nothing more is run.
 bool attempt(Context *ctx, void (*work)(void *), void *argument);
 // The same for a trial, which also fails if it only reports an error. What a failed one reported is forgotten, unless
-// it met the memory limit.
+// it met the memory limit or an internal error.
 bool attempt_quietly(Context *ctx, void (*work)(void *), void *argument);
 
 // `report` records an error and `note` adds a remark, with or without a place, to the last one. `unwind` leaves the

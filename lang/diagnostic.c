@@ -97,8 +97,11 @@ bool attempt_quietly(Context *ctx, void (*work)(void *), void *argument) {
     Diagnostic *last = ctx->last_diagnostic;
     int errors = ctx->error_count;
     if (attempt(ctx, work, argument) && ctx->error_count == errors) return true;
-    if (ctx->is_full) return false;
     Diagnostic **first_new = last ? &last->next : &ctx->first_diagnostic;
+    bool must_stand = ctx->is_full;
+    for (const Diagnostic *each = *first_new; each; each = each->next)
+        must_stand |= !strncmp(each->kind, "internal error", strlen("internal error"));
+    if (must_stand) return false;
     free_list(*first_new);
     *first_new = NULL;
     ctx->last_diagnostic = last;

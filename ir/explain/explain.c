@@ -326,19 +326,41 @@ static void explain_block(const Scope *s, const Block *block) {
     }
 }
 
+static void print_forecast(const Forecast *forecast, Text *text) {
+    static const char *const resources[] = {
+        [RESOURCE_SM] = "multiprocessors", [RESOURCE_CACHE] = "L2 cache", [RESOURCE_MEMORY] = "memory"};
+    Resource slowest = RESOURCE_SM;
+    Text parts = {.ctx = text->ctx};
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        if (forecast->part_ns[resource] > forecast->part_ns[slowest]) slowest = resource;
+        add_item(&parts, format(text->ctx, "%s %.1f", resources[resource], (double)forecast->part_ns[resource] / 1000));
+    }
+    const char *bound = slowest == RESOURCE_SM      ? forecast->sm_bound
+                        : slowest == RESOURCE_CACHE ? "the L2 cache"
+                                                    : "memory";
+    text_printf(text, "estimate%s%s: %.1f µs (%s), bound by %s; about %d registers in each thread\n",
+                *forecast->sizes ? " at " : "", forecast->sizes, (double)forecast->total_ns / 1000, text_string(&parts),
+                bound, forecast->registers);
+}
+
 static void print_heading(Build *build, Text *text) {
     const Kernel *kernel = build->kernel;
     if (text->length) text_put(text, "\n");
-    if (!build->is_general)
-        text_printf(text, "kernel %s, for %s with %d threads\n", kernel->name, build->target->name, kernel->threads);
+    if (build->is_general) {
+        text_printf(text, "entry %s, for other arguments, differs on these lines\n", build->name);
+        return;
+    }
+    text_printf(text, "kernel %s, for %s with %d threads\n", kernel->name, build->target->name, kernel->threads);
     Text tensors = {.ctx = build->ctx};
     FOR_EACH (tensor, build->relied_on) add_item(&tensors, (*tensor)->name);
-    if (build->is_general)
-        text_printf(text, "entry %s$general, for other arguments, differs on these lines\n", kernel->name);
-    else if (expr_is(build->when, 1))
-        text_printf(text, "entry %s, for any arguments\n", kernel->name);
+    if (expr_is(build->when, 1))
+        text_printf(text, "entry %s, for any arguments\n", build->name);
     else
-        text_printf(text, "entry %s, for aligned %s\n", kernel->name, text_string(&tensors));
+        text_printf(text, "entry %s, for aligned %s\n", build->name, text_string(&tensors));
+    if (!build->forecast.sizes) return;
+    text_printf(text, "%s%sschedule(%s)\n", build->constants, *build->constants ? " " : "",
+                schedule_text(build->ctx, &build->schedule, false));
+    print_forecast(&build->forecast, text);
 }
 
 void explain_variant(Build *build, Explanation *explanation) {

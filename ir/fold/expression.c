@@ -54,7 +54,7 @@ static Value fold_name(Folder *f, Name name) {
     if (!strcmp(name.text, "nan")) return value_float(NAN);
     if (!strcmp(name.text, "sm_count")) {
         need_kernel(f, "sm_count");
-        return scalar_value(f, kernel_sm_count(f->kernel));
+        return scalar_value(f, kernel_sm_count(f->x));
     }
     if (axes_named(name.text)) fail(f->ctx, "'%s' needs an axis, as in %s.x", name.text, name.text);
     if (find_atom(f, name.text, &value)) return value;

@@ -8,18 +8,9 @@
 
 #include <string.h>
 
-static bool is_header_op(Expr *expr) {
-    if (type_is_float(expr->type) || expr->type == TYPE_U64) return false;
-    if (expr->op == EXPR_CONST || expr->op == EXPR_SYMBOL) return true;
-    // The header's arithmetic has 64 bits, so narrower types would not wrap in it.
-    return (expr->type == TYPE_S64 || expr->type == TYPE_BOOL) && expr->op != EXPR_ABS && expr->op != EXPR_POPCOUNT &&
-           expr->op != EXPR_ASM && expr->op != EXPR_BITCAST && !(expr->op == EXPR_CAST && expr->type == TYPE_BOOL) &&
-           !(expr->op == EXPR_NOT && expr->type != TYPE_BOOL);
-}
-
 bool is_launch_formula(Folder *f, Expr *expr) {
     take_steps(f, 1);
-    bool is_formula = !(expr->uses & ~(unsigned)USES_SYMBOL) && is_header_op(expr);
+    bool is_formula = !(expr->uses & ~(unsigned)USES_SYMBOL) && expr_is_header_op(expr);
     for (int i = 0; is_formula && i < expr->operand_count; i++) is_formula = is_launch_formula(f, expr->operands[i]);
     return is_formula;
 }

@@ -18,7 +18,7 @@ static void send(Line *line, Expr *guard) {
     *line = (Line){line->l, {.ctx = line->l->ctx}, {0}};
 }
 
-static void add_scalar(Line *line, Expr *value) {
+static void add_number(Line *line, Expr *value) {
     if (line->arguments.count == MOST_ARGUMENTS) send(line, NULL);
     Type type = type_is_float(value->type) ? TYPE_F64 : value->type == TYPE_U64 ? TYPE_U64 : TYPE_S64;
     text_put(&line->format, type == TYPE_F64 ? "%g" : type == TYPE_U64 ? "%llu" : "%lld");
@@ -33,7 +33,7 @@ static void add_element(Line *line, Tensor *tile, Expr *const *coords) {
                         share_new(l->build, l->team, layout_from_digits(l->ctx, &(Digits){0}, &(Digits){0}), none));
     Expr *value;
     load_values(l, &side, &access, 1, &value);
-    add_scalar(line, value);
+    add_number(line, value);
 }
 
 static void add_tile(Line *line, Tensor *tile, int mode, Expr **coords) {
@@ -68,7 +68,7 @@ void lower_print(Lowering *l, const Stmt *print) {
         if (item != print->items.items) text_put(&line.format, " ");
         for (const char *at = item->text; at && *at; at++)
             text_append(&line.format, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-        if (item->scalar) add_scalar(&line, bound(l, item->scalar));
+        if (item->scalar) add_number(&line, bound(l, item->scalar));
         if (item->tile) add_tile(&line, item->tile, 0, (Expr *[MAX_RANK]){0});
     }
     text_put(&line.format, "\n");

@@ -21,27 +21,39 @@ enum {
 
 enum { KB = 1024, REGISTER_FILE = 65536, PORTABLE_CAPABILITY = 80 };
 
+// The H100's rates are fitted to measurements. The others follow NVIDIA's published peaks, with f32 sums, less the
+// share that the H100 loses of its own; no such card has been timed.
 // clang-format off
+//                                      terms a cycle   bytes a nanosecond      nanoseconds
+//                             SMs  GHz   wgmma mma     memory cache one SM   latency launch cluster
+static const Rates t4       = { 40, 1.10,    0,  450,     6.5,  30,   45,       800,  3000,    0};
+static const Rates a100     = {108, 1.35,    0,  950,    15,    35,   55,       800,  3000,    0};
+static const Rates rtx_3090 = { 82, 1.70,    0,  250,    10,    28,   55,       800,  3000,    0};
+static const Rates rtx_4090 = {128, 2.50,    0,  250,     7,    35,   80,       800,  3000,    0};
+static const Rates h100     = {132, 1.53, 2048, 1300,    22,    42,   70,      1000,  3000,  300};
+static const Rates b200     = {148, 1.70,    0, 1024,    45,    60,   80,      1000,  3000,  300};
+static const Rates rtx_5090 = {170, 2.40,    0,  250,     9.5,  35,   80,       800,  3000,  300};
+
 static const Target targets[] = {
     //                                          shared memory       an SM's
-    // name     sm  specific PTX features     block     SM        threads blocks registers  cluster
-    {"sm_75",   75,  false, 63, TURING,       64 * KB,  64 * KB,  1024,   16, REGISTER_FILE, 1},
-    {"sm_80",   80,  false, 70, AMPERE,      163 * KB, 164 * KB,  2048,   32, REGISTER_FILE, 1},
-    {"sm_86",   86,  false, 71, AMPERE,       99 * KB, 100 * KB,  1536,   16, REGISTER_FILE, 1},
-    {"sm_87",   87,  false, 74, AMPERE,      163 * KB, 164 * KB,  1536,   16, REGISTER_FILE, 1},
-    {"sm_89",   89,  false, 78, ADA,          99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 1},
-    {"sm_90",   90,  false, 78, HOPPER,      227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_90a",  90,  true,  80, HOPPER_A,    227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_100",  100, false, 86, BLACKWELL,   227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_100a", 100, true,  86, BLACKWELL_A, 227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_103",  103, false, 88, BLACKWELL,   227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_103a", 103, true,  88, BLACKWELL_A, 227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16},
-    {"sm_110",  110, false, 90, BLACKWELL,   227 * KB, 228 * KB,  1536,   24, REGISTER_FILE, 8},
-    {"sm_110a", 110, true,  90, BLACKWELL_A, 227 * KB, 228 * KB,  1536,   24, REGISTER_FILE, 8},
-    {"sm_120",  120, false, 87, GEFORCE,      99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8},
-    {"sm_120a", 120, true,  87, GEFORCE_A,    99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8},
-    {"sm_121",  121, false, 88, GEFORCE,      99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8},
-    {"sm_121a", 121, true,  88, GEFORCE_A,    99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8},
+    // name     sm  specific PTX features     block     SM        threads blocks registers  cluster rates
+    {"sm_75",   75,  false, 63, TURING,       64 * KB,  64 * KB,  1024,   16, REGISTER_FILE, 1,  &t4},
+    {"sm_80",   80,  false, 70, AMPERE,      163 * KB, 164 * KB,  2048,   32, REGISTER_FILE, 1,  &a100},
+    {"sm_86",   86,  false, 71, AMPERE,       99 * KB, 100 * KB,  1536,   16, REGISTER_FILE, 1,  &rtx_3090},
+    {"sm_87",   87,  false, 74, AMPERE,      163 * KB, 164 * KB,  1536,   16, REGISTER_FILE, 1,  &rtx_3090},
+    {"sm_89",   89,  false, 78, ADA,          99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 1,  &rtx_4090},
+    {"sm_90",   90,  false, 78, HOPPER,      227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &h100},
+    {"sm_90a",  90,  true,  80, HOPPER_A,    227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &h100},
+    {"sm_100",  100, false, 86, BLACKWELL,   227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &b200},
+    {"sm_100a", 100, true,  86, BLACKWELL_A, 227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &b200},
+    {"sm_103",  103, false, 88, BLACKWELL,   227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &b200},
+    {"sm_103a", 103, true,  88, BLACKWELL_A, 227 * KB, 228 * KB,  2048,   32, REGISTER_FILE, 16, &b200},
+    {"sm_110",  110, false, 90, BLACKWELL,   227 * KB, 228 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
+    {"sm_110a", 110, true,  90, BLACKWELL_A, 227 * KB, 228 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
+    {"sm_120",  120, false, 87, GEFORCE,      99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
+    {"sm_120a", 120, true,  87, GEFORCE_A,    99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
+    {"sm_121",  121, false, 88, GEFORCE,      99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
+    {"sm_121a", 121, true,  88, GEFORCE_A,    99 * KB, 100 * KB,  1536,   24, REGISTER_FILE, 8,  &rtx_5090},
 };
 // clang-format on
 

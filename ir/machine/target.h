@@ -25,6 +25,18 @@ typedef enum Feature {
     FEATURE_TMA_TO_BLOCK = 1 << 16, // TMA loads into .shared::cta, at no cost in PTX version
 } Feature;
 
+// How fast a typical GPU of a target is, for the scheduler's cost model. Rates are for each SM.
+typedef struct Rates {
+    int typical_sms;
+    double clock_ghz;              // that it sustains with its tensor cores busy
+    double wgmma_terms, mma_terms; // products of 16-bit values in a cycle, by wgmma and by mma.sync
+    double memory_bytes,
+        cache_bytes;           // in a nanosecond, from the device's memory and from the L2 cache, when all SMs load
+    double sm_load_bytes;      // the same, when few do
+    int latency_ns;            // of a load from memory
+    int launch_ns, cluster_ns; // of an empty kernel, and what clusters add to that
+} Rates;
+
 typedef struct Target {
     const char *name; // "sm_90a"
     int sm;           // the compute capability: 90
@@ -34,6 +46,7 @@ typedef struct Target {
     int block_shared_bytes, sm_shared_bytes; // the most for one block, and for all blocks of an SM
     int sm_threads, sm_blocks, sm_registers; // what an SM holds at once
     int cluster_blocks;                      // the largest cluster
+    const Rates *rates;
 } Target;
 
 // A comment in a PTX entry with a product that its target has no tensor cores for. The capability that has follows.

@@ -7,7 +7,7 @@
 
 void drop_guarded_edges(Build *build);
 void prepare(Build *build);
-void add_rings(Build *build);
+
 void choose_products(Build *build);
 void pipeline_loops(Build *build);
 void pad_tiles(Build *build);
@@ -23,12 +23,6 @@ void place_barriers(Build *build);
 // Whether a tensor is a register tile that the kernel uses. One that the folder made and then dropped has no team.
 static inline bool is_held_in_registers(const Tensor *tensor) {
     return tensor->space == SPACE_REGISTER && tensor->team;
-}
-
-// Replaces each statement of the kernel by what `rewrite` emits for it.
-static inline void rewrite_kernel(Build *build, void (*rewrite)(Rewriter *, Stmt *), void *user) {
-    Rewriter model = {.kernel = build->kernel, .x = build->x, .build = build, .user = user};
-    rewrite_block(&model, &build->kernel->body, rewrite);
 }
 
 #endif

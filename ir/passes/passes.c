@@ -1,6 +1,7 @@
 #include "ir/passes/passes.h"
 
 #include "ir/passes/pass.h"
+#include "ir/schedule/rewrites.h"
 #include "ir/schedule/split.h"
 #include "ir/schedule/swap.h"
 #include "ir/tile/verify.h"
@@ -17,10 +18,17 @@ typedef struct Pass {
 // A pass keeps every property that it does not end, so the statements and tiles that it adds must have them too.
 static const Pass passes[] = {
     {"swap", swap_products, .needs = HAS_SCOPES},
+    {"peel", peel_masks, .needs = HAS_SCOPES},
+    {"place", place_operands, .needs = HAS_SCOPES},
+    {"rings", add_rings, .needs = HAS_SCOPES},
+    {"overlap", overlap_products, .needs = HAS_SCOPES},
+    {"order", order_blocks, .needs = HAS_SCOPES},
     {"split", split_blocks, .needs = HAS_SCOPES},
+    {"roles", assign_roles, .needs = HAS_SCOPES},
+    {"stages", assign_stages, .needs = HAS_SCOPES},
     {"guards", drop_guarded_edges, .needs = 0},
     {"prepare", prepare, .needs = HAS_SCOPES, .gives = HAS_TEAMS | HAS_SIMPLE_COPIES},
-    {"rings", add_rings, .needs = HAS_SCOPES | HAS_TEAMS | HAS_SIMPLE_COPIES},
+
     {"products", choose_products, .needs = HAS_SCOPES | HAS_TEAMS, .gives = HAS_ATOMS},
     // What runs ahead of a loop stands outside the block that declares its tiles.
     {"pipeline", pipeline_loops, .needs = HAS_SCOPES | HAS_TEAMS | HAS_ATOMS, .gives = HAS_RINGS, .ends = HAS_SCOPES},

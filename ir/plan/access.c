@@ -387,12 +387,15 @@ static const CopyPlan *relying_on_less(Build *build, const Stmt *copy, const Cop
 }
 
 // Planning is costly, and the passes ask about one copy many times.
-static const CopyPlan *remembered_plan(Build *build, const Copy *copy, const Tensor *tile, const CopyAtom *pin) {
+static const CopyPlan *remembered_plan(Build *build, const Stmt *stmt, const Tensor *tile, const CopyAtom *pin) {
+    const Copy *copy = &stmt->copy;
     for (int i = build->plans.count - 1; i >= 0 && i >= build->plans.count - REMEMBERED_PLANS; i--) {
         const CopyPlan *plan = build->plans.items[i];
+        bool has_same_threads = tile ? plan->share == share_of(build, tile)
+                                     : plan->share->team == stmt->team && plan->share->layout == copy->thread_layout;
         if (is_planned_for(plan->load, copy->source) && is_planned_for(plan->store, copy->target) && plan->pin == pin &&
             plan->shared_layouts[0] == copy->source->tensor->layout &&
-            plan->shared_layouts[1] == copy->target->tensor->layout && (!tile || plan->share == share_of(build, tile)))
+            plan->shared_layouts[1] == copy->target->tensor->layout && has_same_threads)
             return plan;
     }
     return NULL;
@@ -403,7 +406,7 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *stmt) {
     const Tensor *tile = in_registers(source) ? source->tensor : in_registers(target) ? target->tensor : NULL;
     const CopyAtom *pin =
         stmt->copy.pinned_atom && stmt->copy.pinned_atom->kind != COPY_TMA ? stmt->copy.pinned_atom : NULL;
-    const CopyPlan *plan = remembered_plan(build, &stmt->copy, tile, pin);
+    const CopyPlan *plan = remembered_plan(build, stmt, tile, pin);
     if (plan) return plan;
     const Share *share =
         tile ? share_of(build, tile) : share_new(build, stmt->team, stmt->copy.thread_layout, SHAPE(source));

@@ -138,6 +138,19 @@ Expr *straight_edge(Exprs *x, Expr *condition) {
     return !(condition->uses & USES_ELEMENT) && is_linear(sum) ? sum : NULL;
 }
 
+Expr *at_worst_corner(Exprs *x, Expr *condition, Shape shape, bool wanted) {
+    Expr *corner[MAX_RANK], *sum = straight_edge(x, condition);
+    if (!sum) return NULL;
+    // The sum is bounded from above, so a bound is likeliest to fail where the sum is greatest.
+    for (int mode = 0; mode < shape.rank; mode++) {
+        bool falls = false;
+        for (int i = 0; i < sum->operand_count && sum->op == EXPR_SUM; i++)
+            falls |= sum->operands[i]->op == EXPR_COORD && sum->operands[i]->value == mode && sum->factors[i] < 0;
+        corner[mode] = expr_int(x, falls == wanted ? 0 : shape.extents[mode] - 1);
+    }
+    return expr_at(x, condition, corner);
+}
+
 static Expr *with_term_replaced(Exprs *x, Expr *mask, Expr *term, Expr *replacement) {
     if (mask->op != EXPR_AND) return mask == term ? replacement : mask;
     return expr_and(x, with_term_replaced(x, mask->operands[0], term, replacement),

@@ -21,6 +21,8 @@ Expr *assuming_aligned(Build *build, const Tensor *tensor, Alignment alignment, 
 
 // For one condition of a mask: the sum that it bounds, if that is linear in the coordinates. Else NULL.
 Expr *straight_edge(Exprs *x, Expr *condition);
+// Such a condition at the corner of a shape where it is least likely to be as `wanted`. NULL for any other condition.
+Expr *at_worst_corner(Exprs *x, Expr *condition, Shape shape, bool wanted);
 
 // The view as if its global tensor's rows went on to a multiple of 16 bytes. *left counts the elements from each to the
 // true end of its row. NULL if the view's mask has no such edge.

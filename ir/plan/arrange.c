@@ -75,9 +75,27 @@ const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *a
 
 // A wgmma's N is a choice. The warpgroups are placed as if it were the least, and then it is made the largest that
 // divides a warpgroup's columns and whose sums fit in the registers.
+static int wgmma_column_step(const Stmt *product) {
+    return product->mma.accumulator->type == TYPE_S32 ? 16 : 8;
+}
+
+bool suits_wgmma(Context *ctx, const Stmt *product, const Target *target) {
+    const Mma *mma = &product->mma;
+    const TiledMma *tiled = mma->tiled ? mma->tiled : mma->accumulator->accumulates_for;
+    const MmaAtom *atom = tiled ? tiled->atom : mma->pinned_atom;
+    if (atom) return atom->kind == MMA_WGMMA;
+    int step = wgmma_column_step(product);
+    if (!target_has(target, FEATURE_WGMMA) || mma_extent(product, AXIS_M) % WGMMA_M ||
+        mma_extent(product, AXIS_N) % step)
+        return false;
+    atom =
+        wgmma_atom_for(ctx, mma->inputs[OPERAND_A]->type, mma->inputs[OPERAND_B]->type, mma->accumulator->type, step);
+    return atom && mma_extent(product, AXIS_K) % atom->k == 0;
+}
+
 const TiledMma *arrange_wgmma(Build *build, const Stmt *product) {
     Type sum = product->mma.accumulator->type;
-    int step = sum == TYPE_S32 ? 16 : 8;
+    int step = wgmma_column_step(product);
     if (mma_extent(product, AXIS_M) % WGMMA_M || mma_extent(product, AXIS_N) % step) return NULL;
     AtomGrid grid = divide_among(product, &(MmaAtom){.m = WGMMA_M, .n = step, .threads = WARPGROUP_THREADS}, true);
     int64_t columns = mma_extent(product, AXIS_N) / grid.n;

@@ -8,6 +8,8 @@
 // if no arrangement fits the shapes.
 const TiledMma *arrange_atom(Build *build, const Stmt *product, const MmaAtom *atom, bool by_rows);
 const TiledMma *arrange_wgmma(Build *build, const Stmt *product);
+bool suits_wgmma(Context *ctx, const Stmt *product,
+                 const Target *target); // if it gets warpgroups, and B in shared memory
 const TiledMma *arrange_best_atom(Build *build, const Stmt *product, bool by_rows);
 int least_registers(const MmaAtom *atom); // that ptxas needs at launch, whatever a role takes later
 bool has_types(const Stmt *product, const MmaAtom *atom);

@@ -3,8 +3,10 @@
 #ifndef TL_IR_PLAN_BUILD_H
 #define TL_IR_PLAN_BUILD_H
 
+#include "ir/plan/estimate.h"
 #include "ir/scalar/integer.h"
 #include "ir/thread/thread.h"
+#include "ir/tile/rewrite.h"
 #include "ir/tile/walk.h"
 
 // How the stages of a pipe are handed over. `copies` fills it in, but for the two fields that name `barriers`.
@@ -26,8 +28,11 @@ typedef struct Build {
     Exprs *x;
     Kernel *kernel;
     const Target *target;
-    bool target_is_named; // by the user
- Schedule schedule; // with no choice left open
+    bool target_is_named;  // by the user
+    Schedule schedule;     // with no choice left open
+    const char *name;      // of its PTX entry
+    const char *constants; // the candidates that it was folded with, as "BM=64 BN=128"
+    Forecast forecast;     // for `explain`
 
     // The aligned variant may assume that global tensors are aligned, and gathers what it relies on in `when`. The
     // general variant takes any arguments. It is built second, and follows the aligned one where it can.
@@ -58,10 +63,22 @@ static inline Target binding_limits(const Build *build) {
     return build->target_is_named ? *build->target : target_ceiling();
 }
 // For each thread.
-static inline int registers_at_launch(const Build *build) {
-    const Kernel *kernel = build->kernel;
-    int64_t share = build->target->sm_registers / (kernel->threads * larger(kernel->blocks_per_sm, 1));
+static inline int registers_for(const Target *target, int threads, int blocks_per_sm) {
+    int64_t share = target->sm_registers / (threads * larger(blocks_per_sm, 1));
     return (int)smaller(share / REGISTER_STEP * REGISTER_STEP, MAX_REGISTERS);
+}
+static inline int registers_at_launch(const Build *build) {
+    return registers_for(build->target, build->kernel->threads, build->kernel->blocks_per_sm);
+}
+
+static inline Rewriter rewriter_for(Build *build, void *user) {
+    return (Rewriter){.kernel = build->kernel, .x = build->x, .build = build, .user = user};
+}
+
+// Replaces each statement of the kernel by what `rewrite` emits for it.
+static inline void rewrite_kernel(Build *build, void (*rewrite)(Rewriter *, Stmt *), void *user) {
+    Rewriter model = rewriter_for(build, user);
+    rewrite_block(&model, &build->kernel->body, rewrite);
 }
 
 #endif

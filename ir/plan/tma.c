@@ -59,13 +59,9 @@ static bool add_interior(Planner *p, Expr *mask) {
     const View *view = p->plan->global;
     if (mask->op == EXPR_AND) return add_interior(p, mask->operands[0]) && add_interior(p, mask->operands[1]);
     if (is_edge_of_tensor(x, p->plan, mask)) return true;
-    Expr *corner[MAX_RANK], *sum = straight_edge(x, mask);
-    if (!sum) return false;
-    for (int mode = 0; mode < view->rank; mode++) corner[mode] = expr_int(x, view->extents[mode]->value - 1);
-    for (int i = 0; i < sum->operand_count && sum->op == EXPR_SUM; i++)
-        if (sum->operands[i]->op == EXPR_COORD && sum->factors[i] < 0) corner[sum->operands[i]->value] = expr_int(x, 0);
-    p->plan->interior = expr_and(x, p->plan->interior, expr_at(x, mask, corner));
-    return true;
+    Expr *holds = at_worst_corner(x, mask, SHAPE(view), true);
+    if (holds) p->plan->interior = expr_and(x, p->plan->interior, holds);
+    return holds;
 }
 
 // In bytes. A box starts where the swizzle's pattern does.

@@ -187,7 +187,8 @@ static inline bool expr_is_multiple(Expr *a, int64_t divisor) {
 // Rebuilds `a` with `replace(user, leaf)` for each leaf of the kinds in `uses`; NULL keeps the leaf. `replace` may
 // itself substitute.
 Expr *expr_substitute(Exprs *x, Expr *a, unsigned uses, Expr *(*replace)(void *user, Expr *leaf), void *user);
-Expr *expr_at(Exprs *x, Expr *a, Expr *const *coords); // COORD i becomes coords[i], all at once
+Expr *expr_rebuild(Exprs *x, Expr *a, Expr **operands); // the same operation on other operands
+Expr *expr_at(Exprs *x, Expr *a, Expr *const *coords);  // COORD i becomes coords[i], all at once
 Expr *expr_replace(Exprs *x, Expr *a, Expr *leaf, Expr *replacement);
 ExprList leaves_of(Exprs *x, Expr *a, unsigned uses);
 void add_leaves_of(Exprs *x, ExprList *leaves, Expr *a, unsigned uses); // those that the list lacks
@@ -195,6 +196,10 @@ bool expr_list_has(const ExprList *list, Expr *a);
 bool expr_mentions(Exprs *x, Expr *a, Expr *leaf);
 // The value of an integer or bool expression, given its leaves'. What is not integer arithmetic counts as a leaf.
 int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user);
+// The same for each of several that is not NULL, in one walk.
+void expr_evaluate_all(Exprs *x, int count, Expr *const *exprs, int64_t *values,
+                       int64_t (*leaf_value)(void *user, Expr *leaf), void *user);
+bool expr_is_header_op(Expr *expr); // whether the PTX header's formulas have its operation, whatever its operands are
 // In the infix notation of the PTX header, which covers integer arithmetic on symbols; the rest is for dumps.
 bool expr_print(Text *text, Expr *a); // false if it was too long, and is cut short
 Expr *expr_as_printed(Expr *a);       // without the outer operations that change no value, which are not printed

@@ -14,7 +14,7 @@ static Visit *visit_of(const Walk *walk, Expr *a) {
     return &walk->x->store->visits[a->id];
 }
 
-static Expr *rebuild(Exprs *x, Expr *a, Expr **operands) {
+Expr *expr_rebuild(Exprs *x, Expr *a, Expr **operands) {
     switch (a->op) {
     case EXPR_SUM: return index_sum(x, a->value, a->operand_count, operands, a->factors);
     case EXPR_ASSUME: return expr_assume(x, operands[0], a->low, a->high, a->multiple);
@@ -46,7 +46,7 @@ static Expr *substitute(const Walk *walk, Expr *a) {
             operands[i] = substitute(walk, a->operands[i]);
             changed |= operands[i] != a->operands[i];
         }
-        if (changed) result = rebuild(walk->x, a, operands);
+        if (changed) result = expr_rebuild(walk->x, a, operands);
     }
     if (!result) result = a;
     *visit_of(walk, a) = (Visit){.walk = walk->number, .expr = result};
@@ -114,6 +114,15 @@ bool expr_mentions(Exprs *x, Expr *a, Expr *leaf) {
     return mentions(&(Walk){.x = x, .number = ++x->store->walks}, a, leaf);
 }
 
+bool expr_is_header_op(Expr *expr) {
+    if (type_is_float(expr->type) || expr->type == TYPE_U64) return false;
+    if (expr->op == EXPR_CONST || expr->op == EXPR_SYMBOL) return true;
+    // The header's arithmetic has 64 bits, so narrower types would not wrap in it.
+    return (expr->type == TYPE_S64 || expr->type == TYPE_BOOL) && expr->op != EXPR_ABS && expr->op != EXPR_POPCOUNT &&
+           expr->op != EXPR_ASM && expr->op != EXPR_BITCAST && !(expr->op == EXPR_CAST && expr->type == TYPE_BOOL) &&
+           !(expr->op == EXPR_NOT && expr->type != TYPE_BOOL);
+}
+
 static bool is_integer_arithmetic(Expr *a) {
     if (a->operand_count == 0 || a->op == EXPR_PACK || a->op == EXPR_EXTRACT || a->op == EXPR_ASM) return false;
     return !type_is_float(a->type) && !type_is_float(a->operands[0]->type);
@@ -142,4 +151,11 @@ static int64_t evaluate(const Walk *walk, Expr *a) {
 
 int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user) {
     return evaluate(&(Walk){.x = x, .number = ++x->store->walks, .leaf_value = leaf_value, .user = user}, a);
+}
+
+void expr_evaluate_all(Exprs *x, int count, Expr *const *exprs, int64_t *values,
+                       int64_t (*leaf_value)(void *user, Expr *leaf), void *user) {
+    Walk walk = {.x = x, .number = ++x->store->walks, .leaf_value = leaf_value, .user = user};
+    for (int i = 0; i < count; i++)
+        if (exprs[i]) values[i] = evaluate(&walk, exprs[i]);
 }

@@ -191,7 +191,7 @@ static Tensor *without_excess(Rewriter *r, const Division *d, const Reduction *r
 static bool must_meet(const Division *d, const Stmt *stmt) {
     FOR_EACH (meeting, d->meetings)
         if (*meeting == stmt) return true;
-    return loop_round(stmt);
+    return innermost_loop(stmt);
 }
 
 static void reduce_across_blocks(Rewriter *r, const Division *d, Stmt *stmt) {

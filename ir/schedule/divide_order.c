@@ -8,9 +8,9 @@ typedef struct GlobalAccess {
     int mode; // of the statement
 } GlobalAccess;
 
-static const Stmt *loop_round_both(const Stmt *a, const Stmt *b) {
-    const Stmt *loop = loop_round(a);
-    while (loop && !stmt_is_inside(b, loop)) loop = loop_round(loop);
+static const Stmt *innermost_loop_both(const Stmt *a, const Stmt *b) {
+    const Stmt *loop = innermost_loop(a);
+    while (loop && !stmt_is_inside(b, loop)) loop = innermost_loop(loop);
     return loop;
 }
 
@@ -57,7 +57,7 @@ static bool meet_between_iterations(const Block *candidates, const Stmt *loop, c
 }
 
 static bool order_pair(Division *d, const Block *candidates, const GlobalAccess *earlier, const GlobalAccess *later) {
-    const Stmt *first = earlier->stmt, *second = later->stmt, *loop = loop_round_both(first, second);
+    const Stmt *first = earlier->stmt, *second = later->stmt, *loop = innermost_loop_both(first, second);
     if (are_commuting_atomics(first, second) || are_by_same_block(d, earlier, later, false)) return true;
     if (loop && !meet_between_iterations(candidates, loop, first, second)) return false;
     if (earlier == later || are_by_same_block(d, earlier, later, true)) return true;

@@ -156,15 +156,9 @@ SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks) {
     return plan;
 }
 
-const char *split_obstacle(Kernel *kernel, const Target *target, int blocks) {
-    return plan_split(kernel, target, blocks).obstacle;
-}
-
 void split_blocks(Build *build) {
-    Kernel *kernel = build->kernel;
     int blocks = build->schedule.knobs[KNOB_SPLIT];
-    const char *obstacle = blocks > 1 ? split_kernel(kernel, build->target, blocks).obstacle : NULL;
-    if (obstacle)
-        fail_at(build->ctx, kernel->pins_span.source ? kernel->pins_span : kernel->span,
-                "this kernel cannot be split among %d blocks: %s", blocks, obstacle);
+    // The search for options has tried this, but before `overlap` and `order`.
+    const char *obstacle = blocks > 1 ? split_kernel(build->kernel, build->target, blocks).obstacle : NULL;
+    if (obstacle) fail(build->ctx, "split cannot be %d here: %s", blocks, obstacle);
 }

@@ -14,9 +14,8 @@ typedef struct SplitPlan {
     int combinations;      // how many statements make the blocks wait for each other
 } SplitPlan;
 
-// These two leave the kernel as it is. It must be linked.
+// It leaves the kernel as it is, which must be linked.
 SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks);
-const char *split_obstacle(Kernel *kernel, const Target *target, int blocks); // NULL if there is none
 
 void split_blocks(Build *build);
 

@@ -97,11 +97,5 @@ static void swap_in_block(Kernel *kernel, Block *block) {
 }
 
 void swap_products(Build *build) {
-    Kernel *kernel = build->kernel;
-    if (!build->schedule.knobs[KNOB_SWAP]) return;
-    const char *obstacle = swap_obstacle(kernel);
-    if (obstacle)
-        fail_at(build->ctx, kernel->pins_span.source ? kernel->pins_span : kernel->span,
-                "this kernel has nothing to swap: %s", obstacle);
-    swap_in_block(kernel, &kernel->body);
+    if (build->schedule.knobs[KNOB_SWAP]) swap_in_block(build->kernel, &build->kernel->body);
 }

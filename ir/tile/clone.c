@@ -7,7 +7,8 @@ struct Cloner {
     int tensor_count, variable_count; // when the cloner was made; later ones are never replaced
     Tensor **tensors;                 // replacements by id, or NULL
     Expr **variables;                 // replacements by number, or NULL
-    Expr **imported;                  // if the source is another kernel: the copy of each of its expressions, by id
+    ExprList varying; // across a cluster, in the copy
+ Expr **imported;                  // if the source is another kernel: the copy of each of its expressions, by id
 };
 
 static Cloner *cloner_between(const Kernel *source, Kernel *target) {
@@ -31,6 +32,10 @@ void replace_variable(Cloner *cloner, Expr *var, Expr *value) {
 
 void replace_tensor(Cloner *cloner, const Tensor *tensor, Tensor *replacement) {
     cloner->tensors[tensor->id] = replacement;
+}
+
+void vary_across_cluster(Cloner *cloner, Expr *var) {
+ PUSH(cloner->kernel->ctx, cloner->varying, var);
 }
 
 static Tensor *replacement_of(void *user, Tensor *tensor) {
@@ -89,7 +94,8 @@ static void visit_view(void *cloner, const View **view, Effect effect) {
 
 static void visit_tile(void *user, Tensor **tile, Effect effect) {
     Cloner *cloner = user;
-    *tile = effect == DECLARES && !cloner->imported ? add_twin(cloner, *tile) : replacement_of(cloner, *tile);
+    bool is_new = effect == DECLARES && !cloner->imported && cloner->tensors[(*tile)->id] != *tile;
+ *tile = is_new ? add_twin(cloner, *tile) : replacement_of(cloner, *tile);
 }
 
 static void visit_scalar(void *cloner, Expr **expr) {
@@ -98,7 +104,8 @@ static void visit_scalar(void *cloner, Expr **expr) {
 
 static void visit_variable(void *user, Expr **var) {
     Cloner *cloner = user;
-    if (!cloner->imported) replace_variable(cloner, *var, expr_var_like(cloner->kernel->exprs, *var, (*var)->uses));
+    unsigned uses = (*var)->uses | (expr_list_has(&cloner->varying, *var) ? USES_CLUSTER_RANK : 0);
+ if (!cloner->imported) replace_variable(cloner, *var, expr_var_like(cloner->kernel->exprs, *var, uses));
     *var = clone_expr(cloner, *var);
 }
 

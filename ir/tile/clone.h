@@ -14,7 +14,9 @@ typedef struct Cloner Cloner;
 
 Cloner *cloner_new(Kernel *kernel);
 void replace_variable(Cloner *cloner, Expr *var, Expr *value); // by a value within its range
+// A tile that is replaced by itself is kept, even where it is declared.
 void replace_tensor(Cloner *cloner, const Tensor *tensor, Tensor *replacement);
+void vary_across_cluster(Cloner *cloner, Expr *var); // its copy will have USES_CLUSTER_RANK
 
 Expr *clone_expr(Cloner *cloner, Expr *expr);
 const View *clone_view(Cloner *cloner, const View *view);

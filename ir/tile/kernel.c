@@ -54,7 +54,7 @@ void set_grid(Kernel *kernel, Expr *const *grid, const int *cluster) {
     expr_forget_specials(kernel->exprs);
 }
 
-Expr *kernel_sm_count(Kernel *kernel) {
+Expr *kernel_sm_count(Exprs *x) {
     enum { MOST_MULTIPROCESSORS = 1 << 12  };
-    return expr_symbol(kernel->exprs, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1);
+    return expr_symbol(x, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1);
 }

@@ -43,7 +43,7 @@ Tensor *tensor_new(Kernel *kernel, Space space, Type type, int rank, const int64
 Pipe *pipe_new(Kernel *kernel, const char *name, Span span, int stages);
 void add_field(Kernel *kernel, Pipe *pipe, Tensor *field);
 
-Expr *kernel_sm_count(Kernel *kernel); // the SYMBOL for the device's multiprocessors
+Expr *kernel_sm_count(Exprs *x); // the SYMBOL for the device's multiprocessors
 
 // The block's index along an axis, and its cluster's index and its place in that cluster.
 Expr *kernel_block(Kernel *kernel, int axis);

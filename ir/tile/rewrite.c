@@ -47,6 +47,16 @@ Stmt *add_map(Rewriter *r, Tensor *tile, Expr *value) {
     return stmt;
 }
 
+Expr *add_scalar(Rewriter *r, Expr *value) {
+    if (expr_is_const(value)) return value;
+    Tensor *tile = new_tile(r, SPACE_REGISTER, value->type, (Shape){0}, NULL);
+    add_declaration(r, tile);
+    add_map(r, tile, value);
+    Stmt *read = add_stmt(r, STMT_EXTRACT);
+    read->extraction = (Extraction){tile, expr_var_like(r->x, value, value->uses & USES_CLUSTER_RANK)};
+    return read->extraction.var;
+}
+
 Stmt *add_if(Rewriter *r, Expr *condition) {
     Stmt *branch = add_stmt(r, STMT_IF);
     branch->condition = condition;

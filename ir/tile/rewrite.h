@@ -32,6 +32,7 @@ Stmt *add_stmt(Rewriter *r, StmtKind kind);
 void add_declaration(Rewriter *r, Tensor *tile);
 Stmt *add_copy(Rewriter *r, const View *source, const View *target);
 Stmt *add_map(Rewriter *r, Tensor *tile, Expr *value);
+Expr *add_scalar(Rewriter *r, Expr *value); // a new VAR that has this value, which keeps later expressions small
 Stmt *add_if(Rewriter *r, Expr *condition);
 Stmt *add_loop(Rewriter *r, int64_t count);
 Stmt *add_stage_use(Rewriter *r, StmtKind kind, Pipe *pipe);

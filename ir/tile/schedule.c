@@ -32,17 +32,17 @@ Knob knob_named(Context *ctx, const char *name, Span span) {
     fail_at(ctx, span, "a schedule has no choice '%s'%s", name, suggest_hint(ctx, &suggestion));
 }
 
+const char *knob_text(Context *ctx, Knob knob, int value) {
+    return knob_table[knob].most > 1 ? format(ctx, "%d", value) : value ? "true" : "false";
+}
+
 const char *schedule_text(Context *ctx, const Schedule *schedule, bool whole) {
     Text text = {.ctx = ctx};
     for (Knob knob = 0; knob < KNOB_COUNT; knob++) {
         const KnobInfo *info = &knob_table[knob];
         int value = schedule->knobs[knob];
         if (value < info->least || (!whole && value == info->neutral)) continue;
-        text_printf(&text, "%s%s=", text.length ? ", " : "", info->name);
-        if (info->most == 1)
-            text_put(&text, value ? "true" : "false");
-        else
-            text_int(&text, value);
+        text_printf(&text, "%s%s=%s", text.length ? ", " : "", info->name, knob_text(ctx, knob, value));
     }
     return text_string(&text);
 }

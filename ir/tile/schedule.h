@@ -7,16 +7,16 @@
 
 // Name, spelling, least, most, and the value that leaves the kernel as it was written.
 #define KNOBS(X)                                                                                                       \
-    X(THREADS, "threads", 32, 1024, 0)           /* that hold register tiles */                                        \
-    X(BLOCKS_PER_SM, "blocks_per_sm", 0, 32, 0)  /* that registers are left for; 0 leaves that to ptxas */             \
-    X(STAGES, "stages", 1, 32, 1)                /* of the rings of loops that do not pin theirs */                    \
-    X(SWAP, "swap", 0, 1, 0)                     /* products with few rows are computed transposed */                  \
-    X(PEEL, "peel", 0, 1, 0)                     /* a `where` runs only in the iterations that need it */              \
-    X(PLACE, "place", 0, 1, 0)                   /* operands of products go to shared memory */                        \
-    X(OVERLAP, "overlap", 0, 1, 0)               /* an iteration's last product runs under the next one's arithmetic */ \
-    X(ORDER, "order", 0, 1024, 0)                /* blocks run in bands of this width */                               \
-    X(PERSIST, "persist", 0, 1, 0)               /* one block does the work of many */                                 \
-    X(MULTICAST, "multicast", 1, 4, 1)           /* this many neighbouring blocks share their loads */                 \
+    X(THREADS, "threads", 32, 1024, 0)          /* that hold register tiles */                                         \
+    X(BLOCKS_PER_SM, "blocks_per_sm", 0, 32, 0) /* that registers are left for; 0 leaves that to ptxas */              \
+    X(STAGES, "stages", 1, 32, 1)               /* of the rings of loops that do not pin theirs */                     \
+    X(SWAP, "swap", 0, 1, 0)                    /* products with few rows are computed transposed */                   \
+    X(PEEL, "peel", 0, 1, 0)                    /* a `where` runs only in the iterations that need it */               \
+    X(PLACE, "place", 0, 1, 0)                  /* operands of products go to shared memory */                         \
+    X(OVERLAP, "overlap", 0, 1, 0)              /* an iteration's last product runs under the next one's arithmetic */ \
+    X(ORDER, "order", 0, 1024, 0)               /* blocks run in bands of this width */                                \
+    X(PERSIST, "persist", 0, 1, 0)              /* one block does the work of many */                                  \
+    X(MULTICAST, "multicast", 1, 4, 1)          /* this many neighbouring blocks share their loads */                  \
     X(MULTICAST_AXIS, "multicast_axis", 0, 2, 0) /* along this axis of the grid */                                     \
     X(SPLIT, "split", 1, 16, 1)                  /* this many blocks do the work of one */                             \
     X(PACK, "pack", 1, 1024, 1)                  /* this many blocks run side by side in one */                        \
@@ -43,9 +43,10 @@ typedef struct Schedule {
     int knobs[KNOB_COUNT];
 } Schedule;
 
-Schedule open_schedule(void);    // in which every choice is open
-Schedule neutral_schedule(void); // which changes nothing
+Schedule open_schedule(void);                               // in which every choice is open
+Schedule neutral_schedule(void);                            // which changes nothing
 Knob knob_named(Context *ctx, const char *name, Span span); // fails if there is none
+const char *knob_text(Context *ctx, Knob knob, int value);
 // As the arguments of `schedule(...)`. Unless it is `whole`, the choices that change nothing are left out.
 const char *schedule_text(Context *ctx, const Schedule *schedule, bool whole);
 

@@ -269,7 +269,7 @@ static inline bool stmt_is_inside(const Stmt *stmt, const Stmt *outer) {
     return stmt;
 }
 // The innermost, or NULL.
-static inline const Stmt *loop_round(const Stmt *stmt) {
+static inline const Stmt *innermost_loop(const Stmt *stmt) {
     do stmt = stmt->parent;
     while (stmt && stmt->kind != STMT_FOR);
     return stmt;

@@ -135,7 +135,7 @@ static void verify_combination(const Verifier *v, const Stmt *stmt) {
     const Combination *combination = &stmt->combination;
     int blocks = v->kernel->cluster[combination->axis];
     demand(v, blocks > 1 && combination->parts.count, "several blocks and a tile for each combination");
-    demand(v, combination->meets_first || !loop_round(stmt), "blocks that meet before each combination in a loop");
+    demand(v, combination->meets_first || !innermost_loop(stmt), "blocks that meet before each combination in a loop");
     demand_property(v, HAS_MOVES, combination->buffer);
     FOR_EACH (part, combination->parts) {
         Shape joined = SHAPE(part->result);
@@ -197,7 +197,8 @@ static void count_settings(Verifier *v, const Stmt *stmt, int change) {
 }
 
 // A variable lasts through the body of the statement that sets it, or if that has none, to the end of its block.
-static void verify_block(Verifier *v, const Block *block, const Stmt *parent) {
+// A take is no branch, so what is set within it lasts as long as what is set beside it.
+static void verify_block(Verifier *v, const Block *block, const Stmt *parent, Block *outer_open) {
     Block open = {0};
     bool has_roles = false;
     FOR_EACH (each, *block) {
@@ -213,12 +214,16 @@ static void verify_block(Verifier *v, const Block *block, const Stmt *parent) {
                "bodies only for the statements that run one");
         if (stmt->kind == STMT_DECLARE) v->is_in_scope[stmt->declared->id] = true;
         count_settings(v, stmt, 1);
-        verify_block(v, &stmt->body, stmt);
-        verify_block(v, &stmt->otherwise, stmt);
+        verify_block(v, &stmt->body, stmt, &open);
+        verify_block(v, &stmt->otherwise, stmt, &open);
         if (is_compound) count_settings(v, stmt, -1);
         if (!is_compound) PUSH(v->x->ctx, open, *each);
     }
     FOR_EACH (stmt, open) {
+        if (parent && parent->kind == STMT_TAKE && (*stmt)->kind != STMT_DECLARE) {
+            PUSH(v->x->ctx, *outer_open, *stmt);
+            continue;
+        }
         count_settings(v, *stmt, -1);
         if ((*stmt)->kind == STMT_DECLARE) v->is_in_scope[(*stmt)->declared->id] = false;
     }
@@ -238,5 +243,5 @@ void verify_kernel(const Kernel *kernel, unsigned properties, const char *stage)
         if ((*stmt)->kind == STMT_DECLARE) v.has_declaration[(*stmt)->declared->id] = true;
     for (int axis = 0; axis < 3; axis++)
         demand(&v, !(kernel->grid[axis]->uses & ~(unsigned)USES_SYMBOL), "a grid that is known at launch");
-    verify_block(&v, &kernel->body, NULL);
+    verify_block(&v, &kernel->body, NULL, NULL);
 }

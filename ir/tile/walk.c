@@ -127,6 +127,30 @@ Block statements_under(Exprs *x, Stmt *stmt) {
     return all;
 }
 
+bool block_has(const Block *block, const Stmt *stmt) {
+    FOR_EACH (each, *block)
+        if (*each == stmt) return true;
+    return false;
+}
+
+void forget_unused_tiles(Kernel *kernel) {
+    bool *is_used = NEW_ARRAY(kernel->ctx, bool, kernel->tensors.count);
+    Block all = statements_within(kernel->exprs, &kernel->body);
+    FOR_EACH (stmt, all) {
+        if ((*stmt)->kind == STMT_DECLARE) is_used[(*stmt)->declared->id] = true;
+        Uses uses = uses_of(kernel->exprs, *stmt);
+        FOR_EACH (use, uses) is_used[use->tensor->id] = true;
+    }
+    int kept = 0;
+    FOR_EACH (each, kernel->tensors) {
+        Tensor *tensor = *each;
+        if (!is_used[tensor->id] && tensor->space != SPACE_GLOBAL && !tensor->pipe) continue;
+        tensor->id = kept;
+        kernel->tensors.items[kept++] = tensor;
+    }
+    kernel->tensors.count = kept;
+}
+
 static void link_block(Kernel *kernel, const Block *block, Stmt *parent) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;

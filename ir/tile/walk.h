@@ -20,9 +20,14 @@ bool uses_have(const Uses *uses, const Tensor *tensor, bool only_writes);
 Block statements_within(Exprs *x, const Block *block); // at any depth, in source order
 Block statements_under(Exprs *x, Stmt *stmt);          // the statement, and then those within it
 
+bool block_has(const Block *block, const Stmt *stmt); // at its own level
+
 ExprList variables_read_by(Exprs *x, const Stmt *stmt);   // but not by the statements inside it
 ExprList variables_set_by(Exprs *x, const Stmt *stmt);    // likewise
 ExprList variables_set_under(Exprs *x, const Stmt *stmt); // by it, or by a statement inside it
+
+// Drops the tiles that no statement has, as after statements have been replaced by clones, and renumbers the rest.
+void forget_unused_tiles(Kernel *kernel);
 
 // Brings up to date what follows from the tree of statements: their parents and positions, and the copies of each
 // shared tile.

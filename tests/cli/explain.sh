@@ -57,7 +57,7 @@ copies as 48×48, with a mask
 x is padded to 4×224; 7 values in each thread
 END
 says tests/kernels/vectored.tl <<<"where a thread's vectors are whole and aligned, reads X: 2 × vector.b128"
-says tests/kernels/carried_product.tl --arch sm_90a <<'END'
+says tests/kernels/carried_product.tl --arch sm_90a -D schedule.place=0 -D schedule.roles=0 <<'END'
 not wgmma, for operand B
 first: wait for wgmma, release a stage of stages (line 13 writes state)
 END

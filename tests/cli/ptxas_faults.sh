@@ -24,7 +24,7 @@ if grep -E '(min|max)\.s32' "$SCRATCH/least.ptx"; then false; fi
 "$TLRUN" "$SCRATCH/least.tl" --check
 
 # A wgmma's register operand is not left in flight round a loop that loads it again.
-"$TLC" explain tests/kernels/hazards/operand_in_flight.tl --arch sm_90a >"$SCRATCH/report"
+"$TLC" explain tests/kernels/hazards/operand_in_flight.tl --arch sm_90a -D schedule.place=0 >"$SCRATCH/report"
 grep -q 'at its end: wait for wgmma' "$SCRATCH/report"
 if grep 'first: wait for wgmma' "$SCRATCH/report"; then false; fi
 

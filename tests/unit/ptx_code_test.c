@@ -51,7 +51,7 @@ static Expr *open_loop(Expr *begin, Expr *end, int64_t step) {
     return i;
 }
 
-static const char *innermost_loop(void) {
+static const char *last_loop_text(void) {
     const char *start = thread_kernel_ptx(k);
     for (const char *next; (next = strstr(start, "nounroll"));) start = next + 1;
     return copy_string(&k->ctx, start, (size_t)(strstr(start, "bra.uni") - start));
@@ -135,7 +135,7 @@ START_TEST(an_address_in_a_loop_is_a_base_and_an_immediate) {
     Expr *base = expr_add_scaled(k->x, expr_add_scaled(k->x, row, i, 1 << 14), column, 16);
     for (int j = 0; j < 4; j++)
         add_instr(k, INSTR_PTX, "st.shared.b32 $s0, $r1", 0, EXPRS(expr_offset(k->x, base, 4096 * j), k->lane));
-    const char *loop = innermost_loop();
+    const char *loop = last_loop_text();
     ck_assert_int_eq(count_in(loop, "add.s32"), 2); // the stage, and the counter
     ck_assert_int_eq(count_in(loop, "xor"), 0);
     ck_assert_int_eq(count_in(loop, "+12288]"), 1);
@@ -146,8 +146,8 @@ END_TEST
 START_TEST(only_so_many_indices_leave_a_loop) {
     open_loop(number(0), number(2), 1);
     for (int j = 1; j <= 300; j++) store_row(k, expr_binary(k->x, EXPR_XOR, k->lane, number(j % 255 + 1)));
-    ck_assert_int_gt(count_in(innermost_loop(), "xor"), 200);
-    ck_assert_int_lt(count_in(innermost_loop(), "xor"), 250);
+    ck_assert_int_gt(count_in(last_loop_text(), "xor"), 200);
+    ck_assert_int_lt(count_in(last_loop_text(), "xor"), 250);
 }
 END_TEST
 
@@ -157,7 +157,7 @@ START_TEST(quotients_share_a_reciprocal) {
     for (int j = 0; j < 8; j++)
         store_row(k, expr_cast(k->x, TYPE_F16, expr_binary(k->x, EXPR_DIV, load_row(k, TYPE_F32, &(Row){0}), divisor)));
     ck_assert_int_eq(count_in(thread_kernel_ptx(k), "rcp."), 1);
-    ck_assert_int_eq(count_in(innermost_loop(), "rcp."), 0);
+    ck_assert_int_eq(count_in(last_loop_text(), "rcp."), 0);
 }
 END_TEST
 

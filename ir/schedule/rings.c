@@ -1,10 +1,10 @@
-// A loop with stages needs shared tiles to load ahead into. If it declares none, this gives it one for each large tile
-// that it loads from an input, and the `pipeline` pass then makes those rings:
+// A loop with stages needs shared tiles to load ahead into. If the source declares none, this gives it one for each
+// large tile that it loads from an input, and the `pipeline` pass then makes those rings:
 //
 //     copy(a[k], registers);    becomes    declare ring;  copy(a[k], ring);  copy(ring, registers);
 //
 // A load that gives such a load its indices runs ahead with it, and so gets no ring of its own.
-#include "ir/passes/pass.h"
+#include "ir/schedule/rewrites.h"
 #include "ir/tile/slice.h"
 
 enum { LEAST_STAGED_TILE = 256 }; // in elements
@@ -69,7 +69,8 @@ static void stage_loads(Rewriter *r, Stmt *loop) {
     keep(r, loop);
     if (!has_stages(loop)) return;
     FOR_EACH (stmt, loop->body)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared->space == SPACE_SHARED) return;
+        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared->space == SPACE_SHARED && (*stmt)->declared->name)
+            return;
     const bool *is_staged = choose_loads(r->build, loop);
     Block body = loop->body;
     loop->body = (Block){0};

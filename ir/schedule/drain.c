@@ -1,0 +1,219 @@
+// drain and defer: a result leaves through a pipe, in strips, and a role of its own stores them. So the warps that
+// compute never wait for global memory. This is legal for a tensor that nothing else in the kernel touches.
+//
+// Where shared memory has no room for a whole result, the strips would still hold those warps up. `defer` then keeps
+// the result in registers, and puts one strip after each part of the next item's main loop.
+#include "ir/schedule/roles.h"
+
+#include "ir/plan/spread.h"
+#include "ir/schedule/order.h"
+
+enum { LEAST_DRAINED_BYTES = 2048, MOST_STRIPS = 16 };
+
+static int count_uses(const Uses *uses, const Tensor *tensor) {
+    int count = 0;
+    FOR_EACH (use, *uses) count += use->tensor == tensor;
+    return count;
+}
+
+static bool is_plain_store(const Stmt *stmt) {
+    if (stmt->kind != STMT_COPY || stmt->copy.pinned_atom || stmt->copy.pinned_layout) return false;
+    const View *source = stmt->copy.source, *target = stmt->copy.target;
+    return in_registers(source) && view_is_whole(source) && target->tensor->space == SPACE_GLOBAL &&
+           !(view_uses(target) & USES_ELEMENT) && !target->is_vectored && !target->may_repeat &&
+           type_bits(target->type) >= 8 && view_size(target) * type_bits(target->type) / 8 >= LEAST_DRAINED_BYTES;
+}
+
+// The last loop before a store that an item makes at most once. Its iterations must be easy to divide.
+static Stmt *main_loop_before(const Stmt *store, const Stmt *item_loop, const Block *item) {
+    for (const Stmt *outer = store->parent; outer != item_loop; outer = outer->parent)
+        if (outer->kind == STMT_FOR) return NULL;
+    Stmt *last = NULL;
+    FOR_EACH (stmt, *item)
+        if ((*stmt)->kind == STMT_FOR && (*stmt)->position < store->position) last = *stmt;
+    if (!last || !expr_is(last->header.step, 1)) return NULL;
+    return last->header.var->low > INT32_MIN && last->header.var->high < INT32_MAX ? last : NULL;
+}
+
+Drains find_drains(Build *build, const Dependence *dependence, const Stmt *item_loop) {
+    Drains drains = {0};
+    Block all = statements_within(build->x, &build->kernel->body);
+    Uses uses = uses_within(build->x, &build->kernel->body);
+    FOR_EACH (stmt, all) {
+        if (!is_plain_store(*stmt)) continue;
+        const View *target = (*stmt)->copy.target;
+        int mode = view_contiguous_mode(build, target);
+        unsigned depends = place_depends(dependence, target) | running_depends(dependence, *stmt);
+        if (mode < 0 || count_uses(&uses, target->tensor) > 1 || (depends & ON_WORK)) continue;
+        const Block *item = item_loop ? &item_loop->body : &build->kernel->body;
+        PUSH(build->ctx, drains, (Drain){*stmt, mode, main_loop_before(*stmt, item_loop, item), NULL});
+    }
+    return drains;
+}
+
+static int64_t length_of(const Drain *drain) {
+    return drain->store->copy.target->extents[drain->mode]->value;
+}
+
+int strips_of(const Drain *drain, int width) {
+    return (int)quotient_ceiling(length_of(drain), width);
+}
+
+const char *drain_obstacle(const Drains *drains, int width) {
+    if (!drains->count) return "no store from registers is the only use of its tensor";
+    FOR_EACH (drain, *drains)
+        if ((length_of(drain) > width && length_of(drain) % width) || strips_of(drain, width) > MOST_STRIPS)
+            return "that width does not divide a result into 16 strips or fewer";
+    return NULL;
+}
+
+// With two, one strip is written while the other is stored. Deferred strips come too far apart to need that.
+static int slots_of(const Drain *drain, const Schedule *schedule) {
+    return strips_of(drain, schedule->knobs[KNOB_DRAIN]) > 1 && !schedule->knobs[KNOB_DEFER] ? 2 : 1;
+}
+
+int64_t drain_bytes(const Drains *drains, const Schedule *schedule) {
+    int64_t bytes = 0;
+    FOR_EACH (drain, *drains)
+        bytes += tile_bytes(drain->store->copy.source->tensor) / strips_of(drain, schedule->knobs[KNOB_DRAIN]) *
+                 slots_of(drain, schedule);
+    return bytes;
+}
+
+// ---- The storing role
+
+static const View *strip_of(Exprs *x, const View *view, const Drain *drain, int width, Expr *number) {
+    return view_slice(x, view, drain->mode, expr_scale(x, number, width), smaller(width, length_of(drain)));
+}
+
+static void take_result(Rewriter *r, Cloner *cloner, const Stmt *stmt) {
+    Drains *drains = r->user;
+    const Schedule *schedule = &r->build->schedule;
+    int width = schedule->knobs[KNOB_DRAIN];
+    FOR_EACH (drain, *drains) {
+        if (drain->store != stmt) continue;
+        const View *target = clone_view(cloner, stmt->copy.target);
+        Rewriter inner = *r;
+        Expr *number = expr_int(r->x, 0);
+        if (strips_of(drain, width) > 1) {
+            Stmt *loop = add_loop(r, strips_of(drain, width));
+            inner.out = &loop->body;
+            number = loop->header.var;
+        }
+        target = strip_of(r->x, target, drain, width, number);
+        drain->strip = new_tile(r, SPACE_SHARED, target->type, SHAPE(target), NULL);
+        Pipe *pipe = pipe_new(r->kernel, target->tensor->name, stmt->span, slots_of(drain, schedule));
+        add_field(r->kernel, pipe, drain->strip);
+        inner.out = &add_stage_use(&inner, STMT_TAKE, pipe)->body;
+        add_copy(&inner, whole(r, drain->strip), target);
+    }
+}
+
+void add_storing_role(Build *build, Drains *drains, Block *body) {
+    Slice *slice = slice_new(build->kernel, NULL);
+    FOR_EACH (drain, *drains) {
+        // Only the store's place goes along, and not the tile that it stores.
+        Stmt place = *drain->store;
+        place.copy.source = place.copy.target;
+        slice_add_inputs(slice, &place);
+    }
+    Rewriter model = rewriter_for(build, drains);
+    Rewriter r = emitting_into(&model, body);
+    copy_slice(&r, slice, take_result);
+}
+
+// ---- The computing role
+
+typedef struct Putting {
+    const Drains *drains;
+    int width;
+    const Stmt *item_loop, *main_loop; // if results are deferred
+    Tensor *result, *is_waiting;
+} Putting;
+
+static void add_strip_copy(Rewriter *r, const Drain *drain, Tensor *result, int number) {
+    const Putting *p = r->user;
+    add_copy(r, strip_of(r->x, whole(r, result), drain, p->width, expr_int(r->x, number)), whole(r, drain->strip));
+}
+
+static void put_strips(Rewriter *r, const Drain *drain, Tensor *result) {
+    const Putting *p = r->user;
+    for (int number = 0; number < strips_of(drain, p->width); number++) {
+        Rewriter put = emitting_into(r, &add_stage_use(r, STMT_PUT, drain->strip->pipe)->body);
+        add_strip_copy(&put, drain, result, number);
+    }
+}
+
+static Rewriter if_result_waits(Rewriter *r, const Putting *p) {
+    Stmt *read = add_stmt(r, STMT_EXTRACT);
+    read->extraction = (Extraction){p->is_waiting, expr_var(r->x, TYPE_BOOL, USES_CLUSTER_RANK)};
+    Rewriter inner = emitting_into(r, &add_if(r, read->extraction.var)->body);
+    inner.origin = p->drains->items[0].store;
+    return inner;
+}
+
+// One loop serves all strips, since ptxas is slow on each loop with a wgmma.
+static void interleave_strips(Rewriter *r, const Putting *p, Stmt *loop) {
+    Exprs *x = r->x;
+    const Drain *drain = p->drains->items;
+    int strips = strips_of(drain, p->width);
+    Expr *begin = loop->header.begin, *iterations = iterations_of(x, loop), *bounds[2];
+    Stmt *parts = add_loop(r, strips);
+    Expr *part = parts->header.var;
+    for (int i = 0; i < 2; i++)
+        bounds[i] =
+            expr_add(x, begin, expr_div(x, expr_binary(x, EXPR_MUL, iterations, expr_offset(x, part, i)), strips));
+    Expr *var = loop->header.var;
+    loop->header.begin = expr_assume(x, bounds[0], var->low, var->high + 1, 1);
+    loop->header.end = expr_assume(x, bounds[1], var->low, var->high + 1, 1);
+    Rewriter inner = emitting_into(r, &parts->body);
+    keep(&inner, loop);
+    inner = if_result_waits(&inner, p);
+    inner.out = &add_stage_use(&inner, STMT_PUT, drain->strip->pipe)->body;
+    for (int number = 0; number < strips; number++) {
+        Rewriter one = emitting_into(&inner, &add_if(&inner, expr_binary(x, EXPR_EQ, part, expr_int(x, number)))->body);
+        add_strip_copy(&one, drain, p->result, number);
+    }
+    add_map(r, p->is_waiting, expr_bool(x, false));
+}
+
+static void put_result(Rewriter *r, Stmt *stmt) {
+    const Putting *p = r->user;
+    FOR_EACH (drain, *p->drains) {
+        if (drain->store != stmt) continue;
+        Tensor *source = stmt->copy.source->tensor;
+        if (!p->main_loop) {
+            put_strips(r, drain, source);
+            return;
+        }
+        add_map(r, p->result, element_of(r->x, source));
+        add_map(r, p->is_waiting, expr_bool(r->x, true));
+        return;
+    }
+    if (stmt == p->main_loop) {
+        interleave_strips(r, p, stmt);
+    } else if (stmt == p->item_loop) {
+        add_declaration(r, p->result);
+        add_declaration(r, p->is_waiting);
+        add_map(r, p->is_waiting, expr_bool(r->x, false));
+        keep(r, stmt);
+        Rewriter last = if_result_waits(r, p);
+        put_strips(&last, p->drains->items, p->result);
+    } else {
+        keep(r, stmt);
+    }
+}
+
+void put_results(Build *build, const Drains *drains) {
+    Kernel *kernel = build->kernel;
+    Putting p = {.drains = drains, .width = build->schedule.knobs[KNOB_DRAIN]};
+    if (build->schedule.knobs[KNOB_DEFER]) {
+        const Stmt *store = drains->items[0].store;
+        Shape shape = SHAPE(store->copy.source);
+        p.item_loop = kernel->body.items[0];
+        p.main_loop = drains->items[0].main_loop;
+        p.result = tensor_new(kernel, SPACE_REGISTER, store->copy.source->type, shape.rank, shape.extents, store->span);
+        p.is_waiting = tensor_new(kernel, SPACE_REGISTER, TYPE_BOOL, 0, NULL, store->span);
+    }
+    rewrite_kernel(build, put_result, &p);
+}

@@ -1,0 +1,129 @@
+#include "ir/schedule/feeds.h"
+
+#include "ir/scalar/integer.h"
+
+typedef struct Search {
+    Exprs *x;
+    const Dependence *dependence;
+    Feeds feeds;
+} Search;
+
+static bool fills_from_input(const Search *s, const Stmt *stmt, const Tensor *tile) {
+    if (stmt->kind != STMT_COPY || stmt->copy.target->tensor != tile) return false;
+    const Copy *copy = &stmt->copy;
+    // A pin on the threads of a copy was written for the threads that hold the register tiles.
+    bool pins_threads = copy->pinned_layout || (copy->pinned_atom && copy->pinned_atom->kind != COPY_TMA);
+    unsigned depends = place_depends(s->dependence, copy->source) | place_depends(s->dependence, copy->target) |
+                       running_depends(s->dependence, stmt);
+    return copy->source->tensor->space == SPACE_GLOBAL && copy->source->tensor->role == ROLE_IN && !pins_threads &&
+           !(depends & ON_WORK);
+}
+
+// `overlap` repeats a feed in the loop that follows its first use.
+static bool declares_again(Exprs *x, Stmt *stmt, const Tensor *tile) {
+    Block inside = statements_under(x, stmt);
+    FOR_EACH (each, inside)
+        if ((*each)->kind == STMT_DECLARE && (*each)->declared == tile) return true;
+    return false;
+}
+
+// The feed of the one tile that statement `at` declares. It has no tile unless copies from inputs alone write that,
+// before anything reads it.
+static Feed feed_of(const Search *s, const Block *block, int at, const Uses *uses) {
+    Context *ctx = s->x->ctx;
+    Tensor *tile = block->items[at]->declared;
+    Feed feed = {.bytes = tile_bytes(tile)};
+    for (int i = at + 1; i < block->count; i++) {
+        Stmt *stmt = block->items[i];
+        if (uses_have(&uses[i], tile, true) && declares_again(s->x, stmt, tile)) break;
+        if (!feed.first_use && fills_from_input(s, stmt, tile)) {
+            PUSH(ctx, feed.copies, stmt);
+        } else if (uses_have(&uses[i], tile, true)) {
+            return (Feed){0};
+        } else if (uses_have(&uses[i], tile, false)) {
+            if (!feed.first_use) feed.first_use = stmt;
+            feed.last_use = stmt;
+        }
+    }
+    if (!feed.copies.count || !feed.first_use) return (Feed){0};
+    PUSH(ctx, feed.tiles, tile);
+    PUSH(ctx, feed.declarations, block->items[at]);
+    return feed;
+}
+
+static void insert_in_order(Context *ctx, Block *block, Stmt *stmt) {
+    PUSH(ctx, *block, stmt);
+    for (int i = block->count - 1; i > 0 && block->items[i - 1]->position > stmt->position; i--) {
+        block->items[i] = block->items[i - 1];
+        block->items[i - 1] = stmt;
+    }
+}
+
+static bool are_used_at_once(const Feed *a, const Feed *b) {
+    return a->first_use->position <= b->last_use->position && b->first_use->position <= a->last_use->position;
+}
+
+// Adds a feed to those of its block, and joins it with each whose uses its own overlap.
+static void add_feed(Context *ctx, Feeds *feeds, Feed feed) {
+    for (int i = 0; i < feeds->count; i++) {
+        Feed joined = feeds->items[i];
+        if (!are_used_at_once(&joined, &feed)) continue;
+        feeds->items[i] = feeds->items[--feeds->count];
+        FOR_EACH (tile, feed.tiles) PUSH(ctx, joined.tiles, *tile);
+        FOR_EACH (stmt, feed.declarations) insert_in_order(ctx, &joined.declarations, *stmt);
+        FOR_EACH (stmt, feed.copies) insert_in_order(ctx, &joined.copies, *stmt);
+        if (feed.first_use->position < joined.first_use->position) joined.first_use = feed.first_use;
+        if (feed.last_use->position > joined.last_use->position) joined.last_use = feed.last_use;
+        joined.bytes += feed.bytes;
+        add_feed(ctx, feeds, joined);
+        return;
+    }
+    PUSH(ctx, *feeds, feed);
+}
+
+static bool changes_indices_of(const Search *s, const Uses *uses, const Stmt *copy) {
+    Uses read = uses_of(s->x, copy);
+    FOR_EACH (use, read)
+        if (use->tensor->space == SPACE_REGISTER && uses_have(uses, use->tensor, true)) return true;
+    return false;
+}
+
+// All of a feed's copies will be made where the last one stands. So what lies between must leave their indices alone.
+// And once the feed is in use, a loop or a branch there could wait for feeds of its own, which would never come.
+static bool can_gather_copies(const Search *s, const Block *block, const Uses *uses, const Feed *feed) {
+    const Stmt *last = feed->copies.items[feed->copies.count - 1];
+    for (int i = 0; block->items[i] != last; i++) {
+        const Stmt *stmt = block->items[i];
+        if (stmt->position >= feed->first_use->position && (stmt->body.count || stmt->otherwise.count)) return false;
+        FOR_EACH (copy, feed->copies)
+            if ((*copy)->position < stmt->position && changes_indices_of(s, &uses[i], *copy)) return false;
+    }
+    return true;
+}
+
+static void search_block(Search *s, const Block *block, Stmt *loop) {
+    Context *ctx = s->x->ctx;
+    Uses *uses = NULL;
+    Feeds own = {0};
+    for (int i = 0; i < block->count; i++) {
+        Stmt *stmt = block->items[i];
+        search_block(s, &stmt->body, stmt->kind == STMT_FOR ? stmt : loop);
+        search_block(s, &stmt->otherwise, loop);
+        if (stmt->kind != STMT_DECLARE || stmt->declared->space != SPACE_SHARED) continue;
+        if (!uses) {
+            uses = NEW_ARRAY(ctx, Uses, block->count);
+            for (int j = 0; j < block->count; j++) uses[j] = uses_under(s->x, block->items[j]);
+        }
+        Feed feed = feed_of(s, block, i, uses);
+        feed.loop = loop;
+        if (feed.tiles.count) add_feed(ctx, &own, feed);
+    }
+    FOR_EACH (feed, own)
+        if (can_gather_copies(s, block, uses, feed)) PUSH(ctx, s->feeds, *feed);
+}
+
+Feeds find_feeds(Kernel *kernel, const Dependence *dependence) {
+    Search s = {.x = kernel->exprs, .dependence = dependence};
+    search_block(&s, &kernel->body, NULL);
+    return s.feeds;
+}

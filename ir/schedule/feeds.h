@@ -1,0 +1,23 @@
+// Feeds: shared tiles that are filled from read-only tensors, and could be filled ahead of time by other warps.
+#ifndef TL_IR_SCHEDULE_FEEDS_H
+#define TL_IR_SCHEDULE_FEEDS_H
+
+#include "ir/schedule/dependence.h"
+
+// Tiles of one block of statements that are in use at the same time, and so would be the fields of one pipe.
+typedef struct Feed {
+    Tensors tiles;
+    Block declarations, copies; // in source order, like the uses
+    Stmt *first_use, *last_use; // statements of that same block
+    Stmt *loop;                 // the innermost round it, or NULL
+    int64_t bytes;
+} Feed;
+typedef VEC(Feed) Feeds;
+
+Feeds find_feeds(Kernel *kernel, const Dependence *dependence);
+
+static inline int64_t tile_bytes(const Tensor *tile) {
+    return (tensor_size(tile) * type_bits(tile->type) + 7) / 8;
+}
+
+#endif

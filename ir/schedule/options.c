@@ -1,0 +1,179 @@
+#include "ir/schedule/options.h"
+#include "ir/schedule/swap.h"
+
+#include <math.h>
+
+enum { LONGEST_SCHEDULED_KERNEL = 4096, FRACTION = 64 };
+
+// ---- Formulas
+
+Expr *times(Exprs *x, Expr *count, double factor) {
+    if (factor >= FRACTION) return expr_scale(x, count, llround(factor));
+    return expr_div(x, expr_scale(x, count, llround(factor * FRACTION)), FRACTION);
+}
+
+Expr *time_to_move(Exprs *x, Expr *bytes, double bytes_per_ns) {
+    return expr_binary(x, EXPR_DIV, bytes,
+                       expr_binary(x, EXPR_MAX, times(x, kernel_sm_count(x), bytes_per_ns), expr_int(x, 1)));
+}
+
+Expr *total_time(Exprs *x, const Rates *rates, Expr *const *parts) {
+    enum { EXPOSED = 8 }; // one part in this many of the shorter times
+    Expr *longest = parts[0], *sum = parts[0];
+    for (Resource resource = 1; resource < RESOURCE_COUNT; resource++) {
+        longest = expr_binary(x, EXPR_MAX, longest, parts[resource]);
+        sum = expr_add(x, sum, parts[resource]);
+    }
+    return expr_offset(x, expr_div(x, expr_add_scaled(x, sum, longest, EXPOSED - 1), EXPOSED), rates->launch_ns);
+}
+
+// ---- Legality
+
+static const char *roles_obstacle(const Search *s) {
+    if (!target_has(s->device->target, FEATURE_MBARRIER)) return "the target has no pipes";
+    if (!s->survey->feeds.count) return "no shared tile is filled from an input at a place that other warps could find";
+    if (s->schedule.knobs[KNOB_THREADS] + WARPGROUP_THREADS > TILED_MAX_THREADS)
+        return "the block has no room for more warps";
+    // Its other rings would be refused for want of a tile to fill.
+    FOR_EACH (nest, s->survey->nests) {
+        bool has_feed = false;
+        FOR_EACH (feed, s->survey->feeds) has_feed |= feed->loop == nest->loop;
+        if (nest->loop && nest->loop->header.stages > 1 && !has_feed)
+            return "a loop has stages that other warps could not fill";
+    }
+    return NULL;
+}
+
+static const char *defer_obstacle(const Search *s) {
+    const Drains *drains = &s->survey->drains;
+    if (!s->schedule.knobs[KNOB_DRAIN] || !s->schedule.knobs[KNOB_PERSIST]) return "it needs drain and persist";
+    return drains->count == 1 && drains->items[0].main_loop ? NULL
+                                                            : "it needs one result, which is stored once, after a loop";
+}
+
+// Why the knob cannot have the value that it has now, given the knobs before it.
+static const char *obstacle(const Search *s, Knob knob) {
+    const int *knobs = s->schedule.knobs;
+    const Survey *survey = s->survey;
+    if (knob == KNOB_MULTICAST_AXIS && knobs[KNOB_MULTICAST] > 1)
+        return multicast_obstacle(survey->build->kernel, survey->dependence, &survey->feeds, knobs[knob]);
+    if (knobs[knob] == knob_table[knob].neutral) return NULL;
+    switch (knob) {
+    case KNOB_THREADS: return knobs[knob] < s->kernel->least_threads ? "a pinned layout or atom needs more" : NULL;
+    case KNOB_ROLES: return roles_obstacle(s);
+    case KNOB_OVERLAP:
+        if (!knobs[KNOB_ROLES]) return "it needs roles";
+        return survey->overlapped_loop ? NULL
+                                       : "no loop ends with a second product, from registers and a feed of its own";
+    case KNOB_PERSIST:
+        return knobs[KNOB_SPLIT] > 1 || knobs[KNOB_PACK] > 1 ? "it does not go with split or pack" : NULL;
+    case KNOB_MULTICAST:
+        if (!target_has(s->device->target, FEATURE_MULTICAST)) return "the target has no multicast";
+        return knobs[KNOB_ROLES] && knobs[KNOB_SPLIT] == 1 ? NULL : "it needs roles, and does not go with split";
+    case KNOB_DRAIN:
+        if (!knobs[KNOB_ROLES] || knobs[KNOB_SPLIT] > 1) return "it needs roles, and does not go with split";
+        return drain_obstacle(&survey->drains, knobs[knob]);
+    case KNOB_DEFER: return defer_obstacle(s);
+    case KNOB_SWAP: return swap_obstacle(s->kernel);
+    case KNOB_SPLIT: return s->split.obstacle;
+    case KNOB_PACK:
+    case KNOB_BLOCKS_PER_SM:
+    case KNOB_STAGES:
+    case KNOB_PEEL:
+    case KNOB_PLACE:
+    case KNOB_ORDER:
+    case KNOB_MULTICAST_AXIS:
+    case KNOB_COUNT: break;
+    }
+    return NULL;
+}
+
+// ---- The search
+
+// Each knob comes after those that its legality and its best value depend on.
+static const Knob decisions[] = {KNOB_SWAP,          KNOB_PEEL,      KNOB_PLACE,          KNOB_THREADS,
+                                 KNOB_SPLIT,         KNOB_PACK,      KNOB_ROLES,          KNOB_OVERLAP,
+                                 KNOB_PERSIST,       KNOB_MULTICAST, KNOB_MULTICAST_AXIS, KNOB_ORDER,
+                                 KNOB_BLOCKS_PER_SM, KNOB_DRAIN,     KNOB_DEFER,          KNOB_STAGES};
+_Static_assert(COUNT_OF(decisions) == KNOB_COUNT, "every knob is decided");
+
+typedef struct Explorer {
+    const Model *model;
+    int candidate;
+    Options *options;
+    const char *refusal; // of the pin that was refused furthest into the search
+    int refusal_depth;
+} Explorer;
+
+static bool decide(Explorer *e, Search search, int depth);
+
+static bool try_value(Explorer *e, Search search, int depth, int value) {
+    Knob knob = decisions[depth];
+    search.schedule.knobs[knob] = value;
+    if (knob == KNOB_SPLIT && value > 1)
+        search.split = plan_split(search.survey->build->kernel, search.device->target, value);
+    const char *why = obstacle(&search, knob);
+    if (!why) return decide(e, search, depth + 1);
+    Knob blamed = knob == KNOB_MULTICAST_AXIS ? KNOB_MULTICAST : knob;
+    if (search.kernel->pins.knobs[blamed] == KNOB_OPEN || (e->refusal && depth <= e->refusal_depth)) return false;
+    e->refusal_depth = depth;
+    e->refusal = format(search.kernel->ctx, "%s cannot be %s here: %s", knob_table[blamed].name,
+                        knob_text(search.kernel->ctx, blamed, search.schedule.knobs[blamed]), why);
+    return false;
+}
+
+// Gives whether some option fits.
+static bool decide(Explorer *e, Search search, int depth) {
+    Context *ctx = search.kernel->ctx;
+    if (depth == KNOB_COUNT) {
+        Option option = {.candidate = e->candidate, .schedule = search.schedule, .exprs = search.survey->build->x};
+        option.fits = e->model->estimate(&search, &option.estimate);
+        PUSH(ctx, *e->options, option);
+        return option.fits;
+    }
+    Knob knob = decisions[depth];
+    if (knob == KNOB_THREADS) search.survey = survey_kernel(search.kernel, search.device->target, &search.schedule);
+    int pin = search.kernel->pins.knobs[knob];
+    Proposal proposal = pin == KNOB_OPEN ? e->model->propose(&search, knob) : only(pin);
+    bool fits = false;
+    for (int i = 0; i < proposal.count; i++) fits |= try_value(e, search, depth, proposal.values[i]);
+    for (int i = 0; i < proposal.fallback_count && !fits; i++)
+        fits = try_value(e, search, depth, proposal.fallbacks[i]);
+    return fits;
+}
+
+Schedule schedule_as_written(const Kernel *kernel) {
+    Schedule schedule = neutral_schedule();
+    int threads = (int)round_up_to(larger(kernel->least_threads, WARPGROUP_THREADS), WARP_THREADS);
+    schedule.knobs[KNOB_THREADS] = kernel->threads ? kernel->threads : threads;
+    schedule.knobs[KNOB_BLOCKS_PER_SM] = kernel->blocks_per_sm;
+    return schedule;
+}
+
+// Why the kernel must run as it was written, or NULL.
+static const char *why_left_alone(const Kernel *kernel, const Block *all) {
+    if (kernel->pipes.count || cluster_size(kernel) > 1) return "the kernel has pipes or clusters of its own";
+    FOR_EACH (stmt, kernel->body)
+        if ((*stmt)->kind == STMT_ROLE) return "the kernel has roles of its own";
+    return all->count > LONGEST_SCHEDULED_KERNEL ? "the kernel has more than 4096 statements" : NULL;
+}
+
+const char *add_options(Options *options, Kernel *kernel, int candidate, const Device *device) {
+    Context *ctx = kernel->ctx;
+    Block all = statements_within(kernel->exprs, &kernel->body);
+    const char *why = why_left_alone(kernel, &all);
+    if (why) {
+        Schedule written = schedule_as_written(kernel);
+        for (Knob knob = 0; knob < KNOB_COUNT; knob++)
+            if (kernel->pins.knobs[knob] != KNOB_OPEN && kernel->pins.knobs[knob] != written.knobs[knob])
+                return format(ctx, "%s cannot be pinned here: %s", knob_table[knob].name, why);
+        PUSH(ctx, *options, (Option){.candidate = candidate, .schedule = written, .fits = true});
+        return NULL;
+    }
+    Explorer e = {.model = &streaming_model, .candidate = candidate, .options = options};
+    FOR_EACH (stmt, all)
+        if ((*stmt)->kind == STMT_MMA) e.model = &tensor_model;
+    int before = options->count;
+    decide(&e, (Search){.device = device, .kernel = kernel, .schedule = neutral_schedule()}, 0);
+    return options->count > before ? NULL : e.refusal ? e.refusal : "no schedule obeys these pins";
+}

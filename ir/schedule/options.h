@@ -1,0 +1,64 @@
+// The schedules that are legal and sensible for one kernel, each with an estimate of its time.
+#ifndef TL_IR_SCHEDULE_OPTIONS_H
+#define TL_IR_SCHEDULE_OPTIONS_H
+
+#include "ir/schedule/split.h"
+#include "ir/schedule/survey.h"
+
+// The room that a schedule must fit.
+typedef struct Device {
+    const Target *target;
+    int64_t shared_bytes; // for a block: less than the target's, if the code must also run on smaller GPUs
+} Device;
+
+typedef struct Option {
+    int candidate; // which fold of the kernel it schedules
+    Schedule schedule;
+    Estimate estimate; // its formulas belong to `exprs`
+    Exprs *exprs;
+    bool fits; // its registers and its shared memory, as far as can be told before compiling it
+} Option;
+typedef VEC(Option) Options;
+
+// Adds the kernel's options, which obey its pins. Where no schedule does, it adds none and gives the reason.
+const char *add_options(Options *options, Kernel *kernel, int candidate, const Device *device);
+
+// The schedule that only obeys the pins on threads and registers, which is legal for any kernel.
+Schedule schedule_as_written(const Kernel *kernel);
+
+// ---- For the cost models. Options are found by a search that decides one knob after another.
+typedef struct Search {
+    const Device *device;
+    Kernel *kernel;       // as folded
+    const Survey *survey; // from KNOB_THREADS on
+    SplitPlan split;      // from KNOB_SPLIT on; zeroed if there is none
+    Schedule schedule;    // the knobs that are not decided yet are neutral
+} Search;
+
+// The values that are worth weighing for a knob. The fallbacks are tried, in order, only until one leads to an option
+// that fits. Illegal values are passed over.
+typedef struct Proposal {
+    int count, fallback_count;
+    int values[12], fallbacks[8];
+} Proposal;
+
+static inline Proposal only(int value) {
+    return (Proposal){.count = 1, .values = {value}};
+}
+
+typedef struct Model {
+    Proposal (*propose)(const Search *search, Knob knob);
+    bool (*estimate)(const Search *search, Estimate *estimate); // gives whether the schedule fits
+} Model;
+
+extern const Model tensor_model;    // for kernels that have products
+extern const Model streaming_model; // for the others, which memory bounds
+
+// For formulas, which are in integers: `count` times a number that need not be whole.
+Expr *times(Exprs *x, Expr *count, double factor);
+// The time for all the multiprocessors to move so many bytes, at a rate for each.
+Expr *time_to_move(Exprs *x, Expr *bytes, double bytes_per_ns);
+// The launch and the longest of the parts. The others overlap it nearly, but not wholly.
+Expr *total_time(Exprs *x, const Rates *rates, Expr *const *parts);
+
+#endif

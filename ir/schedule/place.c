@@ -1,0 +1,212 @@
+// place: puts the operands of products in shared memory, where wgmma reads them and where they can be loaded ahead.
+//
+// The folder reads an operand into registers however it is spelled. Here a tile that is loaded, perhaps by way of other
+// tiles that only rearrange it, is loaded into shared memory instead, and the product reads a view of that. Equal loads
+// share one tile, and a load that its loop does not change is made before the loop. A computed operand that wgmma
+// cannot take from registers is written to shared memory once, as it was before any rearranging.
+//
+// This is legal for tiles that are written once, since nothing can then tell the copies apart.
+#include "ir/schedule/rewrites.h"
+
+#include "ir/tile/rewrite.h"
+
+typedef struct Tile {
+    Stmt *declaration, *writer; // its last
+    int writers, readers;
+    Tensor *in_shared;  // the shared tile that holds the same elements
+    bool has_own_copy;  // its writer fills that tile, where otherwise an equal load does
+    bool may_be_unused; // a product has stopped reading it
+} Tile;
+
+typedef struct Placing {
+    Build *build;
+    Tile *tiles; // by id
+    int tile_count;
+    Block loads; // that have been given a shared tile
+} Placing;
+
+static void count_uses(Placing *p, const Block *all) {
+    p->tile_count = p->build->kernel->tensors.count;
+    p->tiles = NEW_ARRAY(p->build->ctx, Tile, p->tile_count);
+    FOR_EACH (stmt, *all) {
+        if ((*stmt)->kind == STMT_DECLARE) p->tiles[(*stmt)->declared->id].declaration = *stmt;
+        Uses uses = uses_of(p->build->x, *stmt);
+        FOR_EACH (use, uses) {
+            Tile *tile = &p->tiles[use->tensor->id];
+            tile->readers += use->reads;
+            tile->writers += use->writes;
+            if (use->writes) tile->writer = *stmt;
+        }
+    }
+}
+
+// ---- Where an operand comes from
+
+// The one statement that writes all of an unpinned register tile, in the block that declares it. Else NULL.
+static Stmt *sole_writer(const Placing *p, const Tensor *tensor) {
+    const Tile *tile = &p->tiles[tensor->id];
+    if (tensor->space != SPACE_REGISTER || tensor->pinned || tile->writers != 1) return NULL;
+    Stmt *writer = tile->writer;
+    if (writer->kind == STMT_COPY &&
+        (writer->copy.pinned_atom || writer->copy.pinned_layout || !view_is_whole(writer->copy.target)))
+        return NULL;
+    return tile->declaration && tile->declaration->parent == writer->parent ? writer : NULL;
+}
+
+static bool is_load(const Stmt *stmt) {
+    if (!stmt || stmt->kind != STMT_COPY) return false;
+    const Tensor *source = stmt->copy.source->tensor;
+    return source->space == SPACE_GLOBAL && source->role == ROLE_IN;
+}
+
+// The view of another register tile that a statement only rearranges, or NULL.
+static const View *rearranged_by(Exprs *x, const Stmt *stmt) {
+    if (stmt && stmt->kind == STMT_MAP && stmt->map.value->op == EXPR_ELEMENT) {
+        Tensor *source = stmt->map.value->tensor;
+        return shapes_equal(SHAPE(source), SHAPE(stmt->map.tile)) ? view_whole(x, source) : NULL;
+    }
+    if (!stmt || stmt->kind != STMT_COPY) return NULL;
+    const View *source = stmt->copy.source;
+    bool is_plain =
+        expr_is(source->mask, true) && source->type == source->tensor->type && !(view_uses(source) & USES_ELEMENT);
+    return in_registers(source) && is_plain ? source : NULL;
+}
+
+// The operand as a view of the earliest tile that has its elements.
+static const View *trace_back(const Placing *p, const View *operand) {
+    Exprs *x = p->build->x;
+    for (;;) {
+        const View *earlier = rearranged_by(x, sole_writer(p, operand->tensor));
+        if (!earlier || !sole_writer(p, earlier->tensor)) return operand;
+        operand = view_through(x, earlier, operand->rank, operand->extents, operand->index);
+    }
+}
+
+// ---- The shared tiles
+
+// An earlier load in the same block of statements has been made whenever this one is.
+static Tensor *tile_of_equal_load(const Placing *p, const Stmt *load) {
+    if (view_uses(load->copy.source) & USES_ELEMENT) return NULL;
+    FOR_EACH (each, p->loads) {
+        const Stmt *earlier = *each;
+        bool is_in_same_block = earlier->parent == load->parent && (!load->parent || load->parent->kind != STMT_IF);
+        if (is_in_same_block && earlier->position < load->position &&
+            views_equal(earlier->copy.source, load->copy.source))
+            return p->tiles[earlier->copy.target->tensor->id].in_shared;
+    }
+    return NULL;
+}
+
+static Tensor *shared_tile_for(Placing *p, Tensor *tensor) {
+    Tile *tile = &p->tiles[tensor->id];
+    if (!tile->in_shared && is_load(tile->writer)) tile->in_shared = tile_of_equal_load(p, tile->writer);
+    if (tile->in_shared) return tile->in_shared;
+    Shape shape = SHAPE(tensor);
+    tile->in_shared =
+        tensor_new(p->build->kernel, SPACE_SHARED, tensor->type, shape.rank, shape.extents, tile->writer->span);
+    tile->has_own_copy = true;
+    if (is_load(tile->writer)) PUSH(p->build->ctx, p->loads, tile->writer);
+    return tile->in_shared;
+}
+
+static void place_operand(Placing *p, Stmt *product, Operand operand) {
+    const View **input = &product->mma.inputs[operand];
+    if (!in_registers(*input) || !sole_writer(p, (*input)->tensor)) return;
+    const View *root = trace_back(p, *input);
+    const Stmt *writer = sole_writer(p, root->tensor);
+    int threads = p->build->kernel->threads;
+    bool has_wgmma = suits_wgmma(p->build->ctx, product, p->build->target) && threads % WARPGROUP_THREADS == 0;
+    bool pays = is_load(writer) ? has_wgmma || innermost_loop(writer)
+                                : has_wgmma && (operand == OPERAND_B || !view_is_whole(root));
+    if (!pays) return;
+    p->tiles[(*input)->tensor->id].readers--;
+    p->tiles[(*input)->tensor->id].may_be_unused = true;
+    View *placed = view_copy(p->build->ctx, root);
+    placed->tensor = shared_tile_for(p, root->tensor);
+    *input = placed;
+}
+
+// Goes backward, so that a tile's readers have gone by the time that its writer is considered.
+static void find_unused(Placing *p, const Block *all) {
+    for (int i = all->count - 1; i >= 0; i--) {
+        const Stmt *stmt = all->items[i];
+        const View *source = rearranged_by(p->build->x, stmt);
+        if (!source) continue;
+        const Tile *tile = &p->tiles[(stmt->kind == STMT_MAP ? stmt->map.tile : stmt->copy.target->tensor)->id];
+        if (!tile->may_be_unused || tile->readers || tile->has_own_copy || tile->writers != 1) continue;
+        p->tiles[source->tensor->id].readers--;
+        p->tiles[source->tensor->id].may_be_unused = true;
+    }
+}
+
+static Tensor *written_tile(Exprs *x, const Stmt *stmt) {
+    if (stmt->kind == STMT_DECLARE) return stmt->declared;
+    Uses uses = uses_of(x, stmt);
+    FOR_EACH (use, uses)
+        if (use->writes) return use->tensor;
+    return NULL;
+}
+
+static void emit_placed(Rewriter *r, Stmt *stmt) {
+    const Placing *p = r->user;
+    Tensor *tensor = written_tile(r->x, stmt);
+    const Tile *tile = tensor && tensor->id < p->tile_count ? &p->tiles[tensor->id] : &(Tile){0};
+    bool is_unused = tile->may_be_unused && !tile->readers && tile->writers == 1 &&
+                     (is_load(tile->writer) || (rearranged_by(r->x, tile->writer) && !tile->has_own_copy));
+    if (!tile->in_shared || stmt != tile->writer) {
+        if (!is_unused) keep(r, stmt);
+        return;
+    }
+    if (tile->has_own_copy) add_declaration(r, tile->in_shared);
+    if (!is_load(stmt)) {
+        keep(r, stmt);
+        r->purpose = "an operand of wgmma";
+        add_copy(r, whole(r, tensor), whole(r, tile->in_shared));
+        return;
+    }
+    if (tile->has_own_copy) add_copy(r, stmt->copy.source, whole(r, tile->in_shared));
+    if (!is_unused) add_copy(r, whole(r, tile->in_shared), stmt->copy.target);
+}
+
+// ---- Loads that a loop does not change
+
+static bool is_unchanged_by(Exprs *x, const Stmt *stmt, const ExprList *varying) {
+    if (!is_load(stmt) || stmt->copy.target->tensor->space != SPACE_SHARED || stmt->copy.target->tensor->name)
+        return false;
+    ExprList leaves = view_leaves(x, stmt->copy.source, USES_VAR | USES_ELEMENT);
+    FOR_EACH (leaf, leaves)
+        if ((*leaf)->op == EXPR_ELEMENT || expr_list_has(varying, *leaf)) return false;
+    return true;
+}
+
+// Each such load comes straight after its declaration.
+static void hoist_loads(Rewriter *r, Stmt *loop) {
+    if (loop->kind == STMT_FOR) {
+        ExprList varying = variables_set_under(r->x, loop);
+        Block body = {0};
+        FOR_EACH (stmt, loop->body) {
+            if (!is_unchanged_by(r->x, *stmt, &varying)) {
+                PUSH(r->x->ctx, body, *stmt);
+                continue;
+            }
+            keep(r, body.items[--body.count]);
+            keep(r, *stmt);
+        }
+        loop->body = body;
+    }
+    keep(r, loop);
+}
+
+void place_operands(Build *build) {
+    if (!build->schedule.knobs[KNOB_PLACE]) return;
+    Placing p = {.build = build};
+    Block all = statements_within(build->x, &build->kernel->body);
+    count_uses(&p, &all);
+    FOR_EACH (stmt, all)
+        for (Operand operand = OPERAND_A; (*stmt)->kind == STMT_MMA && operand <= OPERAND_B; operand++)
+            place_operand(&p, *stmt, operand);
+    if (build->kernel->tensors.count == p.tile_count) return;
+    find_unused(&p, &all);
+    rewrite_kernel(build, emit_placed, &p);
+    rewrite_kernel(build, hoist_loads, NULL);
+}

@@ -1,0 +1,26 @@
+// The scheduler's rewrites, which take tile IR to tile IR as `build->schedule` says. Each is a pass with a file of its
+// own. Where one is not always legal, a function here says why not, or gives NULL.
+#ifndef TL_IR_SCHEDULE_REWRITES_H
+#define TL_IR_SCHEDULE_REWRITES_H
+
+#include "ir/plan/arrange.h"
+#include "ir/schedule/feeds.h"
+#include "ir/tile/rewrite.h"
+
+enum { MOST_MULTICAST = 4 };
+
+void peel_masks(Build *build);
+void place_operands(Build *build);
+void add_rings(Build *build);
+
+void overlap_products(Build *build);
+const Stmt *loop_to_overlap(Kernel *kernel, const Feeds *feeds); // NULL if there is none
+
+void order_blocks(Build *build); // which also lets them persist, and forms the clusters that multicast
+const char *multicast_obstacle(Kernel *kernel, const Dependence *dependence, const Feeds *feeds, int axis);
+
+void assign_roles(Build *build);
+void assign_stages(Build *build); // of a kernel without roles
+bool can_run_ahead(const Feeds *feeds, const Feed *feed); // in such a kernel
+
+#endif

@@ -1,0 +1,21 @@
+// stages: a loop that has feeds and does not pin its stages gets those of the schedule, and the `pipeline` pass then
+// makes rings of them. Only innermost loops do, since a copy that runs ahead of an outer one gains little.
+#include "ir/schedule/rewrites.h"
+
+static bool encloses_feed(const Feeds *feeds, const Stmt *loop) {
+    FOR_EACH (feed, *feeds)
+        if (feed->loop && stmt_is_inside(feed->loop, loop)) return true;
+    return false;
+}
+
+bool can_run_ahead(const Feeds *feeds, const Feed *feed) {
+    return feed->loop && feed->first_use->parent == feed->loop && !encloses_feed(feeds, feed->loop);
+}
+
+void assign_stages(Build *build) {
+    const int *knobs = build->schedule.knobs;
+    if (knobs[KNOB_ROLES] || knobs[KNOB_STAGES] == 1) return;
+    Feeds feeds = find_feeds(build->kernel, find_dependence(build->kernel));
+    FOR_EACH (feed, feeds)
+        if (can_run_ahead(&feeds, feed) && !feed->loop->header.stages) feed->loop->header.stages = knobs[KNOB_STAGES];
+}

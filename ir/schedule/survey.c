@@ -1,0 +1,237 @@
+#include "ir/schedule/survey.h"
+#include "ir/schedule/swap.h"
+
+enum { GUESSED_ITERATIONS = 16, COUNTED_DEPTH = 12 };
+
+// ---- How often a loop runs
+
+typedef struct Corner {
+    Kernel *kernel;
+    bool is_last; // the last block of the grid, or else the first
+} Corner;
+
+static Expr *at_corner(void *user, Expr *var) {
+    const Corner *corner = user;
+    Exprs *x = corner->kernel->exprs;
+    for (int axis = 0; axis < 3; axis++)
+        if (var == kernel_block(corner->kernel, axis))
+            return corner->is_last ? expr_offset(x, corner->kernel->grid[axis], -1) : expr_int(x, 0);
+    return NULL;
+}
+
+// Whether the loader could work it out, and quickly.
+static bool is_formula(Expr *expr, int depth) {
+    bool is_one = depth <= COUNTED_DEPTH && !(expr->uses & ~(unsigned)USES_SYMBOL) && expr_is_header_op(expr);
+    for (int i = 0; is_one && i < expr->operand_count; i++) is_one = is_formula(expr->operands[i], depth + 1);
+    return is_one;
+}
+
+// A length that depends on data or on an outer loop is guessed.
+static Expr *iterations_at(Kernel *kernel, const Stmt *loop, bool is_last) {
+    Exprs *x = kernel->exprs;
+    Expr *count = expr_substitute(x, iterations_of(x, loop), USES_VAR, at_corner, &(Corner){kernel, is_last});
+    return is_formula(count, 0) ? count : expr_int(x, smaller(count->high, GUESSED_ITERATIONS));
+}
+
+static int add_nest(Survey *s, const Stmt *loop, int outer) {
+    Exprs *x = s->build->x;
+    Expr *first = iterations_at(s->build->kernel, loop, false), *last = iterations_at(s->build->kernel, loop, true);
+    const Nest *round = &s->nests.items[outer];
+    Nest nest = {.loop = loop,
+                 .average = expr_binary(x, EXPR_MUL, round->average,
+                                        expr_div(x, expr_offset(x, expr_add(x, first, last), 1), 2)),
+                 .longest = expr_binary(x, EXPR_MUL, round->longest, expr_binary(x, EXPR_MAX, first, last))};
+    PUSH(x->ctx, s->nests, nest);
+    return s->nests.count - 1;
+}
+
+// ---- What it does
+
+// Arithmetic on scalars and on narrower tiles is done far less often, and is left out.
+static bool is_for_each_element(Exprs *x, Expr *value, int64_t size) {
+    if (value->uses & USES_COORD) return true;
+    ExprList elements = leaves_of(x, value, USES_ELEMENT);
+    FOR_EACH (element, elements)
+        if (tensor_size((*element)->tensor) == size) return true;
+    return false;
+}
+
+static void count_arithmetic(Exprs *x, Nest *nest, Expr *value, int64_t size, ExprList *seen, int depth) {
+    static const struct {
+        int instructions, special_functions;
+    } extra[EXPR_OP_COUNT] = {
+        [EXPR_EXP] = {1, 1},  [EXPR_EXP2] = {0, 1},  [EXPR_LOG] = {1, 1},     [EXPR_LOG2] = {0, 1},
+        [EXPR_SQRT] = {7, 1}, [EXPR_RSQRT] = {0, 1}, [EXPR_SIGMOID] = {3, 2}, [EXPR_TANH] = {13, 2},
+        [EXPR_ERF] = {15, 1}, [EXPR_SIN] = {6, 1},   [EXPR_COS] = {6, 1}};
+    if (!value->operand_count || depth > COUNTED_DEPTH || expr_list_has(seen, value) ||
+        !is_for_each_element(x, value, size))
+        return;
+    PUSH(x->ctx, *seen, value);
+    nest->instructions += size * (1 + extra[value->op].instructions);
+    nest->special_functions += size * extra[value->op].special_functions;
+    for (int i = 0; i < value->operand_count; i++) count_arithmetic(x, nest, value->operands[i], size, seen, depth + 1);
+}
+
+static void count_transfer(Survey *s, int nest, const View *view, bool is_load) {
+    if (view->tensor->space != SPACE_GLOBAL) return;
+    *(is_load ? &s->nests.items[nest].loaded_bytes : &s->nests.items[nest].stored_bytes) +=
+        view_size(view) * type_bits(view->type) / 8;
+    PUSH(s->build->ctx, s->transfers,
+         (Transfer){view, nest, place_depends(s->dependence, view) & ON_ANY_AXIS, is_load});
+}
+
+static void count_block(Survey *s, const Block *block, int at) {
+    Exprs *x = s->build->x;
+    FOR_EACH (each, *block) {
+        Stmt *stmt = *each;
+        Nest *nest = &s->nests.items[at];
+        if (stmt->kind == STMT_MAP)
+            count_arithmetic(x, nest, stmt->map.value, tensor_size(stmt->map.tile), &(ExprList){0}, 0);
+        if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN)
+            nest->instructions += view_size(stmt->reduction.source);
+        if (stmt->kind == STMT_ATOMIC) count_transfer(s, at, stmt->atomic.target, false);
+        if (stmt->kind == STMT_COPY) {
+            count_transfer(s, at, stmt->copy.source, true);
+            count_transfer(s, at, stmt->copy.target, false);
+        }
+        if (stmt->kind == STMT_MMA) {
+            PUSH(x->ctx, nest->products, stmt);
+            PUSH(x->ctx, s->products, stmt);
+            if (!in_registers(stmt->mma.inputs[OPERAND_B]) && suits_wgmma(x->ctx, stmt, s->build->target))
+                PUSH(x->ctx, s->wgmma_products, stmt);
+        }
+        // The only branches that have a purpose are those of `peel`, which are seldom taken.
+        if (stmt->kind == STMT_IF && stmt->purpose) continue;
+        count_block(s, &stmt->body, stmt->kind == STMT_FOR ? add_nest(s, stmt, at) : at);
+        count_block(s, &stmt->otherwise, at);
+    }
+}
+
+// ---- What it holds
+
+typedef struct LiveRange {
+    const Stmt *declaration;
+    int first, last; // positions
+} LiveRange;
+
+static int last_position_in(const Stmt *stmt) {
+    const Block *block = stmt->otherwise.count ? &stmt->otherwise : &stmt->body;
+    return block->count ? last_position_in(block->items[block->count - 1]) : stmt->position;
+}
+
+// A tile that a loop uses but does not declare is needed until that loop's end.
+static int needed_until(const Stmt *user, const Stmt *declaration) {
+    int position = user->position;
+    for (const Stmt *outer = user->parent; outer && !(declaration && stmt_is_inside(declaration, outer));
+         outer = outer->parent)
+        if (outer->kind == STMT_FOR) position = last_position_in(outer) + 1;
+    return position;
+}
+
+// A statement's result can take the registers of an operand that is not needed again.
+static void end_range(LiveRange *range, const Tensor *tile, int64_t *changes) {
+    if (!range->first || tile->space != SPACE_REGISTER) return;
+    changes[range->first] += tensor_size(tile) * type_bits(tile->type);
+    changes[range->last] -= tensor_size(tile) * type_bits(tile->type);
+    range->first = range->last = 0;
+}
+
+static void count_held_bits(Survey *s, const Block *all) {
+    Kernel *kernel = s->build->kernel;
+    LiveRange *ranges = NEW_ARRAY(kernel->ctx, LiveRange, kernel->tensors.count);
+    int64_t *changes = NEW_ARRAY(kernel->ctx, int64_t, kernel->statement_count + 2), held = 0;
+    FOR_EACH (each, *all) {
+        const Stmt *stmt = *each;
+        if (stmt->kind == STMT_DECLARE) ranges[stmt->declared->id].declaration = stmt;
+        Uses uses = uses_of(kernel->exprs, stmt);
+        FOR_EACH (use, uses) {
+            LiveRange *range = &ranges[use->tensor->id];
+            bool starts_afresh = stmt->kind == STMT_MAP && use->writes && range->declaration &&
+                                 range->declaration->parent == stmt->parent;
+            if (starts_afresh) end_range(range, use->tensor, changes);
+            if (!range->first) range->first = stmt->position;
+            range->last = (int)larger(range->last, needed_until(stmt, range->declaration));
+        }
+    }
+    FOR_EACH (tile, kernel->tensors) {
+        if ((*tile)->space == SPACE_SHARED && ranges[(*tile)->id].first) s->other_shared_bytes += tile_bytes(*tile);
+        end_range(&ranges[(*tile)->id], *tile, changes);
+    }
+    for (int position = 1; position <= kernel->statement_count; position++)
+        s->register_bits = larger(s->register_bits, held += changes[position]);
+    FOR_EACH (feed, s->feeds) s->other_shared_bytes -= feed->bytes;
+}
+
+const Survey *survey_kernel(const Kernel *folded, const Target *target, const Schedule *schedule) {
+    Kernel *kernel = clone_kernel(folded);
+    Context *ctx = kernel->ctx;
+    Exprs *x = kernel->exprs;
+    Survey *s = NEW(ctx, Survey);
+    s->build = NEW(ctx, Build);
+    *s->build = (Build){.ctx = ctx, .x = x, .kernel = kernel, .target = target, .schedule = *schedule};
+    void (*const rewrites[])(Build *) = {swap_products, peel_masks, place_operands, add_rings};
+    for (int i = 0; i < COUNT_OF(rewrites); i++) {
+        rewrites[i](s->build);
+        link_kernel(kernel);
+    }
+    s->dependence = find_dependence(kernel);
+    s->traversal = plan_traversal(kernel, s->dependence);
+    s->feeds = find_feeds(kernel, s->dependence);
+    s->drains = find_drains(s->build, s->dependence, NULL);
+    s->overlapped_loop = loop_to_overlap(kernel, &s->feeds);
+    s->blocks = expr_binary(x, EXPR_MUL, expr_binary(x, EXPR_MUL, kernel->grid[0], kernel->grid[1]), kernel->grid[2]);
+    PUSH(ctx, s->nests, (Nest){.average = expr_int(x, 1), .longest = expr_int(x, 1)});
+    count_block(s, &kernel->body, 0);
+    Block all = statements_within(x, &kernel->body);
+    count_held_bits(s, &all);
+    return s;
+}
+
+// ---- Bytes
+
+Expr *bytes_in(Exprs *x, const Tensor *global) {
+    Expr *elements = expr_int(x, 1);
+    for (int mode = 0; mode < global->rank; mode++)
+        elements = expr_binary(x, EXPR_MUL, elements, global->extents[mode]);
+    int bits = type_bits(global->type);
+    return bits >= 8 ? expr_scale(x, elements, bits / 8) : expr_div(x, elements, 8 / bits);
+}
+
+// In each mode a tile holds no more than the tensor does.
+static Expr *bytes_inside(Exprs *x, const View *view) {
+    Expr *elements = expr_int(x, 1);
+    for (int mode = 0; mode < view->rank; mode++) {
+        Expr *extent = view->extents[mode], *coord = expr_coord(x, mode, extent->value);
+        for (int along = 0; along < view->tensor->rank && extent->value > 1; along++)
+            if (expr_mentions(x, view->index[along], coord))
+                extent = expr_binary(x, EXPR_MIN, view->extents[mode], view->tensor->extents[along]);
+        elements = expr_binary(x, EXPR_MUL, elements, extent);
+    }
+    int bits = type_bits(view->type);
+    return bits >= 8 ? expr_scale(x, elements, bits / 8) : expr_div(x, elements, 8 / bits);
+}
+
+Expr *transfer_bytes(const Survey *survey, const Transfer *transfer) {
+    Exprs *x = survey->build->x;
+    Expr *times = expr_binary(x, EXPR_MUL, survey->blocks, survey->nests.items[transfer->nest].average);
+    return expr_binary(x, EXPR_MUL, times, bytes_inside(x, transfer->view));
+}
+
+Expr *footprint_bytes(const Survey *survey) {
+    Exprs *x = survey->build->x;
+    Expr *total = expr_int(x, 0);
+    FOR_EACH (parameter, survey->build->kernel->parameters) {
+        Expr *moved = expr_int(x, 0);
+        bool is_indexed_by_data = false;
+        FOR_EACH (transfer, survey->transfers) {
+            if (transfer->view->tensor != parameter->tensor) continue;
+            moved = expr_add(x, moved, transfer_bytes(survey, transfer));
+            is_indexed_by_data |= place_depends(survey->dependence, transfer->view) & ~ON_ANY_AXIS;
+        }
+        if (expr_is(moved, 0)) continue;
+        // Of a table or a pool, a launch may touch only a small part.
+        Expr *bytes = bytes_in(x, parameter->tensor);
+        total = expr_add(x, total, is_indexed_by_data ? expr_binary(x, EXPR_MIN, bytes, moved) : bytes);
+    }
+    return total;
+}

@@ -1,0 +1,50 @@
+// What one block of a kernel does, counted from its tile IR once its operands are placed. The cost models read this.
+#ifndef TL_IR_SCHEDULE_SURVEY_H
+#define TL_IR_SCHEDULE_SURVEY_H
+
+#include "ir/schedule/order.h"
+#include "ir/schedule/roles.h"
+
+// The statements whose innermost loop is the same, and the work of running them once.
+typedef struct Nest {
+    const Stmt *loop;        // NULL for those outside every loop
+    Expr *average, *longest; // how often a block runs them, in symbols alone
+    Block products;
+    int64_t instructions, special_functions; // of elementwise arithmetic and reductions, for all threads together
+    int64_t loaded_bytes, stored_bytes;      // of global memory
+} Nest;
+
+// A copy or an atomic update that has a side in global memory.
+typedef struct Transfer {
+    const View *view;
+    int nest;
+    unsigned axes; // of the grid, along which the view moves
+    bool is_load;
+} Transfer;
+
+typedef struct Survey {
+    Build *build; // whose kernel has been through `place`, and is thrown away afterwards
+    const Dependence *dependence;
+    Traversal traversal;
+    Feeds feeds;
+    Drains drains;
+    VEC(Nest) nests; // the first is outside every loop
+    VEC(Transfer) transfers;
+    Block products;
+    Block wgmma_products;        // those that can be, given whole warpgroups
+    const Stmt *overlapped_loop; // that `overlap` would rewrite, or NULL
+    int64_t register_bits;       // the most that the register tiles hold at once
+    int64_t other_shared_bytes;  // of the shared tiles that are no feeds
+    Expr *blocks;                // in the grid
+} Survey;
+
+// Applies the schedule's rewrites up to `place` to a clone of the kernel, and counts.
+const Survey *survey_kernel(const Kernel *kernel, const Target *target, const Schedule *schedule);
+
+Expr *bytes_in(Exprs *x, const Tensor *global);
+// The bytes that all blocks together move in a transfer. What lies past the tensor's edge is not counted.
+Expr *transfer_bytes(const Survey *survey, const Transfer *transfer);
+// The bytes of the tensors that the kernel touches, each counted once.
+Expr *footprint_bytes(const Survey *survey);
+
+#endif

@@ -1,0 +1,141 @@
+// The schedules that are worth weighing for a kernel that has products.
+#include "ir/schedule/tensor_model.h"
+
+#include <math.h>
+
+enum { MOST_STAGES = 8, MOST_STAGES_BY_THREADS = 4 };
+
+static void add_value(Proposal *proposal, int value) {
+    proposal->values[proposal->count++] = value;
+}
+
+static void add_fallback(Proposal *proposal, int value) {
+    proposal->fallbacks[proposal->fallback_count++] = value;
+}
+
+// One value, and the other only where that is illegal or does not fit.
+static Proposal preferring(bool value) {
+    return (Proposal){1, 1, {value}, {!value}};
+}
+
+static bool has_wgmma(const Search *s) {
+    FOR_EACH (product, s->survey->products)
+        if (runs_on_wgmma(s, *product)) return true;
+    return false;
+}
+
+// Warpgroups that divide the rows of every product need nothing of each other's registers.
+static bool divides_rows(const Search *s, int threads) {
+    FOR_EACH (product, s->survey->products)
+        if (mma_extent(*product, AXIS_M) % (threads / WARPGROUP_THREADS * WGMMA_M)) return false;
+    return true;
+}
+
+static Proposal propose_threads(const Search *s) {
+    Proposal p = {0};
+    if (s->kernel->least_threads > WARP_THREADS) return only(schedule_as_written(s->kernel).knobs[KNOB_THREADS]);
+    bool suits = s->survey->wgmma_products.count;
+    for (int threads = WARPGROUP_THREADS; threads <= 4 * WARPGROUP_THREADS; threads += WARPGROUP_THREADS) {
+        bool is_usual =
+            suits ? threads <= 3 * WARPGROUP_THREADS && divides_rows(s, threads) : threads <= 2 * WARPGROUP_THREADS;
+        if (is_usual)
+            add_value(&p, threads);
+        else if (is_power_of_two(threads))
+            add_fallback(&p, threads);
+    }
+    return p;
+}
+
+// Blocks that share a loop exchange their whole sums, which pays only for small tiles.
+static Proposal propose_split(const Search *s) {
+    enum { LARGEST_SPLIT_TILE = 128 * 128 * 32 };
+    bool may_pay = target_has(s->device->target, FEATURE_CLUSTERS) && !s->kernel->threads &&
+                   s->survey->register_bits <= LARGEST_SPLIT_TILE;
+    return may_pay ? (Proposal){.count = 6, .values = {1, 2, 3, 4, 6, 8}} : only(1);
+}
+
+// The blocks in flight should cover a patch whose two sides load equally much.
+static int band_width(const Search *s) {
+    enum { TYPICAL_BLOCKS_IN_FLIGHT = 128 };
+    const Traversal *t = &s->survey->traversal;
+    const int *knobs = s->schedule.knobs;
+    if (t->slope || !t->bytes_shared[t->banded] || !t->bytes_shared[t->swept]) return 1;
+    double width =
+        sqrt(TYPICAL_BLOCKS_IN_FLIGHT * (double)t->bytes_shared[t->banded] / (double)t->bytes_shared[t->swept]);
+    if (knobs[KNOB_MULTICAST_AXIS] == t->banded) width /= knobs[KNOB_MULTICAST];
+    return (int)smaller(larger(1 << (int)lround(log2(width + 1)), 1), knob_table[KNOB_ORDER].most);
+}
+
+static Proposal propose_order(const Search *s) {
+    const Traversal *t = &s->survey->traversal;
+    bool has_sharing = t->bytes_shared[0] || t->bytes_shared[1] || t->bytes_shared[2];
+    bool is_natural = t->swept == 0 && band_width(s) == 1 && !t->slope;
+    bool reorders =
+        (has_sharing || t->slope) && !is_natural && !t->is_unpredictable && s->schedule.knobs[KNOB_SPLIT] == 1;
+    return only(reorders ? band_width(s) : 0);
+}
+
+// A whole result at once, or strips of one row of the widest swizzle.
+static Proposal propose_drain(const Search *s) {
+    Proposal p = {0};
+    if (!s->schedule.knobs[KNOB_ROLES] || !s->survey->drains.count || needs_threads_to_load(&s->survey->feeds))
+        return only(0);
+    const Drain *drain = s->survey->drains.items;
+    const View *target = drain->store->copy.target;
+    int length = (int)target->extents[drain->mode]->value;
+    int strip = (int)common_divisor(length, BANK_ROW_BYTES * 8 / type_bits(target->type));
+    add_value(&p, (int)smaller(length, knob_table[KNOB_DRAIN].most));
+    if (strip < length) add_value(&p, strip);
+    add_fallback(&p, 0);
+    return p;
+}
+
+static Proposal propose_defer(const Search *s) {
+    int width = s->schedule.knobs[KNOB_DRAIN];
+    bool has_strips = width && strips_of(s->survey->drains.items, width) > 1;
+    return preferring(has_strips && !s->schedule.knobs[KNOB_OVERLAP]);
+}
+
+// As many as fit.
+static Proposal propose_stages(const Search *s) {
+    bool has_open_ring = false, has_roles = s->schedule.knobs[KNOB_ROLES];
+    FOR_EACH (feed, s->survey->feeds)
+        has_open_ring |=
+            feed->loop && !feed->loop->header.stages && (has_roles || can_run_ahead(&s->survey->feeds, feed));
+    if (!has_open_ring) return only(1);
+    Search trial = *s;
+    int *stages = &trial.schedule.knobs[KNOB_STAGES];
+    *stages = has_roles ? MOST_STAGES : target_has(s->device->target, FEATURE_CP_ASYNC) ? MOST_STAGES_BY_THREADS : 2;
+    while (*stages > 1 && shared_bytes_needed(&trial) > shared_bytes_allowed(&trial)) --*stages;
+    return only(*stages);
+}
+
+static Proposal propose(const Search *s, Knob knob) {
+    const int *knobs = s->schedule.knobs;
+    switch (knob) {
+    case KNOB_PEEL:
+    case KNOB_PLACE: return preferring(true);
+    case KNOB_THREADS: return propose_threads(s);
+    case KNOB_ROLES: return preferring(has_wgmma(s));
+    case KNOB_OVERLAP: return preferring(has_wgmma(s));
+    // The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
+    case KNOB_PERSIST:
+        return preferring(knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
+                          s->survey->blocks->high > s->device->target->rates->typical_sms);
+    case KNOB_MULTICAST: return has_wgmma(s) ? (Proposal){.count = 2, .values = {1, 2}} : only(1);
+    case KNOB_MULTICAST_AXIS: return knobs[KNOB_MULTICAST] > 1 ? (Proposal){.count = 3, .values = {0, 1, 2}} : only(0);
+    case KNOB_ORDER: return propose_order(s);
+    case KNOB_BLOCKS_PER_SM:
+        return knobs[KNOB_PERSIST] || s->kernel->threads ? only(1) : (Proposal){.count = 2, .values = {1, 2}};
+    case KNOB_DRAIN: return propose_drain(s);
+    case KNOB_DEFER: return propose_defer(s);
+    case KNOB_STAGES: return propose_stages(s);
+    case KNOB_SWAP: return preferring(true);
+    case KNOB_SPLIT: return propose_split(s);
+    case KNOB_PACK:
+    case KNOB_COUNT: break;
+    }
+    return only(knob_table[knob].neutral);
+}
+
+const Model tensor_model = {propose, estimate_tensor_kernel};
