@@ -117,7 +117,7 @@ columns 224 u8 '(32,32):(32,1)' 'tiled_copy(auto,(4,32):(32,1),(1,1))'
 columns 224 f32 '(32,32):(32,1)' 'tiled_copy(auto,(32,4),(1,4))'
 as_simulated 0 'M=16 N=16 K=16' examples/layouts/swizzle.tl
 as_simulated 8 'M=16 N=16 K=16' examples/layouts/swizzle.tl -D SWIZZLED=0
-sed -i 's/ stages(3)//' "$SCRATCH/gemm.tl"
+sed -i 's/ stages(3)/ stages(1)/' "$SCRATCH/gemm.tl"
 as_simulated 0 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"
 sed -i 's/shared a: f16\[64,64\]/& @ (64,64):(64,1)/' "$SCRATCH/gemm.tl"
 as_simulated 896 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"

@@ -1,9 +1,10 @@
-// The mask holds throughout the first iterations, so only the last ones keep it.
-kernel k(X: f32[N], out Y: f32[64]) grid(1) threads(64) schedule(peel=true) {
-    reg sum: f32[64] = 0;
-    for i in 0..ceil_div(N, 64) {
-        reg x: f32[64] = tile(X, 64, i);
-        sum += where(i * 64 + coord(x, 0) < N, exp(x), 0);
+// The mask keeps every element in all iterations but the last, and a test of scalars finds them.
+kernel k(A: f16[32,16], B: f16[N,16], out C: f32[32,32]) grid(1) threads(32) schedule(peel=true, place=false) {
+    reg top: f32[32,32] = -inf;
+    for i in 0..ceil_div(N, 32) {
+        reg s: f32[32,32] = 0;
+        mma(s, A, tile(B, (32,16), (i,0)));
+        top = max(top, where(i * 32 + coord(s, 1) < N, s, -inf));
     }
-    Y = sum;
+    C = top;
 }
