@@ -94,7 +94,7 @@ void make_inputs(Check *check, Inputs inputs);
 void run_and_compare(Check *check, int number); // the check's number in its file
 
 // ---- api/check/launch.c
-enum { ALL_ALIGNED = -1, ALL_MISALIGNED = -2 };
+enum { ALL_ALIGNED = -1, ALL_MISALIGNED = -2, ALL_DENSE = -3 };
 enum { CHEAPEST_ENTRY = -1 };
 // Leaves each output in its slot's result. `misaligned` is one of the above, or the one slot whose tensor is
 // misaligned. Gives false, and runs nothing, if an entry is named that does not apply to tensors that lie so.

@@ -64,9 +64,9 @@ static void choose_strides(const Check *check, const Slot *slot, TlArgument *ten
     }
 }
 
-static void place(Check *check, Slot *slot, bool misaligned) {
+static void place(Check *check, Slot *slot, bool misaligned, bool is_dense) {
     TlArgument *placed = &slot->placed;
-    choose_strides(check, slot, placed, misaligned);
+    if (!is_dense) choose_strides(check, slot, placed, misaligned);
     size_t start = GUARD_BYTES + (misaligned ? (size_t)(tl_type_bits(placed->type) + 7) / 8 : 0);
     slot->buffer_bytes = (start + tl_tensor_bytes(placed) + GUARD_BYTES) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
     free(slot->buffer);
@@ -156,7 +156,8 @@ bool launch_guarded(Check *check, int misaligned, int entry) {
     for (int i = 0; i < check->slot_count; i++) {
         Slot *slot = &check->slots[i];
         slot->placed = slot->array.tensor;
-        if (slot_is_tensor(slot)) place(check, slot, misaligned == ALL_MISALIGNED || misaligned == i);
+        if (slot_is_tensor(slot))
+            place(check, slot, misaligned == ALL_MISALIGNED || misaligned == i, misaligned == ALL_DENSE);
         arguments[i] = slot->placed;
     }
     TlKernel *kernel = kernel_to_run(check, arguments, entry);

@@ -126,6 +126,7 @@ void run_and_compare(Check *check, int number) {
     else if (formulas->can_ignore_nan)
         check->run_count = FIRST_FINITE_RUN;
     run_other_entries(check, ALL_ALIGNED, "aligned tensors");
+    run_other_entries(check, ALL_DENSE, "dense tensors");
     int percent_used = check->percent_used;
     run_on_one_sign(check);
     if (formulas->smallest_addend > 0 && formulas->smallest_addend < SMALL_ADDEND)

@@ -169,6 +169,7 @@ void lower_block(Lowering *l, const Block *block) {
         const Stmt *stmt = *each;
         l->ctx->at = l->span = stmt->span;
         l->shuffles.count = 0;
+        if (stmt->kind == STMT_COPY) compute_for_window(l, stmt);
         lower_sync(l, &stmt->before);
         lower_statement(l, stmt);
         for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)

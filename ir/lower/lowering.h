@@ -25,6 +25,12 @@ typedef struct Shuffle {
     Expr *word, *lane, *result;
 } Shuffle;
 
+// The instructions from `start` up to `end` in `code` do nothing but read windows.
+typedef struct WindowReads {
+    const Code *code;
+    int start, end;
+} WindowReads;
+
 typedef struct Lowering {
     Build *build;
     Context *ctx;
@@ -44,8 +50,9 @@ typedef struct Lowering {
     const Stmt *put;              // the innermost that is open
     Code *warpgroups;             // holds the open branch of the roles that share one setmaxnreg
     Expr *descriptor_base;
-    bool keeps_order;      // arithmetic is computed where it is written, to overlap a wgmma
-    VEC(Shuffle) shuffles; // of the statement at hand
+    bool keeps_order;         // arithmetic is computed where it is written, to overlap a wgmma
+    VEC(Shuffle) shuffles;    // of the statement at hand
+    WindowReads window_reads; // the latest
 } Lowering;
 
 #define OPERANDS(...) COUNT_OF(((Expr *[]){__VA_ARGS__})), ((Expr *[]){__VA_ARGS__})
@@ -114,6 +121,10 @@ char side_letter(const Side *side);
 Expr *cache_policy(Lowering *l, const View *view); // NULL for the usual one
 void load_values(Lowering *l, Side *side, const Access *access, int count, Expr **values);
 void lower_copy(Lowering *l, const Stmt *stmt);
+
+// ---- window.c
+void note_window_reads(Lowering *l, const Stmt *copy, int start); // after the loads that a copy put from `start` on
+void compute_for_window(Lowering *l, const Stmt *copy);           // before the copy and its barrier
 
 // ---- The other statements, each in a file of its own
 void lower_bulk_copy(Lowering *l, const struct TmaPlan *plan);

@@ -170,11 +170,21 @@ static Expr *in_one_register(Lowering *l, Expr *shared_address) {
     return whole_address;
 }
 
+// Such as a norm's weights, which the next block on this multiprocessor can then find in its L1 cache.
+static bool is_window_of_every_block(Lowering *l, const View *view) {
+    if (!view->piece) return false;
+    ExprList variables = view_leaves(l->x, view, USES_VAR | USES_ELEMENT);
+    FOR_EACH (var, variables)
+        if (!((*var)->uses & USES_CLUSTER_RANK)) return false;
+    return true;
+}
+
 // What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none. A copy
 // may be spread over `parts` places in the code, each of which issues an equal run of its instructions.
 static void copy_asynchronously(Lowering *l, const CopyPlan *plan, Side *from, Side *to, int part, int parts) {
     int bytes = access_bits(plan->load) / 8, count = plan->unrolled / access_values(plan->load), number = 0;
-    bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA);
+    bool skips_l1 = bytes * 8 == VECTOR_BITS && !(plan->pin && plan->pin->cache == CACHE_CA) &&
+                    !is_window_of_every_block(l, plan->load->at.view);
     Expr *policy = cache_policy(l, plan->load->at.view);
     const char *head = format(l->ctx, "cp.async.%s.shared.global%s.L2::128B %s, $g1, %d", skips_l1 ? "cg" : "ca",
                               policy ? ".L2::cache_hint" : "", policy ? "[$0]" : "$s0", bytes);
@@ -243,7 +253,9 @@ static void lower_plan(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
         assert(plan->load); // a copy with a plan has a side in memory
         Side from = planned_side(l, plan, plan->load, plan->share);
         Expr **values = NEW_ARRAY(l->ctx, Expr *, plan->share->value_count);
+        int start = l->out->count;
         load_values(l, &from, plan->load, plan->share->value_count, values);
+        note_window_reads(l, stmt, start);
         write_tile(l, stmt->copy.target->tensor, values);
     }
 }

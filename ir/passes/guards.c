@@ -1,6 +1,6 @@
-// Drops the edges of a view that the branches round it keep out of reach. With k in 0..5 and four tiles in `a`, the
-// view in `if k < 4 { copy(a[k], t); }` has the mask `k < 4`, which always holds there. Such an edge would cost a
-// predicate on each access, and would rule TMA out.
+// Drops the edges of a view that the grid or the branches round it keep out of reach. With k in 0..5 and four tiles in
+// `a`, the view in `if k < 4 { copy(a[k], t); }` has the mask `k < 4`, which always holds there. Such an edge would
+// cost a predicate on each access, and would rule TMA out.
 #include "ir/passes/pass.h"
 
 // Inside a branch, `narrowed` has the range that is left to `var`.
@@ -59,11 +59,21 @@ static Expr *narrow_leaf(void *user, Expr *leaf) {
     return narrowed(guarded->guards, leaf);
 }
 
+// Such as `block.x < M` in a grid of M blocks.
+static bool is_edge_of_grid(Kernel *kernel, Expr *condition) {
+    if (condition->op != EXPR_LT || (condition->uses & (USES_COORD | USES_ELEMENT))) return false;
+    for (int axis = 0; axis < 3; axis++)
+        if (condition == expr_binary(kernel->exprs, EXPR_LT, kernel_block(kernel, axis), kernel->grid[axis]))
+            return true;
+    return false;
+}
+
 // An edge is out of reach if its condition folds to true once the variables have their narrower ranges.
 static Expr *reachable_edges(Guarded *guarded, Expr *mask) {
     Exprs *x = guarded->build->x;
     if (mask->op == EXPR_AND)
         return expr_and(x, reachable_edges(guarded, mask->operands[0]), reachable_edges(guarded, mask->operands[1]));
+    if (is_edge_of_grid(guarded->build->kernel, mask)) return expr_bool(x, true);
     Expr *inside = expr_substitute(x, mask, USES_VAR, narrow_leaf, guarded);
     return expr_is(inside, 1) ? inside : mask;
 }
@@ -81,7 +91,7 @@ static void drop_edges(void *user, const View **view, Effect effect) {
 static void drop_edges_in(Build *build, const Block *block, const Guard *guards) {
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
-        if (guards) visit_parts(stmt, &(PartVisitor){.view = drop_edges, .user = &(Guarded){build, guards}});
+        visit_parts(stmt, &(PartVisitor){.view = drop_edges, .user = &(Guarded){build, guards}});
         bool branches = stmt->kind == STMT_IF;
         drop_edges_in(build, &stmt->body, branches ? add_guards(build, guards, stmt->condition, true) : guards);
         if (branches) drop_edges_in(build, &stmt->otherwise, add_guards(build, guards, stmt->condition, false));

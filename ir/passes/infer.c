@@ -67,13 +67,15 @@ static bool is_global(const View *view) {
     return view->tensor->space == SPACE_GLOBAL;
 }
 
-// The elements in a vector of `bits` along a mode, or 1 if such a vector would cross from the view into its padding.
+// The elements in a vector of `bits` along a mode, or fewer if such a vector would cross from the view into its
+// padding.
 static int64_t vector_width(const View *memory, int mode, int bits) {
     int64_t width = larger(bits / type_bits(memory->type), 1);
     if (mode < 0 || !memory->unpadded) return width;
     const Expr *length = memory->unpadded->extents[mode];
-    bool crosses = length != memory->extents[mode] && length->value % width != 0;
-    return crosses ? 1 : width;
+    if (length == memory->extents[mode] || length->value % width == 0) return width;
+    width = common_divisor(length->value, width);
+    return width * type_bits(memory->type) < WORD_BITS ? 1 : width;
 }
 
 static Vectorization vectors_for_memory(Build *build, const View *memory) {
@@ -86,7 +88,8 @@ static Vectorization vectors_for_memory(Build *build, const View *memory) {
     // Where the caller's tensor may be misaligned, neighbouring lanes take neighbouring elements, which coalesces.
     bool is_callers = is_global(memory) && tensor->role < ROLE_SCRATCH;
     bool may_be_misaligned = build->is_general && is_callers && !memory->is_vectored;
-    return (Vectorization){mode, vector_width(memory, mode, may_be_misaligned ? 8 : VECTOR_BITS)};
+    // They do so in a window too, where that avoids bank conflicts.
+    return (Vectorization){mode, vector_width(memory, mode, may_be_misaligned || build->has_windows ? 8 : VECTOR_BITS)};
 }
 
 // What suits several views of memory at once. `second` is for global memory that is contiguous along another mode.
@@ -95,16 +98,18 @@ typedef struct Compromise {
     bool has_global;
 } Compromise;
 
-// Global memory outweighs shared memory. Along one mode the most elements win, which are those of the narrowest type.
+// Global memory and its windows outweigh other shared memory. Along one mode the most elements win, which are those of
+// the narrowest type.
 static void weigh_memory(Build *build, Compromise *best, const View *memory) {
     Vectorization vectors = vectors_for_memory(build, memory);
     bool is_wider = best->first.mode < 0 || (vectors.mode == best->first.mode && vectors.width > best->first.width);
-    bool wins = is_global(memory) == best->has_global ? is_wider : is_global(memory);
+    bool has_fixed_order = is_global(memory) || memory->tensor->is_window;
+    bool wins = has_fixed_order == best->has_global ? is_wider : has_fixed_order;
     if (wins)
         best->first = vectors;
-    else if (is_global(memory) && vectors.mode >= 0 && vectors.mode != best->first.mode)
+    else if (has_fixed_order && vectors.mode >= 0 && vectors.mode != best->first.mode)
         best->second = vectors;
-    best->has_global |= is_global(memory);
+    best->has_global |= has_fixed_order;
 }
 
 // The tile's layout will spread to the open tiles of its shape that it is linked to, so their memories count too.
@@ -140,6 +145,8 @@ static const Layout *fresh_layout(Inference *in, Tensor *tile) {
     if (node->is_scanned && !node->memories.count)
         return spread_within_warps(ctx, SHAPE(tile), threads, node->scan_mode);
     Compromise vectors = vectors_for_tile(in, tile);
+    if (has_packed_mode(in->build, SHAPE(tile)) && vectors.first.mode != 0)
+        return spread_side_by_side(ctx, SHAPE(tile), threads, vectors.first, vectors.second);
     return spread_evenly(ctx, SHAPE(tile), threads, vectors.first, vectors.second);
 }
 

@@ -98,23 +98,51 @@ static int next_mode(const Shape *shape, const bool *is_open, int contiguous) {
     return best;
 }
 
-// Without a contiguous mode, the last is the likely one. Vectors count only if the unpadded rows hold wide ones.
+// Without a contiguous mode, the last is the likely one. No vector may cross from a row into its padding.
 static Vectorization likely_vectors(Shape shape, int contiguous) {
     if (contiguous < 0) contiguous = shape.rank - 1;
     while (contiguous > 0 && shape.extents[contiguous] == 1) contiguous--;
     int64_t width = common_divisor(shape.extents[contiguous], WIDEST_VECTOR);
-    return (Vectorization){contiguous, width < WIDEST_VECTOR / 2 ? 1 : width};
+    return (Vectorization){contiguous, width};
+}
+
+// A window is read and written element by element.
+static Vectorization likely_register_vectors(const Build *build, const Tensor *tile) {
+    Vectorization vectors = likely_vectors(SHAPE(tile), -1);
+    if (build->has_windows) vectors.width = 1;
+    return vectors;
+}
+
+// Whether the tile is one line of elements for each of the blocks that run side by side.
+static bool is_line(const Build *build, Shape shape, int mode) {
+    return mode >= has_packed_mode(build, shape) &&
+           shape.extents[mode] * (has_packed_mode(build, shape) ? shape.extents[0] : 1) == shape_size(&shape);
+}
+
+// A line grows until its threads have the same number of vectors each. One that is too short for that is shared by a
+// power of two of them, since others could not reduce it by shuffles.
+static void pad_line(Build *build, Paddings *paddings, Shape given, int threads, Vectorization vectors) {
+    Shape after = given;
+    int64_t *length = &after.extents[vectors.mode], shortest = *length;
+    while (!is_power_of_two(shortest)) shortest = next_rounder(shortest);
+    if (has_packed_mode(build, given)) threads = (int)larger(threads / given.extents[0], 1);
+    *length = smaller(round_up_to(*length, threads * vectors.width), shortest);
+    record_padding(paddings, given, after);
 }
 
 // Rounds the undecided extents up until every thread has a vector, and keeps that if it at least halves the cost.
-static void choose_padding(Build *build, Paddings *paddings, Shape given, int threads, int contiguous) {
+static void choose_padding(Build *build, Paddings *paddings, Shape given, int threads, Vectorization vectors) {
+    if (is_line(build, given, vectors.mode)) {
+        pad_line(build, paddings, given, threads, vectors);
+        return;
+    }
     bool is_open[MAX_RANK] = {0}, has_open = false;
     for (int mode = 0; mode < given.rank; mode++) {
         is_open[mode] = is_undecided(paddings, given.extents[mode]);
         has_open |= is_open[mode];
     }
     if (!has_open) return;
-    Vectorization vectors = likely_vectors(given, contiguous);
+    if (vectors.width < WIDEST_VECTOR / 2) vectors.width = 1;
     Shape before = padded(paddings, given), after = before;
     for (int mode; (mode = next_mode(&after, is_open, vectors.mode)) >= 0;) {
         bool lacks_whole_runs = mode == vectors.mode && ends_in_partial_run(after.extents[mode]);
@@ -193,7 +221,8 @@ static Paddings choose_for_registers(Build *build) {
     for (int64_t least = INT64_C(1) << 22; least > FEW_VALUES; least /= 2)
         FOR_EACH (tile, tiles)
             if (tensor_size(*tile) / least == 1)
-                choose_padding(build, &paddings, SHAPE(*tile), (*tile)->team->threads, -1);
+                choose_padding(build, &paddings, SHAPE(*tile), (*tile)->team->threads,
+                               likely_register_vectors(build, *tile));
     return paddings.has_overflowed ? (Paddings){0} : paddings;
 }
 
@@ -215,6 +244,8 @@ static const View *pad_view(Build *build, const Paddings *paddings, const View *
     coords_of(build->x, shape, extents, coords);
     View *result = view_through(build->x, view, shape.rank, extents, coords);
     result->unpadded = view;
+    result->window = view->window;
+    result->piece = view->piece;
     return result;
 }
 
@@ -225,7 +256,8 @@ static void pad_between_memories(Build *build, Stmt *stmt) {
     bool may_use_tma = tma_intent(build, stmt) != TMA_NEVER && tma_suits_rows(global, contiguous);
     if (!is_plain_copy(stmt) || may_use_tma) return;
     Paddings own = {0};
-    choose_padding(build, &own, SHAPE(stmt->copy.source), stmt->team->threads, contiguous);
+    choose_padding(build, &own, SHAPE(stmt->copy.source), stmt->team->threads,
+                   likely_vectors(SHAPE(global), contiguous));
     stmt->copy.source = pad_view(build, &own, stmt->copy.source);
     stmt->copy.target = pad_view(build, &own, stmt->copy.target);
 }

@@ -10,6 +10,7 @@ void prepare(Build *build);
 
 void choose_products(Build *build);
 void pipeline_loops(Build *build);
+void add_windows(Build *build);
 void pad_tiles(Build *build);
 void infer_register_layouts(Build *build);
 void insert_conversions(Build *build);

@@ -1,6 +1,7 @@
 #include "ir/passes/passes.h"
 
 #include "ir/passes/pass.h"
+#include "ir/schedule/pack.h"
 #include "ir/schedule/rewrites.h"
 #include "ir/schedule/split.h"
 #include "ir/schedule/swap.h"
@@ -24,6 +25,7 @@ static const Pass passes[] = {
     {"overlap", overlap_products, .needs = HAS_SCOPES},
     {"order", order_blocks, .needs = HAS_SCOPES},
     {"split", split_blocks, .needs = HAS_SCOPES},
+    {"pack", pack_blocks, .needs = HAS_SCOPES},
     {"roles", assign_roles, .needs = HAS_SCOPES},
     {"stages", assign_stages, .needs = HAS_SCOPES},
     {"guards", drop_guarded_edges, .needs = 0},
@@ -32,6 +34,7 @@ static const Pass passes[] = {
     {"products", choose_products, .needs = HAS_SCOPES | HAS_TEAMS, .gives = HAS_ATOMS},
     // What runs ahead of a loop stands outside the block that declares its tiles.
     {"pipeline", pipeline_loops, .needs = HAS_SCOPES | HAS_TEAMS | HAS_ATOMS, .gives = HAS_RINGS, .ends = HAS_SCOPES},
+    {"windows", add_windows, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_RINGS},
     {"pad", pad_tiles, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_ATOMS | HAS_RINGS},
     {"infer", infer_register_layouts, .needs = HAS_TEAMS | HAS_SIMPLE_COPIES | HAS_ATOMS,
      .gives = HAS_REGISTER_LAYOUTS},

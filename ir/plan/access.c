@@ -412,7 +412,8 @@ const CopyPlan *plan_aligned_copy(Build *build, const Stmt *stmt) {
         tile ? share_of(build, tile) : share_new(build, stmt->team, stmt->copy.thread_layout, SHAPE(source));
     // A few scalars gain too little from vectors to send misaligned arguments to the general variant.
     bool is_tiny = (!pin || pin->bits <= type_bits(source->type)) && tile && view_size(source) <= TINY_COPY;
-    plan = relying_on_less(build, stmt, plan_thread_copy(build, stmt, share, pin, is_tiny ? UNALIGNED : ALIGNED_ROWS));
+    Alignment alignment = is_tiny || source->piece ? UNALIGNED : ALIGNED_ROWS;
+    plan = relying_on_less(build, stmt, plan_thread_copy(build, stmt, share, pin, alignment));
     PUSH(build->ctx, build->plans, plan);
     return plan;
 }

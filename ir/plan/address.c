@@ -100,6 +100,13 @@ static void add_offset(Exprs *x, Addressing *at, Expr *elements, int bits) {
         at->bits = expr_add_scaled(x, at->bits, elements, bits);
 }
 
+// The simplifier cannot see that taking a row's misalignment from its address leaves a multiple.
+static Expr *with_aligned_rows(Build *build, const View *view, Expr *bytes) {
+    Exprs *x = build->x;
+    Expr *start = view_along(x, view, bytes, view_contiguous_mode(build, view), expr_int(x, 0));
+    return expr_add(x, expr_assume(x, start, INT64_MIN, INT64_MAX, VECTOR_BITS / 8), expr_sub(x, bytes, start));
+}
+
 Addressing addressing_of(Build *build, const View *view, Alignment alignment) {
     Exprs *x = build->x;
     const Tensor *tensor = view->tensor;
@@ -116,6 +123,7 @@ Addressing addressing_of(Build *build, const View *view, Alignment alignment) {
         Expr *stride = in_bytes ? expr_div(x, tensor->strides[mode], 8 / bits) : tensor->strides[mode];
         add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
     }
+    if (view->piece == PIECE_VECTORS) at.bytes = with_aligned_rows(build, view, at.bytes);
     if (alignment == UNALIGNED) return at;
     Tensors tensors = tensors_behind(build, view);
     FOR_EACH (each, tensors)
@@ -263,6 +271,7 @@ static ExprList variables_of_loop(Build *build, const Stmt *loop) {
 bool views_are_disjoint(Build *build, const View *first, const View *second, const Stmt *loop) {
     Exprs *x = build->x;
     if (first->type != first->tensor->type || second->type != first->type || type_bits(first->type) < 8) return false;
+    if (first->piece || second->piece) return !loop && first->window == second->window && first->piece != second->piece;
     if (++build->comparisons > MAX_COMPARISONS) return false; // which costs only barriers
     ExprList varying = loop ? variables_of_loop(build, loop) : (ExprList){0};
     for (int mode = 0; mode < first->tensor->rank; mode++) {

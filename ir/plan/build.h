@@ -45,6 +45,7 @@ typedef struct Build {
     Expr *lane;                          // prepare
     int registers;                       // prepare: for each thread at launch, if roles change that
     bool has_products;                   // products
+    bool has_windows;                    // windows
     MapRequests maps;                    // copies
     int mbarriers;                       // copies
     int64_t mbarrier_base, shared_bytes; // allocate

@@ -69,15 +69,40 @@ const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Vectorizatio
         while (across > 1 && size < width * across * threads) across /= 2;
         take(&s, &s.values, second.mode, across);
         // A warp covers 4×8 such blocks, so that its accesses coalesce along both modes.
-        take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), 4));
-        take(&s, &s.threads, second.mode, common_divisor(left_in(&s, second.mode), 8));
+        take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), common_divisor(threads, 4)));
+        int64_t room = common_divisor(threads / digits_size(&s.threads), 8);
+        take(&s, &s.threads, second.mode, common_divisor(left_in(&s, second.mode), room));
     }
     // A warp is wide enough to coalesce, and a row that stays in one is reduced without shared memory. So the
     // contiguous mode fills one warp, and gets more threads only if the other modes leave some.
-    int64_t lanes = digits_size(&s.threads);
-    if (WARP_THREADS % lanes == 0) take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), WARP_THREADS / lanes));
+    int64_t lanes = digits_size(&s.threads), warp = common_divisor(threads, WARP_THREADS);
+    if (warp % lanes == 0) take(&s, &s.threads, mode, common_divisor(left_in(&s, mode), warp / lanes));
     deal_to_threads(&s, mode, shape.rank, threads);
     return finish(ctx, &s, mode);
+}
+
+static void add_scaled(Context *ctx, Digits *digits, const Layout *layout, int64_t factor) {
+    Leaves leaves = layout_leaves(ctx, layout);
+    FOR_EACH (leaf, leaves) digits_add(digits, leaf->extent, leaf->stride * factor);
+}
+
+const Layout *spread_side_by_side(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second) {
+    enum { COALESCING_LANES = 4 };
+    int64_t blocks = shape.extents[0], abreast = common_divisor(blocks, threads);
+    // Lanes that access global memory by vectors must cover whole sectors together.
+    if (vectors.mode > 0 && vectors.width > 1 && shape.extents[vectors.mode] % vectors.width == 0) {
+        int64_t lanes = common_divisor(shape.extents[vectors.mode] / vectors.width, COALESCING_LANES);
+        abreast = common_divisor(abreast, threads / lanes);
+    }
+    shape.extents[0] = 1;
+    const Layout *one = spread_evenly(ctx, shape, (int)(threads / abreast), vectors, second);
+    Digits digits[2] = {{0}, {0}};
+    for (int side = 0; side < 2; side++) add_scaled(ctx, &digits[side], one->modes[side], blocks);
+    // Threads that a small tile leaves over hold copies, so that a block has the same threads in all its tiles.
+    digits_add(&digits[0], threads / abreast / digits_size(&digits[0]), 0);
+    digits_add(&digits[0], abreast, 1);
+    digits_add(&digits[1], blocks / abreast, abreast);
+    return layout_from_digits(ctx, &digits[0], &digits[1]);
 }
 
 const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode) {

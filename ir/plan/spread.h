@@ -15,6 +15,12 @@ typedef struct Vectorization {
 // Neighbouring threads take neighbouring vectors. If `second` runs along another mode, as in a transpose, each thread
 // takes a block that is a vector both ways.
 const Layout *spread_evenly(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second);
+// One in which each index of mode 0 has threads of its own, as far as there are enough.
+const Layout *spread_side_by_side(Context *ctx, Shape shape, int threads, Vectorization vectors, Vectorization second);
+// Whether mode 0 of a tile counts the blocks that `pack` runs side by side.
+static inline bool has_packed_mode(const Build *build, Shape shape) {
+    return shape.rank > 1 && shape.extents[0] > 1 && shape.extents[0] == build->schedule.knobs[KNOB_PACK];
+}
 // One in which only the lanes of a warp share a line along `mode`.
 const Layout *spread_within_warps(Context *ctx, Shape shape, int threads, int mode);
 

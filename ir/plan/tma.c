@@ -301,7 +301,7 @@ TmaIntent tma_intent(const Build *build, const Stmt *stmt) {
     const Tensor *source = copy->source->tensor, *target = copy->target->tensor;
     bool loads_field = source->space == SPACE_GLOBAL && target->pipe;
     bool stores_tile = source->space == SPACE_SHARED && target->space == SPACE_GLOBAL;
-    if (!target_has(build->target, FEATURE_TMA) || !(loads_field || stores_tile)) return TMA_NEVER;
+    if (!target_has(build->target, FEATURE_TMA) || !(loads_field || stores_tile) || source->is_window) return TMA_NEVER;
     bool is_pinned_to_threads = copy->pinned_atom || copy->pinned_layout;
     // A TMA load completes only when its stage is taken, so nothing could order it before the next iteration's.
     bool repeats_within_put = loads_field && !put_filled_by(stmt);

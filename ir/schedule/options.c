@@ -1,4 +1,5 @@
 #include "ir/schedule/options.h"
+#include "ir/schedule/pack.h"
 #include "ir/schedule/swap.h"
 
 #include <math.h>
@@ -76,7 +77,8 @@ static const char *obstacle(const Search *s, Knob knob) {
     case KNOB_DEFER: return defer_obstacle(s);
     case KNOB_SWAP: return swap_obstacle(s->kernel);
     case KNOB_SPLIT: return s->split.obstacle;
-    case KNOB_PACK:
+    case KNOB_PACK: return knobs[KNOB_SPLIT] > 1 ? "it does not go with split" : pack_obstacle(s->kernel);
+    case KNOB_WINDOWS:
     case KNOB_BLOCKS_PER_SM:
     case KNOB_STAGES:
     case KNOB_PEEL:
@@ -91,10 +93,10 @@ static const char *obstacle(const Search *s, Knob knob) {
 // ---- The search
 
 // Each knob comes after those that its legality and its best value depend on.
-static const Knob decisions[] = {KNOB_SWAP,          KNOB_PEEL,      KNOB_PLACE,          KNOB_THREADS,
-                                 KNOB_SPLIT,         KNOB_PACK,      KNOB_ROLES,          KNOB_OVERLAP,
-                                 KNOB_PERSIST,       KNOB_MULTICAST, KNOB_MULTICAST_AXIS, KNOB_ORDER,
-                                 KNOB_BLOCKS_PER_SM, KNOB_DRAIN,     KNOB_DEFER,          KNOB_STAGES};
+static const Knob decisions[] = {KNOB_SWAP,           KNOB_PEEL,   KNOB_PLACE,         KNOB_THREADS, KNOB_SPLIT,
+                                 KNOB_PACK,           KNOB_ROLES,  KNOB_OVERLAP,       KNOB_PERSIST, KNOB_MULTICAST,
+                                 KNOB_MULTICAST_AXIS, KNOB_ORDER,  KNOB_BLOCKS_PER_SM, KNOB_DRAIN,   KNOB_DEFER,
+                                 KNOB_STAGES,         KNOB_WINDOWS};
 _Static_assert(COUNT_OF(decisions) == KNOB_COUNT, "every knob is decided");
 
 typedef struct Explorer {

@@ -133,6 +133,7 @@ static Proposal propose(const Search *s, Knob knob) {
     case KNOB_SWAP: return preferring(true);
     case KNOB_SPLIT: return propose_split(s);
     case KNOB_PACK:
+    case KNOB_WINDOWS:
     case KNOB_COUNT: break;
     }
     return only(knob_table[knob].neutral);

@@ -20,6 +20,7 @@
     X(MULTICAST_AXIS, "multicast_axis", 0, 2, 0) /* along this axis of the grid */                                     \
     X(SPLIT, "split", 1, 16, 1)                  /* this many blocks do the work of one */                             \
     X(PACK, "pack", 1, 1024, 1)                  /* this many blocks run side by side in one */                        \
+    X(WINDOWS, "windows", 0, 2, 0)               /* rows go through shared memory: 1 if misaligned, 2 always */        \
     X(ROLES, "roles", 0, 1, 0)                   /* warps of their own load the rings */                               \
     X(DRAIN, "drain", 0, 1024, 0)                /* warps of their own store results, in strips of this width */       \
     X(DEFER, "defer", 0, 1, 0)                   /* those strips leave during the block's next tile */

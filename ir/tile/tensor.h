@@ -41,6 +41,7 @@ typedef struct Tensor {
     VEC(struct Stmt *) copies; // to and from it, as of the last link_kernel
     int stages;                // pipeline: 0 unless it is a ring
     Expr *stage;               // pipeline: in a ring of cp.async groups, the stage that a statement means
+    bool is_window;            // windows: it holds misaligned rows of a global tensor
     int64_t base, stage_bytes; // allocate: the byte offset of stage 0, and that between stages
 
     // In registers
@@ -50,6 +51,9 @@ typedef struct Tensor {
     bool is_padded;                  // pad: its extents are larger than the source says
 } Tensor;
 typedef VEC(Tensor *) Tensors;
+
+// The two copies between a window and global memory. Each row of PIECE_VECTORS starts at a multiple of 16 bytes.
+typedef enum WindowPiece { NO_PIECE, PIECE_VECTORS, PIECE_ENDS } WindowPiece;
 
 // A tensor seen through a change of coordinates. `index`, `bit` and `mask` are in terms of the view's COORDs, and of
 // ELEMENTs of index tiles (of the view's rank) in a gather or scatter.
@@ -63,6 +67,8 @@ typedef struct View {
     Expr *mask;                  // the conjunction of every edge on the way down, the tensor's own included
     Expr *fill;                  // a scalar of `type`, read where the mask is false
     const struct View *unpadded; // pad: the view that this one extends, or NULL
+    const Tensor *window;        // windows: if this is a side of one of a window's pieces, the window,
+    WindowPiece piece;           // and which piece; a global index may then run on past the end of a row
     bool is_vectored;            // threads try vectors at run time
     bool is_streamed;            // the L2 cache should not keep it
     bool may_repeat;             // index tiles or run-time strides may show an element twice
@@ -117,6 +123,9 @@ View *view_at(Exprs *x, const View *view, Shape shape, Expr *const *coords); // 
 View *view_broadcast(Exprs *x, Tensor *tile, Shape shape);
 View *view_slice(Exprs *x, const View *view, int mode, Expr *start, int64_t extent);
 View *view_substitute(Exprs *x, const View *view, unsigned uses, Expr *(*replace)(void *, Expr *), void *user);
+
+// An expression in the view's COORDs, with `value` for the one of `mode`.
+Expr *view_along(Exprs *x, const View *view, Expr *expr, int mode, Expr *value);
 
 bool view_is_whole(const View *view);
 bool views_equal(const View *a, const View *b);

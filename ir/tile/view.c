@@ -74,6 +74,12 @@ View *view_substitute(Exprs *x, const View *view, unsigned uses, Expr *(*replace
     return result;
 }
 
+Expr *view_along(Exprs *x, const View *view, Expr *expr, int mode, Expr *value) {
+    Expr *coords[MAX_RANK];
+    for (int i = 0; i < view->rank; i++) coords[i] = i == mode ? value : expr_coord(x, i, view->extents[i]->value);
+    return expr_at(x, expr, coords);
+}
+
 bool view_is_whole(const View *view) {
     const Tensor *tensor = view->tensor;
     if (view->rank != tensor->rank || view->type != tensor->type || !expr_is(view->mask, 1)) return false;

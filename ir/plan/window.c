@@ -1,0 +1,136 @@
+#include "ir/plan/window.h"
+
+// In a shorter row the ends would be most of the work, and in a smaller view the barrier would.
+enum { LEAST_ROW_BYTES = 64, LEAST_BYTES = 256 };
+
+static Expr *at_start(Exprs *x, const View *view, Expr *expr, int mode) {
+    return view_along(x, view, expr, mode, expr_int(x, 0));
+}
+
+static bool varies_along(Exprs *x, Expr *expr, int mode) {
+    ExprList leaves = leaves_of(x, expr, USES_COORD | USES_ELEMENT);
+    FOR_EACH (leaf, leaves)
+        if ((*leaf)->op == EXPR_COORD ? (*leaf)->value == mode : !expr_is((*leaf)->tensor->extents[mode], 1))
+            return true;
+    return false;
+}
+
+// Whether an index moves by `slope` with each step along a mode.
+static bool has_slope(Exprs *x, const View *view, Expr *index, int mode, int64_t slope) {
+    Expr *coord = expr_coord(x, mode, view->extents[mode]->value);
+    return !varies_along(x, expr_add_scaled(x, view_along(x, view, index, mode, coord), coord, -slope), mode);
+}
+
+// Narrows the interval by each condition of the mask. False if one is no bound on the coordinate.
+static bool narrow(Exprs *x, const View *view, Expr *mask, int mode, Interval *inside) {
+    if (mask->op == EXPR_AND)
+        return narrow(x, view, mask->operands[0], mode, inside) && narrow(x, view, mask->operands[1], mode, inside);
+    if (!varies_along(x, mask, mode)) {
+        inside->rest = expr_and(x, inside->rest, mask);
+        return true;
+    }
+    if (mask->op != EXPR_LT || mask->operands[0]->type != TYPE_S64 || !expr_is_far_from_wrapping(mask->operands[0]) ||
+        !expr_is_far_from_wrapping(mask->operands[1]))
+        return false;
+    Expr *excess = expr_sub(x, mask->operands[0], mask->operands[1]), *first = at_start(x, view, excess, mode);
+    if (has_slope(x, view, excess, mode, 1))
+        inside->end = expr_binary(x, EXPR_MIN, inside->end, expr_scale(x, first, -1));
+    else if (has_slope(x, view, excess, mode, -1))
+        inside->begin = expr_binary(x, EXPR_MAX, inside->begin, expr_offset(x, first, 1));
+    else
+        return false;
+    return true;
+}
+
+static bool find_interval(Exprs *x, const View *view, int mode, Interval *inside) {
+    *inside = (Interval){expr_int(x, 0), view->extents[mode], expr_bool(x, true)};
+    if (!narrow(x, view, view->mask, mode, inside)) return false;
+    inside->begin = expr_binary(x, EXPR_MIN, inside->begin, view->extents[mode]);
+    inside->end = expr_binary(x, EXPR_MAX, inside->end, expr_int(x, 0));
+    return true;
+}
+
+// The mode of the tensor along which a mode of the view steps one by one, moving along no other. -1 if there is none.
+static int tensor_mode_along(Exprs *x, const View *view, int mode) {
+    int found = -1;
+    for (int i = 0; i < view->tensor->rank; i++) {
+        if (!varies_along(x, view->index[i], mode)) continue;
+        if (found >= 0 || !has_slope(x, view, view->index[i], mode, 1)) return -1;
+        found = i;
+    }
+    return found;
+}
+
+// The one mode besides the window's that has several elements, or -1.
+static int only_other_mode(const View *view, int mode) {
+    for (int other = 0; other < view->rank; other++)
+        if (other != mode && view->extents[other]->value > 1)
+            return view->extents[other]->value * view->extents[mode]->value == view_size(view) ? other : -1;
+    return -1;
+}
+
+// Whole rows of a dense tensor are one run, which has only two ends however short the rows are.
+static bool join_rows(Exprs *x, const View *view, int contiguous, bool may_assume, Window *window) {
+    const Tensor *tensor = view->tensor;
+    int mode = window->mode, row_mode = only_other_mode(view, mode);
+    int across = row_mode < 0 ? -1 : tensor_mode_along(x, view, row_mode);
+    Expr *length = view->extents[mode], *pitch = across < 0 ? NULL : tensor->strides[across];
+    bool has_whole_rows = tensor->extents[contiguous] == length && !varies_along(x, view->mask, mode) &&
+                          expr_is(at_start(x, view, view->index[contiguous], mode), 0);
+    Interval rows;
+    if (!pitch || !has_whole_rows || (view_uses(view) & USES_ELEMENT) ||
+        (pitch != length && !(may_assume && pitch->op == EXPR_SYMBOL)) || !find_interval(x, view, row_mode, &rows))
+        return false;
+
+    View *run = view_copy(x->ctx, view);
+    run->rank = 1;
+    run->extents[0] = expr_int(x, view_size(view));
+    for (int i = 0; i < tensor->rank; i++)
+        run->index[i] =
+            i == contiguous ? expr_coord(x, 0, view_size(view)) : at_start(x, view, view->index[i], row_mode);
+    window->rows = run;
+    window->mode = 0;
+    window->inside =
+        (Interval){expr_scale(x, rows.begin, length->value), expr_scale(x, rows.end, length->value), rows.rest};
+    window->coords[0] = expr_add_scaled(x, window->coords[mode], window->coords[row_mode], length->value);
+    if (pitch == length) return true;
+    // A variant that assumes one thing may as well assume that the tensor starts aligned.
+    Expr *is_aligned = expr_binary(x, EXPR_EQ, expr_mod(x, window->address, VECTOR_BITS / 8), expr_int(x, 0));
+    window->when = expr_and(x, expr_binary(x, EXPR_EQ, pitch, length), is_aligned);
+    Expr *first_row = run->index[across];
+    run->index[across] = expr_int(x, 0);
+    run->index[contiguous] = expr_add_scaled(x, run->index[contiguous], first_row, length->value);
+    window->address = expr_assume(x, window->address, INT64_MIN, INT64_MAX, VECTOR_BITS / 8);
+    return true;
+}
+
+// A row needs room for a vector before its first whole one. An odd number of vectors spreads rows over the banks.
+static Shape shape_with_room(const Window *window) {
+    Shape shape = SHAPE(window->rows);
+    int64_t *length = &shape.extents[window->mode], vectors = quotient_ceiling(*length, window->vector) + 1;
+    *length = (*length < shape_size(&shape) ? vectors | 1 : vectors) * window->vector;
+    return shape;
+}
+
+bool plan_window(Exprs *x, const View *view, bool may_assume, Window *window) {
+    const Tensor *tensor = view->tensor;
+    int bits = type_bits(view->type);
+    if (tensor->space != SPACE_GLOBAL || view->type != tensor->type || bits < 8 || bits > WORD_BITS ||
+        view->is_vectored || view_size(view) * bits < LEAST_BYTES * 8)
+        return false;
+    for (int mode = view->rank - 1; mode >= 0; mode--) {
+        int contiguous = tensor_mode_along(x, view, mode);
+        if (contiguous < 0 || !expr_is(tensor->strides[contiguous], 1)) continue;
+        *window = (Window){.rows = view,
+                           .mode = mode,
+                           .vector = VECTOR_BITS / bits,
+                           .when = expr_bool(x, true),
+                           .address = tensor_address(x, tensor)};
+        for (int i = 0; i < view->rank; i++) window->coords[i] = expr_coord(x, i, view->extents[i]->value);
+        if (!join_rows(x, view, contiguous, may_assume, window) && !find_interval(x, view, mode, &window->inside))
+            return false;
+        window->shape = shape_with_room(window);
+        return window->rows->extents[window->mode]->value * bits >= LEAST_ROW_BYTES * 8;
+    }
+    return false;
+}
