@@ -4,6 +4,9 @@
 //     copy(a[k], registers);    becomes    declare ring;  copy(a[k], ring);  copy(ring, registers);
 //
 // A load that gives such a load its indices runs ahead with it, and so gets no ring of its own.
+//
+// A loop that leaves its stages open gets such tiles only with `place`, for the loads from which the operands of its
+// products are computed.
 #include "ir/schedule/rewrites.h"
 #include "ir/tile/slice.h"
 
@@ -33,14 +36,26 @@ static bool is_large_load(const Stmt *stmt) {
            view_size(stmt->copy.source) >= LEAST_STAGED_TILE;
 }
 
+// What the products of an innermost loop are computed from.
+static Slice *inputs_of_products(Build *build, Stmt *loop) {
+    Slice *inputs = slice_new(build->kernel, loop);
+    Block inside = statements_within(build->x, &loop->body);
+    FOR_EACH (stmt, inside)
+        if ((*stmt)->kind == STMT_FOR) return inputs;
+    FOR_EACH (stmt, inside)
+        if ((*stmt)->kind == STMT_MMA) slice_add_inputs(inputs, *stmt);
+    return inputs;
+}
+
 // The last load is taken first, so that each is known to give a later one its indices before it is considered.
 static bool *choose_loads(Build *build, Stmt *loop) {
     link_body(build->kernel, loop);
     bool *is_staged = NEW_ARRAY(build->ctx, bool, loop->body.count);
     Slice *indices = slice_new(build->kernel, loop);
+    const Slice *wanted = has_stages(loop) ? NULL : inputs_of_products(build, loop);
     for (int i = loop->body.count - 1; i >= 0; i--) {
         const Stmt *stmt = loop->body.items[i];
-        is_staged[i] = is_large_load(stmt) && !slice_has(indices, stmt);
+        is_staged[i] = is_large_load(stmt) && !slice_has(indices, stmt) && (!wanted || slice_has(wanted, stmt));
         if (is_staged[i]) slice_add_inputs(indices, stmt);
     }
     return is_staged;
@@ -67,7 +82,8 @@ static void stage_load(Rewriter *r, const Block *body, Stmt *load) {
 
 static void stage_loads(Rewriter *r, Stmt *loop) {
     keep(r, loop);
-    if (!has_stages(loop)) return;
+    bool is_open = loop->kind == STMT_FOR && !loop->header.stages && r->build->schedule.knobs[KNOB_PLACE];
+    if (!has_stages(loop) && !is_open) return;
     FOR_EACH (stmt, loop->body)
         if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared->space == SPACE_SHARED && (*stmt)->declared->name)
             return;
