@@ -286,6 +286,23 @@ static void follow_extraction(Tracer *t, const Stmt *stmt) {
     trace->inside = extraction->var = expr_var(t->x, TYPE_BOOL, stmt->extraction.var->uses & USES_CLUSTER_RANK);
 }
 
+// A result is stray where all its terms are. Beside a term that is not, the 0s past the edge belong to it.
+static void follow_reduction(Tracer *t, const Reduction *reduction) {
+    Exprs *x = t->x;
+    const View *source = reduction->source, *result = view_whole(x, reduction->result);
+    Expr *inside = inside_read(t, source);
+    Expr *along = expr_coord(x, reduction->mode, source->extents[reduction->mode]->value);
+    if ((inside->uses & USES_ELEMENT) || expr_mentions(x, inside, along)) {
+        int64_t extents[MAX_RANK];
+        constant_extents(t->f, result, extents);
+        const View *terms = view_whole(x, bools_for(t, source, inside));
+        Tensor *any = temporary(t->f, TYPE_BOOL, result->rank, extents);
+        emit(t->f, STMT_REDUCE)->reduction = (Reduction){EXPR_OR, terms, reduction->mode, any};
+        inside = expr_element(x, any, TYPE_BOOL);
+    }
+    follow_write(t, result, inside);
+}
+
 // What it emits comes before the statement, and so sees the values that the statement reads.
 static void follow(Tracer *t, Stmt *stmt) {
     Folder *f = t->f;
@@ -307,8 +324,10 @@ static void follow(Tracer *t, Stmt *stmt) {
         follow_declaration(t, operands.tile, result);
     else if (stmt->kind == STMT_MAP)
         follow_write(t, view_whole(t->x, operands.tile), inside_expr(t, stmt->map.value));
+    else if (stmt->kind == STMT_REDUCE)
+        follow_reduction(t, &stmt->reduction);
     else if (!target)
-        refuse(t, result, stmt->kind == STMT_MMA ? "a product" : stmt->kind == STMT_SCAN ? "a scan" : "a reduction");
+        refuse(t, result, stmt->kind == STMT_MMA ? "a product" : "a scan");
 }
 
 static void follow_block(Tracer *t, Block *block) {

@@ -115,3 +115,21 @@ kernel sign(X: f32[N], inout H: u64[2], inout B: bf16[2]) grid(1) threads(32) {
     B[s32(tile(X,64,0) > 0)] -= 1;
 }
 check sign(N=5) { X in 1..2; H[i] = 9; B[i] = 9; H[i] = 9 - 5 * i; B[i] = 9 - 5 * i; }
+
+// Rows past the edge have no winner, but a row that the edge only shortens has one.
+kernel winners(X: s32[M,N], inout H: s32[40], inout G: s32[40]) grid(ceil_div(M,8)) threads(64) {
+    H[reduce_max(tile(X, (8,32), (block.x,0)), 1)] += 1;
+    reg best: s32[8,4] = tile(X, (8,4), (block.x,0));
+    for j in 1..8 { best = max(best, tile(fill(X, 0), (8,4), (block.x,j))); }
+    G[reduce_max(best, 1)] += 1;
+}
+check winners(M=11, N=3) {
+    X in 1..40;
+    H[i] += sum(m, where(max(n, X[m,n]) == i, 1, 0));
+    G[i] += sum(m, where(max(n, X[m,n]) == i, 1, 0));
+}
+
+kernel row_sums(X: s32[M,4], inout H: s32[40]) grid(ceil_div(M,8)) threads(32) {
+    H[reduce_sum(tile(X, (8,4), (block.x,0)), 1)] += 1;
+}
+check row_sums(M=11) { X in 1..9;  H[i] += sum(m, where(sum(n, X[m,n]) == i, 1, 0)); }
