@@ -1,8 +1,9 @@
 // O = softmax(scale × Q × Kᵀ) × V, as the textbook has it. The H heads of queries share G heads of keys and values.
 // CAUSAL lets query i see only the keys j <= i.
-// test: -D CAUSAL=1 -D D=80
-// test: --arch sm_90a -D CAUSAL=1
-const D = 64;
+// test: -D D=80 -D CAUSAL=1
+// test: -D D=64 -D CAUSAL=1 --arch sm_90a
+// test: -D D=128 --arch sm_90a
+const D;
 const CAUSAL = 0;
 const BM = tune(64, 128, 192);
 const BN = tune(32, 64, 96, 128);
@@ -34,14 +35,14 @@ kernel attention(Q: bf16[B,H,S,D], K: bf16[B,G,T,D], V: bf16[B,G,T,D], out O: bf
     copy(bf16(o / total), tile(O[b,h,_,_], (BM,D), (m,0)));
 }
 
-check attention(B=1, H=2, G=1, S=210, T=270, scale=0.1) {
+check attention(B=1, H=2, G=1, S=210, T=270, D=64, scale=0.1) {
     let L[b,h,i,j] = where(CAUSAL && j > i, -inf, scale * sum(d, Q[b,h,i,d] * K[b,h / (H / G),j,d]));
     let P[b,h,i,j] = exp(L[b,h,i,j] - max(t, L[b,h,i,t]));
     O[b,h,i,d] = sum(j, P[b,h,i,j] * V[b,h / (H / G),j,d]) / sum(j, P[b,h,i,j]);
 }
-check attention(B=2, H=4, G=2, S=70, T=37, scale=-3) {
+check attention(B=2, H=4, G=2, S=70, T=37, D=128, scale=-3) {
     let L[b,h,i,j] = where(CAUSAL && j > i, -inf, scale * sum(d, Q[b,h,i,d] * K[b,h / (H / G),j,d]));
     let P[b,h,i,j] = exp(L[b,h,i,j] - max(t, L[b,h,i,t]));
     O[b,h,i,d] = sum(j, P[b,h,i,j] * V[b,h / (H / G),j,d]) / sum(j, P[b,h,i,j]);
 }
-check attention(B=1, H=3, G=3, S=5, T=1, scale=0) { O[b,h,i,d] = V[b,h,0,d]; }
+check attention(B=1, H=3, G=3, S=5, T=1, D=80, scale=0) { O[b,h,i,d] = V[b,h,0,d]; }

@@ -1,7 +1,7 @@
 // C = A × Bᵀ + bias, and with GELU set, the tanh form of GELU of that.
-// test: -D GELU=1
-// test: --arch sm_90a -D GELU=1
-const T = bf16;
+// test: -D T=bf16
+// test: -D T=bf16 -D GELU=1 --arch sm_90a
+const T;
 const BM = tune(64, 128, 192, 256);
 const BN = tune(32, 64, 96, 128, 160, 192, 224, 256);
 const BK = 64;
@@ -19,6 +19,6 @@ kernel linear(A: T[M,K], B: T[N,K], bias: T[N], out C: T[M,N]) grid(ceil_div(M,B
     copy(T(activation(y)), tile(C, (BM,BN), (block.x,block.y)));
 }
 
-check linear(M=300, N=264, K=328) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }
-check linear(M=67, N=31, K=5) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }
-check linear(M=3, N=40, K=1096) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }
+check linear(T=bf16, M=300, N=264, K=328) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }
+check linear(T=bf16, M=67, N=31, K=5) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }
+check linear(T=bf16, M=3, N=40, K=1096) { C[m,n] = activation(sum(k, A[m,k] * B[n,k]) + bias[n]); }

@@ -1,6 +1,6 @@
 // C = A × B.
-// test: --arch sm_90a
-const T = bf16;
+// test: -D T=bf16 --arch sm_90a
+const T;
 const BM = tune(64, 128, 192, 256);
 const BN = tune(32, 64, 96, 128, 160, 192, 224, 256);
 const BK = 64;
@@ -13,6 +13,6 @@ kernel gemm(A: T[M,K], B: T[K,N], out C: T[M,N]) grid(ceil_div(M,BM), ceil_div(N
     copy(T(acc), tile(C, (BM,BN), (block.x,block.y)));
 }
 
-check gemm(M=300, N=264, K=328) { C[m,n] = sum(k, A[m,k] * B[k,n]); }
-check gemm(M=67, N=31, K=5) { C[m,n] = sum(k, A[m,k] * B[k,n]); }
-check gemm(M=3, N=40, K=1096) { C[m,n] = sum(k, A[m,k] * B[k,n]); }
+check gemm(T=bf16, M=300, N=264, K=328) { C[m,n] = sum(k, A[m,k] * B[k,n]); }
+check gemm(T=bf16, M=67, N=31, K=5) { C[m,n] = sum(k, A[m,k] * B[k,n]); }
+check gemm(T=bf16, M=3, N=40, K=1096) { C[m,n] = sum(k, A[m,k] * B[k,n]); }

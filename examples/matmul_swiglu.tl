@@ -1,6 +1,6 @@
 // Y = silu(X × W1ᵀ) * (X × W2ᵀ).
-// test: --arch sm_90a
-const T = bf16;
+// test: -D T=bf16 --arch sm_90a
+const T;
 const BM = tune(64, 128, 192, 256);
 const BN = tune(32, 64, 96, 128);
 const BK = 64;
@@ -18,6 +18,6 @@ kernel swiglu(X: T[M,K], W1: T[N,K], W2: T[N,K], out Y: T[M,N]) grid(ceil_div(M,
     copy(T(silu(gate) * up), tile(Y, (BM,BN), (block.x,block.y)));
 }
 
-check swiglu(M=300, N=264, K=328) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
-check swiglu(M=67, N=31, K=5) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
-check swiglu(M=3, N=40, K=1096) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
+check swiglu(T=bf16, M=300, N=264, K=328) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
+check swiglu(T=bf16, M=67, N=31, K=5) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }
+check swiglu(T=bf16, M=3, N=40, K=1096) { Y[m,n] = silu(sum(k, X[m,k] * W1[n,k])) * sum(k, X[m,k] * W2[n,k]); }

@@ -1,6 +1,6 @@
 # Each kernel gives the same PTX, line information aside, once `tlc explain --pinned` has pinned its choices.
 set -u
-shopt -s nullglob globstar
+tests/list-kernels >"$SCRATCH/kernels"
 cp -r --parents examples tests/kernels "$SCRATCH"
 cd "$SCRATCH" || exit
 passed=0 failed=0
@@ -9,19 +9,16 @@ ptx() {
     "$TLC" "$@" -o out.ptx && grep -Ev '^\s*\.(loc|file)\b' out.ptx
 }
 
-for file in examples/**/*.tl tests/kernels/**/*.tl; do
-    grep -q '^kernel ' "$file" || continue
+while read -r file line; do
     pinned=${file%.tl}.pinned
-    while read -r line; do
-        mapfile -t options < <(xargs -r printf '%s\n' <<<"$line")
-        if "$TLC" explain --pinned "$file" "${options[@]}" -o "$pinned" && ptx "$file" "${options[@]}" >inferred.ptx &&
-            ptx "$pinned" "${options[@]}" >pinned.ptx && cmp -s inferred.ptx pinned.ptx; then
-            passed=$((passed + 1))
-        else
-            echo "pins change $file $line"
-            failed=$((failed + 1))
-        fi
-    done < <(echo && sed -n 's|^// test: *||p' "$file")
-done
+    mapfile -t options < <(xargs -r printf '%s\n' <<<"$line")
+    if "$TLC" explain --pinned "$file" "${options[@]}" -o "$pinned" && ptx "$file" "${options[@]}" >inferred.ptx &&
+        ptx "$pinned" "${options[@]}" >pinned.ptx && cmp -s inferred.ptx pinned.ptx; then
+        passed=$((passed + 1))
+    else
+        echo "pins change $file $line"
+        failed=$((failed + 1))
+    fi
+done <kernels
 echo "$passed passed, $failed failed"
 [ $failed = 0 ]
