@@ -10,58 +10,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum Extra { EXTRA_NONE, EXTRA_REPORT, EXTRA_PINS } Extra;
-
 typedef struct Job {
     const TlSource *source;
     TargetRequest target;
     Program program;
-    Extra extra;
-    bool may_defer;
+    CompileOptions options;
     Deferred *deferred;
-    const char *ptx, *explanation;
+    const char *ptx;
 } Job;
-
-static const char *past_line_information(const char *line) {
-    while (!strncmp(line, "\t.loc ", strlen("\t.loc "))) line = strchr(line, '\n') + 1;
-    return line;
-}
-
-// Whether two PTX files differ only in their line information.
-static bool is_same_code(const char *a, const char *b) {
-    while (*(a = past_line_information(a))) {
-        b = past_line_information(b);
-        size_t length = strcspn(a, "\n") + 1;
-        if (strncmp(a, b, length) != 0) return false;
-        a += length, b += length;
-    }
-    return !*b;
-}
-
-static bool compiles_alike(void *user, const char *text) {
-    const Job *job = user;
-    TlSource changed = *job->source;
-    changed.text = text;
-    Compilation compilation;
-    TlError *error = compile_source(&changed, &compilation);
-    bool is_same = compilation.ptx && is_same_code(job->ptx, compilation.ptx);
-    tl_error_free(error);
-    compilation_free(&compilation);
-    return is_same;
-}
 
 static void run_stages(void *argument) {
     Job *job = argument;
     Context *ctx = job->program.ctx;
     program_open(&job->program, job->source);
     program_require_kernel(&job->program);
-    if (job->may_defer && (job->deferred = defer_kernels(&job->program, job->source))) return;
+    if (job->options.may_defer && (job->deferred = defer_kernels(&job->program, job->source))) return;
 
-    Explanation explanation = {.report.ctx = ctx};
-    job->ptx = ptx_write(ctx, compile_kernels(&job->program, job->target, job->extra ? &explanation : NULL));
-    if (job->extra == EXTRA_REPORT) job->explanation = text_string(&explanation.report);
-    if (job->extra == EXTRA_PINS)
-        job->explanation = pinned_source(&explanation, job->program.tree->source, compiles_alike, job);
+    Compiled compiled = {.program = &job->program};
+    Schedulings *record = job->options.study ? &compiled.kernels : NULL;
+    job->ptx = compiled.ptx = ptx_write(ctx, compile_kernels(&job->program, job->target, record));
+    if (record) job->options.study(job->options.user, &compiled);
 }
 
 // These give false when memory runs out, and leave what compilation_free can take.
@@ -102,7 +70,7 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
     result->tunables = calloc((size_t)tree->declarations.count + 1, sizeof *result->tunables);
     if (!result->tunables) return false;
     FOR_EACH (decl, tree->declarations) {
-        if ((*decl)->kind != DECL_CONST || !(*decl)->constant.candidates.count) continue;
+        if ((*decl)->kind != DECL_CONST || !(*decl)->constant.candidates.count || (*decl)->constant.is_open) continue;
         if (!describe_tunable(&(*decl)->constant, &result->tunables[result->tunable_count++])) return false;
     }
     return true;
@@ -110,15 +78,14 @@ static bool list_tunables(const SyntaxTree *tree, Compilation *result) {
 
 static bool copy_out(const Job *job, Compilation *result) {
     result->ptx = strdup(job->ptx);
-    if (job->explanation && !(result->explanation = strdup(job->explanation))) return false;
+    result->has_open_constants = job->program.open.count;
     return result->ptx && list_warnings(job->program.ctx, result) && list_files(job, result) &&
            list_tunables(job->program.tree, result);
 }
 
-static TlError *compile(const TlSource *source, const TlGpu *gpu, CompileOptions options, Extra extra,
-                        Compilation *result) {
+TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, CompileOptions options, Compilation *result) {
     Context ctx = {0};
-    Job job = {.source = source, .program = program_empty(&ctx), .extra = extra, .may_defer = options.may_defer};
+    Job job = {.source = source, .program = program_empty(&ctx), .options = options};
     job.program.only_kernel = options.kernel;
     job.program.known_imports = options.imports;
     *result = (Compilation){0};
@@ -136,16 +103,8 @@ static TlError *compile(const TlSource *source, const TlGpu *gpu, CompileOptions
     return error;
 }
 
-TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, CompileOptions options, Compilation *result) {
-    return compile(source, gpu, options, EXTRA_NONE, result);
-}
-
 TlError *compile_source(const TlSource *source, Compilation *result) {
-    return compile(source, NULL, (CompileOptions){0}, EXTRA_NONE, result);
-}
-
-TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result) {
-    return compile(source, NULL, (CompileOptions){0}, with_pins ? EXTRA_PINS : EXTRA_REPORT, result);
+    return compile_for_gpu(source, NULL, (CompileOptions){0}, result);
 }
 
 void compilation_free(Compilation *compilation) {
@@ -161,6 +120,5 @@ void compilation_free(Compilation *compilation) {
     free(compilation->files);
     free(compilation->tunables);
     free(compilation->ptx);
-    free(compilation->explanation);
     *compilation = (Compilation){0};
 }

@@ -4,7 +4,8 @@
 
 #include "runtime/tl.h"
 
-// `const BM = 128 tune(64, 128, 256);` has the name "BM" and three candidates, each as source text.
+// `const BM = 128 tune(64, 128, 256);` has the name "BM" and three candidates, each as source text. A constant with no
+// default is none of these.
 typedef struct Tunable {
     char *name;
     char **candidates;
@@ -14,20 +15,25 @@ typedef struct Tunable {
 // Every pointer in it, at any depth, comes from malloc.
 typedef struct Compilation {
     char *ptx;
-    char *explanation; // from compile_explained: the report, or the main file with its choices pinned
-    char **warnings;   // each as it is shown, with its line of source
+    char **warnings; // each as it is shown, with its line of source
     int warning_count;
     char **files; // every file read from disk, the main one first
     int file_count;
     Tunable *tunables; // in source order, overridden or not
     int tunable_count;
+    bool has_open_constants;   // that no define fixes
     struct Deferred *deferred; // in place of all the above, if the options allowed it; the caller takes it over
 } Compilation;
 
+struct Compiled; // of api/variants.h, whose names clash with the loader's
+
 typedef struct CompileOptions {
     bool may_defer;            // a kernel that lacks the value of a given constant is no error
-    const char *kernel;        // the only one to compile, if the file has given constants, which others may lack
+    const char *kernel;        // the only one to compile, or NULL
     const struct Map *imports; // as in Deferred
+    // If not NULL, it looks at what was compiled. It may fail in the program's context, and the compilation then does.
+    void (*study)(void *user, const struct Compiled *compiled);
+    void *user;
 } CompileOptions;
 
 // What TlSource.arch may be besides the name of a target.
@@ -38,7 +44,6 @@ typedef struct CompileOptions {
 // of `gpu`, and with no `gpu` the portable one. "native" is `gpu` too, or else the current GPU.
 TlError *compile_for_gpu(const TlSource *source, const TlGpu *gpu, CompileOptions options, Compilation *result);
 TlError *compile_source(const TlSource *source, Compilation *result);
-TlError *compile_explained(const TlSource *source, bool with_pins, Compilation *result);
 void compilation_free(Compilation *compilation);
 
 #endif

@@ -1,5 +1,6 @@
-// tl_compile: from .tl source to a loaded module, with code for each kind of GPU in the machine.
-#include "api/compile.h"
+// From .tl source to a loaded module, with code for each kind of GPU in the machine.
+#include "api/load.h"
+
 #include "api/deferred.h"
 #include "ir/machine/target.h"
 #include "runtime/driver.h"
@@ -20,8 +21,6 @@ static TlError *add_warning(TlModule *module, const char *text) {
     module->warnings = warnings;
     return (warnings[module->warning_count++] = strdup(text)) ? NULL : error_no_memory();
 }
-
-static TlError *compile_for_machine(const TlSource *source, CompileOptions options, TlModule **module);
 
 // Says which values a failure came from, since the caller never wrote them down.
 static TlError *with_values(TlError *error, const char *const *defines, int count) {
@@ -95,7 +94,7 @@ static const Release *missing_release(const TlModule *module, const TlGpu *gpu) 
     return is_missing ? needed : NULL;
 }
 
-static TlError *compile_for(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule **module) {
+TlError *compile_for_driver(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule **module) {
     TRY(compile_module(source, gpu, options, module));
     const Release *needed = source->arch || (*module)->deferred ? NULL : missing_release(*module, gpu);
     if (!needed) return NULL;
@@ -112,7 +111,7 @@ static TlError *compile_for(const TlSource *source, const TlGpu *gpu, CompileOpt
 // A GPU that the source does not compile for gets no code of its own, and a launch there says what it lacks.
 static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, CompileOptions options, TlModule *module) {
     TlModule *sibling = NULL;
-    TlError *error = compile_for(source, gpu, options, &sibling);
+    TlError *error = compile_for_driver(source, gpu, options, &sibling);
     if (error) {
         tl_free(sibling);
         if (error->kind != TL_ERROR_COMPILE) return error;
@@ -126,7 +125,7 @@ static TlError *add_sibling(const TlSource *source, const TlGpu *gpu, CompileOpt
     return NULL;
 }
 
-static TlError *compile_for_machine(const TlSource *source, CompileOptions options, TlModule **module) {
+TlError *compile_for_machine(const TlSource *source, CompileOptions options, TlModule **module) {
     TlGpu current, gpu;
     if (source->arch && strcmp(source->arch, ARCH_NATIVE) != 0) return compile_module(source, NULL, options, module);
     TlError *absent = tl_describe_gpu(0, &current);
@@ -134,7 +133,7 @@ static TlError *compile_for_machine(const TlSource *source, CompileOptions optio
         tl_error_free(absent);
         return compile_module(source, NULL, options, module);
     }
-    TRY(compile_for(source, &current, options, module));
+    TRY(compile_for_driver(source, &current, options, module));
     if ((*module)->deferred) return NULL;
     (*module)->capability = current.capability;
     int count;
@@ -144,13 +143,4 @@ static TlError *compile_for_machine(const TlSource *source, CompileOptions optio
         if (!module_for_capability(*module, gpu.capability)) TRY(add_sibling(source, &gpu, options, *module));
     }
     return NULL;
-}
-
-TlError *tl_compile(const TlSource *source, TlModule **module) {
-    *module = NULL;
-    TlError *error = compile_for_machine(source, (CompileOptions){.may_defer = true}, module);
-    if (!error) return NULL;
-    tl_free(*module);
-    *module = NULL;
-    return error;
 }

@@ -6,7 +6,6 @@
 #include "ir/explain/annotate.h"
 #include "ir/lower/lower.h"
 #include "ir/passes/passes.h"
-#include "ir/schedule/portfolio.h"
 #include "ir/tile/clone.h"
 
 #include <stdlib.h>
@@ -20,7 +19,7 @@ typedef struct Compiler {
     Targets targets;
     bool target_is_named, gpu_is_known;
     bool verifies;
-    Explanation *explanation;
+    Schedulings *record;
     VEC(Candidates) kernels; // as folded; every variant starts from a clone
     Module *module;
 } Compiler;
@@ -134,12 +133,6 @@ typedef struct Trial {
     int count;
 } Trial;
 
-static const char *constants_of(Context *ctx, const Candidate *candidate) {
-    Text text = {.ctx = ctx};
-    FOR_EACH (define, candidate->defines) text_printf(&text, "%s%s", text.length ? " " : "", *define);
-    return text_string(&text);
-}
-
 static void add_to_trial(Trial *trial, Build *build) {
     trial->builds[trial->count] = build;
     trial->variants[trial->count++] = compile_variant(trial->compiler, build);
@@ -152,7 +145,7 @@ static void run_trial(void *argument) {
     const Kernel *folded = trial->candidate->kernel;
     Build *aligned = start_build(c, folded, &trial->schedule);
     if (trial->number) aligned->name = format(c->ctx, "%s$%d", folded->name, trial->number + 1);
-    aligned->constants = constants_of(c->ctx, trial->candidate);
+    aligned->constants = candidate_text(c->ctx, trial->candidate);
     trial->count = 0;
     add_to_trial(trial, aligned);
     if (trial->wants_general && !expr_is(aligned->when, true))
@@ -219,10 +212,28 @@ static Choice last_resort(const Compiler *c, const Candidates *candidates, const
     return choice;
 }
 
-static Choices choose_schedules(const Compiler *c, const Candidates *candidates) {
+static Trial trial_of(const Compiler *c, const Candidates *candidates, const Option *option, int number) {
+    return (Trial){c,
+                   &candidates->items[option->candidate],
+                   option->schedule,
+                   number,
+                   number < MOST_GENERAL_VARIANTS,
+                   option->fits && option->estimate.total ? device_for(c).shared_bytes : 0,
+                   .count = 0};
+}
+
+bool try_option(const Scheduling *scheduling, const Option *option, Schedule *schedule) {
+    Trial trial = trial_of(scheduling->compiler, &scheduling->candidates, option, 0);
+    bool compiles = succeeds(&trial);
+    *schedule = trial.schedule;
+    return compiles;
+}
+
+// Notes in `weighed` what it chose among.
+static Choices choose_schedules(const Compiler *c, const Candidates *candidates, Scheduling *weighed) {
     const Kernel *first = candidates->items[0].kernel;
     Device device = device_for(c);
-    Options *options = NEW(c->ctx, Options);
+    Options *options = &weighed->options;
     *options = options_for(c, candidates, &device);
     Choices choices = {0};
     const Option *best = options->items;
@@ -230,22 +241,16 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates)
     int most = candidates->count > 1 || !first->threads ? MOST_SCHEDULES : 1;
     Portfolio *portfolio =
         options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options) : NULL;
+    if (portfolio) weighed->sample = portfolio_sample(portfolio);
     for (int failures = 0; portfolio && choices.count < most && failures < MOST_FAILURES;) {
         const Option *option = portfolio_offer(portfolio);
         if (!option) break;
         if (!choices.count && !failures) best = option;
-        Trial trial = {c,
-                       &candidates->items[option->candidate],
-                       option->schedule,
-                       choices.count,
-                       choices.count < MOST_GENERAL_VARIANTS,
-                       option->fits && option->estimate.total ? device.shared_bytes : 0,
-                       .count = 0};
+        Trial trial = trial_of(c, candidates, option, choices.count);
         if (!succeeds(&trial)) {
             failures++;
             continue;
         }
-        if (c->explanation && option->estimate.total) trial.builds[0]->forecast = portfolio_forecast(portfolio, option);
         portfolio_accept(portfolio, option);
         PUSH(c->ctx, choices, (Choice){trial, option});
     }
@@ -271,21 +276,32 @@ static Expr *cost_of(const Option *option, const Build *build) {
     return build->is_general && total ? expr_add(option->exprs, total, expr_div(option->exprs, total, 4)) : total;
 }
 
+static void record_choices(const Compiler *c, Scheduling scheduling, const Choices *choices) {
+    FOR_EACH (choice, *choices) {
+        const Trial *trial = &choice->trial;
+        PUSH(c->ctx, scheduling.kept,
+             (Kept){trial->candidate, choice->option, trial->builds[0], trial->count > 1 ? trial->builds[1] : NULL});
+    }
+    PUSH(c->ctx, *c->record, scheduling);
+}
+
 static void compile_one(void *argument) {
     const Job *job = argument;
     const Compiler *c = job->compiler;
-    Choices choices = choose_schedules(c, &c->kernels.items[job->index]);
+    Scheduling scheduling = {c, c->program->kernels.items[job->index], c->kernels.items[job->index],
+                             .device = device_for(c)};
+    Choices choices = choose_schedules(c, &scheduling.candidates, &scheduling);
+    if (c->record) record_choices(c, scheduling, &choices);
     CompiledKernel compiled = {0};
     FOR_EACH (choice, choices)
         for (int i = 0; i < choice->trial.count; i++) {
             Build *build = choice->trial.builds[i];
             Variant variant = choice->trial.variants[i];
-            if (choices.count > 1 || pins_a_rewrite(build->kernel)) {
+            if (choices.count > 1 || *build->constants || pins_a_rewrite(build->kernel)) {
                 variant.cost = choice->option ? cost_of(choice->option, build) : NULL;
                 variant.schedule = settings_of(build);
             }
             PUSH(c->ctx, compiled.variants, variant);
-            if (c->explanation) explain_variant(build, c->explanation);
         }
     PUSH(c->ctx, c->module->kernels, compiled);
 }
@@ -302,16 +318,17 @@ static void add_realigners(const Compiler *c) {
     }
 }
 
-Module *compile_kernels(Program *program, TargetRequest request, Explanation *explanation) {
+Module *compile_kernels(Program *program, TargetRequest request, Schedulings *record) {
     Context *ctx = program->ctx;
-    Compiler c = fold_all(program, request);
-    c.explanation = explanation;
-    c.module = NEW(ctx, Module);
-    c.module->target = c.targets.items[0];
-    for (int i = 0; i < c.kernels.count && !program->stopped; i++) attempt(ctx, compile_one, &(Job){&c, i});
+    Compiler *c = NEW(ctx, Compiler);
+    *c = fold_all(program, request);
+    c->record = record;
+    c->module = NEW(ctx, Module);
+    c->module->target = c->targets.items[0];
+    for (int i = 0; i < c->kernels.count && !program->stopped; i++) attempt(ctx, compile_one, &(Job){c, i});
     if (ctx->error_count) unwind(ctx);
-    add_realigners(&c);
-    return c.module;
+    add_realigners(c);
+    return c->module;
 }
 
 // ---- Dumps
@@ -324,7 +341,7 @@ typedef struct Dumping {
 
 static void find_first_schedule(void *argument) {
     Dumping *d = argument;
-    d->first = choose_schedules(d->compiler, d->candidates).items[0].trial;
+    d->first = choose_schedules(d->compiler, d->candidates, &(Scheduling){0}).items[0].trial;
 }
 
 // A kernel that a later pass refuses can still be dumped before that, as it was written.

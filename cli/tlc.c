@@ -1,5 +1,5 @@
 // The tlc command: compiles a .tl file, or evaluates, explains or draws.
-#include "api/compile.h"
+#include "api/explain.h"
 #include "api/inspect.h"
 #include "cli/command.h"
 #include "cli/sources.h"
@@ -17,7 +17,7 @@ const char command_name[] = "tlc";
 
 static const char help[] =
     "Usage: tlc FILE.tl [-o OUT.ptx] [OPTION]...     compile to PTX\n"
-    "       tlc explain FILE.tl [OPTION]...          print every inferred choice and its cost\n"
+    "       tlc explain FILE.tl [M=4096]...          print every inferred choice and its cost, at any sizes given\n"
     "       tlc eval [--json] [FILE.tl] EXPR         fold an expression and print it\n"
     "       tlc show [FILE.tl] [EXPR]... [-o OUT]    draw layouts and atoms; see tlc show --help\n"
     "\n"
@@ -27,11 +27,11 @@ static const char help[] =
     "  -MD            also write the files read, as a rule for make, to OUT with the suffix .d\n"
     "  --arch TARGET  such as sm_90a, or native for this machine's GPU; the default is portable:\n"
     "                 sm_80, or the lowest that has every atom named\n"
-    "  -D NAME=EXPR   override a const\n"
+    "  -D NAME=EXPR   override a const, or with schedule.NAME pin a choice of the schedule\n"
     "  --dump[=PASS]  print the tile IR instead of PTX, as folded or with its choices after that pass\n"
     "  --general      make --dump print the entry for misaligned arguments\n"
     "  --passes       list the passes, in order\n"
-    "  --pinned       make explain print the source, with its choices pinned\n"
+    "  --pinned       make explain print the source, with its choices pinned; given sizes, its schedule too\n"
     "  --json         print eval's value as JSON\n"
     "  --help, --version\n"
     "\n"
@@ -44,19 +44,28 @@ typedef struct Options {
     TlSource source;
     Output output;
     const char *expression, *dumped_pass;
-    bool dump, general, json, pinned;
+    ExplainRequest explain;
+    bool dump, general, json;
 } Options;
 
 static int take_operands(Options *options, int count, const char **operands) {
     bool is_eval = options->command == COMMAND_EVAL;
     if (!count) return usage_error(is_eval ? "no expression is given" : "no .tl file is named", "");
+    if (options->command == COMMAND_EXPLAIN) {
+        for (int i = 1; i < count; i++) {
+            if (!is_assignment(operands[i])) return usage_error("expected a size like M=4096, not ", operands[i]);
+            options->explain.sizes[options->explain.size_count++] = operands[i];
+        }
+        count = 1;
+    }
     if (count > 1 + is_eval) return usage_error("one word too many: ", operands[1 + is_eval]);
     if (is_eval) options->expression = operands[--count];
     if (count) options->source.path = operands[0];
     if (!count && options->source.define_count) return usage_error("-D needs a .tl file", "");
     if (options->json && !is_eval) return usage_error("--json goes with eval", "");
     if (options->general && !options->dump) return usage_error("--general goes with --dump", "");
-    if (options->pinned && options->command != COMMAND_EXPLAIN) return usage_error("--pinned goes with explain", "");
+    if (options->explain.with_pins && options->command != COMMAND_EXPLAIN)
+        return usage_error("--pinned goes with explain", "");
     if (options->dump && options->command != COMMAND_COMPILE)
         return usage_error("--dump goes with neither eval nor explain", "");
     if ((options->output.header || options->output.rule) && (options->dump || options->command != COMMAND_COMPILE))
@@ -107,7 +116,7 @@ static int read_options(int count, char **words, Options *options, const char **
             return EXIT_SUCCESS;
         case 'g': options->general = true; break;
         case 'j': options->json = true; break;
-        case 'p': options->pinned = true; break;
+        case 'p': options->explain.with_pins = true; break;
         case 'D':
             if (!is_assignment(optarg)) return define_error(optarg);
             defines[options->source.define_count++] = optarg;
@@ -124,13 +133,15 @@ static int read_options(int count, char **words, Options *options, const char **
 static TlError *compile(const Options *options) {
     Compilation compilation;
     bool explains = options->command == COMMAND_EXPLAIN;
-    TlError *error = explains ? compile_explained(&options->source, options->pinned, &compilation)
+    char *explanation = NULL;
+    TlError *error = explains ? compile_explained(&options->source, &options->explain, &compilation, &explanation)
                               : compile_source(&options->source, &compilation);
     for (int i = 0; !error && i < compilation.warning_count; i++) fputs(compilation.warnings[i], stderr);
     for (int i = 0; !error && explains && i < compilation.file_count; i++)
         error = spare_source(options->output.path, compilation.files[i]);
-    if (!error && explains) error = write_text(options->output.path, compilation.explanation);
+    if (!error && explains) error = write_text(options->output.path, explanation);
     if (!error && !explains) error = write_compilation(&compilation, &options->output);
+    free(explanation);
     compilation_free(&compilation);
     return error;
 }
@@ -156,7 +167,8 @@ int main(int count, char **words) {
                                   : !strcmp(first, "explain") ? COMMAND_EXPLAIN
                                                               : COMMAND_COMPILE};
     int skipped = options.command != COMMAND_COMPILE;
-    const char *defines[count + 1];
+    const char *defines[count + 1], *sizes[count + 1];
+    options.explain.sizes = sizes;
     int status = read_options(count - skipped, words + skipped, &options, defines);
     if (status != KEEP_GOING) return status;
     TlError *error = options.command == COMMAND_EVAL || options.dump ? inspect(&options) : compile(&options);

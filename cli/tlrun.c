@@ -25,11 +25,11 @@ static const char help[] =
     "\n"
     "  --kernel NAME     the kernel, if the file has several\n"
     "  --device DEVICE   gpu, cpu (the simulator), or auto: the GPU where there is one\n"
-    "  -D NAME=EXPR      override a const of a .tl file\n"
+    "  -D NAME=EXPR      override a const of a .tl file, or with schedule.NAME pin a choice\n"
     "  --arch TARGET     compile a .tl file for TARGET, such as sm_90a; the default is the GPU that runs it\n"
     "  --check           run the checks of a .tl file; words like M=4096 override their settings\n"
     "  --bench           time the kernel on the GPU; tensors left out are made up, at sizes given like M=4096\n"
-    "  --tune            use the fastest of the file's tune(...) candidates, remembered for this shape and GPU\n"
+    "  --tune            time the likeliest candidates and schedules, and use the fastest; it is remembered\n"
     "  --retune          like --tune, but measure again\n"
     "  --conflicts       simulate, and print the bank conflicts of each line; tensors left out are made up\n"
     "  --help, --version\n"
@@ -212,8 +212,8 @@ static TlError *tune(const RunOptions *options, const RunArguments *arguments, T
     free(defines);
     TRY(error);
     printf("fastest%s: %.2f us with", tuned->remembered ? " (remembered)" : "", tuned->seconds * 1e6);
-    for (int i = 0; i < tuned->define_count; i++)
-        printf(strpbrk(tuned->defines[i], "( *;") ? " -D '%s'" : " -D %s", tuned->defines[i]);
+    for (int i = 0; i < tuned->settings.count; i++)
+        printf(strpbrk(tuned->settings.defines[i], "( *;") ? " -D '%s'" : " -D %s", tuned->settings.defines[i]);
     printf("\n");
     return NULL;
 }

@@ -330,8 +330,9 @@ static PyObject *tune(const Call *call, TuneRequest *request, Listener *listener
     if (PyErr_Occurred())
         tl_error_free(error);
     else
-        defines = error ? raise_error(error) : PyTuple_New(tuned.define_count);
-    for (int i = 0; i < tuned.define_count && defines; i++) PyTuple_SetItem(defines, i, lenient_text(tuned.defines[i]));
+        defines = error ? raise_error(error) : PyTuple_New(tuned.settings.count);
+    for (int i = 0; i < tuned.settings.count && defines; i++)
+        PyTuple_SetItem(defines, i, lenient_text(tuned.settings.defines[i]));
     PyObject *result = defines ? Py_BuildValue("Nd", defines, tuned.seconds) : NULL;
     tuned_free(&tuned);
     return result;

@@ -65,6 +65,8 @@ typedef struct Check {
     const char *run; // how the tensors lie in the current run, for messages
     int run_count;
     bool has_run[TL_MAX_ENTRIES];
+    int candidate_count, candidates_run; // values of the open constants
+    TlModule *candidate_module;          // while a combination of them runs in place of `kernel`
     Poison input_poison, output_poison;
     int64_t compared_count; // elements, on the stated inputs
     bool tells_from_zero;   // some element had a tolerance that did not take in both its value and 0
@@ -91,11 +93,11 @@ void allocate_arrays(Check *check);
 void make_inputs(Check *check, Inputs inputs);
 
 // ---- api/check/runs.c
-void run_and_compare(Check *check, int number); // the check's number in its file
+void run_and_compare(Check *check, const TlSource *source, int number); // the check's number in its file
 
 // ---- api/check/launch.c
 enum { ALL_ALIGNED = -1, ALL_MISALIGNED = -2, ALL_DENSE = -3 };
-enum { CHEAPEST_ENTRY = -1 };
+enum { CHEAPEST_ENTRY = -1, CANDIDATE_ENTRY = -2 }; // the latter is the cheapest of `candidate_module`
 // Leaves each output in its slot's result. `misaligned` is one of the above, or the one slot whose tensor is
 // misaligned. Gives false, and runs nothing, if an entry is named that does not apply to tensors that lie so.
 bool launch_guarded(Check *check, int misaligned, int entry);

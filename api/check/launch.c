@@ -130,6 +130,12 @@ static void collect(Check *check, Slot *slot) {
     }
 }
 
+static bool chooses_one(const TlKernel *kernel, const TlEstimate *estimates) {
+    for (int i = 0; i < tl_entry_count(kernel); i++)
+        if (estimates[i].chosen) return true;
+    return false;
+}
+
 // Notes the entry that is about to run. NULL if it does not apply.
 static TlKernel *kernel_to_run(Check *check, const TlArgument *arguments, int entry) {
     TlGpu gpu;
@@ -137,6 +143,13 @@ static TlKernel *kernel_to_run(Check *check, const TlArgument *arguments, int en
     bool on_gpu = check->request->on_gpu;
     TlKernel *kernel = check->kernel;
     if (on_gpu) require_success(check, tl_describe_gpu(0, &gpu));
+    if (entry == CANDIDATE_ENTRY) {
+        kernel = tl_kernel_at(check->candidate_module, 0);
+        return has_failed(tl_estimate(kernel, arguments, check->slot_count, on_gpu ? &gpu : NULL, estimates)) ||
+                       !chooses_one(kernel, estimates)
+                   ? NULL
+                   : kernel;
+    }
     if (entry != CHEAPEST_ENTRY) require_success(check, tl_pin_entry(check->kernel, entry, &kernel));
     require_success(check, tl_estimate(kernel, arguments, check->slot_count, on_gpu ? &gpu : NULL, estimates));
     for (int i = 0; i < tl_entry_count(kernel); i++) {

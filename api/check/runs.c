@@ -2,13 +2,18 @@
 // there, such as a term that is lost in the rounding of a long sum, so extra inputs follow, each only if the formulas
 // give such a fault a place to hide.
 #include <math.h>
+#include <string.h>
 
+#include "api/check/candidates.h"
 #include "api/check/check.h"
+#include "api/load.h"
 #include "lang/text.h"
 #include "runtime/element.h"
+#include "runtime/error.h"
 
 enum { FIRST_FINITE_RUN = 2, RUNS_FOR_EVERY_POISON = 4 };
 static const double SMALL_ADDEND = 0x1p-6;
+static const char misaligned_description[] = "misaligned pitches and addresses";
 
 static void prepare(Check *check, Inputs inputs, Coverage coverage) {
     check->run = NULL;
@@ -17,10 +22,11 @@ static void prepare(Check *check, Inputs inputs, Coverage coverage) {
         if (slot_is_output(&check->slots[i])) choose_samples(check, &check->slots[i], coverage);
 }
 
-static void run_entry(Check *check, int misaligned, int entry) {
-    if (!launch_guarded(check, misaligned, entry)) return;
+static bool run_entry(Check *check, int misaligned, int entry) {
+    if (!launch_guarded(check, misaligned, entry)) return false;
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_output(&check->slots[i])) compare_result(check, &check->slots[i]);
+    return true;
 }
 
 // Round the inputs NaN is the best poison, since it survives a product with 0; the first two runs always have it.
@@ -45,11 +51,37 @@ static void run_other_entries(Check *check, int misaligned, const char *descript
     }
 }
 
+// Gives false if the combination does not compile, or if what it asserts rules these sizes out. No launch gets it then.
+static bool run_combination(void *user, const TlSource *source, const char *settings) {
+    Check *check = user;
+    tl_free(check->candidate_module);
+    check->candidate_module = NULL;
+    CompileOptions options = {.kernel = tl_kernel_name(check->kernel)};
+    TlError *error = compile_for_machine(source, options, &check->candidate_module);
+    if (error && error->kind == TL_ERROR_COMPILE && !strstr(error->message, "error: internal error"))
+        return !has_failed(error);
+    require_success(check, error);
+    bool has_run = false;
+    for (int i = 0; i <= !check->aligned_only; i++) {
+        check->run = format(check->ctx, "%s, and %s", i ? misaligned_description : "aligned tensors", settings);
+        has_run |= run_entry(check, i ? ALL_MISALIGNED : ALL_ALIGNED, CANDIDATE_ENTRY);
+    }
+    return has_run;
+}
+
+// Another GPU, or the tuner, may choose candidates that no entry here has.
+static void run_other_candidates(Check *check, const TlSource *source) {
+    Combinations combinations = {check->ctx, source, tl_kernel_name(check->kernel), run_combination, .user = check};
+    for (int entry = 0; entry < tl_entry_count(check->kernel); entry++)
+        if (check->has_run[entry]) PUSH(check->ctx, combinations.done, tl_entry_at(check->kernel, entry).schedule);
+    check->run = NULL;
+    cover_candidates(&combinations, &check->candidates_run, &check->candidate_count);
+}
+
 // The tensor that is misaligned by itself changes from one check to the next.
 static void run_on_misaligned_tensors(Check *check, int number) {
-    static const char description[] = "misaligned pitches and addresses";
-    run_once(check, ALL_MISALIGNED, description);
-    run_other_entries(check, ALL_MISALIGNED, description);
+    run_once(check, ALL_MISALIGNED, misaligned_description);
+    run_other_entries(check, ALL_MISALIGNED, misaligned_description);
     int tensors[TL_MAX_PARAMETERS], count = 0;
     for (int i = 0; i < check->slot_count; i++)
         if (slot_is_tensor(&check->slots[i])) tensors[count++] = i;
@@ -115,7 +147,7 @@ static void require_comparison(Check *check) {
                 "this check shows nothing: its tolerance is so wide that outputs of all zeros would pass");
 }
 
-void run_and_compare(Check *check, int number) {
+void run_and_compare(Check *check, const TlSource *source, int number) {
     const Formulas *formulas = &check->formulas;
     prepare(check, INPUTS_STATED, COVER_MOST);
     for (int i = 0; i < check->slot_count; i++) check->compared_count += check->slots[i].compared_count;
@@ -127,6 +159,7 @@ void run_and_compare(Check *check, int number) {
         check->run_count = FIRST_FINITE_RUN;
     run_other_entries(check, ALL_ALIGNED, "aligned tensors");
     run_other_entries(check, ALL_DENSE, "dense tensors");
+    run_other_candidates(check, source);
     int percent_used = check->percent_used;
     run_on_one_sign(check);
     if (formulas->smallest_addend > 0 && formulas->smallest_addend < SMALL_ADDEND)

@@ -129,6 +129,8 @@ static const char *summarise(const Check *check, const char *settings) {
     for (int i = 0; i < TL_MAX_ENTRIES; i++) entries += check->has_run[i];
     if (*tl_entry_at(check->kernel, 0).schedule)
         text_printf(&text, ", %d of %d entries", entries, tl_entry_count(check->kernel));
+    if (check->candidate_count)
+        text_printf(&text, ", %d of %d candidates", check->candidates_run, check->candidate_count);
     if (check->percent_used) text_printf(&text, ", within %d%% of the tolerance", check->percent_used);
     text_put(&text, "\n");
     return text_string(&text);
@@ -149,7 +151,7 @@ static void run_check(void *argument) {
     read_settings(check);
     read_statements(check);
     allocate_arrays(check);
-    run_and_compare(check, session->number);
+    run_and_compare(check, &source, session->number);
     if (check->compared_count)
         map_put(&session->ctx, &session->compared, check->declaration->check.kernel.text, session);
     session->summary = summarise(check, text_string(&settings));
@@ -187,6 +189,7 @@ static bool passes(Session *session, Check *check, const Decl *declaration) {
         free(slot->buffer);
     }
     tl_error_free(check->kernel_error);
+    tl_free(check->candidate_module);
     context_free(&ctx);
     return passed;
 }

@@ -1,6 +1,8 @@
-// Tuning goes in three stages. Threads compile every combination of candidates and have the driver assemble it. Then
-// each runs once, and is dropped if its results differ from those of the file as written; the rest are timed briefly.
-// Last, the few fastest are timed at length.
+// The candidates are every combination of the constants that have a default. Where the compiler has choices of its own,
+// each combination comes with the few of those that the cost model ranks highest.
+//
+// Threads compile the candidates and have the driver assemble them. Then each runs once, and is dropped if its results
+// differ from those of the file as written; the rest are timed briefly. Last, the few fastest are timed at length.
 #include "api/tune/tuner.h"
 
 #include <pthread.h>
@@ -12,17 +14,18 @@
 
 #include "api/sample.h"
 #include "api/tune/agreement.h"
+#include "api/tune/ranking.h"
 #include "api/tune/winner_cache.h"
 #include "runtime/element.h"
 #include "runtime/error.h"
 #include "runtime/staging.h"
 
-enum { MAX_TUNED = 64, MAX_THREADS = 32, FINALISTS = 3, POISON = 0xff };
+enum { MAX_TUNED = 64, MAX_THREADS = 32, RANKED_SCHEDULES = 6, FINALISTS = 3, POISON = 0xff };
 static const double heat_seconds = 0.01, final_seconds = 0.06;
 
 typedef struct Candidate {
     int index;
-    char *defines[MAX_TUNED];
+    Settings settings;
     TlModule *module;
     TlKernel *kernel;
     TlError *dropped;
@@ -31,9 +34,10 @@ typedef struct Candidate {
 
 typedef struct Tuner {
     const TuneRequest *request;
+    TlGpu gpu;
     Compilation compilation;
     const Tunable *tunables[MAX_TUNED];
-    int tunable_count, candidate_count;
+    int tunable_count, combination_count, candidate_count;
     Candidate as_written, *candidates;
     Staging staging;
     CudaContext context;
@@ -48,7 +52,7 @@ static void show_progress(const Tuner *tuner, const char *stage, int done) {
 
 static TlError *find_tunables(Tuner *tuner) {
     const TlSource *source = &tuner->request->source;
-    tuner->candidate_count = 1;
+    tuner->combination_count = 1;
     for (int i = 0; i < tuner->compilation.tunable_count; i++) {
         const Tunable *tunable = &tuner->compilation.tunables[i];
         size_t length = strlen(tunable->name);
@@ -56,45 +60,84 @@ static TlError *find_tunables(Tuner *tuner) {
         for (int j = 0; j < source->define_count; j++)
             fixed |= !strncmp(source->defines[j], tunable->name, length) && source->defines[j][length] == '=';
         if (fixed) continue;
-        if (tuner->tunable_count == MAX_TUNED || tunable->candidate_count > MAX_CANDIDATES / tuner->candidate_count)
+        if (tuner->tunable_count == MAX_TUNED || tunable->candidate_count > MAX_CANDIDATES / tuner->combination_count)
             return error_new(TL_ERROR_ARGUMENT,
                              "%s has more than %d tunable constants or %d combinations of them; fix "
                              "some by defining them",
                              source->path, MAX_TUNED, MAX_CANDIDATES);
         tuner->tunables[tuner->tunable_count++] = tunable;
-        tuner->candidate_count *= tunable->candidate_count;
+        tuner->combination_count *= tunable->candidate_count;
     }
-    if (tuner->tunable_count) return NULL;
-    return error_new(TL_ERROR_ARGUMENT,
-                     "%s has nothing to tune; list candidates like this: const BM = 128 tune(64, 128, 256);",
-                     source->path);
+    return NULL;
 }
 
 // The index counts through the combinations, the first constant fastest.
-static TlError *compile_candidate(const Tuner *tuner, Candidate *candidate) {
-    for (int i = 0, rest = candidate->index; i < tuner->tunable_count; rest /= tuner->tunables[i++]->candidate_count) {
+static TlError *describe_combination(const Tuner *tuner, int index, Settings *settings) {
+    for (int i = 0; i < tuner->tunable_count; index /= tuner->tunables[i++]->candidate_count) {
         const Tunable *tunable = tuner->tunables[i];
-        char *define;
-        if (asprintf(&define, "%s=%s", tunable->name, tunable->candidates[rest % tunable->candidate_count]) < 0)
-            return error_no_memory();
-        candidate->defines[i] = define;
+        TRY(settings_add(settings, "%s=%s", tunable->name, tunable->candidates[index % tunable->candidate_count]));
     }
+    return NULL;
+}
+
+static TlError *add_candidate(Tuner *tuner, const Settings *combination, const Settings *schedule) {
+    Candidate *candidates = realloc(tuner->candidates, ((size_t)tuner->candidate_count + 1) * sizeof *candidates);
+    if (!candidates) return error_no_memory();
+    tuner->candidates = candidates;
+    Candidate *added = &candidates[tuner->candidate_count];
+    *added = (Candidate){.index = tuner->candidate_count++};
+    TRY(settings_add_all(&added->settings, combination->defines, combination->count));
+    return settings_add_all(&added->settings, schedule->defines, schedule->count);
+}
+
+// A combination that does not compile stays a candidate, so that it is reported as dropped.
+static TlError *add_ranked_candidates(Tuner *tuner, const Settings *combination) {
+    TuneRequest request = *tuner->request;
+    Settings all = {0};
+    Ranking ranking = {0};
+    int wanted = (RANKED_SCHEDULES + tuner->combination_count - 1) / tuner->combination_count;
+    TlError *error = settings_apply(combination, &request.source, &all);
+    if (!error) error = rank_schedules(&request, &tuner->gpu, wanted, &ranking);
+    if (error && error->kind != TL_ERROR_SYSTEM && tuner->tunable_count) {
+        tl_error_free(error);
+        error = NULL;
+    }
+    if (!error && !ranking.count && tuner->tunable_count) error = add_candidate(tuner, combination, &(Settings){0});
+    for (int i = 0; i < ranking.count && !error; i++) error = add_candidate(tuner, combination, &ranking.items[i]);
+    ranking_free(&ranking);
+    settings_free(&all);
+    return error;
+}
+
+static TlError *list_candidates(Tuner *tuner) {
+    TRY(find_tunables(tuner));
+    bool ranks = tuner->compilation.has_open_constants || !tuner->tunable_count;
+    for (int i = 0; i < tuner->combination_count; i++) {
+        Settings combination = {0};
+        TlError *error = describe_combination(tuner, i, &combination);
+        if (!error)
+            error =
+                ranks ? add_ranked_candidates(tuner, &combination) : add_candidate(tuner, &combination, &(Settings){0});
+        settings_free(&combination);
+        TRY(error);
+    }
+    if (tuner->candidate_count) return NULL;
+    return error_new(TL_ERROR_ARGUMENT,
+                     "%s has nothing to tune; list candidates like this: const BM = tune(64, 128, 256);",
+                     tuner->request->source.path);
+}
+
+static TlError *compile_candidate(const Tuner *tuner, const Settings *settings, TlModule **module) {
     TlSource source = tuner->request->source;
-    const char **defines = calloc((size_t)source.define_count + MAX_TUNED, sizeof *defines);
-    if (!defines) return error_no_memory();
-    for (int i = 0; i < source.define_count; i++) defines[i] = source.defines[i];
-    for (int i = 0; i < tuner->tunable_count; i++) defines[source.define_count++] = candidate->defines[i];
-    source.defines = defines;
-    TlError *error = tl_compile(&source, &candidate->module);
-    free(defines);
+    Settings all = {0};
+    TlError *error = settings_apply(settings, &source, &all);
+    if (!error) error = tl_compile(&source, module);
+    settings_free(&all);
     return error;
 }
 
 static TlError *build(const Tuner *tuner, Candidate *candidate) {
-    if (candidate == &tuner->as_written)
-        TRY(tl_compile(&tuner->request->source, &candidate->module));
-    else
-        TRY(compile_candidate(tuner, candidate));
+    TRY(compile_candidate(tuner, &candidate->settings, &candidate->module));
     TRY(tl_find_kernel(candidate->module, tuner->request->kernel, &candidate->kernel));
     return tl_launch(candidate->kernel, tuner->staging.copies, tuner->staging.count, &(TlLaunch){.prepare_only = true});
 }
@@ -190,9 +233,9 @@ static void report_candidates(const Tuner *tuner) {
         const Candidate *candidate = &tuner->candidates[rank];
         char text[1024] = "";
         size_t length = 0;
-        for (int i = 0; i < tuner->tunable_count && candidate->defines[i] && length < sizeof text; i++)
-            length +=
-                (size_t)snprintf(text + length, sizeof text - length, "%s%s", i ? " " : "", candidate->defines[i]);
+        for (int i = 0; i < candidate->settings.count && length < sizeof text; i++)
+            length += (size_t)snprintf(text + length, sizeof text - length, "%s%s", i ? " " : "",
+                                       candidate->settings.defines[i]);
         tuner->request->on_candidate(tuner->request->user, text, candidate->seconds,
                                      candidate->dropped ? candidate->dropped->message : NULL);
     }
@@ -216,17 +259,6 @@ static TlError *race(Tuner *tuner) {
     if (!candidates->dropped) return NULL;
     return error_new(candidates->dropped->kind, "every candidate was dropped; the first because: %s",
                      candidates->dropped->message);
-}
-
-static TlError *hand_over(const Tuner *tuner, Candidate *winner, Tuned *tuned) {
-    tuned->defines = malloc(sizeof winner->defines);
-    if (!tuned->defines) return error_no_memory();
-    memcpy(tuned->defines, winner->defines, sizeof winner->defines);
-    tuned->define_count = tuner->tunable_count;
-    tuned->module = winner->module;
-    tuned->seconds = winner->seconds;
-    *winner = (Candidate){0};
-    return NULL;
 }
 
 // On zeros, such as a placeholder holds, a candidate that loses data agrees with the rest.
@@ -267,32 +299,23 @@ static TlError *stage_arguments(Tuner *tuner) {
 static TlError *search(Tuner *tuner, Tuned *tuned) {
     const TuneRequest *request = tuner->request;
     TRY(compile_for_gpu(&request->source, NULL, (CompileOptions){.kernel = request->kernel}, &tuner->compilation));
-    TRY(find_tunables(tuner));
-    tuner->candidates = calloc((size_t)tuner->candidate_count, sizeof *tuner->candidates);
-    if (!tuner->candidates) return error_no_memory();
-    for (int i = 0; i < tuner->candidate_count; i++) tuner->candidates[i].index = i;
+    TRY(tl_describe_gpu(request->launch.device, &tuner->gpu));
+    uint64_t key = tune_cache_key(request, &tuner->compilation, &tuner->gpu);
+    tuned->remembered = !request->ignore_cache && tune_cache_load(key, &tuned->settings, &tuned->seconds);
+    if (tuned->remembered) return compile_candidate(tuner, &tuned->settings, &tuned->module);
 
-    TlGpu gpu;
-    TRY(tl_describe_gpu(request->launch.device, &gpu));
-    uint64_t key = tune_cache_key(request, &tuner->compilation, &gpu);
-    Winner cached;
+    TRY(list_candidates(tuner));
+    TRY(stage_arguments(tuner));
+    TRY(race(tuner));
     Candidate *winner = tuner->candidates;
-    tuned->remembered = !request->ignore_cache && tune_cache_load(key, &cached) && cached.candidate >= 0 &&
-                        cached.candidate < tuner->candidate_count;
-    if (tuned->remembered) {
-        winner += cached.candidate;
-        winner->seconds = (double)cached.nanoseconds * 1e-9;
-        TRY(compile_candidate(tuner, winner));
-    } else {
-        TRY(stage_arguments(tuner));
-        TRY(race(tuner));
-        tune_cache_store(key, (Winner){winner->index, (int64_t)(winner->seconds * 1e9 + 0.5)});
-    }
-    return hand_over(tuner, winner, tuned);
+    *tuned = (Tuned){.module = winner->module, .settings = winner->settings, .seconds = winner->seconds};
+    *winner = (Candidate){0};
+    tune_cache_store(key, &tuned->settings, tuned->seconds);
+    return NULL;
 }
 
 static void candidate_free(Candidate *candidate) {
-    for (int i = 0; i < MAX_TUNED; i++) free(candidate->defines[i]);
+    settings_free(&candidate->settings);
     tl_free(candidate->module);
     tl_error_free(candidate->dropped);
 }
@@ -301,7 +324,7 @@ TlError *tune_kernel(const TuneRequest *request, Tuned *tuned) {
     *tuned = (Tuned){0};
     Tuner tuner = {.request = request};
     TlError *error = search(&tuner, tuned);
-    for (int i = 0; i < tuner.candidate_count && tuner.candidates; i++) candidate_free(&tuner.candidates[i]);
+    for (int i = 0; i < tuner.candidate_count; i++) candidate_free(&tuner.candidates[i]);
     candidate_free(&tuner.as_written);
     free(tuner.candidates);
     for (int i = 0; i < TL_MAX_PARAMETERS; i++) free(tuner.expected[i]);
@@ -311,8 +334,7 @@ TlError *tune_kernel(const TuneRequest *request, Tuned *tuned) {
 }
 
 void tuned_free(Tuned *tuned) {
-    for (int i = 0; i < tuned->define_count; i++) free(tuned->defines[i]);
-    free(tuned->defines);
+    settings_free(&tuned->settings);
     tl_free(tuned->module);
     *tuned = (Tuned){0};
 }

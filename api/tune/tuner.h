@@ -1,8 +1,9 @@
-// The tuner: finds which values of a file's `tune(...)` constants make a kernel fastest for some arguments.
+// The tuner: finds which values of a file's `tune(...)` constants, and which schedule, make a kernel fastest for some
+// arguments.
 #ifndef TL_API_TUNE_TUNER_H
 #define TL_API_TUNE_TUNER_H
 
-#include "runtime/tl.h"
+#include "api/tune/settings.h"
 
 enum { MAX_CANDIDATES = 4096 };
 
@@ -21,8 +22,7 @@ typedef struct TuneRequest {
 
 typedef struct Tuned {
     TlModule *module;
-    char **defines; // "NAME=EXPR" for each tuned constant
-    int define_count;
+    Settings settings; // that give this module when they are added to the source
     double seconds;
     bool remembered; // it came from the cache
 } Tuned;

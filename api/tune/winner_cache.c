@@ -1,8 +1,10 @@
-// An entry is one line that ends in its own checksum, and is renamed into place, so processes need no lock.
+// An entry is a line with the time and a checksum, and then the defines, each ended by a NUL. It is renamed into place,
+// so processes need no lock.
 #include "api/tune/winner_cache.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +12,10 @@
 
 #include "api/replace.h"
 #include "runtime/element.h"
+#include "runtime/error.h"
 #include "runtime/file.h"
 
-enum { ENTRY_BYTES = 96 };
+enum { HEADING_BYTES = 64, MOST_ENTRY_BYTES = 1 << 20 };
 
 // Part of every key. Change it when candidates are judged more strictly, so that no earlier winner is trusted.
 static const char RULES[] = "tolerance by type";
@@ -64,31 +67,42 @@ static bool entry_path(uint64_t key, char path[PATH_MAX]) {
     return false;
 }
 
-static void entry_text(uint64_t key, Winner winner, char text[ENTRY_BYTES]) {
-    mix(&key, &winner, sizeof winner);
-    snprintf(text, ENTRY_BYTES, "%" PRId64 " %" PRId64 " %016" PRIx64 "\n", winner.candidate, winner.nanoseconds, key);
+static size_t write_heading(uint64_t key, int64_t nanoseconds, const Settings *winner, char text[HEADING_BYTES]) {
+    mix(&key, &nanoseconds, sizeof nanoseconds);
+    for (int i = 0; i < winner->count; i++) mix_text(&key, winner->defines[i]);
+    return (size_t)snprintf(text, HEADING_BYTES, "%" PRId64 " %016" PRIx64 "\n", nanoseconds, key);
 }
 
-bool tune_cache_load(uint64_t key, Winner *winner) {
-    char path[PATH_MAX], expected[ENTRY_BYTES], *text = NULL, *rest;
+bool tune_cache_load(uint64_t key, Settings *winner, double *seconds) {
+    char path[PATH_MAX], expected[HEADING_BYTES], *text = NULL;
     size_t size;
-    if (entry_path(key, path)) tl_error_free(file_read(path, ENTRY_BYTES, &text, &size));
+    if (entry_path(key, path)) tl_error_free(file_read(path, MOST_ENTRY_BYTES, &text, &size));
     if (!text) return false;
-    winner->candidate = strtoll(text, &rest, 10);
-    winner->nanoseconds = strtoll(rest, NULL, 10);
-    entry_text(key, *winner, expected);
-    bool intact = !strcmp(text, expected);
+    size_t heading = strcspn(text, "\n") + 1;
+    bool intact = true;
+    for (size_t at = heading; at < size && intact; at += strlen(text + at) + 1)
+        intact = !has_failed(settings_add(winner, "%s", text + at));
+    int64_t nanoseconds = strtoll(text, NULL, 10);
+    intact = intact && !strncmp(text, expected, write_heading(key, nanoseconds, winner, expected));
     free(text);
+    if (!intact) settings_free(winner);
+    *seconds = (double)nanoseconds * 1e-9;
     return intact;
 }
 
-void tune_cache_store(uint64_t key, Winner winner) {
-    char path[PATH_MAX], text[ENTRY_BYTES];
+void tune_cache_store(uint64_t key, const Settings *winner, double seconds) {
+    char path[PATH_MAX];
     if (!entry_path(key, path)) return;
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
         mkdir(path, 0777);
     }
-    entry_text(key, winner, text);
-    tl_error_free(file_replace(path, text, strlen(text)));
+    size_t size = HEADING_BYTES;
+    for (int i = 0; i < winner->count; i++) size += strlen(winner->defines[i]) + 1;
+    char *text = malloc(size);
+    if (!text) return;
+    char *end = text + write_heading(key, llround(seconds * 1e9), winner, text);
+    for (int i = 0; i < winner->count; i++) end = stpcpy(end, winner->defines[i]) + 1;
+    tl_error_free(file_replace(path, text, (size_t)(end - text)));
+    free(text);
 }

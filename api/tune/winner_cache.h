@@ -6,12 +6,9 @@
 #include "api/compile.h"
 #include "api/tune/tuner.h"
 
-typedef struct Winner {
-    int64_t candidate, nanoseconds;
-} Winner;
-
 uint64_t tune_cache_key(const TuneRequest *request, const Compilation *compilation, const TlGpu *gpu);
-bool tune_cache_load(uint64_t key, Winner *winner); // false if the entry is absent or damaged
-void tune_cache_store(uint64_t key, Winner winner);
+// False, with `winner` left empty, if the entry is absent or damaged.
+bool tune_cache_load(uint64_t key, Settings *winner, double *seconds);
+void tune_cache_store(uint64_t key, const Settings *winner, double seconds);
 
 #endif

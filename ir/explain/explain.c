@@ -45,7 +45,7 @@ static const char *tile_size_text(Context *ctx, const Tensor *tile) {
 
 static void explain_tile(const Scope *s, const Tensor *tile) {
     if (tile->space == SPACE_GLOBAL || !tile->rank || !tile->layout) return;
-    if (tile->space == SPACE_REGISTER && !tile->name) return;
+    if (!tile->name && (tile->space == SPACE_REGISTER || !tile->stage_bytes)) return;
     if (tile->is_padded) {
         say(s, tile->span, TOPIC_TILE,
             format(s->ctx, "%s is padded to %s; %s", label_of(tile), extents_text(s->ctx, SHAPE(tile), "×"),
@@ -326,24 +326,7 @@ static void explain_block(const Scope *s, const Block *block) {
     }
 }
 
-static void print_forecast(const Forecast *forecast, Text *text) {
-    static const char *const resources[] = {
-        [RESOURCE_SM] = "multiprocessors", [RESOURCE_CACHE] = "L2 cache", [RESOURCE_MEMORY] = "memory"};
-    Resource slowest = RESOURCE_SM;
-    Text parts = {.ctx = text->ctx};
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        if (forecast->part_ns[resource] > forecast->part_ns[slowest]) slowest = resource;
-        add_item(&parts, format(text->ctx, "%s %.1f", resources[resource], (double)forecast->part_ns[resource] / 1000));
-    }
-    const char *bound = slowest == RESOURCE_SM      ? forecast->sm_bound
-                        : slowest == RESOURCE_CACHE ? "the L2 cache"
-                                                    : "memory";
-    text_printf(text, "estimate%s%s: %.1f µs (%s), bound by %s; about %d registers in each thread\n",
-                *forecast->sizes ? " at " : "", forecast->sizes, (double)forecast->total_ns / 1000, text_string(&parts),
-                bound, forecast->registers);
-}
-
-static void print_heading(Build *build, Text *text) {
+static void print_heading(Build *build, const char *schedule, Text *text) {
     const Kernel *kernel = build->kernel;
     if (text->length) text_put(text, "\n");
     if (build->is_general) {
@@ -357,13 +340,10 @@ static void print_heading(Build *build, Text *text) {
         text_printf(text, "entry %s, for any arguments\n", build->name);
     else
         text_printf(text, "entry %s, for aligned %s\n", build->name, text_string(&tensors));
-    if (!build->forecast.sizes) return;
-    text_printf(text, "%s%sschedule(%s)\n", build->constants, *build->constants ? " " : "",
-                schedule_text(build->ctx, &build->schedule, false));
-    print_forecast(&build->forecast, text);
+    text_put(text, schedule);
 }
 
-void explain_variant(Build *build, Explanation *explanation) {
+void explain_variant(Build *build, const char *schedule, Explanation *explanation) {
     Text *text = &explanation->report;
     Lines lines = {.build = build};
     Scope scope = {.build = build, .ctx = build->ctx, .explanation = explanation, .lines = &lines, .iterations = 1};
@@ -371,7 +351,7 @@ void explain_variant(Build *build, Explanation *explanation) {
     FOR_EACH (pipe, build->kernel->pipes) explain_pipe(&scope, *pipe);
     explain_block(&scope, &build->kernel->body);
     explain_sync(&scope, build->kernel->span, &build->closing, TOPIC_AFTER, "at its end");
-    print_heading(build, text);
+    print_heading(build, schedule, text);
     print_lines(&lines, scope.explanation);
     text_printf(text, "shared memory: %" PRId64 " bytes%s\n", build->shared_bytes,
                 build->mbarriers ? format(build->ctx, ", with the mbarriers at %" PRId64, build->mbarrier_base) : "");

@@ -14,7 +14,8 @@ typedef struct Explanation {
     Map pins_by_place;
 } Explanation;
 
-void explain_variant(Build *build, Explanation *explanation); // once every pass has run
+// Once every pass has run. `schedule` is any lines to print under the heading of an aligned variant.
+void explain_variant(Build *build, const char *schedule, Explanation *explanation);
 
 // Whether a text compiles as the source did.
 typedef bool SameResult(void *user, const char *text);

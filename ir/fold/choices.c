@@ -2,6 +2,8 @@
 // schedule that are not pinned.
 #include "ir/fold/folder.h"
 
+#include <string.h>
+
 // ---- Pins
 
 static void pin_knob(Folder *f, Schedule *pins, Knob knob, const AstExpr *expr) {
@@ -24,7 +26,8 @@ void fold_schedule(Folder *f, const Attribute *attribute) {
         FOR_EACH (argument, attribute->arguments)
             pin_knob(f, &kernel->pins, knob_named(f->ctx, argument->name.text, argument->name.span), argument->value);
     }
-    FOR_EACH (define, f->program->defined_pins) pin_knob(f, &kernel->pins, define->knob, define->value);
+    FOR_EACH (define, f->program->defined_pins)
+        if (!define->kernel || !strcmp(define->kernel, kernel->name)) pin_knob(f, &kernel->pins, define->knob, define->value);
 }
 
 // ---- Candidates
@@ -105,6 +108,12 @@ static Candidate describe(const Program *program, Kernel *kernel, const int *pic
              format(program->ctx, "%s=%.*s", constant->name.text, (int)(span.end - span.start), span.source->text + span.start));
     }
     return candidate;
+}
+
+const char *candidate_text(Context *ctx, const Candidate *candidate) {
+    Text text = {.ctx = ctx};
+    FOR_EACH (define, candidate->defines) text_printf(&text, "%s%s", text.length ? " " : "", *define);
+    return text_string(&text);
 }
 
 static void require_few(const Program *program, const bool *is_used, const Kernel *kernel) {

@@ -19,8 +19,9 @@ typedef struct OpenConstant {
     struct Binding *binding;
 } OpenConstant;
 
-// The define `schedule.NAME=EXPR`, which pins that choice in every kernel.
+// The define `schedule.NAME=EXPR`, which pins that choice in every kernel, or `KERNEL.schedule.NAME=EXPR`.
 typedef struct DefinedPin {
+    const char *kernel; // or NULL
     Knob knob;
     const AstExpr *value;
 } DefinedPin;
@@ -30,7 +31,7 @@ typedef struct DefinedPin {
 typedef struct Program {
     Context *ctx;
     Parser parser;
-    const char *only_kernel;  // if set, and the file has given constants, its other kernels are left out
+    const char *only_kernel;  // if set, the file's other kernels are left out
     const Map *known_imports; // if set, each Source by its path, to be used in place of the file
     const SyntaxTree *tree;      // of the main file; set once that parses
     VEC(const Source *) imports; // in the order read
@@ -43,8 +44,7 @@ typedef struct Program {
     VEC(struct File *) loaded; // each after those that it imports
  VEC(struct Binding *) constants; // of all files
  struct File *main; // its top-level names
-    bool has_given;    // `const X;`
-    int missing_count; // of those, the ones that no define gave a value
+    int missing_count; // how many `const X;` no define gave a value
     int searches;      // for their uses
     Exprs *exprs;      // for casts of constants
     Map atoms;         // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
@@ -85,6 +85,8 @@ typedef struct Candidate {
     VEC(const char *) defines; // that give this combination, each as "NAME=EXPR"
 } Candidate;
 typedef VEC(Candidate) Candidates;
+
+const char *candidate_text(Context *ctx, const Candidate *candidate); // as "BM=64 BN=128"
 
 // Every combination that folds, and at least one. If none does, the errors of the first are reported.
 Candidates fold_candidates(Program *program, int index);

@@ -67,7 +67,6 @@ static void declare_name(Folder *f, const void *argument) {
         binding->state = BINDING_UNFOLDED;
         binding->definition = decl->constant.value;
         binding->is_given = !binding->definition;
-        f->program->has_given |= binding->is_given;
         f->program->missing_count += binding->is_given;
         PUSH(f->ctx, f->program->constants, binding);
         if (decl->constant.is_open) PUSH(f->ctx, f->program->open, (OpenConstant){&decl->constant, binding});
@@ -114,7 +113,7 @@ static void list_kernels(Program *program) {
         }
         map_put(ctx, &kernels, decl->kernel.name.text, decl);
         bool is_left_out =
-            program->has_given && program->only_kernel && strcmp(program->only_kernel, decl->kernel.name.text) != 0;
+            program->only_kernel && strcmp(program->only_kernel, decl->kernel.name.text) != 0;
         if (!is_left_out) PUSH(ctx, program->kernels, decl);
     }
 }
@@ -135,15 +134,25 @@ static void close_constant(Program *program, const Binding *binding) {
     program->open.count = kept;
 }
 
+static bool declares_kernel(const Program *program, const char *name) {
+    FOR_EACH (decl, program->tree->declarations)
+        if ((*decl)->kind == DECL_KERNEL && !strcmp((*decl)->kernel.name.text, name)) return true;
+    return false;
+}
+
 static void apply_define(Program *program, const char *define) {
     Context *ctx = program->ctx;
     const char *equals = strchr(define, '=');
     if (!equals) fail_at(ctx, (Span){0}, "-D takes NAME=EXPR, not '%s'", define);
     const char *name = copy_string(ctx, define, (size_t)(equals - define));
     const char *label = format(ctx, "<-D %s>", name);
-    if (!strncmp(name, PIN_PREFIX, strlen(PIN_PREFIX))) {
-        Knob knob = knob_named(ctx, name + strlen(PIN_PREFIX), (Span){0});
-        PUSH(ctx, program->defined_pins, (DefinedPin){knob, parse_text(program, label, equals + 1)});
+    const char *qualified = strstr(name, "." PIN_PREFIX), *pin = qualified ? qualified + 1 : name;
+    if (!strncmp(pin, PIN_PREFIX, strlen(PIN_PREFIX))) {
+        const char *kernel = qualified ? copy_string(ctx, name, (size_t)(qualified - name)) : NULL;
+        if (kernel && !declares_kernel(program, kernel))
+            fail_at(ctx, (Span){0}, "-D %s: %s has no kernel '%s'", define, program->tree->source->path, kernel);
+        Knob knob = knob_named(ctx, pin + strlen(PIN_PREFIX), (Span){0});
+        PUSH(ctx, program->defined_pins, (DefinedPin){kernel, knob, parse_text(program, label, equals + 1)});
         return;
     }
     const Map *names = &program->main->scope.names;

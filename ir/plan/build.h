@@ -32,7 +32,6 @@ typedef struct Build {
     Schedule schedule;     // with no choice left open
     const char *name;      // of its PTX entry
     const char *constants; // the candidates that it was folded with, as "BM=64 BN=128"
-    Forecast forecast;     // for `explain`
 
     // The aligned variant may assume that global tensors are aligned, and gathers what it relies on in `when`. The
     // general variant takes any arguments. It is built second, and follows the aligned one where it can.

@@ -17,7 +17,6 @@ typedef struct Estimate {
 
 // An estimate at particular sizes.
 typedef struct Forecast {
-    const char *sizes; // as "M=512 N=4096"; NULL if there is no estimate
     int64_t total_ns, part_ns[RESOURCE_COUNT];
     const char *sm_bound;
     int registers;

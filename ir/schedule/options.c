@@ -152,8 +152,7 @@ Schedule schedule_as_written(const Kernel *kernel) {
     return schedule;
 }
 
-// Why the kernel must run as it was written, or NULL.
-static const char *why_left_alone(const Kernel *kernel, const Block *all) {
+const char *why_left_alone(const Kernel *kernel, const Block *all) {
     if (kernel->pipes.count || cluster_size(kernel) > 1) return "the kernel has pipes or clusters of its own";
     FOR_EACH (stmt, kernel->body)
         if ((*stmt)->kind == STMT_ROLE) return "the kernel has roles of its own";

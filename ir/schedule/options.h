@@ -25,6 +25,8 @@ const char *add_options(Options *options, Kernel *kernel, int candidate, const D
 
 // The schedule that only obeys the pins on threads and registers, which is legal for any kernel.
 Schedule schedule_as_written(const Kernel *kernel);
+// Why the kernel must run like that, or NULL. `all` is its statements at any depth.
+const char *why_left_alone(const Kernel *kernel, const Block *all);
 
 // ---- For the cost models. Options are found by a search that decides one knob after another.
 typedef struct Search {

@@ -205,21 +205,8 @@ void portfolio_accept(Portfolio *p, const Option *option) {
         p->reached[sample] = fminf(p->reached[sample], excess_of(p, option)[sample]);
 }
 
-// The sample at which it gains most on the accepted options. Among equals that is the one at which it is nearest to the
-// best.
-Forecast portfolio_forecast(const Portfolio *p, const Option *option) {
-    const float *excess = excess_of(p, option);
-    int chosen = 0;
-    for (int sample = 1; sample < p->sample_count; sample++)
-        if (fminf(p->reached[sample], 1) - excess[sample] > fminf(p->reached[chosen], 1) - excess[chosen])
-            chosen = sample;
-    Sizes sizes = sizes_of(p, chosen);
-    Text text = {.ctx = p->ctx};
-    for (int i = 0; i < p->symbols.count; i++)
-        text_printf(&text, "%s%s=%lld", i ? " " : "", p->symbols.items[i].name, (long long)sizes.values[i]);
-    Forecast forecast = {
-        .sizes = text_string(&text), .sm_bound = option->estimate.sm_bound, .registers = option->estimate.registers};
-    forecast.total_ns = expr_evaluate(option->exprs, option->estimate.total, symbol_value, &sizes);
-    expr_evaluate_all(option->exprs, RESOURCE_COUNT, option->estimate.parts, forecast.part_ns, symbol_value, &sizes);
-    return forecast;
+SizeSample portfolio_sample(const Portfolio *p) {
+    const char **names = NEW_ARRAY(p->ctx, const char *, p->symbols.count);
+    for (int i = 0; i < p->symbols.count; i++) names[i] = p->symbols.items[i].name;
+    return (SizeSample){names, p->sizes, p->symbols.count, p->sample_count};
 }

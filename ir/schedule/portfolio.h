@@ -14,7 +14,12 @@ Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Optio
 const Option *portfolio_offer(Portfolio *portfolio);
 void portfolio_accept(Portfolio *portfolio, const Option *option);
 
-// For `explain`: sizes that suit an option, and what it is estimated to take there.
-Forecast portfolio_forecast(const Portfolio *portfolio, const Option *option);
+// The sizes at which the options were weighed.
+typedef struct SizeSample {
+    const char *const *names; // of the symbols
+    const int64_t *values;    // by draw, then by symbol
+    int symbol_count, draw_count;
+} SizeSample;
+SizeSample portfolio_sample(const Portfolio *portfolio);
 
 #endif

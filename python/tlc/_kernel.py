@@ -77,7 +77,7 @@ class Code:
 
 
 class Tuning:
-    """What the tuner found: the winner's constants and time, and how each candidate did (none if it was remembered)."""
+    """What the tuner found: the winner's settings and time, and how each candidate did (none if it was remembered)."""
 
     def __init__(self) -> None:
         self.defines: dict[str, str] = {}
@@ -148,7 +148,7 @@ class Kernel(_core.Launcher):
         return Kernel(self._code, self._pin(names.index(name)), self._source)
 
     def tune(self, /, *arguments: Any, retune: bool = False, **named: Any) -> Kernel:
-        """The fastest of the file's `tune(...)` candidates for these arguments, which are left as they are."""
+        """The fastest of the likeliest candidates and schedules for these arguments, which are left as they are."""
         if self._source is None:
             raise ArgumentError(f"{self.name}: tuning needs .tl source, not PTX")
         texts, given = self.specialize(*arguments, **named)._module()

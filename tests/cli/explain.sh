@@ -115,8 +115,8 @@ columns 0 f32 'compose(swizzle(5,0,5),(32,32):(32,1))'
 columns 960 f64 '(32,32):(32,1)'
 columns 224 u8 '(32,32):(32,1)' 'tiled_copy(auto,(4,32):(32,1),(1,1))'
 columns 224 f32 '(32,32):(32,1)' 'tiled_copy(auto,(32,4),(1,4))'
-as_simulated 0 'M=16 N=16 K=16' examples/layouts/swizzle.tl
-as_simulated 8 'M=16 N=16 K=16' examples/layouts/swizzle.tl -D SWIZZLED=0
+as_simulated 0 'M=16 N=16 K=16' examples/layouts/swizzle.tl -D schedule.stages=1
+as_simulated 8 'M=16 N=16 K=16' examples/layouts/swizzle.tl -D schedule.stages=1 -D SWIZZLED=0
 sed -i 's/ stages(3)/ stages(1)/' "$SCRATCH/gemm.tl"
 as_simulated 0 'M=64 N=64 K=64' "$SCRATCH/gemm.tl"
 sed -i 's/shared a: f16\[64,64\]/& @ (64,64):(64,1)/' "$SCRATCH/gemm.tl"
@@ -143,3 +143,58 @@ END
 grep -q 'mma(acc.* with tiled_mma' "$SCRATCH/pinned.tl"
 code() { "$TLC" "$1" | grep -Ev '^\s*\.(loc|file)\b'; }
 cmp <(code "$SCRATCH/touchy.tl") <(code "$SCRATCH/pinned.tl")
+
+# A kernel with many schedules gets a table, and a report on one of them.
+cat >"$SCRATCH/open.tl" <<'END'
+const BM = tune(64, 128, 256);
+const BN = tune(32, 128);
+kernel gemm(A: f16[M,K], B: f16[N,K], out C: f32[M,N]) grid(ceil_div(M,BM), ceil_div(N,BN)) {
+    reg acc: f32[BM,BN] = 0;
+    for k in 0..ceil_div(K,64) { mma(acc, tile(A, (BM,64), (block.x,k)), tile(B, (BN,64), (block.y,k))); }
+    copy(acc, tile(C, (BM,BN), (block.x,block.y)));
+}
+END
+says "$SCRATCH/open.tl" --arch sm_90a <<'END'
+gemm keeps
+schedule(threads=
+), bound by
+registers in each thread
+END
+[ "$(grep -c '^kernel gemm' "$SCRATCH/report")" = 1 ]
+sed -En 's/^  (gemm\S*) .*%, as at /\1 /p' "$SCRATCH/report" >"$SCRATCH/wins"
+[ "$(wc -l <"$SCRATCH/wins")" -ge 4 ]
+while read -r entry sizes; do
+    # shellcheck disable=SC2086
+    says "$SCRATCH/open.tl" --arch sm_90a $sizes <<END
+At $sizes, entry $entry runs.
+entry $entry, for aligned
+estimate at $sizes:
+END
+done <"$SCRATCH/wins"
+says "$SCRATCH/open.tl" --arch sm_90a M=9 N=9 K=9 <<<'$general runs.'
+says "$SCRATCH/open.tl" BM=128 M=512 N=512 K=512 BN=32 <<<'estimate at M=512 N=512 K=512:'
+if grep 'BM=\|BN=' "$SCRATCH/report"; then false; fi
+
+# It says why a rewrite was left out.
+says "$SCRATCH/open.tl" --arch sm_75 <<'END'
+no split: sm_75 has no clusters
+no roles: the target has no pipes
+END
+says "$SCRATCH/open.tl" --arch sm_90a -D schedule.roles=0 -D schedule.stages=1 <<<'no stages, roles: as pinned'
+sed 's/A: f16/inout &/; s/B: f16/inout &/' "$SCRATCH/open.tl" >"$SCRATCH/written.tl"
+says "$SCRATCH/written.tl" --arch sm_90a <<'END'
+no stages: no loop fills a shared tile from an input
+no roles: no shared tile is filled from an input
+END
+says examples/gemm_sm90.tl <<<'runs as written: the kernel has pipes'
+
+refuses() { # TEXT WORD...
+    if "$TLC" explain "$SCRATCH/open.tl" "${@:2}" 2>"$SCRATCH/error"; then false; fi
+    grep -qF "$1" "$SCRATCH/error"
+}
+refuses 'needs K' M=8 N=8
+refuses 'must be an integer' M=8 N=8 K=8x
+refuses 'M is given twice' M=8 N=8 K=8 M=9
+refuses 'no kernel has a size' Q=64
+refuses 'no entry of gemm would run' M=0 N=8 K=8
+refuses "has no kernel 'gem'" -D gem.schedule.split=2

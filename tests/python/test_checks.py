@@ -145,3 +145,36 @@ def test_the_report_says_what_was_left_out(check):
     source = COPY + COPY.replace(" k(", " other(") + "check k(N=5) { Y[i] = where(i < 2, 0, undefined); }"
     assert check(source).stdout == "k.tl:3: k(N=5): ok, 2 of 5 elements\nk.tl:2: other has no check\n"
     assert "other" not in check(source, "--kernel", "k").stdout
+
+
+def with_open_constants(first, second, fault):
+    return f"""
+        const A = tune({first});
+        const B = tune({second});
+        kernel k(X: f32[N], out Y: f32[N]) grid(ceil_div(N, A * B)) {{
+            assert A != 3;
+            assert A != 5 || N % 2 == 0;
+            copy(tile(X, A * B, block.x) + f32({fault}), tile(Y, A * B, block.x));
+        }}
+        kernel other(out Z: s32[1]) threads(32) {{ Z[0] = 1; }}
+        check k(N=301) {{ Y[i] = X[i]; }}
+    """
+
+
+@pytest.mark.parametrize("a", [1, 2, 4, 8])
+@pytest.mark.parametrize("b", [32, 64, 128])
+def test_each_of_a_few_combinations_of_open_constants_runs(check, a, b):
+    result = check(with_open_constants("1, 2, 4, 8", "32, 64, 128", f"A == {a} && B == {b}"))
+    assert result.returncode == 1 and f"A={a} B={b}" in result.stderr
+
+
+@pytest.mark.parametrize("b", range(32, 257, 32))
+def test_among_many_combinations_each_candidate_runs(check, b):
+    result = check(with_open_constants("1, 2, 4, 8", "32, 64, 96, 128, 160, 192, 224, 256", f"B == {b}"))
+    assert result.returncode == 1 and f"B={b}" in result.stderr
+
+
+def test_a_candidate_that_an_assert_rules_out_is_passed_over(check):
+    source = with_open_constants("1, 3, 5", "32, 64", "A > 1")
+    assert ", 3 of 4 candidates" in check(source).stdout
+    assert "A=5" in check(source, "N=300").stderr

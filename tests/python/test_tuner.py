@@ -96,3 +96,77 @@ def test_processes_share_a_cache():
 def test_a_cache_that_cannot_be_written_is_no_error():
     Path("cache").touch()
     assert tune("N=2000").endswith(WINNER)
+
+
+OPEN_GEMM = """
+const BM = tune(64, 128);
+const BN = tune(32, 64, 96);
+const BK = 64;
+kernel gemm(A: f16[M,K], B: f16[N,K], out C: f32[M,N]) grid(ceil_div(M,BM), ceil_div(N,BN)) {
+    reg acc: f32[BM,BN] = 0;
+    for k in 0..ceil_div(K,BK) { mma(acc, tile(A, (BM,BK), (block.x,k)), tile(B, (BN,BK), (block.y,k))); }
+    copy(acc, tile(C, (BM,BN), (block.x,block.y)));
+}
+"""
+SIZES = "M=16", "N=32", "K=64"
+
+
+def timed(report):
+    """Each candidate's defines."""
+    return [line.split()[2:] for line in report.splitlines() if line.split()[1] == "us"]
+
+
+def bench(defines):
+    words = [word for define in defines for word in ("-D", define)]
+    return subprocess.check_output([*TUNE[:2], "--bench", *SIZES, *words], text=True)
+
+
+def estimate(report):
+    return float(report.split("estimate: ")[1].split()[0])
+
+
+def test_only_the_best_few_schedules_are_timed_and_the_settings_give_the_winner():
+    Path("tuned.tl").write_text(OPEN_GEMM)
+    report = tune(*SIZES, "--bench")
+    candidates = timed(report)
+    assert len(candidates) in (6, 7) and len(set(map(tuple, candidates))) == len(candidates) and "dropped" not in report
+    winner = report.split(" with ")[1].splitlines()[0].split()[1::2]
+    assert winner == candidates[-1] and winner[0].startswith("BM=") and "schedule.roles=1" in winner
+    assert report.endswith(bench(winner))
+    assert tune(*SIZES).split(" with ")[1].split()[1::2] == winner
+    estimates = sorted(estimate(bench(candidate)) for candidate in candidates)
+    assert estimates[0] <= estimate(bench([])) <= estimates[-1]
+    assert estimates[5] <= estimate(bench(["BM=128", "BN=96"]))
+
+
+def test_pins_are_kept_and_each_default_constant_is_still_tried():
+    Path("tuned.tl").write_text(OPEN_GEMM.replace("BK = 64", "BK = 64 tune(32, 64, 0)"))
+    report = tune(*SIZES, "-D", "BN=96", "-D", "schedule.roles=0")
+    assert {candidate[0] for candidate in timed(report)} == {"BK=32", "BK=64"} and "dropped  BK=0" in report
+    assert "BN=" not in report and "roles" not in report and "schedule.stages=" in report
+
+
+def test_a_candidate_whose_asserts_rule_the_sizes_out_is_not_ranked():
+    Path("tuned.tl").write_text(OPEN_GEMM.replace("    reg acc", "    assert BN != 32 || N > 99;\n    reg acc"))
+    report = tune(*SIZES)
+    assert len(timed(report)) >= 6 and "BN=32" not in report
+
+
+def test_a_wrong_open_candidate_is_dropped():
+    Path("tuned.tl").write_text(OPEN_GEMM.replace("copy(acc,", "copy(acc + BN,"))
+    report = tune(*SIZES)
+    assert "its C differs" in report and len({candidate[1] for candidate in timed(report)}) == 1
+
+
+def test_the_settings_pin_only_the_kernel_that_was_tuned():
+    Path("tuned.tl").write_text(OPEN_GEMM + "kernel other(out X: s32[1]) threads(32) { X[0] = 1; }")
+    report = tune(*SIZES, "--kernel", "gemm")
+    assert "dropped" not in report and "-D gemm.schedule.roles=1" in report
+
+
+def test_every_candidate_of_a_kernel_without_estimates_is_timed():
+    source = Path("tuned.tl").read_text().replace("0 tune(1, 0)", "0").replace("threads(128)", "threads(32) cluster(2)")
+    source = source.replace("256 tune(256, 1024, 512, 0)", "tune(32, 64, 96, 128, 160, 192, 224, 256, 0)")
+    Path("tuned.tl").write_text(source.replace("ceil_div(N, TILE)", "2 * ceil_div(N, 2 * TILE)"))
+    report = tune("N=512")
+    assert len(timed(report)) == 8 and report.endswith("with -D TILE=256\n")

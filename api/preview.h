@@ -1,0 +1,28 @@
+// What the loader would make of a launch, in terms that the compiler can read. The two cannot share a file, since their
+// names clash.
+#ifndef TL_API_PREVIEW_H
+#define TL_API_PREVIEW_H
+
+#include "runtime/limits/limits.h"
+#include "runtime/tl.h"
+
+// Its names live as long as the kernel's module.
+typedef struct Preview {
+    TlExtent symbols[MAX_SYMBOLS]; // extents, strides, addresses, integer scalars and sm_count
+    int symbol_count;
+    const char *entry; // that would run, or NULL if none would
+    struct {
+        const char *name;
+        double seconds; // as in TlEstimate
+    } applicable[TL_MAX_ENTRIES];
+    int applicable_count;
+} Preview;
+
+TlError *preview_launch(TlKernel *kernel, const TlArgument *arguments, int count, const TlGpu *gpu, Preview *preview);
+
+bool kernel_has_size(const TlKernel *kernel, const char *name);
+// A launch on dense, aligned tensors of these sizes. It passes over the sizes that the kernel does not have, and a
+// scalar that is not among them is 1.
+TlError *preview_sizes(TlKernel *kernel, const TlExtent *sizes, int count, const TlGpu *gpu, Preview *preview);
+
+#endif
