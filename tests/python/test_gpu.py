@@ -106,3 +106,11 @@ def test_tuning_checks_times_and_remembers(torch, cuda, tmp_path, monkeypatch):
     assert len(tuned.tuning.timed) == 3 and torch.equal(tuned(x), 2 * x) and 0 < tuned.time(x) < 1e-2
     again = double.tune(x).tuning
     assert again.defines == tuned.tuning.defines and not again.timed
+
+
+def test_tuning_a_plain_kernel_times_a_few_schedules(torch, cuda, tmp_path, monkeypatch):
+    monkeypatch.setenv("TLC_CACHE_DIR", str(tmp_path))
+    a, b = torch.randint(-2, 3, (2, 1000, 512)).half()
+    tuned = tlc.load(tlc.example("matmul.tl")).gemm.tune(a, b)
+    assert len(tuned.tuning.timed) in (6, 7) and not tuned.tuning.dropped
+    assert torch.equal(tuned(a, b), (a.double() @ b.double().T).half())

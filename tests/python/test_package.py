@@ -200,6 +200,20 @@ assert not double.tune(x, Y=y).tuning.timed and double.tune(x, y, retune=True).t
     )
 
 
+def test_tuning_ranks_open_choices_and_its_defines_give_the_winner(tmp_path):
+    on_mock(
+        """
+path = tlc.example("matmul.tl")
+a, c = ndarray(np.ones((16, 64), np.float16)), ndarray(np.zeros((16, 16), np.float16))
+tuned = tlc.load(path).gemm.tune(a, a, c)
+assert len(tuned.tuning.timed) in (6, 7) and not tuned.tuning.dropped and (tuned(a, a, c).host == 64).all()
+assert tlc.load(path, T="f16", **tuned.tuning.defines).ptx == tuned.ptx
+assert "split=2" in tlc.load(path, T="f16", **{"schedule.split": 2}).gemm.entries[0].schedule
+""",
+        TLC_CACHE_DIR=str(tmp_path),
+    )
+
+
 def test_a_kernel_runs_and_tunes_on_each_of_two_different_gpus(tmp_path):
     on_mock(
         f"""
