@@ -16,5 +16,5 @@ for card in 75:75 80:80 86:86 87:87 89:89 90:90a 100:100 103:103 110:110 120:120
     [ "$(grep -c "^device: gpu, Mock GPU (sm_$MOCK_CAPABILITY)" output)" = 2 ]
     if grep warning output; then false; fi
     grep -x '.target sm_80' kernel.ptx
-    "$TLC" product.tl --arch native | grep -x ".target sm_${card#*:}"
+    "$TLC" product.tl -D T=f16 --arch native | grep -x ".target sm_${card#*:}"
 done

@@ -10,8 +10,10 @@ import pytest
 import tlc
 
 ROOT = Path(__file__).parents[2]
-GEMM = re.search(r"```tl\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-FP8_GEMM = GEMM.replace("A: f16", "A: e4m3").replace("B: f16", "B: e4m3").replace(": f16[128,64]", ": e4m3[128,64]")
+GEMM = re.search(r"```tl\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1].replace(
+    "const T;", "const T = f16;"
+)
+FP8_GEMM = GEMM.replace("A: T", "A: e4m3").replace("B: T", "B: e4m3")
 SIZES = ("--bench", "M=16", "N=16", "K=0")
 
 
