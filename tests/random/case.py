@@ -1,14 +1,17 @@
 """A test case is the text of a .tl file with one statement a line, whose comments describe the arguments:
 
 // arch: sm_80
+// multiprocessors: 2
+const B1 = tune(16, 32);
 kernel k(
     A: f16[M,N],  // shape=37,20 strides=21,1 offset=2 data=whole
     n: s32,  // value=5
-) grid(2, 1) threads(64) {
+) grid(ceil_div(M,B1), 1) threads(64) schedule(persist=true) {
     ...
 }
 
 Functions may follow, and count as part of the body. The offset is in bytes. A tensor's elements follow from its name.
+A number of multiprocessors, if there is one, takes the place of the device's own.
 """
 
 import re
@@ -19,7 +22,8 @@ import numpy as np
 from elements import TYPES, Type
 
 PIN = re.compile(r" @ [^=;]+?(?= =|;)| with [^;]+| stages\(\d+\)| regs\(\d+\)")
-PARAMETER = re.compile(r" +(out |inout |scratch (?:zeroed )?)?(\w+): (\w+).*// (.*)")
+PARAMETER = re.compile(r" +(out |inout |scratch (?:zeroed )?)?(\w+): (\w+)(?:\[(.*?)\])?.*// (.*)")
+SCHEDULE = re.compile(r"(?: schedule\((.*)\))? \{$")
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Parameter:
     name: str
     type: Type
     role: str  # the words before its name
+    extents: list  # as they are declared
     shape: tuple = ()
     strides: tuple = ()
     offset: int = 0
@@ -55,12 +60,12 @@ class Parameter:
 
 
 def read_parameter(line):
-    role, name, type, comment = PARAMETER.fullmatch(line).groups()
+    role, name, type, extents, comment = PARAMETER.fullmatch(line).groups()
     facts = dict(word.split("=") for word in comment.split())
     for key, text in facts.items():
         if key != "data":
             facts[key] = tuple(map(int, text.split(","))) if key in ("shape", "strides") else int(text)
-    return Parameter(name, TYPES[type], role or "", **facts)
+    return Parameter(name, TYPES[type], role or "", extents.split(",") if extents else [], **facts)
 
 
 def padded_strides(type, shape, is_column_major=False, alignment=16, padding=0):
@@ -82,11 +87,31 @@ class Case:
         self.arch = re.search(r"^// arch: (\w+)", text, re.MULTILINE)[1]
         start, end = lines.index("kernel k("), next(i for i, line in enumerate(lines) if line.startswith(")"))
         self.parameters = [read_parameter(line) for line in lines[start + 1 : end]]
-        self.grid = tuple(map(int, re.search(r"grid\((\d+), (\d+)\)", lines[end]).groups()))
+        self.grid = re.search(r"grid\((.*?)\) ", lines[end])[1]
+        self.schedule = dict(re.findall(r"(\w+)=(\w+)", SCHEDULE.search(lines[end])[1] or ""))
+        self.candidates = {
+            name: tuple(map(int, values.split(",")))
+            for name, values in re.findall(r"const (\w+) = tune\((.*)\);", text)
+        }
+        self.multiprocessors = next(iter(re.findall(r"^// multiprocessors: (\d+)", text, re.MULTILINE)), None)
         self.head, self.body = lines[: end + 1], lines[end + 1 : -1]
 
     def changed(self, head=None, body=None):
         return Case("\n".join([*(head or self.head), *(self.body if body is None else body), "}\n"]))
+
+    @property
+    def may_split(self):
+        """Whether the compiler may divide a loop of sums among blocks."""
+        is_open = " threads(" not in self.head[-1]
+        return self.arch == "sm_90a" and self.schedule.get("split", "" if is_open else "1") != "1"
+
+    def scheduled(self, schedule):
+        pins = ", ".join(f"{knob}={value}" for knob, value in schedule.items())
+        line = SCHEDULE.sub(f" schedule({pins}) {{" if pins else " {", self.head[-1], count=1)
+        return self.changed(head=[*self.head[:-1], line])
+
+    def without_knob(self, knob):
+        return self.scheduled({each: value for each, value in self.schedule.items() if each != knob})
 
     def unpinned(self):
         return self.changed(body=[PIN.sub("", line) for line in self.body])

@@ -2,13 +2,16 @@
 
 import ctypes as c
 import multiprocessing
+import random
+import re
 import subprocess
 import tempfile
+from dataclasses import dataclass
 
 import numpy as np
 from elements import TYPES, load_bits, store_bits
 
-COMPILE_ERROR, SCALAR_RANK, MAX_RANK, GUARD_BYTES, SECONDS = 2, -1, 8, 256, 120
+COMPILE_ERROR, SCALAR_RANK, MAX_RANK, GUARD_BYTES = 2, -1, 8, 256
 
 
 class Error(c.Structure):
@@ -33,6 +36,24 @@ class Argument(c.Structure):
         ("shape", c.c_int64 * MAX_RANK),
         ("strides", c.c_int64 * MAX_RANK),
     ]
+
+
+class Entry(c.Structure):
+    _fields_ = [("name", c.c_char_p), ("schedule", c.c_char_p)]
+
+
+class Estimate(c.Structure):
+    _fields_ = [("applies", c.c_bool), ("chosen", c.c_bool), ("seconds", c.c_double)]
+
+
+@dataclass
+class Run:
+    """One entry of a kernel, on one device."""
+
+    device: str
+    entry: str
+    schedule: str
+    outputs: dict  # by name
 
 
 class Finding(Exception):
@@ -70,6 +91,16 @@ class Placed:
         return type.decode(bits)
 
 
+def placed_arguments(case):
+    given = [each for each in case.parameters if not each.is_scratch]
+    placed = {each.name: Placed(each) for each in given if each.shape}
+    arguments = [
+        placed[each.name].argument if each.shape else Argument(type_code(TYPES["s64"]), SCALAR_RANK, each.value)
+        for each in given
+    ]
+    return placed, (Argument * len(arguments))(*arguments)
+
+
 def assemble(ptx, arch):
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/k.ptx", "wb") as file:
@@ -84,7 +115,7 @@ def assemble(ptx, arch):
 class Library:
     def __init__(self, path):
         self.tl = c.CDLL(path)
-        self.tl.tl_ptx.restype = c.c_char_p
+        self.tl.tl_ptx.restype, self.tl.tl_entry_at.restype = c.c_char_p, Entry
 
     def call(self, name, *arguments):
         function = getattr(self.tl, name)
@@ -95,28 +126,47 @@ class Library:
             raise finding
 
     def launch(self, function, kernel, case):
-        given = [each for each in case.parameters if not each.is_scratch]
-        placed = {each.name: Placed(each) for each in given if each.shape}
-        arguments = [
-            placed[each.name].argument if each.shape else Argument(type_code(TYPES["s64"]), SCALAR_RANK, each.value)
-            for each in given
-        ]
-        self.call(function, kernel, (Argument * len(arguments))(*arguments), len(arguments), None)
+        placed, arguments = placed_arguments(case)
+        self.call(function, kernel, arguments, len(arguments), None)
         return {name: each.result() for name, each in placed.items() if each.parameter.is_output}
 
-    def run(self, case, ptxas, gpu):
-        """The outputs by name, for each device."""
-        module, kernel = c.c_void_p(), c.c_void_p()
-        source = Source(b"case.tl", case.text.encode(), None, 0, case.arch.encode())
+    def compile(self, case):
+        module, source = c.c_void_p(), Source(b"case.tl", case.text.encode(), None, 0, case.arch.encode())
         self.call("tl_compile", c.byref(source), c.byref(module))
+        ptx = self.tl.tl_ptx(module)
+        if case.multiprocessors:  # so few that a persistent block has several tiles, even on a large GPU
+            self.tl.tl_free(module)
+            ptx = re.sub(rb"(?m)^//.*", lambda line: line[0].replace(b"sm_count", case.multiprocessors.encode()), ptx)
+            self.call("tl_load", ptx, c.byref(module))
+        return module, ptx
+
+    def some_entries(self, kernel, case, most):
+        """The numbers of entries that take the case's arguments. All are as likely as the one that a launch picks."""
+        _placed, arguments = placed_arguments(case)
+        estimates = (Estimate * self.tl.tl_entry_count(kernel))()
+        self.call("tl_estimate", kernel, arguments, len(arguments), None, estimates)
+        numbers = [number for number, estimate in enumerate(estimates) if estimate.applies]
+        if not numbers:
+            raise Finding("fault", "no entry takes these arguments")
+        return sorted(random.Random(case.text).sample(numbers, min(len(numbers), most or len(numbers))))
+
+    def run(self, case, options):
+        (module, ptx), kernel, pinned, runs = self.compile(case), c.c_void_p(), c.c_void_p(), []
+        devices = {"the simulator": "tl_simulate"} if options.simulator else {}
+        devices |= {"the GPU": "tl_run"} if options.gpu else {}
         try:
-            if ptxas:
-                assemble(self.tl.tl_ptx(module), case.arch)
+            if options.ptxas:
+                assemble(ptx, case.arch)
             self.call("tl_find_kernel", module, None, c.byref(kernel))
-            results = {"the simulator": self.launch("tl_simulate", kernel, case)}
-            if gpu:
-                results["the GPU"] = self.launch("tl_run", kernel, case)
-            return results
+            for number in self.some_entries(kernel, case, options.entries):
+                entry = self.tl.tl_entry_at(kernel, number)
+                name, schedule = entry.name.decode(), entry.schedule.decode()
+                self.call("tl_pin_entry", kernel, number, c.byref(pinned))
+                try:
+                    runs += [Run(each, name, schedule, self.launch(devices[each], pinned, case)) for each in devices]
+                except Finding as finding:
+                    raise Finding(finding.kind, f"{finding.message}\nin {name}: {schedule}") from None
+            return runs
         finally:
             self.tl.tl_free(module)
 
@@ -132,8 +182,8 @@ def serve(connection, path):
 
 
 class Device:
-    def __init__(self, path, ptxas, gpu):
-        self.path, self.ptxas, self.gpu, self.process = path, ptxas, gpu, None
+    def __init__(self, options):
+        self.options, self.process = options, None
 
     def stop(self):
         if self.process:
@@ -145,19 +195,23 @@ class Device:
     def run(self, case):
         if not self.process:
             self.connection, theirs = multiprocessing.Pipe()
-            self.process = multiprocessing.get_context("fork").Process(target=serve, args=(theirs, self.path))
+            self.process = multiprocessing.get_context("fork").Process(
+                target=serve, args=(theirs, self.options.library)
+            )
             self.process.start()
             theirs.close()
-        self.connection.send((case, self.ptxas, self.gpu))
+        self.connection.send((case, self.options))
         try:
-            answer = self.connection.recv() if self.connection.poll(SECONDS) else Finding("hang", "no answer")
+            answer = (
+                self.connection.recv() if self.connection.poll(self.options.seconds) else Finding("hang", "no answer")
+            )
         except EOFError:
             self.process.join()
             answer = Finding("crash", f"the process ended with status {self.process.exitcode}")
         if not isinstance(answer, Finding):
             return answer
         if answer.kind in ("crash", "hang") or (
-            self.gpu and answer.kind == "fault"
+            self.options.gpu and answer.kind == "fault"
         ):  # a GPU's fault spoils its context
             self.stop()
         raise answer

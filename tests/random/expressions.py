@@ -13,6 +13,21 @@ USUAL_TYPES = [*TYPES.values(), *(TYPES[name] for name in 3 * ["f32", "f16", "bf
 PLAIN_TYPES = [type for type in TYPES.values() if type.name not in ("bool", "tf32")]  # every bit of them counts
 
 
+class Named(int):
+    """An extent that the kernel knows by a name."""
+
+    def __new__(cls, value, name):
+        self = super().__new__(cls, value)
+        self.name = name
+        return self
+
+    def __str__(self):
+        return self.name
+
+    def __format__(self, specification):
+        return self.name
+
+
 @dataclass
 class Place:
     """A variable, a parameter or a view of one."""
@@ -73,6 +88,9 @@ class Expressions:
             *shape[mode + 1 :],
         )
 
+    def declared_extent(self, extent):
+        return str(extent) if isinstance(extent, Named) or (self.chance(0.25) and extent) else self.name("N")
+
     def tensor(self, type, shape, role="", data=None, is_aligned=False):
         """A new parameter."""
         if role.startswith("scratch"):
@@ -80,7 +98,8 @@ class Expressions:
             self.parameters.append(f"{role}{name}: {type}[{listed(shape)}],  // shape={listed(shape)}")
             return Place(name, type, tuple(shape), "global", is_writable=True)
         name, is_misaligned = self.name("O" if role else "A"), not is_aligned and self.chance(self.misaligned_share)
-        extents = [str(extent) if self.chance(0.25) and extent else self.name("N") for extent in shape]
+        extents = [self.declared_extent(extent) for extent in shape]
+        shape = tuple(map(int, shape))
         is_column_major = len(shape) == 2 and not is_aligned and self.chance(0.1)
         layout = f" @ {group(extents)}:(1,{self.name('ld')})" if is_column_major else ""
         alignment, padding, offset = 16, 0, 0

@@ -62,15 +62,18 @@ def translate(body):
     return compile("\n".join([*lines, "kernel()"]), "<case>", "exec")
 
 
-def iterations(begin, end, step=1):
-    return (Tile(S64, iteration) for iteration in range(index_of(begin), index_of(end), index_of(step)))
+def iterations(may_split, begin, end, step=1):
+    outside, tiles.Sums.may_be_reordered = tiles.Sums.may_be_reordered, may_split
+    yield from (Tile(S64, iteration) for iteration in range(index_of(begin), index_of(end), index_of(step)))
+    tiles.Sums.may_be_reordered = outside
 
 
 class Block:
     """Roles run one after the other, so a pipe must lead from an earlier role to a later one."""
 
-    def __init__(self, x, y):
-        self.x, self.y, self.current_role, self.pipes = Tile(S64, x), Tile(S64, y), None, []
+    def __init__(self, x, y, z=0):
+        self.x, self.y, self.z = (Tile(S64, index) for index in (x, y, z))
+        self.current_role, self.pipes = None, []
 
     @contextmanager
     def role(self, name):
@@ -118,7 +121,7 @@ NAMES = {
     "IF": lambda condition, first, second: first if condition else second,
     "let": views.let,
     "variable": views.variable,
-    "iterations": iterations,
+    "ceil_div": lambda a, b: -(-a // b),
     "types": TYPES,
     "_": None,
     "true": True,
@@ -138,14 +141,31 @@ def argument(parameter):
     return view
 
 
+def outputs_with(case, constants):
+    arguments = {parameter.name: argument(parameter) for parameter in case.parameters}
+    extents = {name: extent for each in case.parameters for name, extent in zip(each.extents, each.shape)}
+    names = {**NAMES, **arguments, **extents, **constants, "iterations": partial(iterations, case.may_split)}
+    program, tiles.Sums.may_be_reordered = translate(case.body), False
+    for place in itertools.product(*map(range, eval(case.grid, names))):
+        block = Block(*place)
+        exec(program, {**names, "block": block, "Pipe": block.pipe})  # noqa: S102
+        if not all(pipe.is_drained() for pipe in block.pipes):
+            raise Invalid("a stage is never taken")
+    return {each.name: arguments[each.name].load() for each in case.parameters if each.is_output}
+
+
+def agreed(first, second):
+    unsure = first.unsure | second.unsure
+    if ((first.values != second.values) & ~unsure).any():
+        raise Invalid("the result depends on a tuned constant")
+    return Tile(first.type, first.values, unsure)
+
+
 def expected_outputs(case):
     """A tile for each output, by name. Raises Invalid if the case has no single meaning."""
     with np.errstate(all="ignore"):
-        arguments = {parameter.name: argument(parameter) for parameter in case.parameters}
-        program = translate(case.body)
-        for place in itertools.product(*map(range, case.grid)):
-            block = Block(*place)
-            exec(program, {**NAMES, **arguments, "block": block, "Pipe": block.pipe})  # noqa: S102
-            if not all(pipe.is_drained() for pipe in block.pipes):
-                raise Invalid("a stage is never taken")
-        return {each.name: arguments[each.name].load() for each in case.parameters if each.is_output}
+        outputs = outputs_with(case, {name: values[0] for name, values in case.candidates.items()})
+        if all(len(values) == 1 for values in case.candidates.values()):
+            return outputs
+        others = outputs_with(case, {name: values[-1] for name, values in case.candidates.items()})
+        return {name: agreed(tile, others[name]) for name, tile in outputs.items()}

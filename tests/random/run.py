@@ -22,11 +22,13 @@ from device import Device, Finding
 from elements import Invalid
 from generate import generate
 from reference import expected_outputs
+from schedules import KNOBS
 from shrink import shrink
 
 DOES_NOT_FIT = re.compile(
     r"bytes of shared memory|and the limit is|a tile of .* more than the limit|cannot be followed"
 )
+REFUSED_KNOB = re.compile(r"error: (\w+) cannot be \w+ here")
 BATCH = 50
 STOPPED_BY = multiprocessing.RawValue("i", 0)  # a signal's number, which the forked processes share
 
@@ -44,16 +46,20 @@ def reason(finding):
 
 
 def compare(device, case, expected):
-    for name, outputs in device.run(case).items():
+    """Gives the runs, if all are right."""
+    runs = device.run(case)
+    for run in runs:
         for tensor, wanted in expected.items():
-            wrong = np.argwhere((outputs[tensor] != wanted.values) & ~wanted.unsure)
+            wrong = np.argwhere((run.outputs[tensor] != wanted.values) & ~wanted.unsure)
             if len(wrong):
                 at = tuple(wrong[0])
                 raise Finding(
                     "wrong",
-                    f"on {name}, {tensor}{wrong[0].tolist()} is {outputs[tensor][at]}, not {wanted.values[at]}; "
-                    f"{len(wrong)} of {wanted.values.size} differ, the last at {wrong[-1].tolist()}",
+                    f"on {run.device}, {tensor}{wrong[0].tolist()} is {run.outputs[tensor][at]}, not {wanted.values[at]}; "
+                    f"{len(wrong)} of {wanted.values.size} differ, the last at {wrong[-1].tolist()}\n"
+                    f"in {run.entry}: {run.schedule}",
                 )
+    return runs
 
 
 def finding_of(device, case, expected):
@@ -64,39 +70,74 @@ def finding_of(device, case, expected):
     return None
 
 
-def is_excused(finding, case):
-    if finding.kind != "refused" or "internal" in finding.message:
-        return False
-    return case.text != case.unpinned().text or bool(DOES_NOT_FIT.search(finding.message))
+def is_refusal(finding):
+    return finding.kind == "refused" and "internal" not in finding.message
+
+
+def with_fewer_pins(finding, case):
+    """The case without the pins that may be to blame for a refusal, or None."""
+    knob = REFUSED_KNOB.search(finding.message)
+    if not is_refusal(finding):
+        return None
+    if knob and knob[1] in case.schedule:
+        return case.without_knob(knob[1])
+    if case.text != case.unpinned().text:
+        return case.unpinned()
+    return case.scheduled({}) if case.schedule and DOES_NOT_FIT.search(finding.message) else None
+
+
+def features(case, runs):
+    """What the kernel really ran with, by what its entries say of themselves."""
+    settings = {setting for run in runs for setting in re.findall(r"(\w+)=", run.schedule)}
+    found = {f"ran with {knob}" for knob in settings & set(KNOBS)}
+    found |= {"ran with tuned constants"} if case.candidates else set()
+    found |= {"ran with open threads"} if " threads(" not in case.head[-1] and "threads" not in case.schedule else set()
+    return found | ({"ran with a pinned schedule"} if case.schedule else set())
+
+
+def try_seed(device, seed, counts):
+    """Gives the failure, if there is one. A kernel whose pins are refused runs again without them."""
+    case, expected = generate(seed, device.options.target, device.options.scheduled)
+    while True:
+        try:
+            runs = compare(device, case, expected)
+        except Finding as finding:
+            if fewer := with_fewer_pins(finding, case):
+                counts[f"pinned and {reason(finding)}"] += 1
+                # With its pin gone, a loop that had to stay whole may be divided.
+                expected = expected if fewer.may_split == case.may_split else expected_outputs(fewer)
+                case = fewer
+            elif is_refusal(finding) and DOES_NOT_FIT.search(finding.message):
+                counts[f"too large and {reason(finding)}"] += 1
+                return None
+            else:
+                return seed, case, finding
+        else:
+            counts.update(features(case, runs))
+            counts.update({"ran": 1, "ran entries, in all": len({run.entry for run in runs})})
+            return None
 
 
 def try_seeds(options, seeds):
-    """Returns how many ran, the refusals, and the failures. A kernel whose pins are refused runs again without them."""
-    device, counts, failures = Device(options.library, options.ptxas, options.gpu), Counter(), []
-    tried = 0
-    for seed in seeds:
-        if STOPPED_BY.value:
-            break
-        case, expected = generate(seed, options.target)
-        finding = finding_of(device, case, expected)
-        if finding and finding.kind == "refused" and case.text != case.unpinned().text and is_excused(finding, case):
-            counts[f"pinned and {reason(finding)}"] += 1
-            case = case.unpinned()
-            finding = finding_of(device, case, expected)
-        if finding and finding.kind == "ptxas" and STOPPED_BY.value:
-            break  # the signal may have ended ptxas too
-        tried += 1
-        if finding and is_excused(finding, case):
-            counts[f"too large and {reason(finding)}"] += 1
-        elif finding:
-            failures.append((seed, case, finding))
-    device.stop()
+    """Returns how many were tried, what became of them, and the failures."""
+    device, counts, failures, tried = Device(options), Counter(), [], 0
+    try:
+        for seed in seeds:
+            if STOPPED_BY.value:
+                break
+            failure = try_seed(device, seed, counts)
+            if failure and failure[2].kind == "ptxas" and STOPPED_BY.value:
+                break  # the signal may have ended ptxas too
+            tried += 1
+            failures += [failure] if failure else []
+    finally:
+        device.stop()
     return tried, counts, failures
 
 
 def save_shrunk(options, failure):
     seed, case, finding = failure
-    device = Device(options.library, options.ptxas and finding.kind == "ptxas", options.gpu)
+    device = Device(argparse.Namespace(**vars(options) | {"ptxas": finding.kind == "ptxas", "entries": 0}))
 
     def still_fails(candidate):
         nonlocal finding
@@ -117,7 +158,9 @@ def save_shrunk(options, failure):
     device.stop()
     path = options.output / f"{finding.kind}_{seed}.tl"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(case.text.replace("\n", f"\n// {finding.message.strip().splitlines()[0]}\n", 1))
+    first, *rest = finding.message.strip().splitlines()
+    notes = "".join(f"// {line}\n" for line in [first, *rest[-1:]])
+    path.write_text(case.text.replace("\n", f"\n{notes}", 1))
     return path
 
 
@@ -134,7 +177,7 @@ def try_random(options):
             counts += more
             for failure in failures:
                 by_reason.setdefault(reason(failure[2]), []).append(failure)
-        for text, count in counts.most_common():
+        for text, count in sorted(counts.items(), key=lambda each: (each[0].startswith("ran"), -each[1])):
             print(f"{count:6} {text}")
         saved = {
             text: pool.map(partial(save_shrunk, options), sorted(failures, key=lambda each: len(each[1].text))[: options.shrink])
@@ -148,7 +191,7 @@ def try_random(options):
 
 
 def try_files(options):
-    device, failed = Device(options.library, options.ptxas, options.gpu), 0
+    device, failed = Device(argparse.Namespace(**vars(options) | {"entries": 0})), 0
     for path in options.files:
         case = Case(path.read_text())
         if finding := finding_of(device, case, expected_outputs(case)):
@@ -169,12 +212,18 @@ def main():
     parser.add_argument("--target", type=int, default=90, help="the highest to compile for, as in 86")
     parser.add_argument("--ptxas", action="store_true", help="also assemble each")
     parser.add_argument("--gpu", action="store_true", help="also run each on the GPU")
+    parser.add_argument("--no-simulator", dest="simulator", action="store_false", help="with --gpu: only there")
+    parser.add_argument("--scheduled", action="store_true", help="only kernels that the scheduler may rewrite")
+    parser.add_argument("--entries", type=int, default=3, help="the most to run of each kernel; 0 runs all")
+    parser.add_argument("--seconds", type=float, default=120, help="after which a kernel counts as hung")
     parser.add_argument("--shrink", type=int, default=2, help="failures to shrink and save, for each reason")
     parser.add_argument("--output", type=Path, default=build / "found", help="the folder to save them in")
     parser.add_argument("--library", default=str(build / "libtl.so"))
     options = parser.parse_args()
+    if not options.simulator and not options.gpu:
+        parser.error("--no-simulator needs --gpu")
     if options.print:
-        print(generate(options.seed, options.target)[0].text, end="")
+        print(generate(options.seed, options.target, options.scheduled)[0].text, end="")
         return 0
     count, failed = try_files(options) if options.files else try_random(options)
     if STOPPED_BY.value:

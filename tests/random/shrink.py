@@ -84,8 +84,11 @@ def bracketed(node, text):
 def with_simpler_head(case, at):
     line = case.head[at]
     if line.startswith(")"):
-        choices = [re.sub(r"grid\(.*?\)", "grid(1, 1)", line), re.sub(r" cluster\(.*?\)", "", line)]
+        choices = [line.replace(f"grid({case.grid})", "grid(1, 1)"), re.sub(r" cluster\(.*?\)", "", line)]
         choices.append(re.sub(r"threads\(\d+\)", "threads(32)", line))
+        choices += [case.without_knob(knob).head[-1] for knob in case.schedule]
+    elif line.startswith("const "):
+        choices = [re.sub(r"\(.*\)", f"({value})", line) for value in case.candidates[line.split()[1]]]
     elif " // " in line:
         parameter = read_parameter(line)
         if not re.search(rf"\b{parameter.name}\b", "\n".join(case.body)):

@@ -18,10 +18,14 @@ class Statements(Expressions):
     def __init__(self, random, target):
         super().__init__(random)
         self.target, self.lines, self.depth, self.shared_bytes = target, [], 1, 0
-        self.grid = random.choice([(1, 1), (1, 1), (2, 1), (3, 1), (2, 2)])
-        self.blocks, self.block_number = prod(self.grid), f"(block.x+{self.grid[0]}*block.y)"
+        self.use_grid(random.choice([(1, 1), (1, 1), (2, 1), (3, 1), (2, 2)]))
         self.outer_depth = 0  # of the calls that lead here
         self.pin_share = random.choice((0, 0, 0.15, 0.5))
+
+    def use_grid(self, grid):
+        self.grid, self.blocks, self.indices = grid, prod(grid), ["block.x", "block.y", "block.z"][: len(grid)]
+        row = f"(block.y+{grid[1]}*block.z)" if len(grid) == 3 else "block.y"
+        self.block_number = f"(block.x+{grid[0]}*{row})"
 
     def say(self, line):
         self.lines.append("    " * self.depth + line)
@@ -47,7 +51,7 @@ class Statements(Expressions):
 
     def output(self, type, shape, role="inout "):
         """This block's tile of a new output."""
-        if len(shape) > 1 and self.chance(0.7):
+        if len(shape) > 1 and len(self.grid) == 2 and self.chance(0.7):
             coordinates, counts = ["block.x", "block.y"], self.grid
         else:
             coordinates, counts = [self.block_number], [self.blocks]

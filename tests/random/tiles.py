@@ -109,6 +109,12 @@ def is_whole(tile):
     return ~tile.unsure & np.isfinite(tile.values) & (tile.values == np.rint(tile.values))
 
 
+class Sums:
+    """In a loop that the compiler may divide among blocks, floats are added in an order of its choice."""
+
+    may_be_reordered = False
+
+
 @elementwise
 def arithmetic(function, left, right):
     a, b = alike(left, right)
@@ -118,6 +124,8 @@ def arithmetic(function, left, right):
         unsure = unsure | (result != exact)
         if a.type.bits == 64:
             unsure = unsure | (a.values != a.values.astype(np.float32)) | (b.values != b.values.astype(np.float32))
+    if a.type.is_float and function in (operator.add, operator.sub) and Sums.may_be_reordered:
+        unsure = unsure | ~is_whole(a) | ~is_whole(b) | (np.abs(a.values) + np.abs(b.values) > a.type.whole_limit)
     return Tile(a.type, result, unsure)
 
 

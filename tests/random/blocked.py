@@ -1,0 +1,464 @@
+"""Random kernels of the form that the scheduler rewrites: each block of a grid walks along tiles of its inputs, and then
+stores what it has summed. A tuned one leaves its tile's extents to the compiler, and so speaks only of whole tensors'
+coordinates."""
+
+import re
+from dataclasses import dataclass, replace
+
+import pins
+from case import listed
+from elements import TYPES
+from expressions import Named, Place
+from generator import Generator
+from pins import group
+
+F32, S32 = TYPES["f32"], TYPES["s32"]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A mode of some tensors, and the tile of it that is at hand."""
+
+    extent: int
+    tile: int
+    at: str
+
+    @property
+    def tiles(self):
+        return -(-self.extent // self.tile)
+
+    @property
+    def count(self):
+        return f"ceil_div({self.extent},{self.tile})"
+
+    def coordinates(self, shape, mode):
+        return f"(coord({group(shape)}, {mode}) + {self.at} * {self.tile})"
+
+
+UNIT = Axis(1, 1, "0")
+
+
+def shape_of(axes):
+    return tuple(axis.tile for axis in axes)
+
+
+class Blocked(Generator):
+    def __init__(self, random, target):
+        super().__init__(random, target)
+        self.is_tuned, self.constants, self.threads = self.chance(0.25), [], 128
+        self.misaligned_share, self.pin_share = self.pick({0: 8, 0.3: 1, 1: 0.5}), self.pick({0: 9, 0.15: 1})
+        self.pin_share *= not self.is_tuned
+        self.surprises = self.pick({0.3: 2, 1: 2, 2: 1})  # scales the chances of what may stand in a rewrite's way
+        self.favours_wgmma = False
+
+    def seldom(self, probability):
+        return self.chance(probability * self.surprises)
+
+    def fixed_and_seldom(self, probability):
+        """For what would make the result depend on a tuned extent."""
+        return not self.is_tuned and self.seldom(probability)
+
+    # ---- Axes and views
+
+    def axis(self, sizes, counts, at):
+        tile, count = self.random.choice(sizes), self.random.choice(counts)
+        extent = tile * count - self.pick({0: 3, self.random.randrange(tile): 2, self.random.randrange(tile) & -8: 2})
+        if self.is_tuned and (others := [size for size in sizes if tile < size <= 4 * tile]) and self.chance(0.7):
+            name = self.name("B")
+            self.constants.append(f"const {name} = tune({tile}, {self.random.choice(others)});")
+            tile = Named(tile, name)
+        return Axis(Named(extent, self.name("N")) if self.chance(0.75) else extent, tile, at)
+
+    def start_grid(self, row_sizes, column_sizes):
+        """Gives the axes of the rows and columns that the grid divides. With no sizes, it does not divide columns."""
+        has_batch = self.chance(0.25)
+        names = ["block.x", "block.y", "block.z"][: max(1 + bool(column_sizes) + has_batch, 2)]
+        order = self.random.sample(names, len(names)) if self.chance(0.4) else names
+        rows = self.axis(row_sizes, (1, 2, 2, 3, 3, 5) if column_sizes or has_batch else (1, 3, 5, 6, 7, 9), order[0])
+        columns = (
+            self.axis(column_sizes, (1, 2, 2, 3) if rows.tiles < 4 else (1, 2), order[1]) if column_sizes else None
+        )
+        self.batch = None
+        if has_batch:
+            self.batch = Axis(
+                Named(self.random.choice((2, 3) if rows.tiles < 3 else (2,)), self.name("N")), 1, order[-1]
+            )
+        self.grid_axes = [
+            next((each for each in (rows, columns, self.batch) if each and each.at == name), UNIT) for name in names
+        ]
+        self.use_grid(tuple(axis.tiles for axis in self.grid_axes))
+        return rows, columns
+
+    def loaded_index(self, at, count):
+        """From 0 to count - 1, and found in a table at `at`."""
+        table = self.tensor(S32, (self.random.randint(2, 6),), data="rich")
+        return f"(s64({table.text}[{at}])%{count})"
+
+    def gathered(self, axis, is_injective):
+        if is_injective:
+            return f"({axis.extent}-1-(arange({axis.tile})+{axis.at}*{axis.tile}))"
+        table = self.tensor(S32, (axis.extent,), data="rich")
+        return f"(s64(tile({table.text}, ({axis.tile},), ({axis.at},)))%{axis.extent})"
+
+    def matrix(self, type, axes, role="", may_gather=True):
+        """Declares a tensor with these two axes. Gives a function from such axes to their tile of it."""
+        is_transposed = self.chance(0.2 if type.bits == 16 else 0.08) and UNIT not in axes
+        batch = self.batch if self.batch and (role or self.chance(0.7)) else None
+        extents = [axis.extent for axis in (axes[::-1] if is_transposed else axes)]
+        text = self.tensor(type, [batch.extent, *extents] if batch else extents, role, "whole").text
+        if batch:
+            text += f"[{batch.at if role else self.pick({batch.at: 4, f'{batch.at} / 2': 1})},_,_]"
+        if not role and self.seldom(0.04):
+            text = self.random.choice((f"streamed({text})", f"fill({text}, {0 if self.is_tuned else 1})"))
+        is_gathered = may_gather and self.seldom(0.05)
+
+        def tile(axes):
+            stored, whole = axes[::-1] if is_transposed else axes, text
+            if is_gathered:
+                whole, stored = f"{text}[{self.gathered(stored[0], role)},_]", (replace(stored[0], at="0"), stored[1])
+            view = f"tile({whole}, {group(shape_of(stored))}, {group([axis.at for axis in stored])})"
+            return Place(f"transpose({view})" if is_transposed else view, type, shape_of(axes), "global", bool(role))
+
+        return tile
+
+    def input(self, type, axes):
+        return self.matrix(type, axes, "inout " * self.seldom(0.02))(axes)
+
+    def named(self, place, spaces):
+        """Perhaps the view itself, or else a variable that holds it."""
+        space = self.pick(spaces)
+        if space == "let":
+            name = self.name("v")
+            self.say(f"let {name} = load({place.text});")
+            return Place(name, place.type, place.shape, "register")
+        return place if space == "view" else self.declare(space, place, stages=2)
+
+    def declare(self, space, source, stages=1, pin=None):
+        if not any(isinstance(extent, Named) for extent in source.shape):
+            return super().declare(space, source, stages, pin)
+        name = self.name("r")
+        self.say(
+            f"{'shared' if space == 'shared' else 'reg'} {name}: {source.type}[{listed(source.shape)}] = {source.text};"
+        )
+        return Place(name, source.type, source.shape, space, is_writable=True)
+
+    def start_sum(self, type, axes):
+        start = self.input(type, axes).text if self.seldom(0.1) else self.pick({"0": 5, "1": 1})
+        return self.declare("register", Place(start, type, shape_of(axes), "register"))
+
+    def mask(self, axes):
+        """A tile of conditions on coordinates, which mostly hold."""
+        first, second = (axis.coordinates(shape_of(axes), mode) for mode, axis in enumerate(axes))
+        shift, width = self.random.choice((0, 0, 1, -1, 17, 64)), self.random.choice((7, 64, 100, 200))
+        return self.pick({
+            f"{second} <= {first} + {shift}": 3,
+            f"{first} + {shift} > {second}": 1,
+            f"{second} < {axes[1].extent} - {self.random.choice((0, 0, 1, 9))}": 2,
+            f"({second} <= {first}) & ({first} - {second} < {width})": 1,
+            f"({second} < {width}) | ({first} >= 2 * {second})": 0.5,
+            f"~({second} >= {first} + {width})": 0.5,
+            f"{second} != {first}": 0.3,
+        })  # fmt: skip
+
+    def masked(self, text, axes, filler):
+        mask = self.mask(axes)
+        return self.pick({f"where({mask}, {text}, {filler})": 4, f"where(~({mask}), {filler}, {text})": 1})
+
+    def operand_at(self, type, axes):
+        place = self.input(type, axes)
+        if self.seldom(0.15):
+            other = self.random.choice([TYPES[name] for name in ("f32", "f16", "s8")])
+            wide = F32 if type.is_float else S32
+            text = self.pick({
+                lambda: f"{type}({self.input(other, axes).text})": 2,
+                lambda: f"{type}({wide}({place.text}) * {wide}({self.input(other, (axes[0], UNIT)).text}))": 1,
+                lambda: f"{type}({wide}({place.text}) - {wide}({self.input(type, axes).text}))": 1,
+                lambda: self.masked(place.text, axes, 0): 2,
+            })()  # fmt: skip
+            place = Place(text, type, place.shape, "register")
+        return self.named(place, {"view": 10, "let": 2, "shared": 2, "register": 1})
+
+    # ---- Loops
+
+    def trip_bounds(self, axis, rows):
+        """The bounds and the step of a loop over the tiles of an axis."""
+        count, block = axis.count, self.random.choice(self.indices[:3])
+        if self.is_tuned:
+            return self.pick({(f"0..{count}", ""): 6, (f"({count}-1)..-1", " step(-1)"): 1})
+        causal = f"min({count},ceil_div(({rows.at}+1)*{rows.tile},{axis.tile}))"
+        return self.pick({
+            lambda: (f"0..{count}", ""): 6 / self.surprises,
+            lambda: (f"0..{axis.tiles}", ""): 1,
+            lambda: (f"0..{causal}", ""): 1.5,
+            lambda: (f"0..({block}+{self.random.randint(-1, 1)})", ""): 1,
+            lambda: (f"{block}..{count}", ""): 1,
+            lambda: (f"0..{self.index(4)}", ""): 0.7,
+            lambda: (f"0..{self.loaded_index(block, axis.tiles + 1)}", ""): 1,
+            lambda: (f"{self.loaded_index(block, 3)}..{count}", ""): 0.5,
+            lambda: (f"{self.random.randint(-1, 1)}..{count}", " step(2)"): 0.5,
+            lambda: (f"({count}-1)..-1", " step(-1)"): 0.5,
+            self.bounds_and_step: 0.5,
+        })()  # fmt: skip
+
+    def walk(self, axis, rows, iterate, sums):
+        """A loop that calls `iterate` with each tile of `axis`. Other statements in it may see `sums`."""
+        cursor = self.name("c") if self.fixed_and_seldom(0.06) else None
+        if cursor:
+            self.say(f"reg {cursor}: s64 = {self.index(2)};")
+        bounds, step = self.trip_bounds(axis, rows)
+        stages = f" stages({self.random.randint(1, 3)})" if self.seldom(0.08) else ""
+        with self.loop(bounds, step + stages) as iteration:
+            at = cursor or iteration
+            if self.fixed_and_seldom(0.1):
+                at = self.name("i")
+                self.say(f"let {at} = {self.loaded_index(iteration, axis.tiles + 1)};")
+            self.disturb(sums, 0.04)
+            if self.fixed_and_seldom(0.1):
+                with self.block(f"if {self.condition()}"):
+                    iterate(replace(axis, at=at))
+            else:
+                iterate(replace(axis, at=at))
+            if cursor:
+                self.say(f"{cursor} = ({cursor} + {self.index(2)} + 1) % {axis.tiles + 1};")
+            self.disturb(sums, 0.06)
+
+    def disturb(self, sums, probability):
+        """Perhaps any statement at all."""
+        if self.fixed_and_seldom(probability):
+            self.places += sums
+            self.pick(
+                {lambda: self.statements(1): 2, lambda: self.assignment(self.random.choice(sums)): 1}
+                if sums
+                else {lambda: self.statements(1): 1}
+            )()
+            self.places = [place for place in self.places if place not in sums]
+
+    # ---- Results
+
+    def finished(self, total, axes):
+        """The text of a sum after an epilogue."""
+        text, type = total.text, total.type
+        for _ in range(self.pick({0: 3, 1: 2, 2: 1})):
+            text = self.pick({
+                lambda text: f"({text} + {self.input(type, (UNIT, axes[1])).text})": 2,
+                lambda text: f"({text} * {self.input(type, (axes[0], UNIT)).text})": 1,
+                lambda text: f"({text} - {type}({self.input(TYPES['f16'], axes).text}))": 2,
+                lambda text: f"max({text}, 0)": 1,
+                lambda text: self.masked(text, axes, 2): 0.5,
+                lambda text: f"({text} - reduce_max({text}, {self.random.randrange(2)}))": 0.5 * (not self.is_tuned),
+            })(text)  # fmt: skip
+        return text
+
+    def store(self, total, axes):
+        """`axes` must tell the blocks apart."""
+        text, form = self.finished(total, axes), self.pick({
+            "plain": 8 / self.surprises, "update": 1, "atomic": 0.7, "shared": 0.5, "reread": 0.5,
+            "conditional": 1 * (not self.is_tuned), "branches": 0.5 * (not self.is_tuned), "reduced": 1 * (not self.is_tuned),
+        })  # fmt: skip
+        if form == "reduced":
+            mode = self.random.randrange(2)
+            shape = [1 if each == mode else extent for each, extent in enumerate(total.shape)]
+            return self.say(
+                f"copy({self.combined('reduce', total.type, text, mode)}, {self.output(total.type, shape).text});"
+            )
+        if form == "atomic":  # all of a row of blocks may add to one tile
+            type = self.random.choice((F32, S32))
+            if self.fixed_and_seldom(0.4):
+                axes = (axes[0], replace(axes[1], at="0"))
+            return self.say(f"atomic_add({self.matrix(type, axes, 'inout ')(axes).text}, {type}({text}));")
+        type = self.pick({total.type: 4, TYPES["f16"]: 2, TYPES["bf16"]: 2, self.any_type(): 1})
+        type = total.type if type.bits < 8 or (form == "update" and not type.has_arithmetic) else type
+        target, value = self.matrix(type, axes, "inout ")(axes), Place(f"{type}({text})", type, total.shape, "register")
+        if form == "update":
+            return self.say(self.random.choice(("{0} += {1};", "{0} = {1} - {0};")).format(target.text, value.text))
+        if form in ("conditional", "branches"):
+            with self.block(f"if {self.condition()}", "} else {" if form == "branches" else "}"):
+                self.copy(value, target)
+            if form == "branches":
+                with self.block(None):
+                    self.store(total, axes)
+            return
+        self.copy(self.declare("shared", value) if form == "shared" else value, target)
+        if form == "reread":
+            self.copy(target, self.matrix(type, axes, "inout ")(axes))
+
+    def store_all(self, sums, axes):
+        self.disturb(sums, 0.06)
+        if self.fixed_and_seldom(0.04) and self.depth == 1:
+            self.early_exit()
+        for total in sums + sums[:1] * self.seldom(0.1):
+            self.store(total, axes)
+
+    def early_exit(self):
+        with self.block(f"if {self.condition()}", last=lambda: self.say("return;")):
+            self.statements(self.pick({0: 3, 1: 1}))
+
+    # ---- Whole bodies
+
+    def product_types(self):
+        """The types of a product's operands and its sum, and some lengths for K."""
+        if self.chance(0.75):
+            type = TYPES[self.random.choice(("f16", "bf16") if self.target >= 80 else ("f16",))]
+            return (type, type, F32), (16, 16, 32, 32, 64)
+        product = pins.product(self.random, self.threads, self.target)
+        least = max(256 // product.types[0].bits, product.tile[2] if product.tile[2] % 8 == 0 else 8)
+        return product.types, (least, 2 * least)
+
+    def row_sizes(self):
+        return self.pick({(64, 64, 64, 64, 128): 6, (8, 16, 16, 24, 32): 2, (16, 32, 48, 64): 1, (64, 128, 192): 0.3})
+
+    def products(self):
+        """Sums of products, which may share an operand."""
+        (a, b, c), depths = self.product_types()
+        row_sizes = self.row_sizes()
+        rows, columns = self.start_grid(
+            row_sizes, (32, 64, 64, 128) if max(row_sizes) < 64 else (8, 16, 24, 32, 32, 64)
+        )
+        depth = self.axis(depths, (1, 2, 3, 3, 4, 5, 6), "0")
+        self.prologue()
+
+        def compute(columns):
+            sums = [self.start_sum(c, (rows, columns)) for _ in range(self.pick({1: 6, 2: 1}))]
+            row_sum = self.start_sum(c, (rows, UNIT)) if self.seldom(0.08) else None
+            kept = self.operand_at(a, (rows, depth)) if self.fixed_and_seldom(0.08) else None
+
+            def iterate(at):
+                left = kept or self.operand_at(a, (rows, depth if self.fixed_and_seldom(0.08) else at))
+                for total in sums:
+                    right = self.operand_at(b, (columns, depth if self.fixed_and_seldom(0.04) else at))
+                    self.multiply(total, left.text, right.text, None)
+                if row_sum:
+                    self.say(f"{row_sum.text} += {c}(reduce_sum({c}({left.text}), 1));")
+
+            for _ in range(1 + self.seldom(0.08)):
+                if self.fixed_and_seldom(0.05):
+                    iterate(depth)
+                else:
+                    self.walk(depth, rows, iterate, sums)
+            if row_sum:
+                self.say(f"{sums[0].text} -= {row_sum.text};")
+            self.store_all(sums, (rows, columns))
+
+        if not self.fixed_and_seldom(0.1):
+            return compute(columns)
+        with self.loop("0..2", "") as half:  # a block has two tiles
+            at = self.name("i")
+            self.say(f"let {at} = {columns.at} * 2 + {half};")
+            compute(Axis(int(columns.extent) * 2, columns.tile, at))
+
+    def chained_products(self):
+        """Each iteration has two products with arithmetic between, as in attention."""
+        type = TYPES[self.random.choice(("f16", "bf16") if self.target >= 80 else ("f16",))]
+        has_columns = self.chance(0.3)
+        rows, columns = self.start_grid(self.row_sizes(), (16, 32) * has_columns)
+        width, value_width = (self.random.choice((16, 16, 32, 32, 48, 64)) for _ in range(2))
+        depth, columns = Axis(width, width, "0"), columns or Axis(value_width, value_width, "0")
+        keys = self.axis((16, 16, 32, 32, 64), (1, 2, 3, 3, 4, 5), "0")
+        self.prologue()
+        queries = self.operand_at(type, (rows, depth))
+        total = self.start_sum(F32, (rows, columns))
+        side = self.start_sum(F32, (rows, UNIT))
+        is_rescaled = not self.is_tuned and self.chance(0.6)
+
+        def iterate(at):
+            scores = self.start_sum(F32, (rows, at))
+            values = self.operand_at(type, (columns, at)) if self.seldom(0.15) else None
+            key = self.operand_at(type, (at, depth))
+            self.multiply(scores, queries.text, key.text, None)
+            if self.chance(0.7):
+                self.say(f"{scores.text} = {self.masked(scores.text, (rows, at), self.random.choice((0, -9, -50)))};")
+            weights = self.name("v")
+            if is_rescaled:
+                highest = self.name("v")
+                self.say(f"let {highest} = max({side.text}, reduce_max({scores.text}, 1));")
+                self.say(f"let {weights} = max({scores.text} - {highest}, -20);")
+                self.say(f"{total.text} = {total.text} * where({highest} > {side.text}, f32(-1), 1);")
+                self.say(f"{side.text} = {highest};")
+            else:
+                self.say(f"let {weights} = min({scores.text}, 30);")
+                if self.chance(0.5):
+                    self.say(f"{side.text} += reduce_sum({weights}, 1);")
+            self.disturb([scores, total], 0.05)
+            if not values and columns.tile == width and self.seldom(0.15):
+                values = key.seen(f"transpose({key.text})", key.shape[::-1])
+            if not values and self.chance(0.6):
+                stored = self.operand_at(type, (at, columns))
+                values = stored.seen(f"transpose({stored.text})", stored.shape[::-1])
+            self.multiply(total, f"{type}({weights})", (values or self.operand_at(type, (columns, at))).text, None)
+
+        for _ in range(1 + self.seldom(0.05)):
+            self.walk(keys, rows, iterate, [total, side])
+        self.say(f"{total.text} += {side.text};")
+        self.store_all([total], (rows, columns))
+
+    def streamed_sums(self):
+        """A loop with no product, which sums tiles or their rows."""
+        rows, _ = self.start_grid((1, 1, 2, 4, 8, 16, 32), ())
+        length = self.axis((8, 32, 64, 64, 96, 128) if rows.tile > 4 else (32, 128, 256, 512), (1, 2, 3, 4, 5, 7), "0")
+        type, summed = self.random.choice((F32, F32, S32)), self.pick({UNIT: 1, length: 1})
+        self.prologue()
+        sums = [self.start_sum(type, (rows, summed)) for _ in range(self.pick({1: 3, 2: 1}))]
+
+        def iterate(at):
+            tile = self.operand_at(self.random.choice((type, TYPES["f16"], TYPES["s8"])), (rows, at))
+            for total in sums:
+                term = self.random.choice(("{0}", "abs({0})", "({0} * {0})")).format(f"{type}({tile.text})")
+                term = f"reduce_sum({term}, 1)" if summed == UNIT else term
+                update = self.pick(
+                    {"{0} += {1};": 5, "{0} = {0} - {1};": 1, "{0} = max({0}, {1});": self.surprises / 2}
+                )
+                self.say(update.format(total.text, term))
+
+        self.walk(length, rows, iterate, sums)
+        if summed != UNIT and not self.is_tuned and self.chance(0.5):
+            return self.store_all(sums, (rows, Axis(length.tile, length.tile, "0")))
+        totals = [
+            self.named(Place(f"reduce_sum({each.text}, 1)", type, (rows.tile, 1), "register"), {"let": 1})
+            for each in sums
+        ]
+        if self.chance(0.6):
+            return self.store_all([self.declare("register", each) for each in totals], (rows, UNIT))
+
+        def normalize(at):
+            value = f"({self.input(type, (rows, at)).text} - {totals[0].text})"
+            self.store(Place(value, type, shape_of((rows, at)), "register"), (rows, at))
+
+        with self.loop(f"0..{length.count}", "") as iteration:
+            normalize(replace(length, at=iteration))
+
+    def whole_rows(self):
+        """No loop: a block holds its rows, and reduces or scans along them."""
+        rows, _ = self.start_grid((1, 1, 1, 2, 3, 4, 8), ())
+        length = self.random.choice((8, 24, 31, 64, 100, 128, 200, 256, 512, 777, 1024))
+        axes = (rows, Axis(length - self.random.choice((0, 0, 0, 3)), length, "0"))
+        type = self.random.choice((F32, F32, S32))
+        self.prologue()
+        source = self.operand_at(self.random.choice((type, TYPES["bf16"], TYPES["s8"])), axes)
+        row = self.declare("register", Place(f"{type}({source.text})", type, source.shape, "register"))
+        for _ in range(self.random.randint(0, 3)):
+            kind = self.pick({"reduce": 6, "scan": self.surprises / 2})
+            self.say(f"{row.text} = {row.text} - {kind}_{self.random.choice(('sum', 'max', 'min'))}({row.text}, 1);")
+            self.say(
+                f"{row.text} = min(abs({row.text}), 500);"
+                if self.chance(0.5)
+                else f"{row.text} = min(max({row.text}, -99), 99);"
+            )
+            self.disturb([row], 0.1)
+        self.store_all([row], axes)
+
+    def prologue(self):
+        if self.fixed_and_seldom(0.15):
+            self.scalar_parameter()
+        if self.fixed_and_seldom(0.1):
+            self.early_exit()
+        self.disturb([], 0.06)
+
+    def kernel(self):
+        self.pick({self.products: 5, self.chained_products: 3, self.streamed_sums: 1.2, self.whole_rows: 0.8})()
+        self.write_out(self.places)
+        for axis in self.grid_axes:  # which only some tensor's extent can define
+            if isinstance(axis.extent, Named) and not re.search(rf"\b{axis.extent}\b", " ".join(self.parameters)):
+                self.tensor(S32, (axis.extent,))
+        threads = f" threads({self.random.choice((128, 128, 256))})" if self.chance(0.15) else ""
+        grid = ", ".join(axis.count if axis.tile != 1 else str(axis.extent) for axis in self.grid_axes)
+        return self.source(f"grid({grid}){threads}", self.constants)

@@ -1,0 +1,40 @@
+"""Random pins for the scheduler's choices. None may change a result, and the compiler may refuse any."""
+
+FLAG = ("true", "true", "true", "true", "false")
+
+# The values of each knob of ir/tile/schedule.h, with the usual ones repeated.
+KNOBS = {
+    "threads": (32, 64, 96, 128, 128, 128, 128, 256, 256, 256, 384, 512),
+    "blocks_per_sm": (0, 1, 1, 2),
+    "stages": (1, 2, 2, 3, 3, 4, 5),
+    "swap": FLAG,
+    "peel": FLAG,
+    "place": FLAG,
+    "overlap": FLAG,
+    "order": (0, 1, 1, 2, 2, 3, 8),
+    "persist": FLAG,
+    "multicast": (1, 2, 2, 2, 3, 4),
+    "multicast_axis": (0, 1, 2),
+    "split": (1, 2, 2, 2, 3, 4, 4, 5, 8),
+    "pack": (1,),
+    "roles": FLAG,
+    "drain": (0, 8, 16, 16, 32, 32, 64, 128),
+    "defer": FLAG,
+}
+
+# Knobs that go together, and how likely each is to be pinned. The others are pinned seldom.
+FAMILIES = [
+    {},
+    {"roles": 0.9, "persist": 0.6, "order": 0.5, "multicast": 0.5, "drain": 0.5, "overlap": 0.5},
+    {"roles": 0.9, "persist": 0.9, "order": 0.3, "multicast": 0.3, "drain": 0.9, "defer": 0.9},
+    {"persist": 0.6, "order": 0.6, "stages": 0.6},
+    {"split": 1, "roles": 0.4, "order": 0.2},
+]
+OFTEN_PINNED = {"threads": 0.2, "blocks_per_sm": 0.15, "stages": 0.4, "swap": 0.15, "peel": 0.1, "place": 0.15}
+
+
+def random_schedule(random, has_threads, has_clusters):
+    """Values by knob. `has_threads` says that the kernel pins them by itself."""
+    chances = OFTEN_PINNED | random.choice(FAMILIES) | ({"threads": 0} if has_threads else {})
+    chances |= {} if has_clusters else {"split": 0, "multicast": 0}
+    return {knob: random.choice(values) for knob, values in KNOBS.items() if random.random() < chances.get(knob, 0.03)}
