@@ -175,7 +175,7 @@ static const char *describe_schedule(Context *ctx, const Subject *subject, const
     text_printf(&text, "%s%sschedule(%s)\n", build->constants, *build->constants ? " " : "",
                 schedule_text(ctx, &build->schedule, false));
     if (!kept->option && subject->scheduling->options.items->estimate.total) {
-        text_put(&text, "no schedule that the model proposed could be compiled, so there is no estimate\n");
+        text_put(&text, "no schedule that the model proposed fits and compiles, so there is no estimate\n");
         return text_string(&text);
     }
     if (standing->launch && kept->option && kept->option->estimate.total) {

@@ -8,8 +8,9 @@ static bool is_expected(Knob knob, const Block *products, const Schedule *schedu
     bool has_few_rows = false, has_open_loop = false;
     FOR_EACH (product, *products) {
         has_few_rows |= mma_extent(*product, AXIS_M) < WGMMA_M;
-        for (const Stmt *outer = (*product)->parent; outer; outer = outer->parent)
-            has_open_loop |= outer->kind == STMT_FOR && !outer->header.stages;
+        const Stmt *loop = (*product)->parent;
+        while (loop && loop->kind != STMT_FOR) loop = loop->parent;
+        has_open_loop |= loop && !loop->header.stages;
     }
     if (knob == KNOB_SPLIT) return true;
     if (knob == KNOB_PACK) return !products->count;
@@ -24,8 +25,8 @@ static bool is_expected(Knob knob, const Block *products, const Schedule *schedu
 static const char *why_no_stages(const Kernel *kernel, const Device *device, const Schedule *schedule) {
     const Feeds *feeds = &survey_kernel(kernel, device->target, schedule)->feeds;
     FOR_EACH (feed, *feeds)
-        if (feed->loop && (schedule->knobs[KNOB_ROLES] || can_run_ahead(feeds, feed)))
-            return "shared memory has room for only one";
+        if (feed->loop && !feed->loop->header.stages && (schedule->knobs[KNOB_ROLES] || can_run_ahead(feeds, feed)))
+            return "with more than one, the kernel does not fit or compile";
     return "no loop fills a shared tile from an input at a place that can be found ahead of time";
 }
 

@@ -186,6 +186,9 @@ says "$SCRATCH/written.tl" --arch sm_90a <<'END'
 no stages: no loop fills a shared tile from an input
 no roles: no shared tile is filled from an input
 END
+sed 's/for k .*/for r in 0..M { & }/; s/ceil_div(K,64)/& stages(2)/' "$SCRATCH/open.tl" >"$SCRATCH/nested.tl"
+says "$SCRATCH/nested.tl" <<<'2 stages of'
+if grep '^no stages' "$SCRATCH/report"; then false; fi
 says examples/gemm_sm90.tl <<<'runs as written: the kernel has pipes'
 
 refuses() { # TEXT WORD...
