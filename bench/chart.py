@@ -14,7 +14,7 @@ BARS = [
     ("GEMM on wgmma / cuBLAS", "gemm_sm90/", "cuBLAS"),
     ("the same, ten other shapes / cuBLAS", "gemm_untuned/", "cuBLAS"),
     ("e4m3 GEMM / cuBLAS", "gemm_8bit/e4m3", "cuBLAS"),
-    ("s8 GEMM / _int_mm", "gemm_8bit/s8", "_int_mm"),
+    ("s8 GEMM / _int_mm", "gemm_types/s8", "_int_mm"),
     ("int4 weights / PyTorch int4", "int4/", "int4pack"),
     ("grouped GEMM / _grouped_mm", "grouped/", "_grouped_mm"),
     ("GELU and SwiGLU / torch.compile", "fused/", "compiled"),

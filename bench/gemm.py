@@ -153,5 +153,5 @@ SUITES = {
     "gemm_sm90": by_shape(floating, TUNED),
     "gemm_untuned": by_shape(floating, UNTUNED),
     "gemm_odd": by_shape(odd, ODD),
-    "gemm_8bit": [Row("e4m3", partial(e4m3, *CUBE)), Row("s8", partial(s8, *CUBE))],
+    "gemm_8bit": [Row("e4m3", partial(e4m3, *CUBE))],
 }

@@ -10,9 +10,10 @@ sizes() { # FILE SIZES...
 }
 
 products=('M=100 N=100 K=100' 'M=1000 N=1000 K=1000' 'M=4000 N=4000 K=4000' 'M=4001 N=4003 K=4005' 'M=300 N=9001 K=4001')
-for file in gemm gemm_transposed gemm_types gemm_f32 gemm_sm90 gemm_sm90_fp8 gemm_bias_gelu swiglu; do
+for file in gemm gemm_types gemm_f32 gemm_sm90 gemm_sm90_fp8 gemm_bias_gelu; do
     sizes $file.tl "${products[@]}"
 done
+for file in matmul matmul_tn matmul_swiglu; do sizes $file.tl "${products[@]/#/T=bf16 }"; done
 sizes gemm_sm90_split.tl 'M=100 N=100 K=100000' 'M=101 N=99 K=100001'
 sizes gemm_int4.tl 'M=3 N=4000 K=12800 GROUPS=100' 'M=3 N=4001 K=11008 GROUPS=86' 'M=64 N=4096 K=4096 GROUPS=32'
 for file in attention attention_sm90; do

@@ -1,43 +1,34 @@
-// O = softmax(scale × Q × Kᵀ) × V for each head, on mma.sync. CAUSAL lets query i see only the keys j <= i.
-// test: -D CAUSAL=1
-// test: -D D=64 -D CAUSAL=1 -D BN=128 -D WARPS=8
-import "online_softmax.tl";
-
+// O = softmax(scale × Q × Kᵀ) × V for each head. CAUSAL lets query i see only the keys j <= i.
+// test: -D D=64 -D CAUSAL=1 --arch sm_90a
 const D = 128;
 const CAUSAL = 0;
-const BM = 128 tune(64, 128);
-const BN = if D > 64 { 32 } else { 64 } tune(32, 64, 128);
-const WARPS = 4 tune(4, 8);
-const STAGES = 2 tune(2, 3);
-const Q_SHARED = BM / WARPS * D > 2048;  // the queries stay in registers if they fit
+const BM = tune(64, 128, 192);
+const BN = tune(32, 64, 96, 128);
 
+// Heads go along x, the only axis that can have more than 65,535 blocks.
 kernel attention(Q: bf16[H,S,D], K: bf16[H,T,D], V: bf16[H,T,D], out O: bf16[H,S,D], scale: f32)
-    grid(ceil_div(S,BM) * H) threads(32 * WARPS)
+    grid(H, ceil_div(S,BM))
 {
-    let h = block.x / ceil_div(S,BM);
-    let m = ceil_div(S,BM) - 1 - block.x % ceil_div(S,BM);  // the longest rows first
-    let keys = if CAUSAL { min((m + 1) * BM, T) } else { T };
-    let unmasked = if CAUSAL { min(m * BM + 1, T) } else { T };
-    shared queries: bf16[BM,D] = tile(Q[h,_,_], (BM,D), (m,0));
-    if scale < 0 { for i in 0..D / 16 { tile(queries, (BM,16), (0,i)) *= -1; } }
-    let q = if Q_SHARED { queries } else { load(queries) };
+    let (h, m) = (block.x, block.y);
+    let q = tile(Q[h,_,_], (BM,D), (m,0));
     reg o: f32[BM,D] = 0;
-    reg top: f32[BM,1] = lowest(f32);
+    reg top: f32[BM,1] = -inf;
     reg total: f32[BM,1] = 0;
-    for j in 0..ceil_div(keys,BN) stages(STAGES) {
-        shared k: bf16[BN,D];
-        shared v: bf16[BN,D];
-        copy(tile(K[h,_,_], (BN,D), (j,0)), k);
-        copy(tile(V[h,_,_], (BN,D), (j,0)), v);
+    let keys = if CAUSAL { min((m + 1) * BM, T) } else { T };
+    for j in 0..ceil_div(keys,BN) {
         reg s: f32[BM,BN] = 0;
-        mma(s, q, k);
-        if (j + 1) * BN > unmasked { s = masked(s, m * BM, j * BN, T, CAUSAL); }
-        let (p, fade) = weigh(s, exponent_scale(scale), top, 1);
+        mma(s, q, tile(K[h,_,_], (BN,D), (j,0)));
+        let (query, key) = (m * BM + coord(s,0), j * BN + coord(s,1));
+        s = where(key < T && (!CAUSAL || key <= query), s * scale, -inf);
+        let peak = max(top, reduce_max(s, 1));
+        let p = exp(s - peak);
+        let fade = exp(top - peak);
+        top = peak;
         total = total * fade + reduce_sum(p, 1);
         o *= fade;
-        mma(o, bf16(p), transpose(v));
+        mma(o, bf16(p), transpose(tile(V[h,_,_], (BN,D), (j,0))));
     }
-    copy(bf16(o * (1 / total)), tile(O[h,_,_], (BM,D), (m,0)));
+    copy(bf16(o / total), tile(O[h,_,_], (BM,D), (m,0)));
 }
 
 check attention(H=2, S=150, T=201, scale=0.1) {

@@ -1,6 +1,7 @@
 // O = softmax(scale × Q × Kᵀ) × V for each head, on Hopper. CAUSAL lets query i see only the keys j <= i.
 // Each warpgroup has 64 queries. It works on one tile's softmax while the last tile's product with V runs. With TURNS,
 // the warpgroups take turns to start their products.
+// It is written for Hopper's wgmma and shared memory, so no 99 KB card runs it; attention.tl runs there.
 // test: -D CAUSAL=1
 // test: -D D=64 -D CAUSAL=1 -D GROUPS=3 -D BN=96 -D TURNS=1
 import "online_softmax.tl";

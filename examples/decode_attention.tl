@@ -1,19 +1,19 @@
 // Attention for one new token of each sequence, over a paged cache. G query heads share each head of the cache.
 // A block takes CHUNK pages, and the last block of a sequence to finish joins their results.
 // test: -D D=64 -D G=4 -D PAGE=16 -D CHUNK=3
+// test: --arch sm_90a -D CHUNK=2
 import "online_softmax.tl";
 
 const D = 128;
 const G = 8;
 const PAGE = 64;
 const CHUNK = 16 tune(8, 16, 32);
-const STAGES = 3 tune(2, 3);
 const HEADS = ceil_div(G, 8) * 8;  // the tensor cores' N
 
 kernel decode_attention(Q: bf16[B,H,G,D], K: bf16[POOL,H,PAGE,D], V: bf16[POOL,H,PAGE,D], table: s32[B,PAGES],
                         lengths: s32[B], out O: bf16[B,H,G,D], scale: f32,
                         scratch parts: f32[B*H,ceil_div(PAGES,CHUNK),D+2,HEADS], scratch zeroed arrivals: u32[B*H])
-    grid(B * H, ceil_div(PAGES,CHUNK)) threads(128)
+    grid(B * H, ceil_div(PAGES,CHUNK))
 {
     let (b, h) = (block.x / H, block.x % H);
     let length = min(lengths[b], PAGES * PAGE);
@@ -24,12 +24,10 @@ kernel decode_attention(Q: bf16[B,H,G,D], K: bf16[POOL,H,PAGE,D], V: bf16[POOL,H
     reg o: f32[D,HEADS] = 0;
     reg top: f32[1,HEADS] = lowest(f32);
     reg total: f32[1,HEADS] = 0;
-    for j in block.y * CHUNK..min((block.y + 1) * CHUNK, ceil_div(length,PAGE)) stages(STAGES) {
-        shared k: bf16[PAGE,D];
-        shared v: bf16[PAGE,D];
+    for j in block.y * CHUNK..min((block.y + 1) * CHUNK, ceil_div(length,PAGE)) {
         let (page, left) = (table[b,j], length - j * PAGE);
-        copy(tile(K[page,h,0..left,_], (PAGE,D), (0,0)), k);
-        copy(tile(V[page,h,0..left,_], (PAGE,D), (0,0)), v);
+        let k = tile(K[page,h,0..left,_], (PAGE,D), (0,0));
+        let v = tile(V[page,h,0..left,_], (PAGE,D), (0,0));
         reg s: f32[PAGE,HEADS] = 0;
         mma(s, k, q);
         let (p, fade) = weigh(where(coord(s,0) < left, s, -inf), exponent_scale(scale), top, 0);

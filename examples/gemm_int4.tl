@@ -1,31 +1,24 @@
 // C = A × Wᵀ for a few rows of A, where a weight is (code - 8) × the scale of its 128 columns. The weights are the
 // tensor cores' first operand, and are decoded in registers.
-// test: -D BM=8 -D BN=32 -D WN=1 -D WK=8 -D BK=1024 -D STAGES=3
-const BM = 16 tune(8, 16);
-const BN = 64 tune(32, 64);
-const BK = 512 tune(512, 1024);
+// test: --arch sm_90a
+const BM = tune(8, 16);
+const BN = 64;
+const BK = 512;
 const WN = 2;  // warps along the weights' rows
 const WK = 4;  // and along K
-const STAGES = 5;
 
-// Any order of K gives the same sum. In this one a thread's fragments are 32 neighbouring codes: 16 bytes.
+// Any order of K gives the same sum. In this one a thread's fragments are 32 neighbouring codes: 16 bytes. On an H100
+// this pin makes the kernel about 1.5 times as fast.
 const ORDER = (2,4,2,WK,8):(1,32,2,128,4);
 const MMA = tiled_mma(mma.m16n8k16.f32.bf16.bf16.f32, (WN,1,WK), (16 * WN, 8, ORDER));
 
-kernel gemm_int4(A: bf16[M,K], W: u4[N,K], S: bf16[N,GROUPS], out C: bf16[M,N])
-    grid(ceil_div(N,BN), ceil_div(M,BM)) threads(32 * WN * WK)
-{
+kernel gemm_int4(A: bf16[M,K], W: u4[N,K], S: bf16[N,GROUPS], out C: bf16[M,N]) grid(ceil_div(N,BN), ceil_div(M,BM)) {
     assert GROUPS == ceil_div(K,128), "S needs one scale for each 128 columns of W";
     reg acc: f32[BN,BM] = 0;
-    for k in 0..ceil_div(K,BK) stages(STAGES) {
-        shared w: u4[BN,BK];
-        shared s: bf16[BN,BK/128];
-        shared a: bf16[BM,BK];
-        copy(tile(streamed(W), (BN,BK), (block.x,k)), w);
-        copy(tile(S, (BN,BK/128), (block.x,k)), s);
-        copy(tile(A, (BM,BK), (block.y,k)), a);
-        let scales = compose(load(s), (BN,(128,BK/128)):(1,(0,BN)));
-        mma(acc, bf16(bitcast(w ^ 8, s4)) * scales, a) with MMA;
+    for k in 0..ceil_div(K,BK) {
+        let w = load(tile(streamed(W), (BN,BK), (block.x,k)));
+        let scales = compose(load(tile(S, (BN,BK/128), (block.x,k))), (BN,(128,BK/128)):(1,(0,BN)));
+        mma(acc, bf16(bitcast(w ^ 8, s4)) * scales, tile(A, (BM,BK), (block.y,k))) with MMA;
     }
     copy(transpose(bf16(acc)), tile(C, (BM,BN), (block.y,block.x)));
 }

@@ -1,4 +1,5 @@
 // C = A × Bᵀ on Hopper. Blocks persist: one role loads tiles by TMA, one multiplies them by wgmma, one stores.
+// It is written for Hopper's wgmma and shared memory, so no 99 KB card runs it; matmul.tl runs there.
 // test: -D BM=64 -D BN=64 -D CM=1 -D CN=2 -D STAGES=6
 // test: -D BM=256 -D BN=128 -D CM=1 -D T=f16
 // test: -D BN=192 -D CM=2 -D CN=2 -D STAGES=1

@@ -1,5 +1,6 @@
 // The gradients of a layer norm. Blocks persist, and each sums dW and dB over its own rows. Their parts are then added
 // in a fixed order, so every run on one device gives the same bits. Rows longer than BN are read twice.
+// Its stages of long rows take 161 KB, so no 99 KB card runs it unless STAGES is 2.
 // test: -D BM=4 -D BN=64 -D THREADS=64 -D BATCH=1
 const BM = 2 tune(1, 2, 8);
 const BN = 4096 tune(1024, 4096, 8192);

@@ -8,11 +8,11 @@ ascii() { ! LC_ALL=C grep -n $'[^\t -~]' "$1"; }
 
 variant() { # NAME COMMAND...: filters a kernel and the file that it imports
     mkdir "$1"
-    for file in attention.tl online_softmax.tl; do "${@:2}" <"$examples/$file" >"$1/$file"; done
-    code "$1/attention.tl" >variant.ptx
+    for file in decode_attention.tl online_softmax.tl; do "${@:2}" <"$examples/$file" >"$1/$file"; done
+    code "$1/decode_attention.tl" >variant.ptx
     cmp variant.ptx plain.ptx || { echo "the PTX differs with: $1"; exit 1; }
 }
-code "$examples/attention.tl" >plain.ptx
+code "$examples/decode_attention.tl" >plain.ptx
 variant 'a byte-order mark' sed '1s/^/\xef\xbb\xbf/'
 variant 'CRLF' sed 's/$/\r/'
 variant 'tabs' sed 's/    /\t/g'

@@ -11,7 +11,7 @@ caught() { # PATTERN...: each matches a removal that was caught, and none that p
 # A loading role also waits at its end, for stages that nobody takes. These kernels take them all.
 take_waits() { echo "source line ($(grep -n 'take ' "$1" | cut -d: -f1 | paste -sd '|')),.*_wait"; }
 
-small=(-D BM=32 -D BN=32 -D BK=32 -D WM=2 -D WN=1)
+small=(-D BM=32 -D BN=32 -D BK=32 -D WM=2 -D WN=1 -D STAGES=3)
 mutate 6 examples/gemm.tl "${small[@]}" M=21 N=24 K=136
 caught bar.sync 'wait_group [1-9]' st.global ld.global
 mutate 6 examples/vector_add.tl

@@ -1,6 +1,6 @@
 // Runs a file's kernel on the GPU with each tensor in an allocation of just its size, so that compute-sanitizer sees
 // any access outside it; a check's guard bands would hide those. The tensors are random, and scalars are 1.
-//     exact_buffers FILE.tl M=1,N=2,K=3 ...
+//     exact_buffers FILE.tl [-D NAME=EXPR] M=1,N=2,K=3 ...
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +35,10 @@ static TlError *run_at(TlKernel *kernel, char *sizes) {
 
 int main(int count, char **words) {
     TlModule *module;
-    TlError *error = tl_compile(&(TlSource){.path = words[1]}, &module);
-    for (int i = 2; i < count && !error; i++) error = run_at(tl_kernel_at(module, 0), words[i]);
+    int defines = count > 3 && !strcmp(words[2], "-D");
+    TlSource source = {.path = words[1], .defines = (const char *const *)words + 3, .define_count = defines};
+    TlError *error = tl_compile(&source, &module);
+    for (int i = 2 + 2 * defines; i < count && !error; i++) error = run_at(tl_kernel_at(module, 0), words[i]);
     if (error) fprintf(stderr, "%s\n", error->message);
     tl_error_free(error);
     tl_free(module);

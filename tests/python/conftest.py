@@ -27,12 +27,8 @@ def example(torch):
     """Loads the one kernel of an example, or skips the test if this GPU cannot run it."""
 
     def load(name):
-        if torch.cuda.is_available():
-            gpu = torch.cuda.get_device_properties(0)
-            if "sm90" in name and gpu.major != 9:
-                pytest.skip("needs Hopper")
-            if name == "gemm.tl" and gpu.shared_memory_per_block_optin < 144 << 10:
-                return tlc.load(tlc.example(name), BN=128, STAGES=2).gemm
+        if "sm90" in name and torch.cuda.is_available() and torch.cuda.get_device_properties(0).major != 9:
+            pytest.skip("needs Hopper")
         (kernel,) = tlc.load(tlc.example(name)).kernels.values()
         return kernel
 

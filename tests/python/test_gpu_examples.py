@@ -128,3 +128,9 @@ def test_a_grid_reaches_65535_in_y_and_no_further(torch, cuda, example, signs):
     require_equal(tiled(x[:, :-8]), x[:, :-8])
     with pytest.raises(tlc.ArgumentError, match="65536 blocks in y, and the limit is 65535"):
         tiled(x)
+
+
+def test_attention_takes_more_than_65535_heads(cuda, example, signs):
+    attention = example("attention.tl")
+    q, k, v = signs(attention, 3, 70000, 1, 128)
+    require_equal(attention(q, k, v, None, 1.0), v)

@@ -1,5 +1,5 @@
-// Y = silu(X × W1ᵀ) * (X × W2ᵀ). The two weights' tiles lie one above the other, so one wgmma does both products.
-import "tiles.tl";
+// Two multicast copies fill one field of a pipe, one above the other, and one wgmma reads both.
+import "../../examples/tiles.tl";
 
 const BM = 128;
 const BN = 128;
