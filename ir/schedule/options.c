@@ -64,6 +64,7 @@ static const char *obstacle(const Search *s, Knob knob) {
     case KNOB_ROLES: return roles_obstacle(s);
     case KNOB_OVERLAP:
         if (!knobs[KNOB_ROLES]) return "it needs roles";
+        if (knobs[KNOB_SPLIT] > 1 && s->split.loop) return "a loop that is split may carry only sums";
         return survey->overlapped_loop ? NULL
                                        : "no loop ends with a second product, from registers and a feed of its own";
     case KNOB_PERSIST:
