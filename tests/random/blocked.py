@@ -454,7 +454,7 @@ class Blocked(Generator):
         self.disturb([], 0.06)
 
     def kernel(self):
-        self.pick({self.products: 5, self.chained_products: 3, self.streamed_sums: 1.2, self.whole_rows: 0.8})()
+        self.pick({self.products: 5, self.chained_products: 3, self.streamed_sums: 1.5, self.whole_rows: 1.5})()
         self.write_out(self.places)
         for axis in self.grid_axes:  # which only some tensor's extent can define
             if isinstance(axis.extent, Named) and not re.search(rf"\b{axis.extent}\b", " ".join(self.parameters)):

@@ -100,10 +100,13 @@ class Case:
         return Case("\n".join([*(head or self.head), *(self.body if body is None else body), "}\n"]))
 
     @property
+    def pins_threads(self):
+        return " threads(" in self.head[-1]
+
+    @property
     def may_split(self):
         """Whether the compiler may divide a loop of sums among blocks."""
-        is_open = " threads(" not in self.head[-1]
-        return self.arch == "sm_90a" and self.schedule.get("split", "" if is_open else "1") != "1"
+        return self.arch == "sm_90a" and self.schedule.get("split", "1" if self.pins_threads else "open") != "1"
 
     def scheduled(self, schedule):
         pins = ", ".join(f"{knob}={value}" for knob, value in schedule.items())

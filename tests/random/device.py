@@ -6,12 +6,15 @@ import random
 import re
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from elements import TYPES, load_bits, store_bits
+from schedules import KNOBS, PERHAPS_IDLE
 
 COMPILE_ERROR, SCALAR_RANK, MAX_RANK, GUARD_BYTES = 2, -1, 8, 256
+COMMENT = re.compile(rb"(?m)^//.*\n")
 
 
 class Error(c.Structure):
@@ -53,6 +56,7 @@ class Run:
     device: str
     entry: str
     schedule: str
+    knobs: set  # that are on, and have had an effect
     outputs: dict  # by name
 
 
@@ -136,9 +140,20 @@ class Library:
         ptx = self.tl.tl_ptx(module)
         if case.multiprocessors:  # so few that a persistent block has several tiles, even on a large GPU
             self.tl.tl_free(module)
-            ptx = re.sub(rb"(?m)^//.*", lambda line: line[0].replace(b"sm_count", case.multiprocessors.encode()), ptx)
+            ptx = COMMENT.sub(lambda line: line[0].replace(b"sm_count", case.multiprocessors.encode()), ptx)
             self.call("tl_load", ptx, c.byref(module))
         return module, ptx
+
+    def idle_knobs(self, case, ptx):
+        """Those without which the code is the same."""
+        idle = set()
+        for knob, off in PERHAPS_IDLE.items():
+            if re.search(rf'schedule\(".*\b{knob}='.encode(), ptx):
+                with suppress(Finding):
+                    module, other = self.compile(case.scheduled(case.schedule | {knob: off}))
+                    self.tl.tl_free(module)
+                    idle |= {knob} if COMMENT.sub(b"", other) == COMMENT.sub(b"", ptx) else set()
+        return idle if b".multicast" in ptx else idle | {"multicast", "multicast_axis"}
 
     def some_entries(self, kernel, case, most):
         """The numbers of entries that take the case's arguments. All are as likely as the one that a launch picks."""
@@ -158,12 +173,16 @@ class Library:
             if options.ptxas:
                 assemble(ptx, case.arch)
             self.call("tl_find_kernel", module, None, c.byref(kernel))
+            idle = self.idle_knobs(case, ptx)
             for number in self.some_entries(kernel, case, options.entries):
                 entry = self.tl.tl_entry_at(kernel, number)
                 name, schedule = entry.name.decode(), entry.schedule.decode()
+                knobs = set(re.findall(r"(\w+)=", schedule)) & set(KNOBS) - idle
                 self.call("tl_pin_entry", kernel, number, c.byref(pinned))
                 try:
-                    runs += [Run(each, name, schedule, self.launch(devices[each], pinned, case)) for each in devices]
+                    runs += [
+                        Run(each, name, schedule, knobs, self.launch(devices[each], pinned, case)) for each in devices
+                    ]
                 except Finding as finding:
                     raise Finding(finding.kind, f"{finding.message}\nin {name}: {schedule}") from None
             return runs

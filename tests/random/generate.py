@@ -17,7 +17,7 @@ def scheduled_case(random, highest_target):
     target = random.choice([each for each in (75, 80, 86, 89, *[90] * 12) if each <= highest_target])
     text = Blocked(random, target).kernel() if random.random() < 0.6 else Generator(random, target).plain_kernel()
     case = Case(text.replace("\n", f"\n// multiprocessors: {random.choice((1, 2, 2, 3, 4, 4))}\n", 1))
-    return case.scheduled(random_schedule(random, " threads(" in case.head[-1], target >= 90))
+    return case.scheduled(random_schedule(random, case))
 
 
 def written_case(random, highest_target):

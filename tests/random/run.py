@@ -22,7 +22,6 @@ from device import Device, Finding
 from elements import Invalid
 from generate import generate
 from reference import expected_outputs
-from schedules import KNOBS
 from shrink import shrink
 
 DOES_NOT_FIT = re.compile(
@@ -87,11 +86,10 @@ def with_fewer_pins(finding, case):
 
 
 def features(case, runs):
-    """What the kernel really ran with, by what its entries say of themselves."""
-    settings = {setting for run in runs for setting in re.findall(r"(\w+)=", run.schedule)}
-    found = {f"ran with {knob}" for knob in settings & set(KNOBS)}
+    """What the kernel really ran with."""
+    found = {f"ran with {knob}" for run in runs for knob in run.knobs}
     found |= {"ran with tuned constants"} if case.candidates else set()
-    found |= {"ran with open threads"} if " threads(" not in case.head[-1] and "threads" not in case.schedule else set()
+    found |= {"ran with open threads"} if not case.pins_threads and "threads" not in case.schedule else set()
     return found | ({"ran with a pinned schedule"} if case.schedule else set())
 
 

@@ -16,7 +16,8 @@ KNOBS = {
     "multicast": (1, 2, 2, 2, 3, 4),
     "multicast_axis": (0, 1, 2),
     "split": (1, 2, 2, 2, 3, 4, 4, 5, 8),
-    "pack": (1,),
+    "pack": (1, 2, 2, 3, 4, 4, 8, 32),
+    "windows": (0, 1, 1, 2, 2, 2),
     "roles": FLAG,
     "drain": (0, 8, 16, 16, 32, 32, 64, 128),
     "defer": FLAG,
@@ -30,11 +31,22 @@ FAMILIES = [
     {"persist": 0.6, "order": 0.6, "stages": 0.6},
     {"split": 1, "roles": 0.4, "order": 0.2},
 ]
+FAMILIES_WITH_NO_PRODUCT = [
+    {"windows": 0.5},
+    {"pack": 1, "windows": 0.3, "stages": 0.05, "order": 0.15},
+    {"pack": 1, "windows": 0.3, "stages": 0.05},
+    {"split": 1, "windows": 0.3, "roles": 0.2},
+    {"persist": 0.6, "order": 0.6, "roles": 0.5, "windows": 0.3, "multicast": 0.2, "drain": 0.3},
+]
+
+# These are never refused, so they may be on with nothing to do. Each has the value that turns it off.
+PERHAPS_IDLE = {"peel": "false", "place": "false", "windows": "0", "stages": "1"}
 OFTEN_PINNED = {"threads": 0.2, "blocks_per_sm": 0.15, "stages": 0.4, "swap": 0.15, "peel": 0.1, "place": 0.15}
 
 
-def random_schedule(random, has_threads, has_clusters):
-    """Values by knob. `has_threads` says that the kernel pins them by itself."""
-    chances = OFTEN_PINNED | random.choice(FAMILIES) | ({"threads": 0} if has_threads else {})
-    chances |= {} if has_clusters else {"split": 0, "multicast": 0}
+def random_schedule(random, case):
+    """Values by knob."""
+    chances = OFTEN_PINNED | random.choice(FAMILIES if "mma(" in case.text else FAMILIES_WITH_NO_PRODUCT)
+    chances |= {"threads": 0} if case.pins_threads else {}
+    chances |= {} if case.arch == "sm_90a" else {"split": 0, "multicast": 0}
     return {knob: random.choice(values) for knob, values in KNOBS.items() if random.random() < chances.get(knob, 0.03)}
