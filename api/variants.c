@@ -240,7 +240,7 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
     // A kernel that leaves neither constants nor threads open gets one schedule, which keeps its compilation short.
     int most = candidates->count > 1 || !first->threads ? MOST_SCHEDULES : 1;
     Portfolio *portfolio =
-        options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options) : NULL;
+        options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options, most) : NULL;
     if (portfolio) weighed->sample = portfolio_sample(portfolio);
     for (int failures = 0; portfolio && choices.count < most && failures < MOST_FAILURES;) {
         const Option *option = portfolio_offer(portfolio);

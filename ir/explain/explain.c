@@ -4,6 +4,7 @@
 #include "ir/plan/descriptor.h"
 #include "ir/plan/move.h"
 #include "ir/plan/tma.h"
+#include "ir/plan/turns.h"
 
 #include <inttypes.h>
 
@@ -270,6 +271,10 @@ static void explain_work(const Scope *s, const Stmt *stmt) {
     case STMT_REDUCE:
     case STMT_SCAN: explain_reduction(s, stmt); break;
     case STMT_COMBINE: explain_combination(s, stmt); break;
+    case STMT_FOR:
+        if (turn_in(s->build, stmt).first)
+            say(s, stmt->span, TOPIC_WORK, "warpgroups take turns to start their products");
+        break;
     case STMT_ROLE:
         if (stmt->warps.registers)
             say(s, stmt->span, TOPIC_WORK, format(s->ctx, "%d registers in each thread", stmt->team->registers));
@@ -283,7 +288,7 @@ static void explain_work(const Scope *s, const Stmt *stmt) {
     case STMT_ARRIVE:
     case STMT_PRINT:
     case STMT_IF:
-    case STMT_FOR:
+
     case STMT_PUT:
     case STMT_SKIP:
     case STMT_SYNC:

@@ -20,13 +20,13 @@ typedef struct Meeting {
 
 static Meeting meeting_of(Lowering *l, const Combination *combination) {
     Kernel *kernel = l->build->kernel;
-    int64_t end = combination->buffer->base + combination_bytes(kernel, combination);
+
     return (Meeting){.l = l,
                      .combination = combination,
                      .blocks = kernel->cluster[combination->axis],
                      .rank = kernel_cluster_rank(kernel, combination->axis),
-                     .received = expr_int(l->x, end - COMBINATION_MBARRIER_BYTES),
-                     .ready = expr_int(l->x, end - MBARRIER_BYTES)};
+                     .received = expr_int(l->x, combination->mbarrier_base),
+                     .ready = expr_int(l->x, combination->mbarrier_base + MBARRIER_BYTES)};
 }
 
 // ---- The start and the end of the kernel

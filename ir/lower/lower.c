@@ -43,6 +43,7 @@ static void lower_for(Lowering *l, const Stmt *loop) {
     Code *outer = open_for(l, loop->header.var, bound(l, loop->header.begin), bound(l, loop->header.end),
                            bound(l, loop->header.step));
     if (stage) put_move(l, stage, counter);
+    l->turn = turn_in(l->build, loop);
     lower_scope(l, loop, &loop->body, &carried);
     finish_f64_products(l, loop, &carried);
     if (stage) put_move(l, counter, expr_wrap(l->x, expr_offset(l->x, stage, 1), loop->header.stages));
@@ -127,7 +128,9 @@ static void lower_role(Lowering *l, const Stmt *role) {
     Code *outer = ends_warpgroups ? l->warpgroups : open_warps_below(l, end_warp(role));
     if (ends_warpgroups) l->warpgroups = NULL;
     if (first_warp_suffices(l, role)) open_if(l, is_zero(l, team->warp), true);
+    start_turns(l, role);
     lower_scope(l, role, &role->body, &(Tensors){0});
+    finish_turns(l, role);
     await_last_puts(l);
     open_else(l, outer);
     l->team = l->build->block;
@@ -171,9 +174,11 @@ void lower_block(Lowering *l, const Block *block) {
         l->shuffles.count = 0;
         if (stmt->kind == STMT_COPY) compute_for_window(l, stmt);
         lower_sync(l, &stmt->before);
+        if (stmt == l->turn.first) take_turn(l);
         lower_statement(l, stmt);
         for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
             if (l->build->awaits[channel] && commits_group(stmt, channel)) put_commit(l, channel);
+        if (stmt == l->turn.last) pass_turn(l);
     }
     FOR_EACH (stmt, *block)
         if ((*stmt)->kind == STMT_DECLARE) l->tiles[(*stmt)->declared->id].is_declared = false;

@@ -3,6 +3,7 @@
 #define TL_IR_LOWER_LOWERING_H
 
 #include "ir/plan/access.h"
+#include "ir/plan/turns.h"
 
 // A register tile in one thread. Its values are expressions, which cost nothing to pass on. Once a loop or a branch
 // writes it, or a product adds to it, it also needs variables that can be overwritten.
@@ -49,6 +50,7 @@ typedef struct Lowering {
     Expr *has_seen_cluster;       // 1 once this thread has waited for the cluster to start; NULL if it need not
     const Stmt *put;              // the innermost that is open
     Code *warpgroups;             // holds the open branch of the roles that share one setmaxnreg
+    Turn turn;                    // of the innermost open loop
     Expr *descriptor_base;
     bool keeps_order;         // arithmetic is computed where it is written, to overlap a wgmma
     VEC(Shuffle) shuffles;    // of the statement at hand
@@ -107,6 +109,9 @@ Evaluator evaluator_for(Lowering *l, const Share *share, ExprList elements);
 Expr *evaluate_at(Evaluator *e, Expr *expr, int value);
 void lower_map(Lowering *l, const Stmt *stmt);
 
+// ---- power.c
+void lower_scaled_power(Evaluator *e, Expr *power, Expr **values);
+
 // ---- memory.c
 // A view's addressing, with the statement's variables and stage filled in.
 typedef struct Side {
@@ -141,6 +146,12 @@ void lower_print(Lowering *l, const Stmt *print);
 void start_combinations(Lowering *l); // before start_mbarriers
 void await_cluster_start(Lowering *l);
 void lower_combination(Lowering *l, const Stmt *stmt);
+
+// ---- turns.c
+void start_turns(Lowering *l, const Stmt *role);
+void finish_turns(Lowering *l, const Stmt *role);
+void take_turn(Lowering *l);
+void pass_turn(Lowering *l);
 
 // ---- pipe.c
 bool has_multicasts(const Kernel *kernel);

@@ -53,7 +53,7 @@ static void start_counters(Lowering *l) {
 
 static void init_pipe_mbarriers(Lowering *l, const Pipe *pipe) {
     const PipePlan *plan = pipe->plan;
-    int blocks = cluster_size(l->build->kernel);
+    int blocks = multicast_group_size(l->build->kernel);
     int putters = plan->one_thread_puts ? plan->putting_teams : plan->putting_warps;
     int arrivals_when_full = putters * (putters_arrive_everywhere(plan) ? 1 + blocks : 1);
     int arrivals_when_empty = plan->taking_warps * (plan->multicasts ? blocks : 1);
@@ -102,7 +102,7 @@ void wait_for_phase(Lowering *l, Expr *mbarrier, Expr *parity) {
         ->ptx_version = PARITY_PTX_VERSION;
 }
 
-// One lane arrives for its warp, in this block alone or in each block of the cluster.
+// One lane arrives for its warp, in this block alone or in each block of its multicast group.
 static void arrive(Lowering *l, Expr *mbarrier, int blocks, Expr *condition) {
     Expr *lane = l->build->lane;
     Expr *guard = expr_and(l->x, condition, expr_binary(l->x, EXPR_LT, lane, expr_int(l->x, blocks)));
@@ -110,15 +110,18 @@ static void arrive(Lowering *l, Expr *mbarrier, int blocks, Expr *condition) {
         put_ptx(l, "mbarrier.arrive.shared.b64 _, $s0", 0, OPERANDS(mbarrier))->guard = guard;
         return;
     }
+    Kernel *kernel = l->build->kernel;
+    Expr *group = kernel->split_axis ? kernel_cluster_rank(kernel, kernel->split_axis - 1) : expr_int(l->x, 0);
     Expr *remote = expr_asm(l->x, TYPE_U32, "mapa.shared::cluster.u32 $0, $S1, $r2",
-                            OPERANDS(mbarrier, expr_mod(l->x, lane, blocks)));
+                            OPERANDS(mbarrier, expr_add_scaled(l->x, expr_mod(l->x, lane, blocks), group, blocks)));
     put_ptx(l, "mbarrier.arrive.shared::cluster.b64 _, [$0]", 0, OPERANDS(remote))->guard = guard;
 }
 
 // A stage of -1 is none, and nothing happens.
 static void release(Lowering *l, const Pipe *pipe, Expr *stage) {
     Expr *is_a_stage = expr_binary(l->x, EXPR_LE, expr_int(l->x, 0), stage);
-    arrive(l, empty_mbarrier(l, pipe, stage), pipe->plan->multicasts ? cluster_size(l->build->kernel) : 1, is_a_stage);
+    arrive(l, empty_mbarrier(l, pipe, stage), pipe->plan->multicasts ? multicast_group_size(l->build->kernel) : 1,
+           is_a_stage);
 }
 
 void release_last_stage(Lowering *l, const Pipe *pipe) {
@@ -191,7 +194,8 @@ void lower_put(Lowering *l, const Stmt *put) {
     Expr *stage = l->cursors[pipe->id].stage, *full = full_mbarrier(l, pipe, stage);
     Code *outer = pipe->plan->one_thread_puts ? open_if(l, is_zero(l, l->team->warp), true) : l->out;
     wait_in_pipe(l, put, empty_mbarrier(l, pipe, stage), parity);
-    if (putters_arrive_everywhere(pipe->plan)) arrive(l, full, cluster_size(l->build->kernel), expr_bool(l->x, true));
+    if (putters_arrive_everywhere(pipe->plan))
+        arrive(l, full, multicast_group_size(l->build->kernel), expr_bool(l->x, true));
     if (pipe->plan->one_thread_puts) {
         put_by_one_thread(l, put, full);
     } else {

@@ -144,7 +144,10 @@ void lower_map(Lowering *l, const Stmt *stmt) {
     Expr *expr = bound(l, stmt->map.value), **values = NEW_ARRAY(l->ctx, Expr *, share->value_count);
     ExprList elements = leaves_of(l->x, expr, USES_ELEMENT);
     Evaluator e = evaluator_for(l, share, elements);
-    for (int value = 0; value < share->value_count; value++) values[value] = evaluate_at(&e, expr, value);
+    if (stmt->map.is_scaled_power)
+        lower_scaled_power(&e, expr, values);
+    else
+        for (int value = 0; value < share->value_count; value++) values[value] = evaluate_at(&e, expr, value);
     write_tile(l, tile, values);
     // Arithmetic that the source names is computed here, and not at its first use, so that it can overlap a wgmma.
     if (l->keeps_order && tile->name && type_is_float(tile->type) && elements.count)

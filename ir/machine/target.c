@@ -24,15 +24,15 @@ enum { KB = 1024, REGISTER_FILE = 65536, PORTABLE_CAPABILITY = 80 };
 // The H100's rates are fitted to measurements. The others follow NVIDIA's published peaks, with f32 sums, less the
 // share that the H100 loses of its own; no such card has been timed.
 // clang-format off
-//                                      terms a cycle   bytes a nanosecond      nanoseconds
+//                                      terms a ns      bytes a nanosecond      nanoseconds
 //                             SMs  GHz   wgmma mma     memory cache one SM   latency launch cluster
-static const Rates t4       = { 40, 1.10,    0,  450,     6.5,  30,   45,       800,  3000,    0};
-static const Rates a100     = {108, 1.35,    0,  950,    15,    35,   55,       800,  3000,    0};
-static const Rates rtx_3090 = { 82, 1.70,    0,  250,    10,    28,   55,       800,  3000,    0};
-static const Rates rtx_4090 = {128, 2.50,    0,  250,     7,    35,   80,       800,  3000,    0};
-static const Rates h100     = {132, 1.53, 2048, 1300,    22,    42,   70,      1000,  3000,  300};
-static const Rates b200     = {148, 1.70,    0, 1024,    45,    60,   80,      1000,  3000,  300};
-static const Rates rtx_5090 = {170, 2.40,    0,  250,     9.5,  35,   80,       800,  3000,  300};
+static const Rates t4       = { 40, 1.10,    0,  500,     6.5,  30,   45,       800,  3000,    0};
+static const Rates a100     = {108, 1.35,    0, 1280,    15,    35,   55,       800,  3000,    0};
+static const Rates rtx_3090 = { 82, 1.70,    0,  420,    10,    28,   55,       800,  3000,    0};
+static const Rates rtx_4090 = {128, 2.50,    0,  620,     7,    35,   80,       800,  3000,    0};
+static const Rates h100     = {132, 1.53, 3650, 1990,    22,    42,   70,      1000,  3000,  300};
+static const Rates b200     = {148, 1.70,    0, 1740,    45,    60,   80,      1000,  3000,  300};
+static const Rates rtx_5090 = {170, 2.40,    0,  600,     9.5,  35,   80,       800,  3000,  300};
 
 static const Target targets[] = {
     //                                          shared memory       an SM's

@@ -29,7 +29,7 @@ typedef enum Feature {
 typedef struct Rates {
     int typical_sms;
     double clock_ghz;              // that it sustains with its tensor cores busy
-    double wgmma_terms, mma_terms; // products of 16-bit values in a cycle, by wgmma and by mma.sync
+    double wgmma_terms, mma_terms; // products of 16-bit values in a nanosecond, by wgmma and by mma.sync
     double memory_bytes,
         cache_bytes;           // in a nanosecond, from the device's memory and from the L2 cache, when all SMs load
     double sm_load_bytes;      // the same, when few do

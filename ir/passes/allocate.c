@@ -1,6 +1,7 @@
 // Places the shared tiles and the mbarriers. Tiles that are never needed at once share memory; the barrier pass, which
 // comes next, orders their uses.
 #include "ir/passes/pass.h"
+#include "ir/plan/combination.h"
 #include "ir/plan/lifetime.h"
 
 enum { TILE_ALIGNMENT = 128, MAX_ALIGNMENT = 1024, LISTED_TILES = 8, SMALL_BYTES = 1024, BUFFERS_KEPT_APART = 2 };
@@ -90,11 +91,20 @@ static int64_t padded_stage_bytes(Context *ctx, const Tensor *tile) {
     return round_up_to(bytes, tile->stages > 1 ? alignment_of(tile) : VECTOR_BITS / 8);
 }
 
+static Block combinations_in(Build *build) {
+    Block all = statements_within(build->x, &build->kernel->body), found = {0};
+    FOR_EACH (stmt, all)
+        if ((*stmt)->kind == STMT_COMBINE) PUSH(build->ctx, found, *stmt);
+    return found;
+}
+
 void allocate_shared(Build *build) {
     Lifetimes lifetimes = shared_lifetimes(build);
     FOR_EACH (life, lifetimes) life->tile->stage_bytes = padded_stage_bytes(build->ctx, life->tile);
 
-    int64_t mbarrier_bytes = (int64_t)build->mbarriers * MBARRIER_BYTES;
+    Block combinations = combinations_in(build);
+    int64_t mbarrier_bytes =
+        (int64_t)build->mbarriers * MBARRIER_BYTES + (int64_t)combinations.count * COMBINATION_MBARRIER_BYTES;
     Placement placement = plan_placement(build->ctx, &lifetimes, BUFFERS_KEPT_APART);
     if (placement.end + mbarrier_bytes > build->target->block_shared_bytes)
         placement = plan_placement(build->ctx, &lifetimes, 0);
@@ -102,6 +112,8 @@ void allocate_shared(Build *build) {
     FOR_EACH (slot, placement.slots) slot->life->tile->base = slot->base;
     build->mbarrier_base = placement.end;
     build->shared_bytes = placement.end + mbarrier_bytes;
+    for (int64_t i = 0; i < combinations.count; i++)
+        combinations.items[i]->combination.mbarrier_base = build->shared_bytes - (i + 1) * COMBINATION_MBARRIER_BYTES;
     Target limits = binding_limits(build);
     if (build->shared_bytes > limits.block_shared_bytes) refuse(build, &lifetimes, placement.highest, &limits);
 }

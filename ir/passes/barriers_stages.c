@@ -95,8 +95,8 @@ void close_take(Placer *p, Stmt *take, Pendings *state) {
     finish_global_accesses(take, state);
     apply_sync(p, &take->closing, state);
     take->stage.releases_later = wgmma_reads_open_stage(state, pipe);
-    // A declared pipe keeps its memory throughout. One that stages(n) implies may leave it to later tiles.
-    mark_stage_closed(state, pipe, pipe->is_implied);
+    // A declared pipe keeps its memory throughout. One that the compiler made may leave it to later tiles.
+    mark_stage_closed(state, pipe, pipe->is_implied || pipe->ends_with_takes);
 }
 
 static bool one_thread_can_put(const Stmt *put) {

@@ -93,7 +93,7 @@ static void note_tma_copy(const Stmt *stmt, const TmaPlan *tma) {
 static bool always_reaches_cluster(const Build *build, const Stmt *put) {
     FOR_EACH (stmt, put->body) {
         const CopyPlan *plan = plan_of(*stmt);
-        if (plan && plan->tma && !plan->when && plan->tma->sharers == cluster_size(build->kernel)) return true;
+        if (plan && plan->tma && !plan->when && plan->tma->sharers == multicast_group_size(build->kernel)) return true;
     }
     return false;
 }

@@ -19,6 +19,7 @@ typedef struct Pass {
 // A pass keeps every property that it does not end, so the statements and tiles that it adds must have them too.
 static const Pass passes[] = {
     {"swap", swap_products, .needs = HAS_SCOPES},
+    {"fuse_scale", fuse_scales, .needs = HAS_SCOPES},
     {"peel", peel_masks, .needs = HAS_SCOPES},
     {"place", place_operands, .needs = HAS_SCOPES},
     {"rings", add_rings, .needs = HAS_SCOPES},

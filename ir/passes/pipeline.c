@@ -56,12 +56,6 @@ static _Noreturn void refuse(const Pipeline *p, const Stmt *copy, const char *wh
     unwind(ctx);
 }
 
-static bool is_declared_in(const Block *block, const Tensor *tile) {
-    FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared == tile) return true;
-    return false;
-}
-
 // After such a statement, this role may see what another role or block has written.
 static bool synchronizes_with_others(Exprs *x, Stmt *stmt) {
     Block inside = statements_under(x, stmt);
@@ -84,7 +78,7 @@ static void require_stable_reads(const Pipeline *p, const Stmt *copy, int reader
                 refuse(p, copy,
                        format(ctx, "%s, which another role or block may hand over in the loop", name_of(tensor)),
                        (Span){0});
-            bool is_recomputed = tensor->space == SPACE_REGISTER && is_declared_in(body, tensor);
+            bool is_recomputed = tensor->space == SPACE_REGISTER && block_declares(body, tensor);
             if (!is_recomputed && uses_have(&uses[i], tensor, true))
                 refuse(p, copy, format(ctx, "%s, which the loop writes", name_of(tensor)), body->items[i]->span);
         }

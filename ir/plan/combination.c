@@ -23,7 +23,7 @@ int64_t contribution_bytes(const Contribution *part, int blocks) {
 }
 
 int64_t combination_bytes(const Kernel *kernel, const Combination *combination) {
-    int64_t bytes = COMBINATION_MBARRIER_BYTES;
+    int64_t bytes = 0;
     FOR_EACH (part, combination->parts) bytes += contribution_bytes(part, kernel->cluster[combination->axis]);
     return bytes;
 }

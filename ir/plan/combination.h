@@ -31,9 +31,14 @@ const Delivery *plan_delivery(Build *build, const Contribution *part, int blocks
 const Layout *layout_of_slice(const Share *source, const Contribution *part); // the result's; NULL with no delivery
 const Layout *layout_to_combine(Build *build, const Contribution *part, int blocks);
 
-// The shared memory that a combination takes, with its mbarriers, which come last.
+// The shared memory that a combination takes, besides its mbarriers.
 int64_t combination_bytes(const Kernel *kernel, const Combination *combination);
 int64_t contribution_bytes(const Contribution *part, int blocks);
 enum { COMBINATION_MBARRIER_BYTES = 16 };
+
+// Whether the combination's buffer can take the place of tiles that are no longer needed.
+static inline bool may_reuse_memory(const Stmt *stmt) {
+    return stmt->combination.meets_first && !innermost_loop(stmt);
+}
 
 #endif

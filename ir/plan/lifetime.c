@@ -1,4 +1,5 @@
 #include "ir/plan/lifetime.h"
+#include "ir/plan/combination.h"
 
 typedef struct Timing {
     Build *build;
@@ -8,20 +9,33 @@ typedef struct Timing {
     int now;
 } Timing;
 
+// Other roles and other blocks use a pipe or a combination's buffer at times of their own.
+static bool is_needed_throughout(const Timing *t, const Tensor *tile, const Stmt *stmt) {
+    if (stmt->kind == STMT_COMBINE) return !may_reuse_memory(stmt);
+    if (!tile->pipe || tile->pipe->ends_with_takes) return false;
+    return !tile->pipe->is_implied || cluster_size(t->build->kernel) > 1;
+}
+
+static bool is_in_put(const Stmt *stmt) {
+    while (stmt && stmt->kind != STMT_PUT) stmt = stmt->parent;
+    return stmt;
+}
+
 static void use_tile(Timing *t, Tensor *tile, const Stmt *stmt) {
+    // Such a pipe counts as its takers', from the start, since no put outlasts the last take.
+    bool is_takers = tile->pipe && tile->pipe->ends_with_takes;
+    if (is_takers && is_in_put(stmt)) return;
     const Team *team = stmt->team;
     const Team *block = t->build->block;
     if (!t->slot[tile->id]) {
-        PUSH(t->build->ctx, t->lifetimes, (Lifetime){tile, t->now, t->now, NULL});
+        PUSH(t->build->ctx, t->lifetimes, (Lifetime){tile, is_takers ? 0 : t->now, t->now, NULL});
         t->slot[tile->id] = t->lifetimes.count;
     }
     Lifetime *life = &t->lifetimes.items[t->slot[tile->id] - 1];
     life->last = (int)larger(life->last, t->now);
     if (team != block) life->role = !life->role || life->role == team ? team : block;
-    // Other roles and other blocks use a pipe or a combination's buffer at times of their own, so it is needed
-    // throughout.
-    bool others_use_it = tile->pipe && (!tile->pipe->is_implied || cluster_size(t->build->kernel) > 1);
-    if (others_use_it || stmt->kind == STMT_COMBINE) *life = (Lifetime){tile, 0, INT32_MAX, block};
+    if (stmt->kind == STMT_COMBINE) life->last = INT32_MAX; // nothing orders its reads before another tile's writes
+    if (is_needed_throughout(t, tile, stmt)) *life = (Lifetime){tile, 0, INT32_MAX, block};
 }
 
 // A tile that can carry data from one iteration to the next is needed from the loop's start until now, its end.

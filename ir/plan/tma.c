@@ -148,8 +148,8 @@ static Sharers find_sharers(Build *build, const View *global) {
     for (int axis = 0; axis < 3; axis++) {
         int64_t size = larger(build->kernel->cluster[axis], 1);
         Expr *rank = kernel_cluster_rank(build->kernel, axis);
-        if (expr_list_has(&used, rank)) {
-            used_axes++;
+        if (expr_list_has(&used, rank) || is_split_axis(build->kernel, axis)) {
+            used_axes += expr_list_has(&used, rank);
             sharers.lowest_rank = expr_add_scaled(x, sharers.lowest_rank, rank, stride);
         } else {
             sharers.index = expr_add_scaled(x, sharers.index, rank, sharers.count);

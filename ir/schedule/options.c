@@ -45,11 +45,28 @@ static const char *roles_obstacle(const Search *s) {
     return NULL;
 }
 
+static const char *alternation_obstacle(const Search *s) {
+    enum { MOST_WARPGROUPS = 4 };
+    int threads = s->schedule.knobs[KNOB_THREADS], warpgroups = threads / WARPGROUP_THREADS;
+    if (!s->schedule.knobs[KNOB_ROLES] || threads % WARPGROUP_THREADS || warpgroups < 2 || warpgroups > MOST_WARPGROUPS)
+        return "it needs roles, and two to four whole warpgroups";
+    FOR_EACH (nest, s->survey->nests)
+        if (nest->loop && nest->products.count > 1) return NULL;
+    return "no loop has several products";
+}
+
 static const char *defer_obstacle(const Search *s) {
     const Drains *drains = &s->survey->drains;
     if (!s->schedule.knobs[KNOB_DRAIN] || !s->schedule.knobs[KNOB_PERSIST]) return "it needs drain and persist";
     return drains->count == 1 && drains->items[0].main_loop ? NULL
                                                             : "it needs one result, which is stored once, after a loop";
+}
+
+static const char *lookahead_obstacle(const Search *s) {
+    if (!s->schedule.knobs[KNOB_ROLES] || !s->schedule.knobs[KNOB_PERSIST]) return "it needs roles and persist";
+    FOR_EACH (feed, s->survey->feeds)
+        if (!feed->loop) return NULL;
+    return "no shared tile is filled outside the loops";
 }
 
 // Why the knob cannot have the value that it has now, given the knobs before it.
@@ -67,21 +84,27 @@ static const char *obstacle(const Search *s, Knob knob) {
         if (knobs[KNOB_SPLIT] > 1 && s->split.loop) return "a loop that is split may carry only sums";
         return survey->overlapped_loop ? NULL
                                        : "no loop ends with a second product, from registers and a feed of its own";
+    case KNOB_ALTERNATE: return alternation_obstacle(s);
     case KNOB_PERSIST:
         return knobs[KNOB_SPLIT] > 1 || knobs[KNOB_PACK] > 1 ? "it does not go with split or pack" : NULL;
     case KNOB_MULTICAST:
         if (!target_has(s->device->target, FEATURE_MULTICAST)) return "the target has no multicast";
-        return knobs[KNOB_ROLES] && knobs[KNOB_SPLIT] == 1 ? NULL : "it needs roles, and does not go with split";
+        if (knobs[KNOB_SPLIT] * knobs[knob] > s->device->target->cluster_blocks)
+            return "a cluster would have too many blocks";
+        if (knobs[KNOB_SPLIT] > 1 && !s->split.loop) return "it goes with split only where that divides a loop";
+        return knobs[KNOB_ROLES] ? NULL : "it needs roles";
     case KNOB_DRAIN:
         if (!knobs[KNOB_ROLES] || knobs[KNOB_SPLIT] > 1) return "it needs roles, and does not go with split";
         return drain_obstacle(&survey->drains, knobs[knob]);
     case KNOB_DEFER: return defer_obstacle(s);
+    case KNOB_LOOKAHEAD: return lookahead_obstacle(s);
     case KNOB_SWAP: return swap_obstacle(s->kernel);
     case KNOB_SPLIT: return s->split.obstacle;
     case KNOB_PACK: return knobs[KNOB_SPLIT] > 1 ? "it does not go with split" : pack_obstacle(s->kernel);
     case KNOB_WINDOWS:
     case KNOB_BLOCKS_PER_SM:
     case KNOB_STAGES:
+    case KNOB_FUSE_SCALE:
     case KNOB_PEEL:
     case KNOB_PLACE:
     case KNOB_ORDER:
@@ -94,10 +117,10 @@ static const char *obstacle(const Search *s, Knob knob) {
 // ---- The search
 
 // Each knob comes after those that its legality and its best value depend on.
-static const Knob decisions[] = {KNOB_SWAP,           KNOB_PEEL,   KNOB_PLACE,         KNOB_THREADS, KNOB_SPLIT,
-                                 KNOB_PACK,           KNOB_ROLES,  KNOB_OVERLAP,       KNOB_PERSIST, KNOB_MULTICAST,
-                                 KNOB_MULTICAST_AXIS, KNOB_ORDER,  KNOB_BLOCKS_PER_SM, KNOB_DRAIN,   KNOB_DEFER,
-                                 KNOB_STAGES,         KNOB_WINDOWS};
+static const Knob decisions[] = {KNOB_SWAP,    KNOB_FUSE_SCALE, KNOB_PEEL,           KNOB_PLACE,   KNOB_THREADS,
+                                 KNOB_SPLIT,   KNOB_PACK,       KNOB_ROLES,          KNOB_OVERLAP, KNOB_ALTERNATE,
+                                 KNOB_PERSIST, KNOB_MULTICAST,  KNOB_MULTICAST_AXIS, KNOB_ORDER,   KNOB_BLOCKS_PER_SM,
+                                 KNOB_DRAIN,   KNOB_DEFER,      KNOB_LOOKAHEAD,      KNOB_STAGES,  KNOB_WINDOWS};
 _Static_assert(COUNT_OF(decisions) == KNOB_COUNT, "every knob is decided");
 
 typedef struct Explorer {

@@ -30,12 +30,6 @@ static const Feed *feed_used_only_by(const Feeds *feeds, const Stmt *product) {
     return NULL;
 }
 
-static bool is_declared_in(const Block *block, const Tensor *tile) {
-    FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared == tile) return true;
-    return false;
-}
-
 // What finds a feed's place is run again an iteration later, so it must start afresh in each iteration.
 static bool add_late_loads(Kernel *kernel, const Stmt *loop, const Feed *feed, Parts *parts) {
     Exprs *x = kernel->exprs;
@@ -46,7 +40,7 @@ static bool add_late_loads(Kernel *kernel, const Stmt *loop, const Feed *feed, P
         if (slice_has(slice, *stmt)) PUSH(kernel->ctx, members, *stmt);
     Uses uses = uses_within(x, &members), in_loop = uses_within(x, &loop->body);
     FOR_EACH (use, uses)
-        if (uses_have(&in_loop, use->tensor, true) && !is_declared_in(&loop->body, use->tensor)) return false;
+        if (uses_have(&in_loop, use->tensor, true) && !block_declares(&loop->body, use->tensor)) return false;
     FOR_EACH (each, loop->body) {
         Stmt *stmt = *each;
         if (stmt->body.count && slice_has(slice, stmt)) return false;
@@ -84,7 +78,7 @@ static bool find_parts(Kernel *kernel, const Feeds *feeds, const Stmt *loop, Par
     // A feed that lasted from the head into the rest would have the late one inside it, and the two would be joined.
     FOR_EACH (feed, *feeds)
         if (feed != late && feed->loop == loop && feed->last_use->position > first->position) return false;
-    return !is_declared_in(&loop->body, sums) && add_late_loads(kernel, loop, late, parts);
+    return !block_declares(&loop->body, sums) && add_late_loads(kernel, loop, late, parts);
 }
 
 const Stmt *loop_to_overlap(Kernel *kernel, const Feeds *feeds) {

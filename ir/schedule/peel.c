@@ -66,26 +66,29 @@ static Expr *masked_from(Exprs *x, Expr *value, Expr *unmasked, Expr *known) {
 
 static bool is_in_loop_with_product(Exprs *x, const Stmt *stmt) {
     const Stmt *loop = innermost_loop(stmt);
-    Block inside = loop ? statements_within(x, &loop->body) : (Block){0};
-    FOR_EACH (each, inside)
-        if ((*each)->kind == STMT_MMA) return true;
-    return false;
+    return loop && has_product(x, &loop->body);
+}
+
+Expr *unmasked_value(Exprs *x, const Stmt *map, Expr **can_skip) {
+    if (tensor_size(map->map.tile) < LEAST_PEELED_TILE) return map->map.value;
+    Peeling p = {x, SHAPE(map->map.tile), *can_skip};
+    Expr *unmasked = without_masks(&p, map->map.value, 0);
+    *can_skip = p.can_skip;
+    return unmasked;
 }
 
 static void peel_map(Rewriter *r, Stmt *stmt) {
     Exprs *x = r->x;
-    if (stmt->kind == STMT_MAP && tensor_size(stmt->map.tile) >= LEAST_PEELED_TILE) {
-        Peeling p = {x, SHAPE(stmt->map.tile), expr_bool(x, true)};
-        Expr *unmasked = without_masks(&p, stmt->map.value, 0);
-        if (unmasked != stmt->map.value && is_in_loop_with_product(x, stmt)) {
-            r->purpose = "the iterations that need a mask";
-            Tensor *result = new_tile(r, SPACE_REGISTER, unmasked->type, p.shape, NULL);
-            add_declaration(r, result);
-            add_map(r, result, unmasked);
-            Rewriter rare = emitting_into(r, &add_if(r, expr_unary(x, EXPR_NOT, p.can_skip))->body);
-            add_map(&rare, result, masked_from(x, stmt->map.value, unmasked, element_of(x, result)));
-            stmt->map.value = element_of(x, result);
-        }
+    Expr *can_skip = expr_bool(x, true);
+    Expr *unmasked = stmt->kind == STMT_MAP && !is_seldom_run(stmt) ? unmasked_value(x, stmt, &can_skip) : NULL;
+    if (unmasked && unmasked != stmt->map.value && is_in_loop_with_product(x, stmt)) {
+        r->purpose = "the iterations that need a mask";
+        Tensor *result = new_tile(r, SPACE_REGISTER, unmasked->type, SHAPE(stmt->map.tile), NULL);
+        add_declaration(r, result);
+        add_map(r, result, unmasked);
+        Rewriter rare = emitting_into(r, &add_if(r, expr_unary(x, EXPR_NOT, can_skip))->body);
+        add_map(&rare, result, masked_from(x, stmt->map.value, unmasked, element_of(x, result)));
+        stmt->map.value = element_of(x, result);
     }
     keep(r, stmt);
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLES = 192, SAMPLES_FOR_FEW = 32, FEW_OPTIONS = 16, TRIES_FOR_SAMPLE = 64 };
+enum { SAMPLES = 192, SAMPLES_FOR_FEW = 32, FEW_OPTIONS = 16, TRIES_FOR_SAMPLE = 64, SHORTLIST_ROUNDS = 3 };
 enum { LEAST_BYTES_LOG = 17, MOST_BYTES_LOG = 32 };
 static const double LEAST_GAIN = 0.001; // in the mean of the logarithms
 
@@ -20,10 +20,11 @@ struct Portfolio {
     const Options *options;
     VEC(Symbol) symbols;
     int sample_count;
-    int64_t *sizes; // by sample, then by symbol
-    float *excess;  // by option, then by sample: how far its estimate is above the best option's
-    float *reached; // by sample: the least excess among the accepted options
-    bool *is_spent; // by option: it has been offered, or it does not fit where another does
+    int64_t *sizes;       // by sample, then by symbol
+    float *excess;        // by option, then by sample: how far its estimate is above the best option's
+    float *reached;       // by sample: the least excess among the accepted options
+    bool *is_spent;       // by option: it has been offered, or it does not fit where another does
+    bool *is_shortlisted; // by option
     bool has_accepted;
 };
 
@@ -105,6 +106,8 @@ static void draw_sizes(Portfolio *p, const Kernel *kernel) {
                 const Symbol *symbol = &p->symbols.items[i];
                 values[i] =
                     llround(exp2(symbol->least_log + (symbol->most_log - symbol->least_log) * evenly_spread(draw, i)));
+                // Rows are whole vectors, since the aligned variants get no others, and some are whole lines.
+                if (symbol->least_log > 0) values[i] = round_up_to(values[i], sample % 4 ? 8 : 64);
             }
             double size = footprint_log(kernel, &(Sizes){p, values});
             if (size >= LEAST_BYTES_LOG && size <= MOST_BYTES_LOG && meets_requirements(kernel, &(Sizes){p, values}))
@@ -145,28 +148,7 @@ static void estimate_all(Portfolio *p) {
             if (!p->is_spent[i]) best = fminf(best, excess[i * p->sample_count]);
         for (ptrdiff_t i = 0; i < options->count; i++)
             excess[i * p->sample_count] = logf(excess[i * p->sample_count] / best);
-        p->reached[sample] = INFINITY;
     }
-}
-
-Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Options *options) {
-    Context *ctx = kernel->ctx;
-    int samples = options->count > FEW_OPTIONS ? SAMPLES : SAMPLES_FOR_FEW;
-    Portfolio *p = NEW(ctx, Portfolio);
-    *p = (Portfolio){.ctx = ctx,
-                     .target = target,
-                     .options = options,
-                     .sample_count = samples,
-                     .excess = NEW_ARRAY(ctx, float, options->count *samples),
-                     .reached = NEW_ARRAY(ctx, float, samples),
-                     .is_spent = NEW_ARRAY(ctx, bool, options->count)};
-    bool some_fit = false;
-    FOR_EACH (option, *options) some_fit |= option->fits;
-    for (int i = 0; i < options->count; i++) p->is_spent[i] = some_fit && !options->items[i].fits;
-    list_symbols(p, kernel);
-    draw_sizes(p, kernel);
-    estimate_all(p);
-    return p;
 }
 
 // ---- The choice
@@ -176,7 +158,7 @@ static double mean_loss(const Portfolio *p, const float *excess) {
     double sum = 0;
     for (int sample = 0; sample < p->sample_count; sample++) {
         double least = fminf(p->reached[sample], excess[sample]);
-        sum += least * (1 + 4 * least);
+        sum += least * (1 + 8 * least);
     }
     return sum / p->sample_count;
 }
@@ -185,24 +167,84 @@ static const float *excess_of(const Portfolio *p, const Option *option) {
     return p->excess + (option - p->options->items) * p->sample_count;
 }
 
-const Option *portfolio_offer(Portfolio *p) {
-    const Option *best = NULL;
-    double least = p->has_accepted ? mean_loss(p, p->reached) - LEAST_GAIN : INFINITY;
-    FOR_EACH (option, *p->options) {
-        if (p->is_spent[option - p->options->items]) continue;
-        double loss = mean_loss(p, excess_of(p, option));
+// The option that adds most to what has been reached, if any adds enough.
+static int best_addition(const Portfolio *p, bool is_first, bool only_shortlisted) {
+    int best = -1;
+    double least = is_first ? INFINITY : mean_loss(p, p->reached) - LEAST_GAIN;
+    for (int i = 0; i < p->options->count; i++) {
+        if (p->is_spent[i] || (only_shortlisted && !p->is_shortlisted[i])) continue;
+        double loss = mean_loss(p, excess_of(p, &p->options->items[i]));
         if (loss >= least) continue;
         least = loss;
-        best = option;
+        best = i;
     }
-    if (best) p->is_spent[best - p->options->items] = true;
     return best;
+}
+
+static void reach(Portfolio *p, const Option *option) {
+    for (int sample = 0; sample < p->sample_count; sample++)
+        p->reached[sample] = fminf(p->reached[sample], excess_of(p, option)[sample]);
+}
+
+static void reach_nothing(Portfolio *p) {
+    for (int sample = 0; sample < p->sample_count; sample++) p->reached[sample] = INFINITY;
+}
+
+// The first options to be taken are compromises, which later ones make needless. So each is chosen again given the
+// rest.
+static void draw_up_shortlist(Portfolio *p, int most) {
+    int *members = NEW_ARRAY(p->ctx, int, most);
+    for (int slot = 0; slot < most; slot++) members[slot] = -1;
+    for (int step = 0; step < most * (most > 1 ? SHORTLIST_ROUNDS : 1); step++) {
+        bool is_first = true;
+        members[step % most] = -1;
+        for (int slot = 0; slot < most; slot++) {
+            if (members[slot] < 0) continue;
+            reach(p, &p->options->items[members[slot]]);
+            is_first = false;
+        }
+        members[step % most] = best_addition(p, is_first, false);
+        reach_nothing(p);
+    }
+    for (int slot = 0; slot < most; slot++)
+        if (members[slot] >= 0) p->is_shortlisted[members[slot]] = true;
+}
+
+Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Options *options, int most) {
+    Context *ctx = kernel->ctx;
+    int samples = options->count > FEW_OPTIONS ? SAMPLES : SAMPLES_FOR_FEW;
+    Portfolio *p = NEW(ctx, Portfolio);
+    *p = (Portfolio){.ctx = ctx,
+                     .target = target,
+                     .options = options,
+                     .sample_count = samples,
+                     .excess = NEW_ARRAY(ctx, float, options->count *samples),
+                     .reached = NEW_ARRAY(ctx, float, samples),
+                     .is_shortlisted = NEW_ARRAY(ctx, bool, options->count),
+                     .is_spent = NEW_ARRAY(ctx, bool, options->count)};
+    bool some_fit = false;
+    FOR_EACH (option, *options) some_fit |= option->fits;
+    for (int i = 0; i < options->count; i++) p->is_spent[i] = some_fit && !options->items[i].fits;
+    list_symbols(p, kernel);
+    draw_sizes(p, kernel);
+    estimate_all(p);
+    reach_nothing(p);
+    draw_up_shortlist(p, most);
+    return p;
+}
+
+// Others are offered only where one of the shortlist did not compile.
+const Option *portfolio_offer(Portfolio *p) {
+    int best = best_addition(p, !p->has_accepted, true);
+    if (best < 0) best = best_addition(p, !p->has_accepted, false);
+    if (best < 0) return NULL;
+    p->is_spent[best] = true;
+    return &p->options->items[best];
 }
 
 void portfolio_accept(Portfolio *p, const Option *option) {
     p->has_accepted = true;
-    for (int sample = 0; sample < p->sample_count; sample++)
-        p->reached[sample] = fminf(p->reached[sample], excess_of(p, option)[sample]);
+    reach(p, option);
 }
 
 SizeSample portfolio_sample(const Portfolio *p) {

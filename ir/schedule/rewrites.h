@@ -9,7 +9,17 @@
 
 enum { MOST_MULTICAST = 4 };
 
+void fuse_scales(Build *build);
 void peel_masks(Build *build);
+// A map's value without the masks that scalars can rule out. The test for that joins `can_skip`.
+Expr *unmasked_value(Exprs *x, const Stmt *map, Expr **can_skip);
+
+// The only branches that have a purpose so early are those of the two rewrites above, which are seldom taken.
+static inline bool is_seldom_run(const Stmt *stmt) {
+    const Stmt *branch = stmt->parent;
+    return branch && branch->kind == STMT_IF && branch->purpose && block_has(&branch->body, stmt);
+}
+
 void place_operands(Build *build);
 void add_rings(Build *build);
 
@@ -20,7 +30,7 @@ void order_blocks(Build *build); // which also lets them persist, and forms the 
 const char *multicast_obstacle(Kernel *kernel, const Dependence *dependence, const Feeds *feeds, int axis);
 
 void assign_roles(Build *build);
-void assign_stages(Build *build); // of a kernel without roles
+void assign_stages(Build *build);                         // of a kernel without roles
 bool can_run_ahead(const Feeds *feeds, const Feed *feed); // in such a kernel
 
 #endif

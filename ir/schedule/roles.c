@@ -1,8 +1,8 @@
 // roles: the copies that fill the feeds move to a loading role, with all that says where and whether they copy.
 //
 // Each feed becomes a pipe. The loading role is the backward slice of the copies, and the rest of the kernel becomes a
-// role that takes each feed from its first use to its last. This is legal because feeds come from read-only tensors, and
-// because their slice depends on no work that the other role does; feeds.c sees to both.
+// role that takes each feed from its first use to its last. This is legal because feeds come from read-only tensors,
+// and because their slice depends on no work that the other role does; feeds.c sees to both.
 #include "ir/schedule/roles.h"
 
 enum { LEAST_COPYING_REGISTERS = 24, REGISTERS_FOR_TMA = 40, REGISTERS_FOR_THREAD_COPIES = 88 };
@@ -18,17 +18,19 @@ RegisterSplit split_registers(const Target *target, const Schedule *schedule, bo
     int computing = schedule->knobs[KNOB_THREADS], threads = computing + WARPGROUP_THREADS;
     int at_launch = registers_for(target, threads, schedule->knobs[KNOB_BLOCKS_PER_SM]);
     RegisterSplit split = {at_launch, at_launch, false};
-    if (at_launch == MAX_REGISTERS || computing % WARPGROUP_THREADS || !target_has(target, FEATURE_SETMAXNREG)) return split;
+    if (at_launch == MAX_REGISTERS || computing % WARPGROUP_THREADS || !target_has(target, FEATURE_SETMAXNREG))
+        return split;
     int pool = at_launch * threads, wanted = copies_by_threads ? REGISTERS_FOR_THREAD_COPIES : REGISTERS_FOR_TMA;
     // Rounding to the nearest step lets the computing warps have one more where the others are nearly content.
-    int each = ((pool - wanted * WARPGROUP_THREADS) / computing + REGISTER_STEP * 3 / 4) / REGISTER_STEP * REGISTER_STEP;
+    int each =
+        ((pool - wanted * WARPGROUP_THREADS) / computing + REGISTER_STEP * 3 / 4) / REGISTER_STEP * REGISTER_STEP;
     each = (int)smaller(each, MAX_REGISTERS);
     int left = (pool - each * computing) / WARPGROUP_THREADS / REGISTER_STEP * REGISTER_STEP;
     return each > at_launch && left >= LEAST_COPYING_REGISTERS ? (RegisterSplit){left, each, true} : split;
 }
 
 int stages_of(const Feed *feed, const Schedule *schedule) {
-    if (!feed->loop) return 1;
+    if (!feed->loop) return 1 + schedule->knobs[KNOB_LOOKAHEAD];
     return feed->loop->header.stages ? feed->loop->header.stages : schedule->knobs[KNOB_STAGES];
 }
 
@@ -67,17 +69,21 @@ void copy_slice(const Rewriter *out, const Slice *slice, SliceVisitor *visit) {
 // ---- The loading role
 
 // `overlap` may have repeated a feed, with the same tiles, and then all of its uses go through one pipe.
-static void make_pipes(Build *build, const Feeds *feeds) {
+static void make_pipes(Build *build, const Feeds *feeds, const Stmt *item_loop) {
     FOR_EACH (feed, *feeds) {
         Tensor *first = feed->tiles.items[0];
-        int stages = stages_of(feed, &build->schedule);
+        Feed as_written = *feed;
+        if (feed->loop == item_loop) as_written.loop = NULL;
+        int stages = stages_of(&as_written, &build->schedule);
         if (first->pipe) {
             first->pipe->stages = (int)larger(first->pipe->stages, stages);
             continue;
         }
         Text name = {.ctx = build->ctx};
-        FOR_EACH (copy, feed->copies) text_printf(&name, "%s%s", name.length ? "_" : "", (*copy)->copy.source->tensor->name);
+        FOR_EACH (copy, feed->copies)
+            text_printf(&name, "%s%s", name.length ? "_" : "", (*copy)->copy.source->tensor->name);
         Pipe *pipe = pipe_new(build->kernel, text_string(&name), feed->copies.items[0]->span, stages);
+        pipe->ends_with_takes = build->schedule.knobs[KNOB_SPLIT] > 1;
         FOR_EACH (tile, feed->tiles) add_field(build->kernel, pipe, *tile);
     }
 }
@@ -101,7 +107,8 @@ static void add_loading_role(Build *build, Feeds *feeds, Block *body) {
 // ---- The computing role
 
 static bool belongs_to_pipe(const Stmt *stmt) {
-    return (stmt->kind == STMT_DECLARE && stmt->declared->pipe) || (stmt->kind == STMT_COPY && stmt->copy.target->tensor->pipe);
+    return (stmt->kind == STMT_DECLARE && stmt->declared->pipe) ||
+           (stmt->kind == STMT_COPY && stmt->copy.target->tensor->pipe);
 }
 
 // A tile that is declared while a feed is in use may outlast it, so its declaration goes before the take.
@@ -155,9 +162,9 @@ void assign_roles(Build *build) {
     const Dependence *dependence = find_dependence(kernel);
     Feeds feeds = find_feeds(kernel, dependence);
     const Stmt *item_loop = knobs[KNOB_PERSIST] ? kernel->body.items[0] : NULL;
- Drains drains = knobs[KNOB_DRAIN] ? find_drains(build, dependence, item_loop) : (Drains){0};
+    Drains drains = knobs[KNOB_DRAIN] ? find_drains(build, dependence, item_loop) : (Drains){0};
     Block loading = {0}, storing = {0};
-    make_pipes(build, &feeds);
+    make_pipes(build, &feeds, item_loop);
     add_loading_role(build, &feeds, &loading);
     if (drains.count) add_storing_role(build, &drains, &storing);
     clear_stages(&feeds);

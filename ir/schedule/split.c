@@ -7,6 +7,7 @@
 
 // A slice holds whole vectors of 16-bit values, and whole fragments of a product. Every block takes all of a small sum.
 enum { SLICE_UNIT = 8, SMALL_SUM = 256 };
+enum { LARGEST_BUFFER_APART = 32 * 1024 };
 
 // ---- The grid
 
@@ -32,6 +33,7 @@ static void widen_grid(Kernel *kernel, int axis, int blocks) {
         ranks[i] = kernel_cluster_rank(kernel, i);
     }
     Cloner *cloner = cloner_new(kernel);
+    kernel->split_axis = axis + 1;
     set_grid(kernel, grid, cluster);
     for (int i = 0; i < 3; i++) {
         if (clusters[i]->op == EXPR_VAR) replace_variable(cloner, clusters[i], kernel_cluster(kernel, i));
@@ -141,7 +143,11 @@ static SplitPlan split_kernel(Kernel *kernel, const Target *target, int blocks) 
     Block all = statements_within(kernel->exprs, &kernel->body);
     FOR_EACH (stmt, all) {
         if ((*stmt)->kind != STMT_COMBINE) continue;
-        plan.shared_bytes += combination_bytes(kernel, &(*stmt)->combination);
+        int64_t bytes = combination_bytes(kernel, &(*stmt)->combination);
+        // Meeting first costs a round trip, which is worth the room that a large buffer would take from the rings.
+        if (loop && bytes > LARGEST_BUFFER_APART) (*stmt)->combination.meets_first = true;
+        plan.shared_bytes += bytes;
+        if (loop && may_reuse_memory(*stmt)) plan.reusing_bytes += bytes;
         plan.combinations++;
     }
     if (plan.shared_bytes <= target->block_shared_bytes) return plan;

@@ -10,7 +10,8 @@ typedef struct SplitPlan {
     const char *obstacle;
     const Stmt *loop;      // whose iterations are shared, or NULL
     int64_t extent, slice; // of the modes that are divided, before and after; both 1 if none is
-    int64_t shared_bytes;  // that the blocks write in each other's memory; they are needed throughout the kernel
+    int64_t shared_bytes;  // that the blocks write in each other's memory
+    int64_t reusing_bytes; // of those, the ones that can take the place of the loop's rings
     int combinations;      // how many statements make the blocks wait for each other
 } SplitPlan;
 

@@ -61,12 +61,6 @@ static bool is_only_added_to(Exprs *x, const Block *inside, Tensor *tile) {
     return true;
 }
 
-static bool declares(const Block *block, const Tensor *tile) {
-    FOR_EACH (stmt, *block)
-        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared == tile) return true;
-    return false;
-}
-
 static Block *block_of(Kernel *kernel, const Stmt *stmt) {
     if (!stmt->parent) return &kernel->body;
     FOR_EACH (each, stmt->parent->otherwise)
@@ -92,8 +86,9 @@ static Tensors sums_of(Kernel *kernel, const Stmt *loop) {
     Uses uses = uses_within(x, &loop->body);
     FOR_EACH (use, uses) {
         Tensor *tile = use->tensor;
-        if (!use->writes || has_tensor(&sums, tile) || declares(&inside, tile) || !declares(&all, tile)) continue;
-        if (!declares(block_of(kernel, loop), tile) || !is_only_added_to(x, &inside, tile)) return (Tensors){0};
+        if (!use->writes || has_tensor(&sums, tile) || block_declares(&inside, tile) || !block_declares(&all, tile))
+            continue;
+        if (!block_declares(block_of(kernel, loop), tile) || !is_only_added_to(x, &inside, tile)) return (Tensors){0};
         PUSH(kernel->ctx, sums, tile);
     }
     return sums;
@@ -122,7 +117,7 @@ Stmt *loop_of_sums(Kernel *kernel) {
 static void deal_iterations(Kernel *kernel, Stmt *loop, int axis) {
     Exprs *x = kernel->exprs;
     LoopHeader *header = &loop->header;
-    Expr *index = expr_var_like(x, header->var, USES_CLUSTER_RANK);
+    Expr *index = expr_var_like(x, header->var, header->var->uses & USES_CLUSTER_RANK);
     Cloner *cloner = cloner_new(kernel);
     replace_variable(cloner, header->var, index);
     Block body = {0};

@@ -84,9 +84,11 @@ static void count_block(Survey *s, const Block *block, int at) {
     Exprs *x = s->build->x;
     FOR_EACH (each, *block) {
         Stmt *stmt = *each;
+        if (is_seldom_run(stmt)) continue;
         Nest *nest = &s->nests.items[at];
         if (stmt->kind == STMT_MAP)
             count_arithmetic(x, nest, stmt->map.value, tensor_size(stmt->map.tile), &(ExprList){0}, 0);
+        if (stmt->kind == STMT_MAP && stmt->map.is_scaled_power) nest->instructions -= tensor_size(stmt->map.tile);
         if (stmt->kind == STMT_REDUCE || stmt->kind == STMT_SCAN)
             nest->instructions += view_size(stmt->reduction.source);
         if (stmt->kind == STMT_ATOMIC) count_transfer(s, at, stmt->atomic.target, false);
@@ -100,8 +102,7 @@ static void count_block(Survey *s, const Block *block, int at) {
             if (!in_registers(stmt->mma.inputs[OPERAND_B]) && suits_wgmma(x->ctx, stmt, s->build->target))
                 PUSH(x->ctx, s->wgmma_products, stmt);
         }
-        // The only branches that have a purpose are those of `peel`, which are seldom taken.
-        if (stmt->kind == STMT_IF && stmt->purpose) continue;
+
         count_block(s, &stmt->body, stmt->kind == STMT_FOR ? add_nest(s, stmt, at) : at);
         count_block(s, &stmt->otherwise, at);
     }
@@ -142,6 +143,7 @@ static void count_held_bits(Survey *s, const Block *all) {
     int64_t *changes = NEW_ARRAY(kernel->ctx, int64_t, kernel->statement_count + 2), held = 0;
     FOR_EACH (each, *all) {
         const Stmt *stmt = *each;
+        if (is_seldom_run(stmt)) continue;
         if (stmt->kind == STMT_DECLARE) ranges[stmt->declared->id].declaration = stmt;
         Uses uses = uses_of(kernel->exprs, stmt);
         FOR_EACH (use, uses) {
@@ -169,7 +171,7 @@ const Survey *survey_kernel(const Kernel *folded, const Target *target, const Sc
     Survey *s = NEW(ctx, Survey);
     s->build = NEW(ctx, Build);
     *s->build = (Build){.ctx = ctx, .x = x, .kernel = kernel, .target = target, .schedule = *schedule};
-    void (*const rewrites[])(Build *) = {swap_products, peel_masks, place_operands, add_rings};
+    void (*const rewrites[])(Build *) = {swap_products, fuse_scales, peel_masks, place_operands, add_rings};
     for (int i = 0; i < COUNT_OF(rewrites); i++) {
         rewrites[i](s->build);
         link_kernel(kernel);

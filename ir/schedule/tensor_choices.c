@@ -1,9 +1,10 @@
 // The schedules that are worth weighing for a kernel that has products.
+#include "ir/schedule/sums.h"
 #include "ir/schedule/tensor_model.h"
 
 #include <math.h>
 
-enum { MOST_STAGES = 8, MOST_STAGES_BY_THREADS = 4 };
+enum { MOST_STAGES = 12, MOST_STAGES_BY_THREADS = 4 };
 
 static void add_value(Proposal *proposal, int value) {
     proposal->values[proposal->count++] = value;
@@ -31,14 +32,14 @@ static bool divides_rows(const Search *s, int threads) {
     return true;
 }
 
+// With wgmma, as many warpgroups as have rows of their own, up to the three that leave each enough registers.
 static Proposal propose_threads(const Search *s) {
-    Proposal p = {0};
     if (s->kernel->least_threads > WARP_THREADS) return only(schedule_as_written(s->kernel).knobs[KNOB_THREADS]);
-    bool suits = s->survey->wgmma_products.count;
+    Proposal p = {0};
+    int usual = 3 * WARPGROUP_THREADS;
+    while (usual > WARPGROUP_THREADS && !divides_rows(s, usual)) usual -= WARPGROUP_THREADS;
     for (int threads = WARPGROUP_THREADS; threads <= 4 * WARPGROUP_THREADS; threads += WARPGROUP_THREADS) {
-        bool is_usual =
-            suits ? threads <= 3 * WARPGROUP_THREADS && divides_rows(s, threads) : threads <= 2 * WARPGROUP_THREADS;
-        if (is_usual)
+        if (s->survey->wgmma_products.count ? threads == usual : threads <= 2 * WARPGROUP_THREADS)
             add_value(&p, threads);
         else if (is_power_of_two(threads))
             add_fallback(&p, threads);
@@ -46,12 +47,26 @@ static Proposal propose_threads(const Search *s) {
     return p;
 }
 
-// Blocks that share a loop exchange their whole sums, which pays only for small tiles.
 static Proposal propose_split(const Search *s) {
-    enum { LARGEST_SPLIT_TILE = 128 * 128 * 32 };
     bool may_pay = target_has(s->device->target, FEATURE_CLUSTERS) && !s->kernel->threads &&
-                   s->survey->register_bits <= LARGEST_SPLIT_TILE;
+                   loop_of_sums(s->survey->build->kernel);
     return may_pay ? (Proposal){.count = 6, .values = {1, 2, 3, 4, 6, 8}} : only(1);
+}
+
+// A lone warpgroup leaves the tensor cores idle during its arithmetic, unless other blocks share its SM.
+static Proposal propose_blocks_per_sm(const Search *s) {
+    const int *knobs = s->schedule.knobs;
+    if (s->kernel->threads) return only(1);
+    if (!knobs[KNOB_ROLES]) return (Proposal){.count = 2, .values = {1, 2}};
+    bool idles = knobs[KNOB_THREADS] == WARPGROUP_THREADS && s->survey->overlapped_loop;
+    return idles ? (Proposal){.count = 3, .values = {1, 2, 3}} : only(1);
+}
+
+static Proposal propose_multicast(const Search *s) {
+    enum { LARGEST_PORTABLE_CLUSTER = 8 };
+    bool may_pay =
+        has_wgmma(s) && !s->survey->overlapped_loop && 2 * s->schedule.knobs[KNOB_SPLIT] <= LARGEST_PORTABLE_CLUSTER;
+    return may_pay ? (Proposal){.count = 2, .values = {1, 2}} : only(1);
 }
 
 // The blocks in flight should cover a patch whose two sides load equally much.
@@ -86,6 +101,7 @@ static Proposal propose_drain(const Search *s) {
     int strip = (int)common_divisor(length, BANK_ROW_BYTES * 8 / type_bits(target->type));
     add_value(&p, (int)smaller(length, knob_table[KNOB_DRAIN].most));
     if (strip < length) add_value(&p, strip);
+    if (strip % 2 == 0 && strip * type_bits(target->type) == BANK_ROW_BYTES * 8) add_fallback(&p, strip / 2);
     add_fallback(&p, 0);
     return p;
 }
@@ -94,6 +110,14 @@ static Proposal propose_defer(const Search *s) {
     int width = s->schedule.knobs[KNOB_DRAIN];
     bool has_strips = width && strips_of(s->survey->drains.items, width) > 1;
     return preferring(has_strips && !s->schedule.knobs[KNOB_OVERLAP]);
+}
+
+// It is worth more than a third stage, but not more than a second.
+static Proposal propose_lookahead(const Search *s) {
+    Search trial = *s;
+    trial.schedule.knobs[KNOB_LOOKAHEAD] = true;
+    trial.schedule.knobs[KNOB_STAGES] = 2;
+    return preferring(shared_bytes_needed(&trial) <= shared_bytes_allowed(&trial));
 }
 
 // As many as fit.
@@ -113,22 +137,24 @@ static Proposal propose_stages(const Search *s) {
 static Proposal propose(const Search *s, Knob knob) {
     const int *knobs = s->schedule.knobs;
     switch (knob) {
+    case KNOB_FUSE_SCALE:
     case KNOB_PEEL:
     case KNOB_PLACE: return preferring(true);
     case KNOB_THREADS: return propose_threads(s);
     case KNOB_ROLES: return preferring(has_wgmma(s));
-    case KNOB_OVERLAP: return preferring(has_wgmma(s));
+    case KNOB_OVERLAP: return has_wgmma(s) ? (Proposal){.count = 2, .values = {true, false}} : only(false);
+    case KNOB_ALTERNATE: return preferring(has_wgmma(s));
     // The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
     case KNOB_PERSIST:
         return preferring(knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
                           s->survey->blocks->high > s->device->target->rates->typical_sms);
-    case KNOB_MULTICAST: return has_wgmma(s) ? (Proposal){.count = 2, .values = {1, 2}} : only(1);
+    case KNOB_MULTICAST: return propose_multicast(s);
     case KNOB_MULTICAST_AXIS: return knobs[KNOB_MULTICAST] > 1 ? (Proposal){.count = 3, .values = {0, 1, 2}} : only(0);
     case KNOB_ORDER: return propose_order(s);
-    case KNOB_BLOCKS_PER_SM:
-        return knobs[KNOB_PERSIST] || s->kernel->threads ? only(1) : (Proposal){.count = 2, .values = {1, 2}};
+    case KNOB_BLOCKS_PER_SM: return propose_blocks_per_sm(s);
     case KNOB_DRAIN: return propose_drain(s);
     case KNOB_DEFER: return propose_defer(s);
+    case KNOB_LOOKAHEAD: return propose_lookahead(s);
     case KNOB_STAGES: return propose_stages(s);
     case KNOB_SWAP: return preferring(true);
     case KNOB_SPLIT: return propose_split(s);

@@ -9,13 +9,19 @@
 
 enum {
     WORKING_REGISTERS = 24,       // for addresses and counters
-    FRAGMENT_REGISTERS = 72,      // for the operands of mma.sync
+    OVERLAP_REGISTERS = 12,       // for what `overlap` keeps alive of two iterations
+    FRAGMENT_REGISTERS = 80,      // for the operands of mma.sync
     SHARED_OVERHEAD = 1024,       // for mbarriers and small buffers
     SHARED_RESERVED = 1024,       // by the driver, for each block
     MOST_PLANNED_REGISTERS = 232, // the last few are for what an epilogue loads
     LANES_IN_SM = 128,
     SPECIAL_FUNCTION_LANES = 16,
 };
+
+// These and the weights in total_of were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
+enum { ITERATION_NS = 9, RESULT_WAIT_NS = 350, TILE_START_NS = 520, BLOCK_START_NS = 130, SMS_FOR_EACH_UNUSED = 11 };
+static const double EXPOSED_SHARED = 0.03, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.05;
+static const double EXPOSED_ARITHMETIC = 1.6, OVERLAP_WORTH = 0.8; // in warpgroups
 
 bool runs_on_wgmma(const Search *s, const Stmt *product) {
     return block_has(&s->survey->wgmma_products, product) && s->schedule.knobs[KNOB_THREADS] % WARPGROUP_THREADS == 0;
@@ -28,8 +34,10 @@ static int feed_stages(const Search *s, const Feed *feed) {
 }
 
 int64_t shared_bytes_needed(const Search *s) {
-    int64_t bytes = s->survey->other_shared_bytes + s->split.shared_bytes + SHARED_OVERHEAD;
-    FOR_EACH (feed, s->survey->feeds) bytes += feed->bytes * feed_stages(s, feed);
+    int64_t rings = 0;
+    FOR_EACH (feed, s->survey->feeds) rings += feed->bytes * feed_stages(s, feed);
+    int64_t bytes = s->survey->other_shared_bytes + rings + s->split.shared_bytes + SHARED_OVERHEAD -
+                    smaller(rings, s->split.reusing_bytes);
     return s->schedule.knobs[KNOB_DRAIN] ? bytes + drain_bytes(&s->survey->drains, &s->schedule) : bytes;
 }
 
@@ -42,6 +50,7 @@ static int registers_needed(const Search *s) {
     const Survey *survey = s->survey;
     const int *knobs = s->schedule.knobs;
     int64_t bits = survey->register_bits, working = WORKING_REGISTERS;
+    if (knobs[KNOB_OVERLAP]) working += OVERLAP_REGISTERS;
     FOR_EACH (product, survey->products)
         if (!runs_on_wgmma(s, *product)) working = WORKING_REGISTERS + FRAGMENT_REGISTERS;
     if (knobs[KNOB_DEFER]) bits += tile_bytes(survey->drains.items[0].store->copy.source->tensor) * 8;
@@ -60,28 +69,39 @@ static int registers_allowed(const Search *s) {
     return (int)smaller(given, MOST_PLANNED_REGISTERS);
 }
 
-// ---- One iteration, in cycles
+// ---- One iteration
 
-static double tensor_cycles(const Search *s, const Stmt *product) {
+// TMA's wide requests get this much more from the L2 cache than the loads of threads do.
+static double load_gain(const Search *s) {
+    return s->schedule.knobs[KNOB_ROLES] && target_has(s->device->target, FEATURE_TMA) ? 2 : 1;
+}
+
+static double tensor_ns(const Search *s, const Stmt *product) {
     const Rates *rates = s->device->target->rates;
     Type type = product->mma.inputs[OPERAND_A]->type;
     double terms = (double)tensor_size(product->mma.accumulator) * (double)mma_extent(product, AXIS_K);
-    if (type == TYPE_F32 || type == TYPE_F64) return terms / LANES_IN_SM;
+    if (type == TYPE_F32 || type == TYPE_F64) return terms / LANES_IN_SM / rates->clock_ghz;
     return terms * type_bits(type) / 16 / (runs_on_wgmma(s, product) ? rates->wgmma_terms : rates->mma_terms);
 }
 
-// Each wgmma reads all of its B for 64 rows. With mma.sync each warp reads both sides of a patch that is about square.
+// Each wgmma reads all of its B for 64 rows, and all of its A for as many columns as the registers at launch allow.
+// With mma.sync each warp reads both sides of a patch that is about square.
 static double operand_bytes_read(const Search *s, const Stmt *product) {
+    const int *knobs = s->schedule.knobs;
     double rows = (double)mma_extent(product, AXIS_M), columns = (double)mma_extent(product, AXIS_N);
     double depth = (double)mma_extent(product, AXIS_K) * type_bits(product->mma.inputs[OPERAND_A]->type) / 8;
-    double warps = s->schedule.knobs[KNOB_THREADS] / (double)WARP_THREADS;
+    double warps = knobs[KNOB_THREADS] / (double)WARP_THREADS;
     bool reads_a = !in_registers(product->mma.inputs[OPERAND_A]);
     if (!runs_on_wgmma(s, product)) return (1 + reads_a) * sqrt(rows * columns * warps) * depth;
-    return (rows / WGMMA_M * columns + reads_a * fmax(rows, warps / WARPGROUP_WARPS * WGMMA_M)) * depth;
+    int at_launch = registers_for(s->device->target, knobs[KNOB_THREADS] + WARPGROUP_THREADS * knobs[KNOB_ROLES],
+                                  knobs[KNOB_BLOCKS_PER_SM]);
+    double passes = ceil(columns / fmax(2.0 * (at_launch - WORKING_REGISTERS), WGMMA_M));
+    return (rows / WGMMA_M * columns + reads_a * fmax(rows * passes, warps / WARPGROUP_WARPS * WGMMA_M)) * depth;
 }
 
-static double arithmetic_cycles(const Nest *nest) {
-    return fmax((double)nest->instructions / LANES_IN_SM, (double)nest->special_functions / SPECIAL_FUNCTION_LANES);
+static double arithmetic_ns(const Search *s, const Nest *nest) {
+    return fmax((double)nest->instructions / LANES_IN_SM, (double)nest->special_functions / SPECIAL_FUNCTION_LANES) /
+           s->device->target->rates->clock_ghz;
 }
 
 typedef struct Pace {
@@ -93,53 +113,71 @@ static void slow_to(Pace *pace, double ns, const char *bound) {
     if (ns > pace->ns) *pace = (Pace){ns, bound};
 }
 
-// The loads of a ring with n stages have n - 1 iterations in which to arrive.
-static double latency_ns(const Search *s, const Nest *nest) {
+static int stages_in(const Search *s, const Nest *nest) {
     int stages = 0;
     FOR_EACH (feed, s->survey->feeds)
         if (feed->loop == nest->loop) stages = feed_stages(s, feed);
-    return stages > 1 ? s->device->target->rates->latency_ns / (stages - 1.0) : 0;
+    return stages;
+}
+
+// Arithmetic between products runs under other warps' products, and under its own if `overlap` starts them early. So
+// does the wait for each result.
+static void add_arithmetic(const Search *s, const Nest *nest, Pace *pace) {
+    const int *knobs = s->schedule.knobs;
+    double arithmetic = arithmetic_ns(s, nest);
+    double streams = fmax((double)knobs[KNOB_THREADS] / WARPGROUP_THREADS, 1) * fmax(knobs[KNOB_BLOCKS_PER_SM], 1) +
+                     OVERLAP_WORTH * knobs[KNOB_OVERLAP];
+    double exposed = fmin(pace->ns, arithmetic) * fmin(1, EXPOSED_ARITHMETIC / streams);
+    slow_to(pace, arithmetic, "instructions");
+    pace->ns +=
+        exposed + (nest->products.count > 1 ? RESULT_WAIT_NS / fmax(knobs[KNOB_BLOCKS_PER_SM], 1) : ITERATION_NS);
 }
 
 static Pace pace_of(const Search *s, const Nest *nest) {
     const Rates *rates = s->device->target->rates;
-    const int *knobs = s->schedule.knobs;
-    double tensor = 0, shared_bytes = (double)nest->loaded_bytes,
-           arithmetic = arithmetic_cycles(nest) / rates->clock_ghz;
+    double tensor = 0, shared_bytes = (double)nest->loaded_bytes;
     FOR_EACH (product, nest->products) {
-        tensor += tensor_cycles(s, *product) / rates->clock_ghz;
+        tensor += tensor_ns(s, *product);
         shared_bytes += operand_bytes_read(s, *product);
     }
-    Pace pace = {tensor, "the tensor cores"};
-    slow_to(&pace, shared_bytes / BANK_ROW_BYTES / rates->clock_ghz * 0.9, "shared memory");
-    // Products run under arithmetic if there are other warps to start them, or if `overlap` starts them early.
-    int streams =
-        knobs[KNOB_THREADS] / WARPGROUP_THREADS * (int)larger(knobs[KNOB_BLOCKS_PER_SM], 1) + knobs[KNOB_OVERLAP];
-    double exposed = fmin(pace.ns, arithmetic) / (double)larger(streams, 1);
-    slow_to(&pace, arithmetic, "instructions");
-    pace.ns += exposed + (nest->products.count > 1 ? 100.0 / streams : 10);
-    slow_to(&pace, (double)nest->loaded_bytes / rates->sm_load_bytes, "loads from the L2 cache");
-    double latency = latency_ns(s, nest) / (double)larger(knobs[KNOB_BLOCKS_PER_SM], 1);
-    slow_to(&pace, latency, "the latency of loads");
-    if (!latency && nest->loaded_bytes && nest->loop) pace.ns += rates->latency_ns;
+    double shared = shared_bytes / BANK_ROW_BYTES / rates->clock_ghz;
+    Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
+    slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
+    add_arithmetic(s, nest, &pace);
+    slow_to(&pace, (double)nest->loaded_bytes / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
+
+    // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
+    int stages = stages_in(s, nest);
+    double busy = (rates->latency_ns / 2.0 + tensor / (double)larger(nest->products.count, 1)) /
+                  fmax(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1);
+    if (stages > 1) {
+        slow_to(&pace, busy / (stages - 1), "the latency of loads");
+        pace.ns += busy / (stages - 1) * LATE_LOADS;
+    }
+    if (stages < 2 && nest->loaded_bytes) pace.ns += rates->latency_ns;
     return pace;
 }
 
-// What a block spends outside its loops. A persistent one loads under the last item's tail.
+// ---- Outside the loops
+
+// What each tile of the grid costs. A persistent block loads under the last one's tail.
 static double overhead_ns(const Search *s) {
     const Rates *rates = s->device->target->rates;
     const int *knobs = s->schedule.knobs;
     const Nest *outside = &s->survey->nests.items[0];
-    double stored = (double)outside->stored_bytes;
-    double ns = 200 + (arithmetic_cycles(outside) + stored / BANK_ROW_BYTES) / rates->clock_ghz;
-    FOR_EACH (product, outside->products) ns += tensor_cycles(s, *product) / rates->clock_ghz;
-    double absorbed = knobs[KNOB_DEFER]   ? stored
-                      : knobs[KNOB_DRAIN] ? (double)drain_bytes(&s->survey->drains, &s->schedule)
-                                          : 0;
-    ns += fmax(stored - absorbed, 0) / rates->memory_bytes / knobs[KNOB_SPLIT];
-    if (!knobs[KNOB_PERSIST]) ns += 2 * rates->latency_ns;
-    if (knobs[KNOB_SPLIT] > 1) ns += rates->cluster_ns + (double)s->split.shared_bytes / rates->cache_bytes;
-    return ns / (double)larger(knobs[KNOB_BLOCKS_PER_SM], 1);
+    double epilogue = arithmetic_ns(s, outside) + (double)outside->stored_bytes / BANK_ROW_BYTES / rates->clock_ghz;
+    double ns = TILE_START_NS + epilogue / knobs[KNOB_SPLIT] + (double)s->split.shared_bytes / rates->cache_bytes;
+    FOR_EACH (product, outside->products) ns += tensor_ns(s, *product);
+    if (outside->loaded_bytes && !knobs[KNOB_LOOKAHEAD]) ns += rates->latency_ns;
+    return knobs[KNOB_PERSIST] ? ns : ns + BLOCK_START_NS;
+}
+
+// How long a block waits for one tile's stores before it goes on to the next.
+static double store_wait_ns(const Search *s) {
+    const int *knobs = s->schedule.knobs;
+    double stored = (double)s->survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT];
+    double absorbed = knobs[KNOB_DRAIN] ? (double)drain_bytes(&s->survey->drains, &s->schedule) : 0;
+    return knobs[KNOB_DEFER] ? 0 : fmax(stored - absorbed, 0) / s->device->target->rates->cache_bytes;
 }
 
 // ---- The whole grid
@@ -161,37 +199,81 @@ static Expr *blocks_run(const Search *s) {
     return blocks;
 }
 
+// A cluster lies within one group of SMs, and large ones leave some of each group unused.
+static Expr *usable_sms(const Search *s) {
+    Exprs *x = s->survey->build->x;
+    const int *knobs = s->schedule.knobs;
+    Expr *sms = kernel_sm_count(x);
+    return knobs[KNOB_SPLIT] * knobs[KNOB_MULTICAST] > 2 ? expr_sub(x, sms, expr_div(x, sms, SMS_FOR_EACH_UNUSED))
+                                                         : sms;
+}
+
 static Expr *sm_time(const Search *s, Estimate *estimate) {
     const Survey *survey = s->survey;
+    const int *knobs = s->schedule.knobs;
     Exprs *x = survey->build->x;
-    Expr *average = expr_int(x, llround(overhead_ns(s))), *longest = average;
+    double overhead = overhead_ns(s), wait = store_wait_ns(s), resident = fmax(knobs[KNOB_BLOCKS_PER_SM], 1);
+    Expr *average = expr_int(x, llround(overhead / resident + wait)), *longest = average;
     double slowest = 0;
     estimate->sm_bound = "starting and ending blocks";
     FOR_EACH (nest, survey->nests) {
         if (!nest->loop) continue;
         Pace pace = pace_of(s, nest);
-        int parts = s->schedule.knobs[KNOB_SPLIT];
+        int parts = knobs[KNOB_SPLIT];
         average = expr_add(x, average, times(x, expr_div(x, expr_offset(x, nest->average, parts - 1), parts), pace.ns));
         longest = expr_add(x, longest, times(x, expr_div(x, expr_offset(x, nest->longest, parts - 1), parts), pace.ns));
         if (pace.ns > slowest) estimate->sm_bound = pace.bound;
         slowest = fmax(slowest, pace.ns);
     }
-    Expr *blocks = blocks_run(s), *sms = kernel_sm_count(x);
-    if (longest == average) return expr_binary(x, EXPR_MUL, ceiling_of(x, blocks, sms), average);
+    Expr *blocks = blocks_run(s), *sms = usable_sms(s);
     // Blocks of many lengths fill the last round.
-    return expr_binary(x, EXPR_MAX, longest, expr_binary(x, EXPR_DIV, expr_binary(x, EXPR_MUL, blocks, average), sms));
+    Expr *rounds = longest == average
+                       ? expr_binary(x, EXPR_MUL, ceiling_of(x, blocks, sms), average)
+                       : expr_binary(x, EXPR_MAX, longest,
+                                     expr_binary(x, EXPR_DIV, expr_binary(x, EXPR_MUL, blocks, average), sms));
+    // Nothing hides the last tile's stores.
+    double last_stores =
+        (double)survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT] / s->device->target->rates->sm_load_bytes;
+    return expr_offset(x, rounds, llround(last_stores - wait + overhead - overhead / resident));
+}
+
+// TMA makes more requests for rows that straddle lines, and more again for those that straddle sectors. The length of
+// a row stands for the pitch, which it is in a compact tensor.
+static Expr *with_straddling(Exprs *x, Expr *bytes, const Tensor *tensor) {
+    Expr *halves = expr_int(x, 2), *length = tensor->rank > 1 ? tensor->extents[tensor->rank - 1] : expr_int(x, 0);
+    const int units[] = {SECTOR_BYTES, BANK_ROW_BYTES};
+    for (int i = 0; i < COUNT_OF(units); i++) {
+        Expr *excess = expr_mod(x, length, units[i] * 8 / type_bits(tensor->type));
+        halves = expr_add(x, halves, expr_binary(x, EXPR_MIN, excess, expr_int(x, 1)));
+    }
+    return expr_div(x, expr_binary(x, EXPR_MUL, bytes, halves), 2);
 }
 
 static Expr *cache_traffic(const Search *s) {
     Exprs *x = s->survey->build->x;
     const int *knobs = s->schedule.knobs;
-    Expr *bytes = expr_int(x, 0);
+    Expr *total = expr_int(x, 0);
     FOR_EACH (transfer, s->survey->transfers) {
+        Expr *bytes = transfer_bytes(s->survey, transfer);
+        if (transfer->is_load && load_gain(s) > 1) bytes = with_straddling(x, bytes, transfer->view->tensor);
         bool is_multicast = transfer->is_load && !(transfer->axes & 1U << knobs[KNOB_MULTICAST_AXIS]);
-        bytes = expr_add(x, bytes,
-                         expr_div(x, transfer_bytes(s->survey, transfer), is_multicast ? knobs[KNOB_MULTICAST] : 1));
+        total = expr_add(x, total, expr_div(x, bytes, is_multicast ? knobs[KNOB_MULTICAST] : 1));
     }
-    return bytes;
+    return total;
+}
+
+// What comes from memory passes through the cache, and a busy cache and busy SMs slow each other.
+static Expr *total_of(const Search *s, Expr *const *parts) {
+    Exprs *x = s->survey->build->x;
+    const Rates *rates = s->device->target->rates;
+    const int *knobs = s->schedule.knobs;
+    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.7), *sm = parts[RESOURCE_SM];
+    Expr *cache = expr_add(x, times(x, parts[RESOURCE_CACHE], 0.72), times(x, parts[RESOURCE_MEMORY], 0.3));
+    Expr *longest = expr_binary(x, EXPR_MAX, expr_binary(x, EXPR_MAX, sm, cache), memory);
+    Expr *sum = expr_add(x, expr_add(x, sm, cache), memory);
+    Expr *work = expr_div(x, expr_add_scaled(x, expr_scale(x, sum, 3), longest, 5), 8);
+    bool has_clusters = knobs[KNOB_MULTICAST] * knobs[KNOB_SPLIT] > 1;
+    return expr_offset(x, work, rates->launch_ns + 2 * rates->cluster_ns * has_clusters);
 }
 
 bool estimate_tensor_kernel(const Search *s, Estimate *estimate) {
@@ -199,9 +281,8 @@ bool estimate_tensor_kernel(const Search *s, Estimate *estimate) {
     const Rates *rates = s->device->target->rates;
     estimate->registers = registers_needed(s);
     estimate->parts[RESOURCE_SM] = sm_time(s, estimate);
-    estimate->parts[RESOURCE_CACHE] = time_to_move(x, cache_traffic(s), rates->cache_bytes);
+    estimate->parts[RESOURCE_CACHE] = time_to_move(x, cache_traffic(s), rates->cache_bytes * load_gain(s));
     estimate->parts[RESOURCE_MEMORY] = time_to_move(x, footprint_bytes(s->survey), rates->memory_bytes);
-    estimate->total = total_time(x, rates, estimate->parts);
-    if (s->schedule.knobs[KNOB_MULTICAST] > 1) estimate->total = expr_offset(x, estimate->total, rates->cluster_ns);
+    estimate->total = total_of(s, estimate->parts);
     return estimate->registers <= registers_allowed(s) && shared_bytes_needed(s) <= shared_bytes_allowed(s);
 }

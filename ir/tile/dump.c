@@ -128,6 +128,7 @@ static void put_head(Text *text, const Stmt *stmt) {
     case STMT_MAP:
         put_name(text, stmt->map.tile);
         put_expr(text, " = ", stmt->map.value);
+        if (stmt->map.is_scaled_power) text_put(text, " as a scaled power");
         break;
     case STMT_COPY: put_copy(text, &stmt->copy); break;
     case STMT_ATOMIC: put_atomic(text, &stmt->atomic); break;

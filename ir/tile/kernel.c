@@ -38,7 +38,8 @@ Expr *kernel_cluster(Kernel *kernel, int axis) {
 
 Expr *kernel_cluster_rank(Kernel *kernel, int axis) {
     static const char *const ranks[] = {"%cluster_ctaid.x", "%cluster_ctaid.y", "%cluster_ctaid.z"};
-    return expr_special(kernel->exprs, ranks[axis], 0, larger(kernel->cluster[axis], 1) - 1, USES_CLUSTER_RANK);
+    return expr_special(kernel->exprs, ranks[axis], 0, larger(kernel->cluster[axis], 1) - 1,
+                        is_split_axis(kernel, axis) ? 0 : USES_CLUSTER_RANK);
 }
 
 Expr *kernel_block(Kernel *kernel, int axis) {
@@ -55,6 +56,6 @@ void set_grid(Kernel *kernel, Expr *const *grid, const int *cluster) {
 }
 
 Expr *kernel_sm_count(Exprs *x) {
-    enum { MOST_MULTIPROCESSORS = 1 << 12  };
+    enum { MOST_MULTIPROCESSORS = 1 << 12 };
     return expr_symbol(x, TYPE_S64, "sm_count", 1, MOST_MULTIPROCESSORS, 1);
 }

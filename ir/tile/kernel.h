@@ -3,8 +3,8 @@
 #define TL_IR_TILE_KERNEL_H
 
 #include "ir/machine/target.h"
-#include "ir/tile/stmt.h"
 #include "ir/tile/schedule.h"
+#include "ir/tile/stmt.h"
 
 // A parameter, in source order.
 typedef struct Parameter {
@@ -29,10 +29,11 @@ typedef struct Kernel {
     Pipes pipes;
     Expr *grid[3]; // in symbols alone
     int cluster[3];
-    Schedule pins;  // what the source says of how it runs
-    Span pins_span; // of the attribute `schedule`, if there is one
-    int threads; // a multiple of 32; 0 until it is scheduled, if the source does not say
-    int least_threads; // that its pinned layouts and atoms need, in that case
+    int split_axis;        // split: the axis of the cluster along which blocks divide the work, plus one; or 0
+    Schedule pins;         // what the source says of how it runs
+    Span pins_span;        // of the attribute `schedule`, if there is one
+    int threads;           // a multiple of 32; 0 until it is scheduled, if the source does not say
+    int least_threads;     // that its pinned layouts and atoms need, in that case
     int blocks_per_sm;     // 0 if not given
     int tensor_cores_from; // passes: the capability at which a product that is scalar here gets an atom, or 0
     Block body;
@@ -50,12 +51,22 @@ Expr *kernel_block(Kernel *kernel, int axis);
 Expr *kernel_cluster(Kernel *kernel, int axis);
 Expr *kernel_cluster_rank(Kernel *kernel, int axis);
 
-
-// Gives the kernel another grid. What the three functions above returned before then means nothing, and must be replaced.
+// Gives the kernel another grid. What the three functions above returned before then means nothing, and must be
+// replaced.
 void set_grid(Kernel *kernel, Expr *const *grid, const int *cluster);
+
+static inline bool is_split_axis(const Kernel *kernel, int axis) {
+    return kernel->split_axis == axis + 1;
+}
 
 static inline int cluster_size(const Kernel *kernel) {
     return kernel->cluster[0] * kernel->cluster[1] * kernel->cluster[2];
+}
+
+// The blocks that can share loads. Those that a split has made go their own ways, so each rank along its axis has such
+// a group, whose ranks in the cluster are consecutive.
+static inline int multicast_group_size(const Kernel *kernel) {
+    return cluster_size(kernel) / (kernel->split_axis ? kernel->cluster[kernel->split_axis - 1] : 1);
 }
 
 #endif

@@ -43,7 +43,7 @@ Stmt *add_copy(Rewriter *r, const View *source, const View *target) {
 
 Stmt *add_map(Rewriter *r, Tensor *tile, Expr *value) {
     Stmt *stmt = add_stmt(r, STMT_MAP);
-    stmt->map = (Elementwise){tile, value};
+    stmt->map = (Elementwise){.tile = tile, .value = value};
     return stmt;
 }
 

@@ -11,9 +11,11 @@
     X(BLOCKS_PER_SM, "blocks_per_sm", 0, 32, 0) /* that registers are left for; 0 leaves that to ptxas */              \
     X(STAGES, "stages", 1, 32, 1)               /* of the rings of loops that do not pin theirs */                     \
     X(SWAP, "swap", 0, 1, 0)                    /* products with few rows are computed transposed */                   \
+    X(FUSE_SCALE, "fuse_scale", 0, 1, 0)        /* a factor of scores is applied within their exponential */           \
     X(PEEL, "peel", 0, 1, 0)                    /* a `where` runs only in the iterations that need it */               \
     X(PLACE, "place", 0, 1, 0)                  /* operands of products go to shared memory */                         \
     X(OVERLAP, "overlap", 0, 1, 0)              /* an iteration's last product runs under the next one's arithmetic */ \
+    X(ALTERNATE, "alternate", 0, 1, 0)          /* warpgroups take turns to start their products */                    \
     X(ORDER, "order", 0, 1024, 0)               /* blocks run in bands of this width */                                \
     X(PERSIST, "persist", 0, 1, 0)              /* one block does the work of many */                                  \
     X(MULTICAST, "multicast", 1, 4, 1)          /* this many neighbouring blocks share their loads */                  \
@@ -22,6 +24,7 @@
     X(PACK, "pack", 1, 1024, 1)                  /* this many blocks run side by side in one */                        \
     X(WINDOWS, "windows", 0, 2, 0)               /* rows go through shared memory: 1 if misaligned, 2 always */        \
     X(ROLES, "roles", 0, 1, 0)                   /* warps of their own load the rings */                               \
+    X(LOOKAHEAD, "lookahead", 0, 1, 0)           /* and what a block loads only once, a tile of the grid ahead */      \
     X(DRAIN, "drain", 0, 1024, 0)                /* warps of their own store results, in strips of this width */       \
     X(DEFER, "defer", 0, 1, 0)                   /* those strips leave during the block's next tile */
 

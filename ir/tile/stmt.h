@@ -34,6 +34,7 @@ typedef struct Sync {
 typedef struct Elementwise {
     Tensor *tile;
     Expr *value;
+    bool is_scaled_power; // fuse_scale: the value is exp or exp2 of fma(element, scalar, offset)
 } Elementwise;
 
 // target[c] = source[c], for views of equal types and extents.
@@ -94,10 +95,11 @@ typedef struct Combination {
     int axis;
     VEC(Contribution) parts;
     // What any of the blocks did before it comes before what any does after it. One that may run twice needs that,
-    // since it writes its buffer again.
+    // since it writes its buffer again. One that runs once can then have a buffer that held other tiles before.
     bool meets_first;
 
-    Tensor *buffer; // convert: the shared memory into which the other blocks write
+    Tensor *buffer;        // convert: the shared memory into which the other blocks write
+    int64_t mbarrier_base; // allocate
 } Combination;
 
 // var = the only element of tile

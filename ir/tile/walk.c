@@ -183,3 +183,16 @@ void link_kernel(Kernel *kernel) {
     link_block(kernel, &kernel->body, NULL);
     list_copies(kernel->ctx, &kernel->body);
 }
+
+bool block_declares(const Block *block, const Tensor *tile) {
+    FOR_EACH (stmt, *block)
+        if ((*stmt)->kind == STMT_DECLARE && (*stmt)->declared == tile) return true;
+    return false;
+}
+
+bool has_product(Exprs *x, const Block *block) {
+    Block inside = statements_within(x, block);
+    FOR_EACH (stmt, inside)
+        if ((*stmt)->kind == STMT_MMA) return true;
+    return false;
+}

@@ -20,7 +20,9 @@ bool uses_have(const Uses *uses, const Tensor *tensor, bool only_writes);
 Block statements_within(Exprs *x, const Block *block); // at any depth, in source order
 Block statements_under(Exprs *x, Stmt *stmt);          // the statement, and then those within it
 
-bool block_has(const Block *block, const Stmt *stmt); // at its own level
+bool block_has(const Block *block, const Stmt *stmt);        // at its own level
+bool block_declares(const Block *block, const Tensor *tile); // likewise
+bool has_product(Exprs *x, const Block *block);              // at any depth
 
 ExprList variables_read_by(Exprs *x, const Stmt *stmt);   // but not by the statements inside it
 ExprList variables_set_by(Exprs *x, const Stmt *stmt);    // likewise
