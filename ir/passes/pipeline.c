@@ -118,6 +118,26 @@ static void find_support(const Pipeline *p, int at, const Uses *uses, Slice *sup
     }
 }
 
+typedef struct RingTrial {
+    const Pipeline *pipeline;
+    const Tensor *tile;
+    const Uses *uses;
+} RingTrial;
+
+static void try_ring(void *argument) {
+    const RingTrial *trial = argument;
+    const Pipeline *p = trial->pipeline;
+    Slice *support = slice_new(p->build->kernel, p->loop);
+    for (int i = 0; i < p->loop->body.count; i++)
+        if (fills_from_global(p->loop->body.items[i], trial->tile)) find_support(p, i, trial->uses, support);
+}
+
+// Stages that the source asks for are refused if a copy cannot run ahead. Those of a schedule leave it where it is.
+static bool becomes_ring(const Pipeline *p, const Tensor *tile, const Uses *uses) {
+    if (tile->space != SPACE_SHARED || !can_be_ring(p, tile, uses)) return false;
+    return !p->loop->header.has_chosen_stages || attempt_quietly(p->build->ctx, try_ring, &(RingTrial){p, tile, uses});
+}
+
 static void divide_body(Pipeline *p) {
     Context *ctx = p->build->ctx;
     const Block *body = &p->loop->body;
@@ -127,8 +147,7 @@ static void divide_body(Pipeline *p) {
     for (int i = 0; i < body->count; i++) uses[i] = uses_under(p->build->x, body->items[i]);
     for (int i = 0; i < body->count; i++) {
         Stmt *stmt = body->items[i];
-        bool declares_shared_tile = stmt->kind == STMT_DECLARE && stmt->declared->space == SPACE_SHARED;
-        if (declares_shared_tile && can_be_ring(p, stmt->declared, uses)) {
+        if (stmt->kind == STMT_DECLARE && becomes_ring(p, stmt->declared, uses)) {
             PUSH(ctx, p->rings, stmt->declared);
         } else if (stmt->kind == STMT_COPY && has_tensor(&p->rings, stmt->copy.target->tensor)) {
             PUSH(ctx, p->copies, stmt);
@@ -195,6 +214,11 @@ static void pipeline_loop(Rewriter *r, Stmt *loop) {
     Context *ctx = r->build->ctx;
     Pipeline p = {.build = r->build, .loop = loop};
     divide_body(&p);
+    if (!p.rings.count && loop->header.has_chosen_stages) {
+        loop->header.stages = 1;
+        keep(r, loop);
+        return;
+    }
     if (!p.rings.count) {
         report(ctx, loop->span, "stages(%d) has nothing to run ahead in this loop", loop->header.stages);
         note(ctx, (Span){0},

@@ -16,6 +16,9 @@ void assign_stages(Build *build) {
     const int *knobs = build->schedule.knobs;
     if (knobs[KNOB_ROLES] || knobs[KNOB_STAGES] == 1) return;
     Feeds feeds = find_feeds(build->kernel, find_dependence(build->kernel));
-    FOR_EACH (feed, feeds)
-        if (can_run_ahead(&feeds, feed) && !feed->loop->header.stages) feed->loop->header.stages = knobs[KNOB_STAGES];
+    FOR_EACH (feed, feeds) {
+        if (!can_run_ahead(&feeds, feed) || feed->loop->header.stages) continue;
+        feed->loop->header.stages = knobs[KNOB_STAGES];
+        feed->loop->header.has_chosen_stages = true;
+    }
 }

@@ -124,8 +124,9 @@ typedef VEC(PrintItem) PrintItems;
 // var = begin, begin + step, ... while it is below end. The step is positive.
 typedef struct LoopHeader {
     Expr *var, *begin, *end, *step;
-    int stages;  // as pinned, or 0
-    Expr *stage; // pipeline: the VAR that says which stage of the loop's cp.async rings this iteration reads
+    int stages;             // as pinned, or 0
+    bool has_chosen_stages; // the schedule gave them, so a tile that cannot be filled ahead is no error
+    Expr *stage;            // pipeline: the VAR that says which stage of the loop's cp.async rings this iteration reads
 } LoopHeader;
 
 // The warps of a role.
