@@ -63,6 +63,8 @@ class Blocked(Generator):
     def axis(self, sizes, counts, at):
         tile, count = self.random.choice(sizes), self.random.choice(counts)
         extent = tile * count - self.pick({0: 3, self.random.randrange(tile): 2, self.random.randrange(tile) & -8: 2})
+        if at == "0" and self.chance(0.01):
+            return Axis(Named(0, self.name("N")), tile, at)
         if self.is_tuned and (others := [size for size in sizes if tile < size <= 4 * tile]) and self.chance(0.7):
             name = self.name("B")
             self.constants.append(f"const {name} = tune({tile}, {self.random.choice(others)});")
@@ -94,6 +96,29 @@ class Blocked(Generator):
         table = self.tensor(S32, (self.random.randint(2, 6),), data="rich")
         return f"(s64({table.text}[{at}])%{count})"
 
+    def block_value(self, count):
+        """A new index from 0 to count - 1, which differs between blocks in a way that is more or less hard to see."""
+        block, name = self.random.choice(self.indices[: len(self.grid)]), self.name("c")
+        form = self.pick({"loaded": 2, "reduced": 1, "chosen": 1, "counted": 1, "last": 1})
+        if form == "loaded":
+            self.say(f"let {name} = {self.loaded_index(block, count)};")
+        elif form == "reduced":
+            table = self.tensor(S32, (9, 40), data="rich")
+            self.say(f"let {name} = s64(reduce_max(tile({table.text}, (1,32), ({block},0)))) % {count};")
+        elif form == "chosen":
+            self.say(f"reg {name}: s64 = 0;")
+            with self.block(f"if {block} % 2 == 1"):
+                self.say(f"{name} = {count - 1};")
+        else:
+            self.say(f"reg {name}: s64[1]{' = 0' * (form == 'counted')};")
+            with self.loop(f"0..({block}+1)", "") as iteration:
+                self.say(
+                    f"{name} = ({name} + 1) % {count};" if form == "counted" else f"{name} = {iteration} % {count};"
+                )
+            array, name = name, self.name("c")
+            self.say(f"let {name} = {array}[0];")
+        return name
+
     def gathered(self, axis, is_injective):
         if is_injective:
             return f"({axis.extent}-1-(arange({axis.tile})+{axis.at}*{axis.tile}))"
@@ -105,9 +130,15 @@ class Blocked(Generator):
         is_transposed = self.chance(0.2 if type.bits == 16 else 0.08) and UNIT not in axes
         batch = self.batch if self.batch and (role or self.chance(0.7)) else None
         extents = [axis.extent for axis in (axes[::-1] if is_transposed else axes)]
-        text = self.tensor(type, [batch.extent, *extents] if batch else extents, role, "whole").text
         if batch:
-            text += f"[{batch.at if role else self.pick({batch.at: 4, f'{batch.at} / 2': 1})},_,_]"
+            at = batch.at if role else self.pick({batch.at: 4, f"{batch.at} / 2": 1})
+            text = f"{self.tensor(type, [batch.extent, *extents], role, 'whole').text}[{at},_,_]"
+        elif not role and self.fixed_and_seldom(0.1):  # one of several matrices, as in a mixture of experts
+            text = f"{self.tensor(type, [3, *extents], role, 'whole').text}[{self.block_value(3)},_,_]"
+        else:
+            text = self.tensor(type, extents, role, "whole").text
+        if not role and self.fixed_and_seldom(0.04):
+            text += f"[{self.block_value(4)}..({extents[0]}-{self.index(9)}),_]"
         if not role and self.seldom(0.04):
             text = self.random.choice((f"streamed({text})", f"fill({text}, {0 if self.is_tuned else 1})"))
         is_gathered = may_gather and self.seldom(0.05)
@@ -150,6 +181,11 @@ class Blocked(Generator):
         """A tile of conditions on coordinates, which mostly hold."""
         first, second = (axis.coordinates(shape_of(axes), mode) for mode, axis in enumerate(axes))
         shift, width = self.random.choice((0, 0, 1, -1, 17, 64)), self.random.choice((7, 64, 100, 200))
+        if self.fixed_and_seldom(0.2):
+            shift = f"{self.block_value(5)} * {self.random.choice((1, 16, -7))}"
+        if self.seldom(0.1):
+            narrow = self.random.choice(("s32", "u32", "s16", "u8"))
+            return f"{narrow}({second} - {self.random.choice((0, 20))}) <= {narrow}({first} + {shift})"
         return self.pick({
             f"{second} <= {first} + {shift}": 3,
             f"{first} + {shift} > {second}": 1,
@@ -158,6 +194,8 @@ class Blocked(Generator):
             f"({second} < {width}) | ({first} >= 2 * {second})": 0.5,
             f"~({second} >= {first} + {width})": 0.5,
             f"{second} != {first}": 0.3,
+            f"{second} / 16 <= {first} / 32": 0.3,
+            f"{axes[1].extent} - 3 * {second} > {shift} - {first}": 0.3,
         })  # fmt: skip
 
     def masked(self, text, axes, filler):
@@ -194,10 +232,18 @@ class Blocked(Generator):
             lambda: (f"{block}..{count}", ""): 1,
             lambda: (f"0..{self.index(4)}", ""): 0.7,
             lambda: (f"0..{self.loaded_index(block, axis.tiles + 1)}", ""): 1,
-            lambda: (f"{self.loaded_index(block, 3)}..{count}", ""): 0.5,
+            lambda: (f"0..{self.block_value(axis.tiles + 1)}", ""): 1,
+            lambda: (f"{self.block_value(3)}..{count}", ""): 0.5,
             lambda: (f"{self.random.randint(-1, 1)}..{count}", " step(2)"): 0.5,
             lambda: (f"({count}-1)..-1", " step(-1)"): 0.5,
             self.bounds_and_step: 0.5,
+        })()  # fmt: skip
+
+    def condition_on(self, sums):
+        return self.pick({
+            self.condition: 4,
+            lambda: f"{self.block_value(3)} != 1": 1,
+            lambda: f"reduce_max({sums[0].text}) < {self.random.choice((20, 60, 100))}": 1,
         })()  # fmt: skip
 
     def walk(self, axis, rows, iterate, sums):
@@ -213,9 +259,16 @@ class Blocked(Generator):
                 at = self.name("i")
                 self.say(f"let {at} = {self.loaded_index(iteration, axis.tiles + 1)};")
             self.disturb(sums, 0.04)
-            if self.fixed_and_seldom(0.1):
-                with self.block(f"if {self.condition()}"):
+            if self.fixed_and_seldom(0.15):
+                has_else = self.chance(0.3)
+                with self.block(f"if {self.condition_on(sums)}", "} else {" if has_else else "}"):
                     iterate(replace(axis, at=at))
+                if has_else:
+                    with self.block(None):
+                        iterate(replace(axis, at=at))
+            elif self.depth < 3 and self.fixed_and_seldom(0.06):
+                self.walk(axis, rows, iterate, sums)
+                iterate(replace(axis, at=at))
             else:
                 iterate(replace(axis, at=at))
             if cursor:
@@ -311,9 +364,8 @@ class Blocked(Generator):
         """Sums of products, which may share an operand."""
         (a, b, c), depths = self.product_types()
         row_sizes = self.row_sizes()
-        rows, columns = self.start_grid(
-            row_sizes, (32, 64, 64, 128) if max(row_sizes) < 64 else (8, 16, 24, 32, 32, 64)
-        )
+        column_sizes = (32, 64, 64, 128) if max(row_sizes) < 64 else (8, 16, 24, 32, 32, 64)
+        rows, columns = self.start_grid(row_sizes, (96, 128, 256) if self.chance(0.04) else column_sizes)
         depth = self.axis(depths, (1, 2, 3, 3, 4, 5, 6), "0")
         self.prologue()
 
@@ -337,6 +389,11 @@ class Blocked(Generator):
                     self.walk(depth, rows, iterate, sums)
             if row_sum:
                 self.say(f"{sums[0].text} -= {row_sum.text};")
+            if a.bits == 16 and c == F32 and not self.is_tuned and columns.tile % 16 == 0 and self.seldom(0.1):
+                result = self.start_sum(c, (rows, columns))  # a product of the sum, after the loop
+                other = self.operand_at(a, (columns, replace(columns, at="0")))
+                self.multiply(result, f"{a}(min({sums[0].text}, 9))", other.text, None)
+                sums[0] = result
             self.store_all(sums, (rows, columns))
 
         if not self.fixed_and_seldom(0.1):
@@ -358,6 +415,7 @@ class Blocked(Generator):
         queries = self.operand_at(type, (rows, depth))
         total = self.start_sum(F32, (rows, columns))
         side = self.start_sum(F32, (rows, UNIT))
+        second_total = self.start_sum(F32, (rows, columns)) if self.seldom(0.05) else None
         is_rescaled = not self.is_tuned and self.chance(0.6)
 
         def iterate(at):
@@ -379,17 +437,21 @@ class Blocked(Generator):
                 if self.chance(0.5):
                     self.say(f"{side.text} += reduce_sum({weights}, 1);")
             self.disturb([scores, total], 0.05)
+            if second_total:
+                self.multiply(second_total, f"{type}({weights})", self.operand_at(type, (columns, at)).text, None)
             if not values and columns.tile == width and self.seldom(0.15):
                 values = key.seen(f"transpose({key.text})", key.shape[::-1])
             if not values and self.chance(0.6):
                 stored = self.operand_at(type, (at, columns))
                 values = stored.seen(f"transpose({stored.text})", stored.shape[::-1])
             self.multiply(total, f"{type}({weights})", (values or self.operand_at(type, (columns, at))).text, None)
+            if self.seldom(0.1):
+                self.say(f"{side.text} += reduce_max({self.random.choice((weights, total.text))}, 1);")
 
         for _ in range(1 + self.seldom(0.05)):
             self.walk(keys, rows, iterate, [total, side])
         self.say(f"{total.text} += {side.text};")
-        self.store_all([total], (rows, columns))
+        self.store_all([total, second_total] if second_total else [total], (rows, columns))
 
     def streamed_sums(self):
         """A loop with no product, which sums tiles or their rows."""

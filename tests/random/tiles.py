@@ -6,7 +6,7 @@ rounds, a NaN's bits) is marked unsure, as is all that depends on it, and is lef
 
 import operator
 from dataclasses import dataclass
-from functools import partial, reduce, wraps
+from functools import lru_cache, partial, reduce, wraps
 
 import numpy as np
 from elements import BOOL, S64, TYPES, Invalid
@@ -14,6 +14,18 @@ from elements import BOOL, S64, TYPES, Invalid
 # A value is stray if it was read past an edge with no fill, or computed from one that was. A write at such an index is
 # dropped. Where the compiler may have simplified the stray part away, the value is only perhaps stray.
 SOUND, STRAY, PERHAPS_STRAY = range(3)
+
+
+@lru_cache(4096, typed=True)
+def uniform(value, shape):
+    return np.broadcast_to(value, shape)
+
+
+def spread(values, shape):
+    """A broadcast. NumPy's own would take a quarter of the reference's time."""
+    if isinstance(values, np.ndarray) and values.shape == shape:
+        return values
+    return np.broadcast_to(values, shape) if isinstance(values, np.ndarray) else uniform(values, shape)
 
 
 class Operand:
@@ -32,8 +44,8 @@ class Tile(Operand):
     def __init__(self, type, values, unsure=False, stray=SOUND):
         self.type, self.values = type, np.asarray(values, type.dtype)
         self.shape = self.values.shape
-        self.stray = np.broadcast_to(stray if self.shape else perhaps(stray), self.shape)
-        self.unsure = np.broadcast_to(unsure | np.isnan(self.values) if type.is_float else unsure, self.shape)
+        self.stray = spread(stray if self.shape else perhaps(stray), self.shape)
+        self.unsure = spread(unsure | np.isnan(self.values) if type.is_float else unsure, self.shape)
 
     def load(self):
         return self

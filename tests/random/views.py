@@ -18,6 +18,7 @@ from tiles import (
     is_whole,
     multiply_add,
     perhaps,
+    spread,
 )
 
 OUTSIDE = -1
@@ -38,19 +39,22 @@ class View(Operand):
     def __init__(self, memory, type, places, fill=None, is_bitcast=False, stray=SOUND):
         self.memory, self.type, self.places = memory, type, np.asarray(places)
         self.fill, self.is_bitcast, self.shape = fill, is_bitcast, self.places.shape
-        self.stray = np.broadcast_to(stray, self.shape)  # of each element's indices
+        self.stray = spread(stray, self.shape)  # of each element's indices
         self.is_variable = False
 
     def moved(self, places, stray=SOUND):
         return View(self.memory, self.type, places, self.fill, self.is_bitcast, stray)
 
     def through(self, *coordinates, stray=SOUND):
-        coordinates = np.broadcast_arrays(*coordinates)
-        inside = np.all([(0 <= at) & (at < extent) for at, extent in zip(coordinates, self.shape, strict=True)], 0)
+        insides = [(0 <= at) & (at < extent) for at, extent in zip(coordinates, self.shape, strict=True)]
+        inside = reduce(and_, insides)
         if not self.places.size:
             return self.moved(np.full(inside.shape, OUTSIDE), stray)
-        safe = tuple(at * inside for at in coordinates)
-        return self.moved(np.where(inside, self.places[safe], OUTSIDE), np.maximum(self.stray[safe], stray))
+        safe = tuple(at * is_inside for at, is_inside in zip(coordinates, insides))
+        return self.moved(
+            np.where(inside, self.places[safe], OUTSIDE),
+            np.maximum(self.stray[safe], stray) if self.stray.any() else stray,
+        )
 
     def reached(self):
         """Which elements a write reaches."""
@@ -77,14 +81,14 @@ class View(Operand):
             raise Invalid("ranks differ")
         inside = self.reached()
         places = self.places[inside]
-        values, unsure = (np.broadcast_to(each, self.shape)[inside] for each in (tile.values, tile.unsure))
+        values, unsure = (spread(each, self.shape)[inside] for each in (tile.values, tile.unsure))
         if not (self.is_variable or may_repeat) and len(np.unique(places)) < len(places):
             raise Invalid("writes an element twice")
         store_bits(memory.bits, places, width, self.type.encode(values))
         store_bits(memory.unsure, places, width, unsure * self.type.ones)
         store_bits(memory.written, places, width, self.type.ones)
         if memory.space in ("shared", "register"):
-            is_stray = np.broadcast_to(tile.stray != SOUND, self.shape)[inside]
+            is_stray = spread(tile.stray != SOUND, self.shape)[inside]
             store_bits(memory.stray, places, width, is_stray * self.type.ones)
         is_moved = isinstance(value, View) and value.memory.space == "input"
         memory.has_computed_zero |= self.type.is_float and not is_moved and bool((values == 0).any())
@@ -201,7 +205,7 @@ def atomic(function, target, value):
     old, given = fill(target, 0).load(), as_tile(value, target.type)
     inside = target.reached()
     _, first, group = np.unique(target.places[inside], return_index=True, return_inverse=True)
-    values, doubts = (np.broadcast_to(each, target.shape)[inside] for each in (given.values, given.unsure))
+    values, doubts = (spread(each, target.shape)[inside] for each in (given.values, given.unsure))
     totals, unsure = old.values[inside][first], old.unsure[inside][first]
     if target.type.is_float and function is np.add:  # in any order, among blocks too
         doubts = np.broadcast_to(~is_whole(given), target.shape)[inside]
