@@ -100,14 +100,14 @@ static const char *obstacle(const Search *s, Knob knob) {
     case KNOB_LOOKAHEAD: return lookahead_obstacle(s);
     case KNOB_SWAP: return swap_obstacle(s->kernel);
     case KNOB_SPLIT: return s->split.obstacle;
-    case KNOB_PACK: return knobs[KNOB_SPLIT] > 1 ? "it does not go with split" : pack_obstacle(s->kernel);
+    case KNOB_PACK: return knobs[KNOB_SPLIT] > 1 ? "it does not go with split" : pack_obstacle(survey->build->kernel);
+    case KNOB_ORDER: return knobs[KNOB_PACK] > 1 ? "it does not go with pack" : NULL;
     case KNOB_WINDOWS:
     case KNOB_BLOCKS_PER_SM:
     case KNOB_STAGES:
     case KNOB_FUSE_SCALE:
     case KNOB_PEEL:
     case KNOB_PLACE:
-    case KNOB_ORDER:
     case KNOB_MULTICAST_AXIS:
     case KNOB_COUNT: break;
     }
