@@ -403,6 +403,32 @@ class Blocked(Generator):
             self.say(f"let {at} = {columns.at} * 2 + {half};")
             compute(Axis(int(columns.extent) * 2, columns.tile, at))
 
+    def clipped_weights(self, scores, side, total, axes):
+        """Gives the name of the second product's operand. Iterations carry only sums."""
+        weights = self.name("v")
+        if self.chance(0.7):
+            self.say(f"{scores.text} = {self.masked(scores.text, axes, self.random.choice((0, -9, -50)))};")
+        self.say(f"let {weights} = min({scores.text}, 30);")
+        if self.chance(0.5):
+            self.say(f"{side.text} += reduce_sum({weights}, 1);")
+        return weights
+
+    def running_weights(self, scores, side, total, axes):
+        """As in a softmax, with a running maximum in `side`. Powers are rounded down, so that their errors vanish."""
+        scaled, highest, weights = (self.name("v") for _ in range(3))
+        text = f"{scores.text} * {self.pick({'2': 2, '-1': 0.5, f'f32({self.index(3)})': 2, f'f32({self.index(2)}+1)': 1})}"
+        text = self.masked(text, axes, self.pick({"-inf": 5, "-50": 1})) if self.chance(0.7) else text
+        if self.chance(0.5):
+            self.say(f"let {scaled} = {text};")
+        else:
+            self.say(f"{(scaled := scores.text)} = {text};")
+        self.say(f"let {highest} = max({side.text}, reduce_max({scaled}, 1));")
+        power = self.pick({"floor(exp2({} - {}) * 64 + 0.375)": 3, "max({} - {}, -20)": 1}).format(scaled, highest)
+        self.say(f"let {weights} = {power};")
+        self.say(f"{total.text} = {total.text} * where({highest} > {side.text}, f32(-1), 1);")
+        self.say(f"{side.text} = {highest};")
+        return weights
+
     def chained_products(self):
         """Each iteration has two products with arithmetic between, as in attention."""
         type = TYPES[self.random.choice(("f16", "bf16") if self.target >= 80 else ("f16",))]
@@ -416,26 +442,14 @@ class Blocked(Generator):
         total = self.start_sum(F32, (rows, columns))
         side = self.start_sum(F32, (rows, UNIT))
         second_total = self.start_sum(F32, (rows, columns)) if self.seldom(0.05) else None
-        is_rescaled = not self.is_tuned and self.chance(0.6)
+        weigh = self.clipped_weights if self.is_tuned else self.pick({self.clipped_weights: 1, self.running_weights: 1})
 
         def iterate(at):
             scores = self.start_sum(F32, (rows, at))
             values = self.operand_at(type, (columns, at)) if self.seldom(0.15) else None
             key = self.operand_at(type, (at, depth))
             self.multiply(scores, queries.text, key.text, None)
-            if self.chance(0.7):
-                self.say(f"{scores.text} = {self.masked(scores.text, (rows, at), self.random.choice((0, -9, -50)))};")
-            weights = self.name("v")
-            if is_rescaled:
-                highest = self.name("v")
-                self.say(f"let {highest} = max({side.text}, reduce_max({scores.text}, 1));")
-                self.say(f"let {weights} = max({scores.text} - {highest}, -20);")
-                self.say(f"{total.text} = {total.text} * where({highest} > {side.text}, f32(-1), 1);")
-                self.say(f"{side.text} = {highest};")
-            else:
-                self.say(f"let {weights} = min({scores.text}, 30);")
-                if self.chance(0.5):
-                    self.say(f"{side.text} += reduce_sum({weights}, 1);")
+            weights = weigh(scores, side, total, (rows, at))
             self.disturb([scores, total], 0.05)
             if second_total:
                 self.multiply(second_total, f"{type}({weights})", self.operand_at(type, (columns, at)).text, None)

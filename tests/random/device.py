@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from elements import TYPES, load_bits, store_bits
-from schedules import KNOBS, PERHAPS_IDLE
+from schedules import PERHAPS_IDLE, SOURCE_NEEDS
 
 COMPILE_ERROR, SCALAR_RANK, MAX_RANK, GUARD_BYTES = 2, -1, 8, 256
 COMMENT = re.compile(rb"(?m)^//.*\n")
@@ -149,6 +149,9 @@ class Library:
         idle = set()
         for knob, off in PERHAPS_IDLE.items():
             if re.search(rf'schedule\(".*\b{knob}='.encode(), ptx):
+                if SOURCE_NEEDS.get(knob, "") not in case.text:
+                    idle.add(knob)
+                    continue
                 with suppress(Finding):
                     module, other = self.compile(case.scheduled(case.schedule | {knob: off}))
                     self.tl.tl_free(module)
@@ -177,7 +180,7 @@ class Library:
             for number in self.some_entries(kernel, case, options.entries):
                 entry = self.tl.tl_entry_at(kernel, number)
                 name, schedule = entry.name.decode(), entry.schedule.decode()
-                knobs = set(re.findall(r"(\w+)=", schedule)) & set(KNOBS) - idle
+                knobs = set(re.findall(r"(\w+)=", schedule)) - set(case.candidates) - idle
                 self.call("tl_pin_entry", kernel, number, c.byref(pinned))
                 try:
                     runs += [

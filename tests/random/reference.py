@@ -15,6 +15,7 @@ from elements import S64, TYPES, Invalid
 from tiles import Tile, as_tile, index_of
 
 FIELD = r"(\w+): (\w+)\[([\d,]+)\];"
+POWER = re.compile(r"floor\(exp2\((.*)\) \* (\d+) \+ 0\.375\)")
 LINES = [
     (re.compile(pattern), python)
     for pattern, python in [
@@ -52,7 +53,7 @@ def python_expressions(text):
 def translate(body):
     lines, depth = ["def kernel():", " pass"], 1
     for line in body:
-        line = PIN.sub("", line.strip())
+        line = POWER.sub(r"rounded_power(\1, \2)", PIN.sub("", line.strip()))
         depth -= line.startswith("}")
         match, python = next((match, python) for pattern, python in LINES if (match := pattern.fullmatch(line)))
         lines.append(" " * depth + python_expressions(match.expand(python)).replace(" / ", " // "))
@@ -124,6 +125,7 @@ NAMES = {
     "ceil_div": lambda a, b: -(-a // b),
     "types": TYPES,
     "_": None,
+    "inf": np.inf,
     "true": True,
     "false": False,
     "__builtins__": {"globals": globals},

@@ -8,9 +8,11 @@ KNOBS = {
     "blocks_per_sm": (0, 1, 1, 2),
     "stages": (1, 2, 2, 3, 3, 4, 5),
     "swap": FLAG,
+    "fuse_scale": FLAG,
     "peel": FLAG,
     "place": FLAG,
     "overlap": FLAG,
+    "alternate": FLAG,
     "order": (0, 1, 1, 2, 2, 3, 8),
     "persist": FLAG,
     "multicast": (1, 2, 2, 2, 3, 4),
@@ -19,6 +21,7 @@ KNOBS = {
     "pack": (1, 2, 2, 3, 4, 4, 8, 32),
     "windows": (0, 1, 1, 2, 2, 2),
     "roles": FLAG,
+    "lookahead": FLAG,
     "drain": (0, 8, 16, 16, 32, 32, 64, 128),
     "defer": FLAG,
 }
@@ -26,10 +29,11 @@ KNOBS = {
 # Knobs that go together, and how likely each is to be pinned. The others are pinned seldom.
 FAMILIES = [
     {},
-    {"roles": 0.9, "persist": 0.6, "order": 0.5, "multicast": 0.5, "drain": 0.5, "overlap": 0.5},
+    {"roles": 0.9, "persist": 0.6, "order": 0.5, "multicast": 0.5, "drain": 0.5, "overlap": 0.5, "lookahead": 0.3},
+    {"roles": 0.9, "persist": 0.5, "threads": 0.5, "overlap": 0.5, "alternate": 0.7, "lookahead": 0.5},
     {"roles": 0.9, "persist": 0.9, "order": 0.3, "multicast": 0.3, "drain": 0.9, "defer": 0.9},
     {"persist": 0.6, "order": 0.6, "stages": 0.6},
-    {"split": 1, "roles": 0.4, "order": 0.2},
+    {"split": 1, "roles": 0.4, "order": 0.2, "multicast": 0.3},
 ]
 FAMILIES_WITH_NO_PRODUCT = [
     {"windows": 0.5},
@@ -40,8 +44,9 @@ FAMILIES_WITH_NO_PRODUCT = [
 ]
 
 # These are never refused, so they may be on with nothing to do. Each has the value that turns it off.
-PERHAPS_IDLE = {"peel": "false", "place": "false", "windows": "0", "stages": "1"}
+PERHAPS_IDLE = {"fuse_scale": "false", "peel": "false", "place": "false", "windows": "0", "stages": "1"}
 OFTEN_PINNED = {"threads": 0.2, "blocks_per_sm": 0.15, "stages": 0.4, "swap": 0.15, "peel": 0.1, "place": 0.15}
+SOURCE_NEEDS = {"fuse_scale": "exp2(", "peel": "where(", "place": "mma("}  # without which they surely are idle
 
 
 def random_schedule(random, case):

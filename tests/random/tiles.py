@@ -137,7 +137,8 @@ def arithmetic(function, left, right):
         if a.type.bits == 64:
             unsure = unsure | (a.values != a.values.astype(np.float32)) | (b.values != b.values.astype(np.float32))
     if a.type.is_float and function in (operator.add, operator.sub) and Sums.may_be_reordered:
-        unsure = unsure | ~is_whole(a) | ~is_whole(b) | (np.abs(a.values) + np.abs(b.values) > a.type.whole_limit)
+        is_exact = is_whole(a) & is_whole(b) & (np.abs(a.values) + np.abs(b.values) <= a.type.whole_limit)
+        unsure = unsure | ~(is_exact | np.isinf(a.values) | np.isinf(b.values))
     return Tile(a.type, result, unsure)
 
 
@@ -164,6 +165,15 @@ def square_root(operand):
     a = as_tile(operand)
     exact = np.sqrt(a.values)
     return Tile(a.type, a.type.rounded(exact), a.unsure | (a.type.bits <= 16 and is_near_tie(a.type, exact)))
+
+
+@elementwise
+def rounded_power(exponent, scale):
+    """floor(exp2(exponent) * scale + 0.375), which for a whole exponent is the same whatever the error of exp2."""
+    a = as_tile(exponent)
+    return Tile(
+        a.type, np.floor(np.exp2(a.values) * scale + 0.375), a.unsure | (a.values != np.rint(a.values)) | (a.values > 0)
+    )
 
 
 @elementwise
@@ -300,6 +310,7 @@ FUNCTIONS = {
     "fma": lambda a, b, c: as_tile(a) * b + c,
     "min": partial(arithmetic, np.minimum),
     "max": partial(arithmetic, np.maximum),
+    "rounded_power": rounded_power,
     "sqrt": square_root,
     "abs": partial(unary, np.abs),
     "floor": partial(unary, np.floor),
