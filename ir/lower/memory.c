@@ -173,9 +173,9 @@ static Expr *in_one_register(Lowering *l, Expr *shared_address) {
 // Such as a norm's weights, which the next block on this multiprocessor can then find in its L1 cache.
 static bool is_window_of_every_block(Lowering *l, const View *view) {
     if (!view->piece) return false;
-    ExprList variables = view_leaves(l->x, view, USES_VAR | USES_ELEMENT);
-    FOR_EACH (var, variables)
-        if (!((*var)->uses & USES_CLUSTER_RANK)) return false;
+    ExprList leaves = view_leaves(l->x, view, USES_VAR | USES_ELEMENT);
+    FOR_EACH (leaf, leaves)
+        if (!((*leaf)->uses & USES_CLUSTER_RANK)) return false;
     return true;
 }
 

@@ -54,7 +54,7 @@ static bool is_plain_store(const Stmt *stmt) {
     const Copy *copy = &stmt->copy;
     bool is_pinned = copy->pinned_atom || copy->pinned_layout || copy->target->is_vectored;
     return in_registers(copy->source) && copy->target->tensor->space == SPACE_GLOBAL && !is_pinned &&
-           !(view_uses(copy->target) & USES_ELEMENT);
+           !copy->target->piece && !(view_uses(copy->target) & USES_ELEMENT);
 }
 
 static int64_t bytes_of(const View *view) {

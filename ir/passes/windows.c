@@ -4,8 +4,8 @@
 //     copy the up to 7 elements at each end of a row to the window       through registers
 //     copy the window to the tile                                        element by element
 //
-// and a store is the reverse. No access touches an element that the view does not have. The loads of inputs start
-// together, as early as their indices allow, so that one wait covers them all.
+// and a store is the reverse. No access touches memory that is not the tensor's, and no store an element that is not
+// the view's. The loads of inputs start together, as early as their indices allow, so that one wait covers them all.
 #include "ir/passes/pass.h"
 #include "ir/plan/address.h"
 #include "ir/plan/window.h"
@@ -26,16 +26,16 @@ static Cutter new_cutter(Rewriter *r, const Window *window) {
     Exprs *x = r->x;
     const View *rows = window->rows;
     Expr *offset = view_along(x, rows, tensor_offset(x, rows->tensor, rows->index), window->mode, expr_int(x, 0));
-    Expr *start = expr_add(x, expr_div(x, window->address, type_bits(rows->type) / 8), offset);
+    Expr *start = expr_add(x, expr_div(x, tensor_address(x, rows->tensor), type_bits(rows->type) / 8), offset);
     Tensor *tile = new_tile(r, SPACE_SHARED, rows->type, window->shape, NULL);
     int64_t pitch = window->shape.extents[window->mode];
     tile->layout = layout_in_rows(x->ctx, tile, window->mode, pitch, pitch);
     tile->is_window = true;
-    return (Cutter){x, window, tile, expr_mod(x, expr_scale(x, start, -1), window->vector)};
+    return (Cutter){x, window, tile, expr_mod(x, expr_scale(x, start, -1), window->unit)};
 }
 
 // A view of the window, whose element is the one at `coords` in the rows. Each row's first aligned element comes one
-// vector after its start.
+// unit after its start.
 static View *view_of_window(const Cutter *c, Shape shape, Expr *const *coords, Expr *mask) {
     Exprs *x = c->x;
     View *view = view_whole(x, c->tile);
@@ -43,7 +43,7 @@ static View *view_of_window(const Cutter *c, Shape shape, Expr *const *coords, E
     for (int mode = 0; mode < shape.rank; mode++) view->extents[mode] = expr_int(x, shape.extents[mode]);
     for (int mode = 0; mode < c->tile->rank; mode++) view->index[mode] = coords[mode];
     Expr **along = &view->index[c->window->mode];
-    *along = expr_offset(x, expr_sub(x, *along, c->lead), c->window->vector);
+    *along = expr_offset(x, expr_sub(x, *along, c->lead), c->window->unit);
     view->mask = mask;
     return view;
 }
@@ -77,30 +77,46 @@ static Expr *at_most(Exprs *x, Expr *a, Expr *b) {
     return expr_binary(x, EXPR_LE, a, b);
 }
 
+static Expr *is_whole_vector(const Cutter *c, Expr *first) {
+    Exprs *x = c->x;
+    const Interval *inside = &c->window->inside;
+    return expr_and(x, at_most(x, inside->begin, first),
+                    at_most(x, expr_offset(x, first, c->window->unit), inside->end));
+}
+
 static Piece cut_vectors(const Cutter *c) {
     Exprs *x = c->x;
     const Window *window = c->window;
-    int64_t vector = window->vector, extent = window->rows->extents[window->mode]->value / vector * vector;
+    int64_t unit = window->unit, extent = window->rows->extents[window->mode]->value / unit * unit;
     Expr *coord = expr_coord(x, window->mode, extent);
-    Expr *first = expr_add_scaled(x, c->lead, expr_div(x, coord, vector), vector);
-    Expr *is_inside = expr_and(x, at_most(x, window->inside.begin, first),
-                               at_most(x, expr_offset(x, first, vector), window->inside.end));
-    return cut(c, PIECE_VECTORS, extent, expr_add(x, c->lead, coord), is_inside);
+    Expr *first = expr_add_scaled(x, c->lead, expr_div(x, coord, unit), unit);
+    return cut(c, PIECE_VECTORS, extent, expr_add(x, c->lead, coord), is_whole_vector(c, first));
+}
+
+// The vector that starts before the view. As a part of the other piece it would not divide among the threads.
+static Piece cut_first_vector(const Cutter *c) {
+    Exprs *x = c->x;
+    int64_t unit = c->window->unit;
+    Expr *first = expr_offset(x, c->lead, -unit), *is_needed = less(x, expr_int(x, 0), c->lead);
+    return cut(c, PIECE_FIRST_VECTOR, unit, expr_add(x, first, expr_coord(x, c->window->mode, unit)),
+               expr_and(x, is_needed, is_whole_vector(c, first)));
 }
 
 // The first half of this piece is what comes before a row's whole vectors, and the second half what comes after them.
 static Piece cut_ends(const Cutter *c) {
     Exprs *x = c->x;
     const Window *window = c->window;
-    int64_t vector = window->vector;
+    int64_t unit = window->unit;
     Expr *begin = window->inside.begin, *end = window->inside.end;
-    Expr *vectors_begin = expr_add(x, begin, expr_mod(x, expr_sub(x, c->lead, begin), vector));
-    Expr *vectors_end = expr_sub(x, end, expr_mod(x, expr_sub(x, end, c->lead), vector));
-    Expr *coord = expr_coord(x, window->mode, 2 * vector), *is_head = less(x, coord, expr_int(x, vector));
-    Expr *position = expr_add(x, expr_mod(x, coord, vector),
+    Expr *vectors_begin = expr_add(x, begin, expr_mod(x, expr_sub(x, c->lead, begin), unit));
+    Expr *vectors_end = expr_sub(x, end, expr_mod(x, expr_sub(x, end, c->lead), unit));
+    Expr *coord = expr_coord(x, window->mode, 2 * unit), *is_head = less(x, coord, expr_int(x, unit));
+    Expr *position = expr_add(x, expr_mod(x, coord, unit),
                               expr_select(x, is_head, begin, expr_binary(x, EXPR_MAX, vectors_begin, vectors_end)));
     Expr *limit = expr_select(x, is_head, expr_binary(x, EXPR_MIN, vectors_begin, end), end);
-    return cut(c, PIECE_ENDS, 2 * vector, position, less(x, position, limit));
+    Expr *mask = less(x, position, limit);
+    if (window->reads_around) mask = expr_and(x, mask, expr_within(x, position, window->rows->extents[window->mode]));
+    return cut(c, PIECE_ENDS, 2 * unit, position, mask);
 }
 
 // ---- The statements
@@ -128,12 +144,22 @@ static bool may_join(Build *build, const Group *group, const View *view, const W
     return true;
 }
 
+static Expr *meets_end_of_row(Exprs *x, const Window *window) {
+    Expr *span = expr_sub(x, window->inside.end, window->inside.begin);
+    return less(x, span, expr_offset(x, window->rows->extents[window->mode], 2 * window->unit));
+}
+
 // Returns the view of the window that has the same elements as `view`.
 static const View *load_window(const Rewriter *r, Group *group, const View *view, const Window *window) {
     Rewriter starts = emitting_into(r, &group->starts), finishes = emitting_into(r, &group->finishes);
     Cutter cutter = new_cutter(&starts, window);
     Piece vectors = cut_vectors(&cutter), ends = cut_ends(&cutter);
     add_copy(&starts, vectors.global, vectors.shared);
+    if (window->reads_around) {
+        Piece first = cut_first_vector(&cutter);
+        add_copy(&starts, first.global, first.shared);
+        starts.out = finishes.out = &add_if(&finishes, meets_end_of_row(r->x, window))->body;
+    }
     if (!expr_is(ends.global->mask, 0))
         add_copy(&finishes, whole(&starts, add_copy_of(&starts, ends.global, SPACE_REGISTER, NULL)), ends.shared);
     group->bytes += window_bytes(window);
@@ -158,11 +184,47 @@ static bool is_free_copy(const Stmt *stmt) {
     return !source->stages && !target->stages;
 }
 
-static bool find_window(Build *build, const View *view, Window *window) {
-    if (!plan_window(build->x, view, !build->is_general, window)) return false;
+static bool find_window(Build *build, const View *view, bool stores, Window *window) {
+    if (!plan_window(build->x, view, stores, !build->is_general, window)) return false;
     build->when = expr_and(build->x, build->when, window->when);
     build->has_windows = true;
     return true;
+}
+
+// Whether a whole view is inside its edges, which are straight: so it is if the worst corner for each edge is.
+static Expr *is_interior(Exprs *x, const View *view, Expr *mask) {
+    if (mask->op == EXPR_AND)
+        return expr_and(x, is_interior(x, view, mask->operands[0]), is_interior(x, view, mask->operands[1]));
+    if (!(mask->uses & (USES_COORD | USES_ELEMENT))) return mask;
+    Expr *sum = straight_edge(x, mask), *worst[MAX_RANK];
+    if (!sum) return expr_bool(x, false);
+    for (int mode = 0; mode < view->rank; mode++) {
+        Expr *last = expr_offset(x, view->extents[mode], -1);
+        Expr *rise = expr_sub(x, view_along(x, view, sum, mode, last), view_along(x, view, sum, mode, expr_int(x, 0)));
+        worst[mode] = rise->low > 0 ? last : expr_int(x, 0);
+    }
+    return expr_at(x, mask, worst);
+}
+
+// With edges along two modes, each element would need a condition of its own, which most tiles can do without.
+static void read_window(Rewriter *r, Stmt *read) {
+    const View *source = read->copy.source;
+    Expr *is_inside =
+        leaves_of(r->x, source->mask, USES_COORD).count > 1 ? is_interior(r->x, source, source->mask) : NULL;
+    if (!is_inside || expr_is(is_inside, 0)) {
+        keep(r, read);
+        return;
+    }
+    View *unmasked = view_copy(r->x->ctx, source);
+    unmasked->mask = expr_bool(r->x, true);
+    const View *target = read->copy.target;
+    Tensor *tile = new_tile(r, SPACE_REGISTER, source->type, SHAPE(source), NULL);
+    add_declaration(r, tile);
+    Stmt *branch = add_if(r, is_inside);
+    Rewriter inside = emitting_into(r, &branch->body), outside = emitting_into(r, &branch->otherwise);
+    read->copy.target = add_copy(&inside, unmasked, whole(r, tile))->copy.target;
+    keep(&outside, read);
+    add_copy(r, whole(r, tile), target);
 }
 
 static void rewrite_copy(Build *build, Group *group, Stmt *stmt, Block *out) {
@@ -170,18 +232,24 @@ static void rewrite_copy(Build *build, Group *group, Stmt *stmt, Block *out) {
     Copy *copy = &stmt->copy;
     const View *target = copy->target;
     Window from, to;
-    bool loads = find_window(build, copy->source, &from), stores = find_window(build, target, &to);
-    if (loads && !may_join(build, group, copy->source, &from)) close_group(build->ctx, group, out);
-    if (loads) copy->source = load_window(&r, group, copy->source, &from);
-    if (stores && in_registers(copy->source)) {
-        store_window(&r, copy->source, &to);
+    bool loads = find_window(build, copy->source, false, &from), stores = find_window(build, target, true, &to);
+    if (!loads && !stores) {
+        keep(&r, stmt);
         return;
     }
-    keep(&r, stmt);
-    if ((!loads && !stores) || in_registers(target)) return;
-    copy->target = whole(&r, new_tile(&r, SPACE_REGISTER, target->type, SHAPE(target), NULL));
-    if (stores) store_window(&r, copy->target, &to);
-    if (!stores) add_copy(&r, copy->target, target);
+    if (loads && !may_join(build, group, copy->source, &from)) close_group(build->ctx, group, out);
+    if (loads) copy->source = load_window(&r, group, copy->source, &from);
+    const View *tile = copy->source;
+    if (!in_registers(tile)) {
+        if (!in_registers(target))
+            copy->target = whole(&r, new_tile(&r, SPACE_REGISTER, tile->type, SHAPE(tile), NULL));
+        tile = copy->target;
+        (loads ? read_window : keep)(&r, stmt);
+    }
+    if (stores)
+        store_window(&r, tile, &to);
+    else if (tile != target)
+        add_copy(&r, tile, target);
 }
 
 static void rewrite_statements(Build *build, Block *block) {

@@ -123,7 +123,7 @@ Addressing addressing_of(Build *build, const View *view, Alignment alignment) {
         Expr *stride = in_bytes ? expr_div(x, tensor->strides[mode], 8 / bits) : tensor->strides[mode];
         add_offset(x, &at, expr_binary(x, EXPR_MUL, view->index[mode], stride), in_bytes ? 8 : bits);
     }
-    if (view->piece == PIECE_VECTORS) at.bytes = with_aligned_rows(build, view, at.bytes);
+    if (view->piece > PIECE_ENDS) at.bytes = with_aligned_rows(build, view, at.bytes);
     if (alignment == UNALIGNED) return at;
     Tensors tensors = tensors_behind(build, view);
     FOR_EACH (each, tensors)

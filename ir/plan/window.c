@@ -1,5 +1,7 @@
 #include "ir/plan/window.h"
 
+#include "ir/plan/traffic.h"
+
 // In a shorter row the ends would be most of the work, and in a smaller view the barrier would.
 enum { LEAST_ROW_BYTES = 64, LEAST_BYTES = 256 };
 
@@ -93,26 +95,38 @@ static bool join_rows(Exprs *x, const View *view, int contiguous, bool may_assum
     window->inside =
         (Interval){expr_scale(x, rows.begin, length->value), expr_scale(x, rows.end, length->value), rows.rest};
     window->coords[0] = expr_add_scaled(x, window->coords[mode], window->coords[row_mode], length->value);
-    if (pitch == length) return true;
-    // A variant that assumes one thing may as well assume that the tensor starts aligned.
-    Expr *is_aligned = expr_binary(x, EXPR_EQ, expr_mod(x, window->address, VECTOR_BITS / 8), expr_int(x, 0));
-    window->when = expr_and(x, expr_binary(x, EXPR_EQ, pitch, length), is_aligned);
-    Expr *first_row = run->index[across];
+    window->when = expr_binary(x, EXPR_EQ, pitch, length);
+    run->index[contiguous] = expr_add_scaled(x, run->index[contiguous], run->index[across], length->value);
     run->index[across] = expr_int(x, 0);
-    run->index[contiguous] = expr_add_scaled(x, run->index[contiguous], first_row, length->value);
-    window->address = expr_assume(x, window->address, INT64_MIN, INT64_MAX, VECTOR_BITS / 8);
     return true;
 }
 
-// A row needs room for a vector before its first whole one. An odd number of vectors spreads rows over the banks.
+// A tile of an input may take whole vectors that reach into the neighbouring tiles. Only the tiles at the ends of the
+// tensor's rows then have elements to move singly.
+static void read_around(Exprs *x, const View *view, int contiguous, Window *window) {
+    Expr *start = at_start(x, view, view->index[contiguous], window->mode), *row = view->tensor->extents[contiguous];
+    int64_t length = view->extents[window->mode]->value;
+    if (view->tensor->role != ROLE_IN || length % window->vector || length == view_size(view) || row->high <= length ||
+        (start->uses & (USES_COORD | USES_ELEMENT)) || !expr_is_far_from_wrapping(start))
+        return;
+    Interval *inside = &window->inside;
+    // A view's indices mean nothing in a row that has no element inside.
+    inside->rest = expr_and(x, inside->rest, expr_binary(x, EXPR_LT, inside->begin, inside->end));
+    Expr *least = expr_int(x, -window->vector), *most = expr_int(x, length + window->vector);
+    inside->begin = expr_binary(x, EXPR_MIN, expr_binary(x, EXPR_MAX, expr_scale(x, start, -1), least), most);
+    inside->end = expr_binary(x, EXPR_MIN, expr_binary(x, EXPR_MAX, expr_sub(x, row, start), least), most);
+    window->reads_around = true;
+}
+
+// A row needs room for a unit before its first whole one. An odd number of vectors spreads rows over the banks.
 static Shape shape_with_room(const Window *window) {
     Shape shape = SHAPE(window->rows);
-    int64_t *length = &shape.extents[window->mode], vectors = quotient_ceiling(*length, window->vector) + 1;
+    int64_t *length = &shape.extents[window->mode], vectors = quotient_ceiling(*length + window->unit, window->vector);
     *length = (*length < shape_size(&shape) ? vectors | 1 : vectors) * window->vector;
     return shape;
 }
 
-bool plan_window(Exprs *x, const View *view, bool may_assume, Window *window) {
+bool plan_window(Exprs *x, const View *view, bool stores, bool may_assume, Window *window) {
     const Tensor *tensor = view->tensor;
     int bits = type_bits(view->type);
     if (tensor->space != SPACE_GLOBAL || view->type != tensor->type || bits < 8 || bits > WORD_BITS ||
@@ -121,14 +135,15 @@ bool plan_window(Exprs *x, const View *view, bool may_assume, Window *window) {
     for (int mode = view->rank - 1; mode >= 0; mode--) {
         int contiguous = tensor_mode_along(x, view, mode);
         if (contiguous < 0 || !expr_is(tensor->strides[contiguous], 1)) continue;
-        *window = (Window){.rows = view,
-                           .mode = mode,
-                           .vector = VECTOR_BITS / bits,
-                           .when = expr_bool(x, true),
-                           .address = tensor_address(x, tensor)};
+        *window = (Window){.rows = view, .mode = mode, .vector = VECTOR_BITS / bits, .when = expr_bool(x, true)};
         for (int i = 0; i < view->rank; i++) window->coords[i] = expr_coord(x, i, view->extents[i]->value);
-        if (!join_rows(x, view, contiguous, may_assume, window) && !find_interval(x, view, mode, &window->inside))
-            return false;
+        if (!join_rows(x, view, contiguous, may_assume, window)) {
+            if (!find_interval(x, view, mode, &window->inside)) return false;
+            read_around(x, view, contiguous, window);
+        }
+        // Each write of part of a sector stalls the next one there, so the many ends of a tile's rows take one each.
+        bool has_many_ends = stores && window->rows->extents[window->mode]->value < view_size(view);
+        window->unit = has_many_ends ? SECTOR_BYTES * 8 / bits : window->vector;
         window->shape = shape_with_room(window);
         return window->rows->extents[window->mode]->value * bits >= LEAST_ROW_BYTES * 8;
     }

@@ -9,7 +9,7 @@
 enum { WINDOWS_NEVER, WINDOWS_IF_MISALIGNED, WINDOWS_ALWAYS };
 
 // A view's mask along one mode. An element is inside if `rest` holds and its coordinate is from `begin` up to `end`.
-// All three are in terms of the other coordinates, and the bounds are within the extent.
+// All three are in terms of the other coordinates.
 typedef struct Interval {
     Expr *begin, *end, *rest;
 } Interval;
@@ -19,15 +19,16 @@ typedef struct Window {
     const View *rows;
     int mode; // along which `rows` is contiguous
     Interval inside;
-    int64_t vector;         // in elements
-    Shape shape;            // of the shared tile
+    bool reads_around; // `inside` reaches up to a vector past each end of the view, as far as the tensor's row goes
+    int64_t vector;    // in elements
+    int64_t unit;      // likewise: what the runs of vectors start and end at multiples of
+    Shape shape;       // of the shared tile
     Expr *coords[MAX_RANK]; // in `rows`, of each element of the view
     Expr *when;             // what it assumes of the arguments
-    Expr *address;          // the tensor's, with what is assumed of it
 } Window;
 
 // Whether a view can have a window, and is large enough to gain by one. Only if `may_assume` is `when` ever not true.
-bool plan_window(Exprs *x, const View *view, bool may_assume, Window *window);
+bool plan_window(Exprs *x, const View *view, bool stores, bool may_assume, Window *window);
 
 static inline int64_t window_bytes(const Window *window) {
     return shape_size(&window->shape) * type_bits(window->rows->type) / 8;

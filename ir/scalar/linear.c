@@ -317,6 +317,17 @@ static Expr *plain_remainder(Exprs *x, Expr *a, int64_t divisor) {
     return expr_bounded_node(x, EXPR_MOD, a, expr_int(x, divisor), 0, divisor - multiple, multiple);
 }
 
+// The same remainder, with the factors of symbols reduced. Rows 4 and 12 pitches on are then seen to be aligned alike.
+static Expr *with_small_pitches(Exprs *x, Expr *a, int64_t divisor) {
+    if (!is_power_of_two(divisor)) return a;
+    Linear sum;
+    start(&sum, 0);
+    add(x, &sum, a, 1);
+    for (int i = 0; i < sum.count; i++)
+        if (sum.terms[i]->op == EXPR_SYMBOL && sum.factors[i] % divisor) sum.factors[i] %= divisor;
+    return intern_sum(x, &sum);
+}
+
 Expr *expr_mod(Exprs *x, Expr *a, int64_t divisor) {
     if (expr_is_const(a)) return expr_int(x, remainder_floor(a->value, divisor));
     if (remainder_floor(a->multiple, divisor) == 0) return expr_int(x, 0);
@@ -330,7 +341,8 @@ Expr *expr_mod(Exprs *x, Expr *a, int64_t divisor) {
     split_below(x, &rest, divisor, &upper, &lower);
     int64_t shared = cancel(&upper, divisor);
     Expr *dividend = intern_sum(x, &upper);
-    if (dividend == a || !(is_bounded(dividend) || is_power_of_two(divisor))) return plain_remainder(x, a, divisor);
+    if (dividend == a || !(is_bounded(dividend) || is_power_of_two(divisor)))
+        return plain_remainder(x, with_small_pitches(x, a, divisor), divisor);
     add(x, &lower, expr_mod(x, dividend, divisor / shared), shared);
     return finish(x, &lower);
 }

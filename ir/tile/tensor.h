@@ -52,8 +52,8 @@ typedef struct Tensor {
 } Tensor;
 typedef VEC(Tensor *) Tensors;
 
-// The two copies between a window and global memory. Each row of PIECE_VECTORS starts at a multiple of 16 bytes.
-typedef enum WindowPiece { NO_PIECE, PIECE_VECTORS, PIECE_ENDS } WindowPiece;
+// The copies between a window and global memory. Except in PIECE_ENDS, each row starts at a multiple of 16 bytes.
+typedef enum WindowPiece { NO_PIECE, PIECE_ENDS, PIECE_VECTORS, PIECE_FIRST_VECTOR } WindowPiece;
 
 // A tensor seen through a change of coordinates. `index`, `bit` and `mask` are in terms of the view's COORDs, and of
 // ELEMENTs of index tiles (of the view's rank) in a gather or scatter.
