@@ -9,6 +9,7 @@
 
 enum { MOST_MULTICAST = 4 };
 
+void reduce_picks(Build *build);
 void fuse_scales(Build *build);
 void peel_masks(Build *build);
 // A map's value without the masks that scalars can rule out. The test for that joins `can_skip`.
