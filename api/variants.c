@@ -217,7 +217,7 @@ static Trial trial_of(const Compiler *c, const Candidates *candidates, const Opt
                    &candidates->items[option->candidate],
                    option->schedule,
                    number,
-                   number < MOST_GENERAL_VARIANTS,
+                   number < MOST_GENERAL_VARIANTS || option->weighs_any_rows,
                    option->fits && option->estimate.total ? device_for(c).shared_bytes : 0,
                    .count = 0};
 }

@@ -123,21 +123,36 @@ static const Knob decisions[] = {KNOB_SWAP,    KNOB_FUSE_SCALE, KNOB_PEEL,      
                                  KNOB_DRAIN,   KNOB_DEFER,      KNOB_LOOKAHEAD,      KNOB_STAGES,  KNOB_WINDOWS};
 _Static_assert(COUNT_OF(decisions) == KNOB_COUNT, "every knob is decided");
 
+typedef struct KnownSplit {
+    const Survey *survey;
+    int blocks;
+    SplitPlan plan;
+} KnownSplit;
+
 typedef struct Explorer {
     const Model *model;
     int candidate;
     Options *options;
     const char *refusal; // of the pin that was refused furthest into the search
     int refusal_depth;
+    VEC(KnownSplit) splits;
 } Explorer;
 
 static bool decide(Explorer *e, Search search, int depth);
 
+// Planning a split clones the surveyed kernel with all the formulas made so far, so it is done only once.
+static SplitPlan split_for(Explorer *e, const Search *search, int blocks) {
+    FOR_EACH (known, e->splits)
+        if (known->survey == search->survey && known->blocks == blocks) return known->plan;
+    SplitPlan plan = plan_split(search->survey->build->kernel, search->device->target, blocks);
+    PUSH(search->kernel->ctx, e->splits, (KnownSplit){search->survey, blocks, plan});
+    return plan;
+}
+
 static bool try_value(Explorer *e, Search search, int depth, int value) {
     Knob knob = decisions[depth];
     search.schedule.knobs[knob] = value;
-    if (knob == KNOB_SPLIT && value > 1)
-        search.split = plan_split(search.survey->build->kernel, search.device->target, value);
+    if (knob == KNOB_SPLIT && value > 1) search.split = split_for(e, &search, value);
     const char *why = obstacle(&search, knob);
     if (!why) return decide(e, search, depth + 1);
     Knob blamed = knob == KNOB_MULTICAST_AXIS ? KNOB_MULTICAST : knob;
@@ -153,6 +168,7 @@ static bool decide(Explorer *e, Search search, int depth) {
     Context *ctx = search.kernel->ctx;
     if (depth == KNOB_COUNT) {
         Option option = {.candidate = e->candidate, .schedule = search.schedule, .exprs = search.survey->build->x};
+        option.weighs_any_rows = e->model->weighs_any_rows;
         option.fits = e->model->estimate(&search, &option.estimate);
         PUSH(ctx, *e->options, option);
         return option.fits;

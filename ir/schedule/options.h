@@ -16,7 +16,8 @@ typedef struct Option {
     Schedule schedule;
     Estimate estimate; // its formulas belong to `exprs`
     Exprs *exprs;
-    bool fits; // its registers and its shared memory, as far as can be told before compiling it
+    bool weighs_any_rows; // as its model does
+    bool fits;            // its registers and its shared memory, as far as can be told before compiling it
 } Option;
 typedef VEC(Option) Options;
 
@@ -48,9 +49,18 @@ static inline Proposal only(int value) {
     return (Proposal){.count = 1, .values = {value}};
 }
 
+static inline void add_value(Proposal *proposal, int value) {
+    proposal->values[proposal->count++] = value;
+}
+
+static inline void add_fallback(Proposal *proposal, int value) {
+    proposal->fallbacks[proposal->fallback_count++] = value;
+}
+
 typedef struct Model {
     Proposal (*propose)(const Search *search, Knob knob);
     bool (*estimate)(const Search *search, Estimate *estimate); // gives whether the schedule fits
+    bool weighs_any_rows; // its estimates hold for rows of any length, also for misaligned ones in the general variant
 } Model;
 
 extern const Model tensor_model;    // for kernels that have products

@@ -46,15 +46,17 @@ static void add_symbols(Portfolio *p, Exprs *x, Expr *expr, double least_log, do
     }
 }
 
-// A tensor's rows are seldom very short, but there may be any number of them.
+// The rows of a product's operands are seldom very short or very long, but there may be any number of them.
 static void list_symbols(Portfolio *p, const Kernel *kernel) {
+    bool takes_any = p->options->items[0].weighs_any_rows;
+    double least_row = takes_any ? 3 : 7, most_row = takes_any ? 20 : 15, most_rows = takes_any ? 24 : 16;
     FOR_EACH (parameter, kernel->parameters) {
         const Tensor *tensor = parameter->tensor;
         if (!tensor && type_is_integer(parameter->scalar->type))
             add_symbols(p, kernel->exprs, parameter->scalar, 0, 16);
         for (int mode = 0; tensor && mode < tensor->rank; mode++) {
             bool is_row = mode == tensor->rank - 1 && tensor->rank > 1;
-            add_symbols(p, kernel->exprs, tensor->extents[mode], is_row ? 7 : 0, is_row ? 15 : 16);
+            add_symbols(p, kernel->exprs, tensor->extents[mode], is_row ? least_row : 0, is_row ? most_row : most_rows);
         }
     }
     // With only one size to vary, it alone makes a tensor large.
@@ -106,8 +108,9 @@ static void draw_sizes(Portfolio *p, const Kernel *kernel) {
                 const Symbol *symbol = &p->symbols.items[i];
                 values[i] =
                     llround(exp2(symbol->least_log + (symbol->most_log - symbol->least_log) * evenly_spread(draw, i)));
-                // Rows are whole vectors, since the aligned variants get no others, and some are whole lines.
-                if (symbol->least_log > 0) values[i] = round_up_to(values[i], sample % 4 ? 8 : 64);
+                // Rows are whole vectors, unless the model weighs others too, and some are whole lines.
+                bool is_aligned = sample % 2 == 0 || !p->options->items[0].weighs_any_rows;
+                if (symbol->least_log > 0 && is_aligned) values[i] = round_up_to(values[i], sample % 4 ? 8 : 64);
             }
             double size = footprint_log(kernel, &(Sizes){p, values});
             if (size >= LEAST_BYTES_LOG && size <= MOST_BYTES_LOG && meets_requirements(kernel, &(Sizes){p, values}))

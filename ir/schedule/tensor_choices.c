@@ -6,14 +6,6 @@
 
 enum { MOST_STAGES = 12, MOST_STAGES_BY_THREADS = 4 };
 
-static void add_value(Proposal *proposal, int value) {
-    proposal->values[proposal->count++] = value;
-}
-
-static void add_fallback(Proposal *proposal, int value) {
-    proposal->fallbacks[proposal->fallback_count++] = value;
-}
-
 // One value, and the other only where that is illegal or does not fit.
 static Proposal preferring(bool value) {
     return (Proposal){1, 1, {value}, {!value}};
@@ -165,4 +157,4 @@ static Proposal propose(const Search *s, Knob knob) {
     return only(knob_table[knob].neutral);
 }
 
-const Model tensor_model = {propose, estimate_tensor_kernel};
+const Model tensor_model = {.propose = propose, .estimate = estimate_tensor_kernel};
