@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from fused import swiglu, weights
+from plain_rows import EPSILON, residual_norm
 from problem import Problem, Row, empty, in_f64, normal, pytorch_peers, shape_name
-from rows import EPSILON, residual_norm
 from torch import Tensor
 from torch.nn.functional import linear, scaled_dot_product_attention
 

@@ -21,7 +21,6 @@ BARS = [
     ("attention on wgmma / cuDNN", "attention_sm90/", "cuDNN"),
     ("attention on mma.sync / flash", "attention/", "flash"),
     ("decode attention / a copy", "decode/", "copy"),
-    ("row kernels / a copy", "rows/", "copy"),
 ]
 LABEL_WIDTH, UNIT_WIDTH, ROW_HEIGHT, TOP = 270, 200, 24, 44
 

@@ -1,31 +1,14 @@
-"""Other layers of training: a loss, a convolution and a norm's gradients."""
+"""Other layers of training: a convolution and a norm's gradients."""
 
 from functools import partial
 
 import torch
-from problem import Problem, Row, calling, copy_peer, empty, in_f64, normal, pytorch_peers, shape_name, uniform
+from problem import Problem, Row, calling, copy_peer, empty, in_f64, normal, pytorch_peers, shape_name
 from torch import Tensor
 from torch.nn import functional
 
 EPSILON = 1e-5
 TAPS = 3
-
-
-def loss_and_gradient(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    logits = x.detach().requires_grad_()
-    loss = functional.cross_entropy(logits, labels, reduction="none")
-    (gradient,) = torch.autograd.grad(loss, logits, torch.ones_like(loss))
-    return loss.detach(), gradient
-
-
-def cross_entropy(m: int, v: int) -> Problem:
-    x = normal(m, v, scale=3)  # peaked, or the one-hot would hide an error in the softmax
-    labels = uniform(m, low=0, high=v, dtype=torch.int64)
-    outputs = empty(m, dtype=torch.float32), empty(m, v)
-    bytes_moved = 2 * x.nbytes
-    peers = {**copy_peer(bytes_moved), "eager": partial(loss_and_gradient, x, labels)}
-    reference = loss_and_gradient(x.double(), labels)
-    return Problem(calling(x, labels.int(), *outputs), outputs, reference, peers, bytes_moved=bytes_moved)
 
 
 def convolve(x: Tensor, filters: Tensor) -> Tensor:
@@ -62,7 +45,6 @@ SUITES = {
     "extra": [
         Row(f"{build.__name__}-{shape_name(*shape)}", partial(build, *shape))
         for build, shapes in (
-            (cross_entropy, [(8192, 32000), (4096, 128256)]),
             (conv2d, [(256, 28, 28, 128, 128), (16, 64, 64, 512, 512)]),
             (layer_norm_backward, [(65536, 1024), (16384, 4096)]),
         )

@@ -133,7 +133,7 @@ class Contest:
 
     def error_limit(self, problem: Problem) -> float:
         """With no peer to go by, the error of rounding the reference stands in for one."""
-        dtype = problem.outputs[0].dtype
+        dtype = min((it.dtype for it in problem.outputs), key=lambda it: it.itemsize)  # the coarsest
         if not dtype.is_floating_point:
             return 0.0
         errors = (it.error for it in self.standing() if it.error is not None)

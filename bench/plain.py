@@ -12,12 +12,13 @@ from random import Random
 import candidates
 import plain_attention
 import plain_gemm
+import plain_rows
 from plain_contest import Calibration, PlainContest
 from plain_report import PlainReport
 from problem import Row
 from supervisor import run_rows
 
-SUITES = {**plain_gemm.SUITES, **plain_attention.SUITES}
+SUITES = {**plain_gemm.SUITES, **plain_attention.SUITES, **plain_rows.SUITES}
 
 
 def parse_options() -> argparse.Namespace:

@@ -9,12 +9,11 @@ import block
 import extra
 import fused
 import gemm
-import rows
 from harness import Contest
 from report import Report
 from supervisor import run_rows
 
-SUITES = {**gemm.SUITES, **attention.SUITES, **fused.SUITES, **rows.SUITES, **extra.SUITES, **block.SUITES}
+SUITES = {**gemm.SUITES, **attention.SUITES, **fused.SUITES, **extra.SUITES, **block.SUITES}
 
 
 def parse_options() -> argparse.Namespace:

@@ -30,16 +30,6 @@ DEFAULT = {
     "fused/gelu-*": ["gemm_bias_gelu.tl CM=1|2"],
     "fused/swiglu-*": ["matmul_swiglu.tl"],
     "grouped/*": ["grouped_gemm.tl"],
-    "rows/softmax-*": ["softmax.tl"],
-    "rows/softmax-*x[13][23]???*": ["softmax.tl TILE=16384|32768 THREADS=512"],
-    "rows/rms_norm-*x[13][23]???*": ["rms_norm.tl TILE=16384 THREADS=512"],
-    "rows/rms_norm-*": ["rms_norm.tl"],
-    "rows/softmax-*x9999": ["softmax.tl TILE=4096 THREADS=128"],
-    "rows/softmax-*x50257": ["softmax.tl TILE=16384 THREADS=512"],
-    "rows/softmax-*x131072": ["softmax.tl TILE=32768 THREADS=1024"],
-    "rows/rms_norm-*x9999": ["rms_norm.tl TILE=4096"],
-    "rows/transpose-*": ["transpose.tl GROUP=8|32|128", "transpose.tl BM=256 BN=32 PAD=2 GROUP=128"],
-    "extra/cross_entropy-*": ["cross_entropy.tl", "cross_entropy.tl BN=16384|8192 THREADS=1024|256"],
     "extra/conv2d-*": ["conv2d.tl"],
     "extra/layer_norm*x1024": ["layer_norm_backward.tl BM=8|4 BN=1024"],
     "extra/layer_norm*x4096": ["layer_norm_backward.tl BM=1|2 STAGES=4|6"],
@@ -47,8 +37,6 @@ DEFAULT = {
 }
 
 SWEEP = {
-    "rows/softmax-*": ["softmax.tl THREADS=512"],
-    "rows/rms_norm-*": ["rms_norm.tl THREADS=512"],
     "gemm_sm80/*": ["gemm.tl STAGES=4|6", "gemm.tl BM=128 BN=128 WN=2"],
     "attention_sm90/d128*": ["attention_sm90.tl TURNS=1"],
 }

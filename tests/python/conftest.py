@@ -26,10 +26,10 @@ def cuda(torch):
 def example(torch):
     """Loads the one kernel of an example, or skips the test if this GPU cannot run it."""
 
-    def load(name):
+    def load(name, **defines):
         if "sm90" in name and torch.cuda.is_available() and torch.cuda.get_device_properties(0).major != 9:
             pytest.skip("needs Hopper")
-        (kernel,) = tlc.load(tlc.example(name)).kernels.values()
+        (kernel,) = tlc.load(tlc.example(name), **defines).kernels.values()
         return kernel
 
     return load

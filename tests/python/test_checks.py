@@ -1,7 +1,6 @@
 """Faults that random inputs alone would not show. Each kernel passes its check, and fails it after one edit."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,8 +11,6 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def check(tmp_path):
-    shutil.copy(EXAMPLES / "rows.tl", tmp_path)
-
     def run(source, *words):
         (tmp_path / "k.tl").write_text(source)
         command = [os.environ["TLRUN"], "k.tl", "--check", "--device", "cpu", *words]
@@ -119,7 +116,7 @@ def test_the_check_of_rms_norm_catches(check, right, wrong):
     kernel, start, checks = (EXAMPLES / "rms_norm.tl").read_text().partition("\ncheck ")
     assert kernel.count(right) == 1
     source = kernel.replace(right, wrong) + start + checks
-    result = check(source, "-D", "TILE=512", "-D", "THREADS=64")
+    result = check(source)
     assert result.returncode == 1 and "error: Y[" in result.stderr, result.stderr
 
 

@@ -115,7 +115,7 @@ def test_a_vector_past_2_to_the_31(cuda, example, signs, offset):
 
 
 def test_softmax_of_many_rows_past_2_to_the_31(torch, cuda, example, signs):
-    softmax = example("softmax.tl")
+    softmax = example("softmax.tl", N=8192)
     x = signs(softmax, (1 << 18) + 3, 8192)
     y = softmax(x)
     for rows in slice(0, 8), slice(65532, 65540), slice(-8, None):
