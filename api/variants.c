@@ -12,6 +12,7 @@
 #include <string.h>
 
 enum { MOST_SCHEDULES = 12, MOST_GENERAL_VARIANTS = 3, MOST_FAILURES = 16 };
+enum { MOST_SEARCH_BYTES = 192 << 20 }; // a kernel whose trials have taken this much gets no more
 
 typedef struct Compiler {
     Context *ctx;
@@ -158,11 +159,14 @@ static bool succeeds(Trial *trial) {
     int *stages = &trial->schedule.knobs[KNOB_STAGES];
     bool may_shrink = trial->candidate->kernel->pins.knobs[KNOB_STAGES] == KNOB_OPEN;
     int errors = ctx->error_count;
+    size_t allocated = ctx->allocated, excused = ctx->excused;
     while (!attempt_quietly(ctx, run_trial, trial)) {
         if (ctx->error_count > errors) unwind(ctx);
-        if (!may_shrink || *stages == 1) return false;
+        excuse_memory(ctx, allocated);
+        if (!may_shrink || *stages == 1 || ctx->excused - excused > MOST_SEARCH_BYTES) return false;
         *stages -= 1 + *stages / 6;
     }
+    if (trial->number) excuse_memory(ctx, allocated);
     return true;
 }
 
@@ -234,6 +238,7 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
     const Kernel *first = candidates->items[0].kernel;
     Device device = device_for(c);
     Options *options = &weighed->options;
+    size_t allocated = c->ctx->allocated;
     *options = options_for(c, candidates, &device);
     Choices choices = {0};
     const Option *best = options->items;
@@ -242,8 +247,10 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
     Portfolio *portfolio =
         options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options, most) : NULL;
     if (portfolio) weighed->sample = portfolio_sample(portfolio);
+    excuse_memory(c->ctx, allocated);
+    size_t excused = c->ctx->excused;
     for (int failures = 0; portfolio && choices.count < most && failures < MOST_FAILURES;) {
-        const Option *option = portfolio_offer(portfolio);
+        const Option *option = c->ctx->excused - excused > MOST_SEARCH_BYTES ? NULL : portfolio_offer(portfolio);
         if (!option) break;
         if (!choices.count && !failures) best = option;
         Trial trial = trial_of(c, candidates, option, choices.count);

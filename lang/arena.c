@@ -10,7 +10,7 @@ enum { BLOCK_SIZE = 0 }; // a block for each allocation, so that the sanitizer s
 #else
 enum { BLOCK_SIZE = 1 << 20 }; // calloc maps this much afresh, so untouched pages cost nothing
 #endif
-enum { MEMORY_LIMIT_MB = 256, ALIGNMENT = alignof(max_align_t) };
+enum { MEMORY_LIMIT_MB = 256, MOST_EXCUSED_MB = 1024, ALIGNMENT = alignof(max_align_t) };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
@@ -20,6 +20,12 @@ typedef struct ArenaBlock {
 static _Noreturn void fail_past_limit(Context *ctx) {
     ctx->is_full = true;
     fail(ctx, "this needs more than the limit of %d MB of memory", MEMORY_LIMIT_MB);
+}
+
+void excuse_memory(Context *ctx, size_t before) {
+    if (ctx->excused + (ctx->allocated - before) > (size_t)MOST_EXCUSED_MB << 20) return;
+    ctx->excused += ctx->allocated - before;
+    ctx->allocated = before;
 }
 
 static char *add_block(Context *ctx, size_t size) {

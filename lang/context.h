@@ -43,8 +43,9 @@ typedef struct Diagnostic {
 typedef struct Context {
     struct ArenaBlock *blocks;
     char *next, *limit;
-    size_t allocated;
-    int64_t effort; // of searches and walks, in units of a few nanoseconds; the folder counts it against its limit
+    size_t allocated; // toward the memory limit
+    size_t excused;   // besides that
+    int64_t effort;   // of searches and walks, in units of a few nanoseconds; the folder counts it against its limit
     Diagnostic *first_diagnostic, *last_diagnostic;
     bool drops_notes; // since the error or warning that they would belong to was not kept
     int error_count;
@@ -59,6 +60,10 @@ void context_free(Context *ctx); // a zeroed Context is ready for use
 void *allocate(Context *ctx, size_t count, size_t size);
 #define NEW(ctx, T) ((T *)allocate(ctx, 1, sizeof(T)))
 #define NEW_ARRAY(ctx, T, count) ((T *)allocate(ctx, (size_t)(count), sizeof(T)))
+
+// What was allocated since ctx->allocated was `before` no longer counts toward the limit. It is for work that the
+// source did not ask for, and has a limit of its own, past which this does nothing.
+void excuse_memory(Context *ctx, size_t before);
 
 // A growable array in the arena; zeroed is empty.
 #define VEC(T)                                                                                                         \
