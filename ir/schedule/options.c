@@ -91,6 +91,7 @@ static const char *obstacle(const Search *s, Knob knob) {
         if (!target_has(s->device->target, FEATURE_MULTICAST)) return "the target has no multicast";
         if (knobs[KNOB_SPLIT] * knobs[knob] > s->device->target->cluster_blocks)
             return "a cluster would have too many blocks";
+        if (knobs[KNOB_PACK] > 1) return "it does not go with pack";
         if (knobs[KNOB_SPLIT] > 1 && !s->split.loop) return "it goes with split only where that divides a loop";
         return knobs[KNOB_ROLES] ? NULL : "it needs roles";
     case KNOB_DRAIN:
