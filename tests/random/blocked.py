@@ -216,6 +216,16 @@ class Blocked(Generator):
             place = Place(text, type, place.shape, "register")
         return self.named(place, {"view": 10, "let": 2, "shared": 2, "register": 1})
 
+    def filled_late(self, sources, sums):
+        """Shared tiles that are all declared before any is filled."""
+        tiles = [Place(self.name("t"), each.type, each.shape, "shared") for each in sources]
+        for tile in self.random.sample(tiles, len(tiles)):
+            self.say(f"shared {tile.text}: {tile.type}[{listed(tile.shape)}];")
+        for source, tile in self.random.sample(list(zip(sources, tiles)), len(tiles)):
+            self.copy(source, tile)
+            self.disturb(sums, 0.2)
+        return tiles
+
     # ---- Loops
 
     def trip_bounds(self, axis, rows):
@@ -378,7 +388,8 @@ class Blocked(Generator):
                 left = kept or self.operand_at(a, (rows, depth if self.fixed_and_seldom(0.08) else at))
                 for total in sums:
                     right = self.operand_at(b, (columns, depth if self.fixed_and_seldom(0.04) else at))
-                    self.multiply(total, left.text, right.text, None)
+                    pair = self.filled_late([left, right], sums) if self.seldom(0.08) else (left, right)
+                    self.multiply(total, *(each.text for each in pair), None)
                 if row_sum:
                     self.say(f"{row_sum.text} += {c}(reduce_sum({c}({left.text}), 1));")
 
@@ -413,15 +424,21 @@ class Blocked(Generator):
             self.say(f"{side.text} += reduce_sum({weights}, 1);")
         return weights
 
+    def kept(self, text, variable):
+        """Gives the name that now has this value: a new one, or that of `variable`."""
+        name = self.name("v") if self.chance(0.5) else variable.text
+        self.say(f"{'let ' * (name != variable.text)}{name} = {text};")
+        return name
+
     def running_weights(self, scores, side, total, axes):
         """As in a softmax, with a running maximum in `side`. Powers are rounded down, so that their errors vanish."""
-        scaled, highest, weights = (self.name("v") for _ in range(3))
+        highest, weights = self.name("v"), self.name("v")
         text = f"{scores.text} * {self.pick({'2': 2, '-1': 0.5, f'f32({self.index(3)})': 2, f'f32({self.index(2)}+1)': 1})}"
-        text = self.masked(text, axes, self.pick({"-inf": 5, "-50": 1})) if self.chance(0.7) else text
-        if self.chance(0.5):
-            self.say(f"let {scaled} = {text};")
-        else:
-            self.say(f"{(scaled := scores.text)} = {text};")
+        for _ in range(self.pick({0: 3, 1: 6, 2: 1})):
+            text = self.masked(
+                self.kept(text, scores) if self.chance(0.4) else text, axes, self.pick({"-inf": 5, "-50": 1})
+            )
+        scaled = self.kept(text, scores)
         self.say(f"let {highest} = max({side.text}, reduce_max({scaled}, 1));")
         power = self.pick({"floor(exp2({} - {}) * 64 + 0.375)": 3, "max({} - {}, -20)": 1}).format(scaled, highest)
         self.say(f"let {weights} = {power};")
