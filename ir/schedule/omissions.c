@@ -8,8 +8,7 @@ static bool is_expected(Knob knob, const Block *products, const Schedule *schedu
     bool has_few_rows = false, has_open_loop = false;
     FOR_EACH (product, *products) {
         has_few_rows |= mma_extent(*product, AXIS_M) < WGMMA_M;
-        const Stmt *loop = (*product)->parent;
-        while (loop && loop->kind != STMT_FOR) loop = loop->parent;
+        const Stmt *loop = innermost_loop(*product);
         has_open_loop |= loop && !loop->header.stages;
     }
     if (knob == KNOB_SPLIT) return true;
