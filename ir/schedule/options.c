@@ -178,6 +178,7 @@ static bool decide(Explorer *e, Search search, int depth) {
     if (knob == KNOB_THREADS) search.survey = survey_kernel(search.kernel, search.device->target, &search.schedule);
     int pin = search.kernel->pins.knobs[knob];
     Proposal proposal = pin == KNOB_OPEN ? e->model->propose(&search, knob) : only(pin);
+    if (!proposal.count && !proposal.fallback_count) proposal = only(schedule_as_written(search.kernel).knobs[knob]);
     bool fits = false;
     for (int i = 0; i < proposal.count; i++) fits |= try_value(e, search, depth, proposal.values[i]);
     for (int i = 0; i < proposal.fallback_count && !fits; i++)

@@ -92,7 +92,7 @@ static Proposal propose_threads(const Search *s) {
     int64_t most_values = transposes(s->survey) ? MOST_VALUES / 2 : is_line ? 2 * MOST_VALUES : MOST_VALUES;
     Proposal p = {0};
     for (int threads = WARP_THREADS; threads <= TILED_MAX_THREADS; threads *= 2) {
-        bool is_full = size >= threads * MOST_VALUES / 2 || threads == WARP_THREADS;
+        bool is_full = size >= threads * MOST_VALUES / 2 || size > threads / 2 * most_values || threads == WARP_THREADS;
         bool has_room = size <= threads * most_values || threads == TILED_MAX_THREADS;
         bool is_usual = threads == WARPGROUP_THREADS ? is_line || size < threads * FEWEST_VALUES
                                                      : threads == 2 * WARPGROUP_THREADS && may_split && is_full;
