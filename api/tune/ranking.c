@@ -74,10 +74,9 @@ static TlError *take_best(Ranker *r, const Compiled *compiled) {
     Ranks ranks = rank_options(compiled->program->ctx, scheduling, &r->launch);
     FOR_EACH (rank, ranks) {
         const Option *option = rank->option;
-        bool is_wanted =
-            r->ranking->count < r->wanted || !option->estimate.total || (untuned && option == untuned->option);
-        Schedule schedule;
-        if (is_wanted && try_option(scheduling, option, &schedule))
+        bool is_wanted = r->ranking->count < r->wanted || (untuned && option == untuned->option);
+        Schedule schedule = option->schedule;
+        if (!option->estimate.total || (is_wanted && try_option(scheduling, option, &schedule)))
             TRY(add_settings(r->ranking, compiled, option, &schedule));
     }
     return NULL;
