@@ -110,3 +110,10 @@ def test_every_option_is_in_the_manuals(command):
     manual = (ROOT / f"packaging/man/{command[0]}.1").read_text().replace("\\-", "-")
     pages = "".join(page.read_text() for page in PAGES)
     assert options and not {option for option in options if option not in manual or option not in pages}
+
+
+def test_every_knob_and_pass_has_a_row():
+    knobs = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "ir/tile/schedule.h").read_text())
+    for page, names in ("scheduler.md", knobs), ("architecture.md", run("tlc", "--passes").split()):
+        rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs" / page).read_text(), re.MULTILINE)
+        assert names and not set(names) - set(rows), page
