@@ -69,6 +69,8 @@ class Type:
             return (values != 0).astype(np.int64)
         if self.is_integer:
             return self.decode(values.astype(np.uint64) & self.ones)
+        if self.name in ("f64", "f32"):
+            return np.asarray(values).astype(f"f{self.bits // 8}").astype(np.float64)
         unit = np.maximum(np.frexp(values)[1] - 1, 1 - self.bias) - self.mantissa_bits
         nearest = np.ldexp(np.rint(np.ldexp(values, -unit)), unit)
         beyond = self.largest if self.bits == 8 else np.inf

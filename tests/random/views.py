@@ -25,6 +25,10 @@ OUTSIDE = -1
 OPERATORS = {"+": add, "-": sub, "*": mul, "&": and_, "|": or_, "^": xor}
 
 
+def has_repeats(places):
+    return (np.diff(np.sort(places)) == 0).any()
+
+
 class Memory:
     """A tensor's bits in row-major order, whatever layout the kernel gives it, and which of them are known."""
 
@@ -32,6 +36,7 @@ class Memory:
         self.space = space  # input, global, shared or register
         self.bits, self.unsure, self.written, self.stray = (np.zeros(size, np.uint8) for _ in range(4))
         self.has_computed_zero = False  # whose sign is not promised, and would show in a bitcast
+        self.is_written = False  # all of it
         self.atomic_weight = 0
 
 
@@ -67,12 +72,18 @@ class View(Operand):
         memory, width = self.memory, self.type.bits
         inside, places = self.places != OUTSIDE, np.maximum(self.places, 0)
         fill = as_tile(0 if self.fill is None else self.fill, self.type)
-        if (inside & (load_bits(memory.written, places, width) != self.type.ones)).any():
+
+        def is_marked(marks):
+            return load_bits(marks, places, width) != 0 if marks.any() else np.False_
+
+        if not memory.is_written and (inside & (load_bits(memory.written, places, width) != self.type.ones)).any():
             raise Invalid("reads what nothing wrote")
-        unsure = (load_bits(memory.unsure, places, width) != 0) | (self.is_bitcast and memory.has_computed_zero)
+        unsure = is_marked(memory.unsure) | (self.is_bitcast and memory.has_computed_zero)
         values = self.type.decode(load_bits(memory.bits, places, width))
-        stray = np.where(inside, perhaps(load_bits(memory.stray, places, width)), STRAY * (self.fill is None))
-        values, unsure = np.where(inside, values, fill.values), np.where(inside, unsure, fill.unsure)
+        stray = perhaps(is_marked(memory.stray))
+        if not inside.all():
+            stray = np.where(inside, stray, STRAY * (self.fill is None))
+            values, unsure = np.where(inside, values, fill.values), np.where(inside, unsure, fill.unsure)
         return Tile(self.type, values, unsure, np.maximum(stray, self.stray))
 
     def store(self, value, may_repeat=False):
@@ -82,12 +93,15 @@ class View(Operand):
         inside = self.reached()
         places = self.places[inside]
         values, unsure = (spread(each, self.shape)[inside] for each in (tile.values, tile.unsure))
-        if not (self.is_variable or may_repeat) and len(np.unique(places)) < len(places):
+        if not (self.is_variable or may_repeat) and has_repeats(places):
             raise Invalid("writes an element twice")
         store_bits(memory.bits, places, width, self.type.encode(values))
-        store_bits(memory.unsure, places, width, unsure * self.type.ones)
-        store_bits(memory.written, places, width, self.type.ones)
-        if memory.space in ("shared", "register"):
+        if unsure.any() or memory.unsure.any():
+            store_bits(memory.unsure, places, width, unsure * self.type.ones)
+        if not memory.is_written:
+            store_bits(memory.written, places, width, self.type.ones)
+            memory.is_written = self.is_variable
+        if memory.space in ("shared", "register") and (tile.stray.any() or memory.stray.any()):
             is_stray = spread(tile.stray != SOUND, self.shape)[inside]
             store_bits(memory.stray, places, width, is_stray * self.type.ones)
         is_moved = isinstance(value, View) and value.memory.space == "input"
@@ -228,7 +242,7 @@ def update(symbol, target, value):
     """`target += value` and its like. Where there is an atomic, an element that the view shows twice counts twice."""
     places = target.places[target.reached()]
     has_atomic = target.type.bits >= 32 or (target.type.is_float and target.type.bits == 16)
-    if symbol != "*" and has_atomic and len(np.unique(places)) < len(places):
+    if symbol != "*" and has_atomic and has_repeats(places):
         combiner = COMBINERS[{"+": "sum", "-": "sum", "&": "and", "|": "or", "^": "xor"}[symbol]]
         atomic(combiner, target, -as_tile(value, target.type) if symbol == "-" else value)
     else:
