@@ -172,7 +172,7 @@ void lower_block(Lowering *l, const Block *block) {
         const Stmt *stmt = *each;
         l->ctx->at = l->span = stmt->span;
         l->shuffles.count = 0;
-        if (stmt->kind == STMT_COPY) compute_for_window(l, stmt);
+        compute_before_barrier(l, stmt);
         lower_sync(l, &stmt->before);
         if (stmt == l->turn.first) take_turn(l);
         lower_statement(l, stmt);

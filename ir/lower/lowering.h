@@ -128,8 +128,10 @@ void load_values(Lowering *l, Side *side, const Access *access, int count, Expr 
 void lower_copy(Lowering *l, const Stmt *stmt);
 
 // ---- window.c
-void note_window_reads(Lowering *l, const Stmt *copy, int start); // after the loads that a copy put from `start` on
-void compute_for_window(Lowering *l, const Stmt *copy);           // before the copy and its barrier
+// `start` is where the instructions that the copy has just put begin.
+void note_window_reads(Lowering *l, const Stmt *copy, int start);
+void mix_reads_with_writes(Lowering *l, const Stmt *copy, int start);
+void compute_before_barrier(Lowering *l, const Stmt *stmt);
 
 // ---- The other statements, each in a file of its own
 void lower_bulk_copy(Lowering *l, const struct TmaPlan *plan);

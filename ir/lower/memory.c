@@ -174,9 +174,9 @@ static Expr *in_one_register(Lowering *l, Expr *shared_address) {
 static bool is_window_of_every_block(Lowering *l, const View *view) {
     if (!view->piece) return false;
     ExprList leaves = view_leaves(l->x, view, USES_VAR | USES_ELEMENT);
-    FOR_EACH (leaf, leaves)
-        if (!((*leaf)->uses & USES_CLUSTER_RANK)) return false;
-    return true;
+    int ranks = 0;
+    for (int axis = 0; axis < 3; axis++) ranks += expr_list_has(&leaves, kernel_cluster_rank(l->build->kernel, axis));
+    return leaves.count == ranks;
 }
 
 // What a cp.async does not read becomes 0. It is told either how many bytes to read, or whether to read none. A copy
@@ -248,7 +248,10 @@ static void lower_plan(Lowering *l, const Stmt *stmt, const CopyPlan *plan) {
         copy_between_memories(l, stmt, plan);
     } else if (plan->store) {
         Side to = planned_side(l, plan, plan->store, plan->share);
-        store_values(l, &to, plan->store, plan->share->value_count, read_tile(l, stmt->copy.source->tensor));
+        Expr **values = read_tile(l, stmt->copy.source->tensor);
+        int start = l->out->count;
+        store_values(l, &to, plan->store, plan->share->value_count, values);
+        mix_reads_with_writes(l, stmt, start);
     } else {
         assert(plan->load); // a copy with a plan has a side in memory
         Side from = planned_side(l, plan, plan->load, plan->share);

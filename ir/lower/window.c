@@ -1,14 +1,13 @@
 // Orders the work between windows so that it needs few registers. An element that is read from a window takes a whole
-// register, and ptxas seldom moves a load down to its use. So in `Y = x * W + B` each element of W and B is read just
-// before the result that needs it is computed, and all that comes before the barrier that frees Y's window.
+// register, and ptxas moves loads up as far as it can. So in `Y = x * W + B`, a few elements of W and B are read just
+// before their results are written to Y's window, which no later read can overtake. If a barrier must come before those
+// writes, each result is at least computed straight after its reads.
 #include "ir/lower/lowering.h"
+
+enum { WRITES_IN_BATCH = 8 };
 
 static bool is_own_window(const View *view) {
     return view->tensor->is_window && !view->piece;
-}
-
-static bool ends_with_reads(const Lowering *l) {
-    return l->window_reads.code == l->out && l->window_reads.end == l->out->count;
 }
 
 void note_window_reads(Lowering *l, const Stmt *copy, int start) {
@@ -18,13 +17,17 @@ void note_window_reads(Lowering *l, const Stmt *copy, int start) {
     l->window_reads = (WindowReads){l->out, continues ? l->window_reads.start : start, l->out->count};
 }
 
+static Code take_back(Lowering *l, int start) {
+    Code taken = {0};
+    for (int i = start; i < l->out->count; i++) PUSH(l->ctx, taken, l->out->items[i]);
+    l->out->count = start;
+    return taken;
+}
+
 static Code take_back_reads(Lowering *l) {
-    Code reads = {0};
-    if (!ends_with_reads(l)) return reads;
-    for (int i = l->window_reads.start; i < l->out->count; i++) PUSH(l->ctx, reads, l->out->items[i]);
-    l->out->count = l->window_reads.start;
+    bool ends_with_reads = l->window_reads.code == l->out && l->window_reads.end == l->out->count;
     l->window_reads.code = NULL;
-    return reads;
+    return take_back(l, ends_with_reads ? l->window_reads.start : l->out->count);
 }
 
 // The first operand of a read is the one variable that it sets. With no `wanted`, all that are left are put.
@@ -36,15 +39,35 @@ static void put_reads(Lowering *l, Code *reads, const ExprList *wanted) {
     }
 }
 
-void compute_for_window(Lowering *l, const Stmt *copy) {
-    if (!is_own_window(copy->copy.target)) return;
-    const Tensor *tile = copy->copy.source->tensor;
+static bool writes_window(const Stmt *stmt) {
+    return stmt->kind == STMT_COPY && is_own_window(stmt->copy.target);
+}
+
+void compute_before_barrier(Lowering *l, const Stmt *stmt) {
+    if (!writes_window(stmt) || !stmt->before.barrier) return;
+    const Tensor *tile = stmt->copy.source->tensor;
     Expr **values = read_tile(l, tile);
     Code reads = take_back_reads(l);
     for (int value = 0; value < share_of(l->build, tile)->value_count; value++) {
         ExprList wanted = leaves_of(l->x, values[value], USES_VAR);
         put_reads(l, &reads, &wanted);
         put_instr(l, INSTR_KEEP, 1, &values[value]);
+    }
+    put_reads(l, &reads, NULL);
+}
+
+// With no barrier between them, the reads and the writes are to different memory.
+void mix_reads_with_writes(Lowering *l, const Stmt *copy, int start) {
+    if (!writes_window(copy) || copy->copy.plan->when) return;
+    Code writes = take_back(l, start), reads = take_back_reads(l);
+    for (int first = 0; first < writes.count; first += WRITES_IN_BATCH) {
+        int end = (int)smaller(first + WRITES_IN_BATCH, writes.count);
+        ExprList wanted = {0};
+        for (int i = first; i < end; i++)
+            for (int operand = 0; operand < writes.items[i]->operand_count; operand++)
+                add_leaves_of(l->x, &wanted, writes.items[i]->operands[operand], USES_VAR);
+        put_reads(l, &reads, &wanted);
+        for (int i = first; i < end; i++) PUSH(l->ctx, *l->out, writes.items[i]);
     }
     put_reads(l, &reads, NULL);
 }

@@ -123,13 +123,13 @@ static Piece cut_ends(const Cutter *c) {
 
 // Loads that start together. Their statements go before all of `rest`.
 typedef struct Group {
-    Block starts, finishes, rest;
+    Block first_start, other_starts, finishes, rest;
     ExprList variables; // that `rest` sets
     int64_t bytes;
 } Group;
 
 static void close_group(Context *ctx, Group *group, Block *out) {
-    const Block *parts[] = {&group->starts, &group->finishes, &group->rest};
+    const Block *parts[] = {&group->first_start, &group->other_starts, &group->finishes, &group->rest};
     for (int i = 0; i < COUNT_OF(parts); i++)
         FOR_EACH (stmt, *parts[i]) PUSH(ctx, *out, *stmt);
     *group = (Group){0};
@@ -151,7 +151,8 @@ static Expr *meets_end_of_row(Exprs *x, const Window *window) {
 
 // Returns the view of the window that has the same elements as `view`.
 static const View *load_window(const Rewriter *r, Group *group, const View *view, const Window *window) {
-    Rewriter starts = emitting_into(r, &group->starts), finishes = emitting_into(r, &group->finishes);
+    Block start = {0};
+    Rewriter starts = emitting_into(r, &start), finishes = emitting_into(r, &group->finishes);
     Cutter cutter = new_cutter(&starts, window);
     Piece vectors = cut_vectors(&cutter), ends = cut_ends(&cutter);
     add_copy(&starts, vectors.global, vectors.shared);
@@ -162,6 +163,9 @@ static const View *load_window(const Rewriter *r, Group *group, const View *view
     }
     if (!expr_is(ends.global->mask, 0))
         add_copy(&finishes, whole(&starts, add_copy_of(&starts, ends.global, SPACE_REGISTER, NULL)), ends.shared);
+    // After the first, loads start in the reverse of the order of their uses, so that one more wait covers them all.
+    FOR_EACH (stmt, group->other_starts) PUSH(r->x->ctx, start, *stmt);
+    *(group->bytes ? &group->other_starts : &group->first_start) = start;
     group->bytes += window_bytes(window);
     View *loaded = view_of_window(&cutter, SHAPE(view), window->coords, view->mask);
     loaded->fill = view->fill;

@@ -2,8 +2,9 @@
 
 #include "ir/plan/traffic.h"
 
-// In a shorter row the ends would be most of the work, and in a smaller view the barrier would.
-enum { LEAST_ROW_BYTES = 64, LEAST_BYTES = 256 };
+// In a shorter row the ends would be most of the work. Words move well enough singly, so a lone row of them must be
+// long.
+enum { LEAST_ROW_BYTES = 64, LONGEST_DIRECT_ROW_OF_WORDS = 1024 };
 
 static Expr *at_start(Exprs *x, const View *view, Expr *expr, int mode) {
     return view_along(x, view, expr, mode, expr_int(x, 0));
@@ -130,11 +131,13 @@ bool plan_window(Exprs *x, const View *view, bool stores, bool may_assume, Windo
     const Tensor *tensor = view->tensor;
     int bits = type_bits(view->type);
     if (tensor->space != SPACE_GLOBAL || view->type != tensor->type || bits < 8 || bits > WORD_BITS ||
-        view->is_vectored || view_size(view) * bits < LEAST_BYTES * 8)
+        view->is_vectored)
         return false;
     for (int mode = view->rank - 1; mode >= 0; mode--) {
         int contiguous = tensor_mode_along(x, view, mode);
         if (contiguous < 0 || !expr_is(tensor->strides[contiguous], 1)) continue;
+        int64_t length = view->extents[mode]->value;
+        if (bits == WORD_BITS && length == view_size(view) && length <= LONGEST_DIRECT_ROW_OF_WORDS) return false;
         *window = (Window){.rows = view, .mode = mode, .vector = VECTOR_BITS / bits, .when = expr_bool(x, true)};
         for (int i = 0; i < view->rank; i++) window->coords[i] = expr_coord(x, i, view->extents[i]->value);
         if (!join_rows(x, view, contiguous, may_assume, window)) {
@@ -145,7 +148,9 @@ bool plan_window(Exprs *x, const View *view, bool stores, bool may_assume, Windo
         bool has_many_ends = stores && window->rows->extents[window->mode]->value < view_size(view);
         window->unit = has_many_ends ? SECTOR_BYTES * 8 / bits : window->vector;
         window->shape = shape_with_room(window);
-        return window->rows->extents[window->mode]->value * bits >= LEAST_ROW_BYTES * 8;
+        // A narrow tile is meant for a narrow tensor, in which every tile meets the ends of the rows.
+        int64_t least_bytes = window->reads_around ? 2 * LEAST_ROW_BYTES : LEAST_ROW_BYTES;
+        return window->rows->extents[window->mode]->value * bits >= least_bytes * 8;
     }
     return false;
 }

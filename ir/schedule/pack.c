@@ -207,6 +207,14 @@ static void pack_extraction(Packer *p, Rewriter *r, const Extraction *extraction
         var->type == TYPE_S64 ? expr_assume(p->x, value, var->low, var->high, var->multiple) : value;
 }
 
+// Only a register tile gives each block threads of its own.
+static void pass_through_registers(Rewriter *r, Copy *copy) {
+    if (copy->source->tensor->space != SPACE_GLOBAL || copy->target->tensor->space != SPACE_GLOBAL) return;
+    Tensor *tile = new_tile(r, SPACE_REGISTER, copy->source->type, SHAPE(copy->source), NULL);
+    add_declaration(r, tile);
+    copy->source = add_copy(r, copy->source, whole(r, tile))->copy.target;
+}
+
 typedef struct Packing {
     Packer *p;
     Expr *runs;
@@ -254,6 +262,7 @@ static void pack_block(Packer *p, const Facts *facts, Block block, Expr *guard, 
         } else if (fact.varies && stmt->kind == STMT_EXTRACT) {
             pack_extraction(p, &r, &stmt->extraction);
         } else {
+            if (stmt->kind == STMT_COPY) pass_through_registers(&r, &stmt->copy);
             Tensor *tile = expr_is(guard, 1) ? NULL : fact.partly_written;
             Tensor *before = tile ? add_snapshot(&r, tile) : NULL;
             keep(&r, stmt);

@@ -92,8 +92,9 @@ static Proposal propose_threads(const Search *s) {
     int64_t most_values = transposes(s->survey) ? MOST_VALUES / 2 : is_line ? 2 * MOST_VALUES : MOST_VALUES;
     Proposal p = {0};
     for (int threads = WARP_THREADS; threads <= TILED_MAX_THREADS; threads *= 2) {
-        bool is_full = size >= threads * MOST_VALUES / 2 || size > threads / 2 * most_values || threads == WARP_THREADS;
-        bool has_room = size <= threads * most_values || threads == TILED_MAX_THREADS;
+        int64_t room = threads < WARPGROUP_THREADS ? MOST_VALUES / 2 : most_values;
+        bool has_room = size <= threads * room || threads == TILED_MAX_THREADS;
+        bool is_full = size >= threads * MOST_VALUES / 2 || !p.count;
         bool is_usual = threads == WARPGROUP_THREADS ? is_line || size < threads * FEWEST_VALUES
                                                      : threads == 2 * WARPGROUP_THREADS && may_split && is_full;
         // Several small blocks overlap each other's loads and stores, which one large one cannot.
@@ -101,6 +102,8 @@ static Proposal propose_threads(const Search *s) {
             add_fallback(&p, threads);
         else if ((is_full && has_room) || is_usual)
             add_value(&p, threads);
+        else if (has_room)
+            add_fallback(&p, threads);
     }
     return p;
 }
@@ -145,10 +148,13 @@ static Proposal propose_order(const Search *s) {
     const int *knobs = s->schedule.knobs;
     if (s->kernel->threads || knobs[KNOB_SPLIT] > 1 || knobs[KNOB_PACK] > 1 || !load || survey->traversal.slope)
         return only(0);
-    int swept = survey->traversal.swept, axis = axis_along_rows(survey, load);
-    if (!transposes(survey)) return only(axis > 0 && axis == swept && s->kernel->grid[0]->high > 1);
-    int store_axis = axis_along_rows(survey, largest_transfer(survey, false));
-    return only(axis < 0 || store_axis < 0 || axis == store_axis ? 0 : axis == swept ? LONG_SIDE : SHORT_SIDE);
+    const Traversal *traversal = &survey->traversal;
+    int axis = axis_along_rows(survey, load), main_axis = axis;
+    if (transposes(survey)) main_axis = axis_along_rows(survey, largest_transfer(survey, false));
+    if (axis < 0 || main_axis < 0 || main_axis == traversal->outer) return only(0);
+    if (axis != main_axis) return only(main_axis == traversal->swept ? SHORT_SIDE : LONG_SIDE);
+    if (axis == 0 || s->kernel->grid[0]->high == 1) return only(0);
+    return only(axis == traversal->swept ? 1 : knob_table[KNOB_ORDER].most);
 }
 
 // Whether even a dense tensor that starts aligned has rows that do not.

@@ -198,8 +198,11 @@ typedef struct Timing {
 // A copy from one tensor to another has no tile, but passes through registers all the same.
 static double words_in_thread(const Plan *p) {
     const Survey *survey = p->search->survey;
-    double passing = (double)p->tile_size * growth(p) / p->threads * (p->vector > 1 ? 0.5 : 1);
-    return fmax((double)survey->register_bits / WORD_BITS * growth(p) / p->threads, passing);
+    double values = (double)p->tile_size * growth(p) / p->threads;
+    double words = (double)survey->register_bits / WORD_BITS * growth(p) / p->threads;
+    // Operands that wait in windows are read only a few at a time.
+    if (p->has_windows && words > values) words = (words + values) / 2;
+    return fmax(words, p->vector > 1 ? values / 2 : values);
 }
 
 static double resident_blocks(const Plan *p, int registers, double shared_bytes) {
