@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SCHEDULES = 12, MOST_GENERAL_VARIANTS = 3, MOST_FAILURES = 16 };
+enum { MOST_GENERAL_VARIANTS = 3, MOST_FAILURES = 16 };
 enum { MOST_SEARCH_BYTES = 192 << 20 }; // a kernel whose trials have taken this much gets no more
 
 typedef struct Compiler {
@@ -204,6 +204,7 @@ static bool pins_a_rewrite(const Kernel *kernel) {
 typedef struct Choice {
     Trial trial;
     const Option *option; // NULL if it was the last resort
+    Expr *use;            // 0 at the sizes for which it is not meant, and otherwise 1
 } Choice;
 typedef VEC(Choice) Choices;
 
@@ -211,7 +212,7 @@ typedef VEC(Choice) Choices;
 static Choice last_resort(const Compiler *c, const Candidates *candidates, const Option *best) {
     const Candidate *candidate = &candidates->items[best->candidate];
     Schedule schedule = pins_a_rewrite(candidate->kernel) ? best->schedule : schedule_as_written(candidate->kernel);
-    Choice choice = {{c, candidate, schedule, .wants_general = true}, NULL};
+    Choice choice = {{c, candidate, schedule, .wants_general = true}, NULL, NULL};
     run_trial(&choice.trial);
     return choice;
 }
@@ -243,13 +244,13 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
     Choices choices = {0};
     const Option *best = options->items;
     // A kernel that leaves neither constants nor threads open gets one schedule, which keeps its compilation short.
-    int most = candidates->count > 1 || !first->threads ? MOST_SCHEDULES : 1;
+    bool wants_one = candidates->count == 1 && first->threads;
     Portfolio *portfolio =
-        options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options, most) : NULL;
+        options->count > 1 || best->estimate.total ? portfolio_new(first, device.target, options, wants_one) : NULL;
     if (portfolio) weighed->sample = portfolio_sample(portfolio);
     excuse_memory(c->ctx, allocated);
     size_t excused = c->ctx->excused;
-    for (int failures = 0; portfolio && choices.count < most && failures < MOST_FAILURES;) {
+    for (int failures = 0; portfolio && failures < MOST_FAILURES;) {
         const Option *option = c->ctx->excused - excused > MOST_SEARCH_BYTES ? NULL : portfolio_offer(portfolio);
         if (!option) break;
         if (!choices.count && !failures) best = option;
@@ -259,8 +260,9 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
             continue;
         }
         portfolio_accept(portfolio, option);
-        PUSH(c->ctx, choices, (Choice){trial, option});
+        PUSH(c->ctx, choices, (Choice){trial, option, NULL});
     }
+    FOR_EACH (choice, choices) choice->use = portfolio_use(portfolio, choice->option);
     if (!choices.count) PUSH(c->ctx, choices, last_resort(c, candidates, best));
     return choices;
 }
@@ -277,10 +279,13 @@ static const char *settings_of(const Build *build) {
     return text_string(&text);
 }
 
-// A general variant must be dearer than its aligned twin, since it applies whenever that does.
-static Expr *cost_of(const Option *option, const Build *build) {
-    Expr *total = option->estimate.total;
-    return build->is_general && total ? expr_add(option->exprs, total, expr_div(option->exprs, total, 4)) : total;
+// A general variant must be dearer than its aligned twin, since it applies whenever that does. A cost that is divided
+// by 0 counts as the highest.
+static Expr *cost_of(const Choice *choice, const Build *build) {
+    Expr *total = choice->option ? choice->option->estimate.total : NULL;
+    if (!total) return NULL;
+    Exprs *x = choice->option->exprs;
+    return build->is_general ? expr_add(x, total, expr_div(x, total, 4)) : expr_binary(x, EXPR_DIV, total, choice->use);
 }
 
 static void record_choices(const Compiler *c, Scheduling scheduling, const Choices *choices) {
@@ -305,7 +310,7 @@ static void compile_one(void *argument) {
             Build *build = choice->trial.builds[i];
             Variant variant = choice->trial.variants[i];
             if (choices.count > 1 || *build->constants || pins_a_rewrite(build->kernel)) {
-                variant.cost = choice->option ? cost_of(choice->option, build) : NULL;
+                variant.cost = cost_of(choice, build);
                 variant.schedule = settings_of(build);
             }
             PUSH(c->ctx, compiled.variants, variant);

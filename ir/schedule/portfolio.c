@@ -1,13 +1,19 @@
 // Nothing is known of the sizes that a kernel will get, so they are drawn evenly on a logarithmic scale. Options are
 // then taken greedily, each for how much nearer it brings those sizes to their best.
+//
+// Each variant that a program meets must be assembled. But a program seldom varies the length of its result's rows, so
+// there can be more variants as long as each range of that length uses only a few of them.
 #include "ir/schedule/portfolio.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLES = 192, SAMPLES_FOR_FEW = 32, FEW_OPTIONS = 16, TRIES_FOR_SAMPLE = 64, SHORTLIST_ROUNDS = 3 };
+enum { SAMPLES = 256, SAMPLES_FOR_FEW = 32, FEW_OPTIONS = 16, TRIES_FOR_SAMPLE = 64, SHORTLIST_ROUNDS = 3 };
+enum { MOST_IN_USE = 12, MOST_IN_ALL = 24, RANGES = 4, ALL_RANGES = -1 };
+enum { MANY_OPTIONS = 128, SCREENING_SAMPLES = 64, LANES = 4 };
+static const float NEAR_BEST = 0.04F;
 enum { LEAST_BYTES_LOG = 17, MOST_BYTES_LOG = 32 };
-static const double LEAST_GAIN = 0.001; // in the mean of the logarithms
+static const double LEAST_GAIN = 0.0005; // in the mean of the logarithms
 
 typedef struct Symbol {
     const char *name;
@@ -23,9 +29,12 @@ struct Portfolio {
     int64_t *sizes;       // by sample, then by symbol
     float *excess;        // by option, then by sample: how far its estimate is above the best option's
     float *reached;       // by sample: the least excess among the accepted options
-    bool *is_spent;       // by option: it has been offered, or it does not fit where another does
+    bool *is_on_offer;    // by option: it has not been offered yet, and it fits unless none does
     bool *is_shortlisted; // by option
-    bool has_accepted;
+    bool *is_accepted;    // likewise
+    int accepted_count, most;
+    int row_symbol;        // the length of the result's rows, or -1
+    bool *is_used[RANGES]; // by option, in each range of that length; NULL until it is asked for
 };
 
 // ---- The sample of sizes
@@ -56,7 +65,12 @@ static void list_symbols(Portfolio *p, const Kernel *kernel) {
             add_symbols(p, kernel->exprs, parameter->scalar, 0, 16);
         for (int mode = 0; tensor && mode < tensor->rank; mode++) {
             bool is_row = mode == tensor->rank - 1 && tensor->rank > 1;
-            add_symbols(p, kernel->exprs, tensor->extents[mode], is_row ? least_row : 0, is_row ? most_row : most_rows);
+            // What comes before a matrix counts batches or heads, of which there are seldom many.
+            bool is_batch = !takes_any && mode < tensor->rank - 2;
+            add_symbols(p, kernel->exprs, tensor->extents[mode], is_row ? least_row : 0,
+                        is_row     ? most_row
+                        : is_batch ? 6
+                                   : most_rows);
         }
     }
     // With only one size to vary, it alone makes a tensor large.
@@ -126,57 +140,76 @@ static Sizes sizes_of(const Portfolio *p, int sample) {
 
 // ---- The estimates
 
+// Unlike fminf, this is inlined and vectorised.
+static float lesser(float a, float b) {
+    return a < b ? a : b;
+}
+
 // Options that share a table of expressions share most of their formulas, so each run of them is evaluated together.
-static void estimate_run(Portfolio *p, int first, int count) {
+static void estimate_run(Portfolio *p, int first, int count, int first_sample, int end_sample) {
     const Option *options = p->options->items + first;
     Expr **totals = NEW_ARRAY(p->ctx, Expr *, count);
     int64_t *values = NEW_ARRAY(p->ctx, int64_t, count);
-    for (int i = 0; i < count; i++) totals[i] = p->is_spent[first + i] ? NULL : options[i].estimate.total;
-    for (int sample = 0; sample < p->sample_count; sample++) {
+    for (int i = 0; i < count; i++) totals[i] = p->is_on_offer[first + i] ? options[i].estimate.total : NULL;
+    for (int sample = first_sample; sample < end_sample; sample++) {
         Sizes sizes = sizes_of(p, sample);
         if (options->exprs) expr_evaluate_all(options->exprs, count, totals, values, symbol_value, &sizes);
         for (int i = 0; i < count; i++) p->excess[(first + i) * p->sample_count + sample] = (float)larger(values[i], 1);
     }
 }
 
-static void estimate_all(Portfolio *p) {
+static void estimate_samples(Portfolio *p, int first_sample, int end_sample) {
     const Options *options = p->options;
     for (int first = 0, end = 0; first < options->count; first = end) {
         while (end < options->count && options->items[end].exprs == options->items[first].exprs) end++;
-        estimate_run(p, first, end - first);
+        estimate_run(p, first, end - first, first_sample, end_sample);
     }
-    for (int sample = 0; sample < p->sample_count; sample++) {
+    for (int sample = first_sample; sample < end_sample; sample++) {
         float best = INFINITY, *excess = p->excess + sample;
         for (ptrdiff_t i = 0; i < options->count; i++)
-            if (!p->is_spent[i]) best = fminf(best, excess[i * p->sample_count]);
+            if (p->is_on_offer[i]) best = lesser(best, excess[i * p->sample_count]);
         for (ptrdiff_t i = 0; i < options->count; i++)
-            excess[i * p->sample_count] = logf(excess[i * p->sample_count] / best);
+            if (p->is_on_offer[i]) excess[i * p->sample_count] = logf(excess[i * p->sample_count] / best);
     }
+}
+
+// Of many options, those that come near the best at none of the first sizes are not weighed further.
+static void estimate_all(Portfolio *p) {
+    int screened = p->options->count > MANY_OPTIONS ? SCREENING_SAMPLES : 0;
+    estimate_samples(p, 0, screened);
+    for (int i = 0; screened && i < p->options->count; i++) {
+        float least = INFINITY;
+        for (int sample = 0; sample < screened; sample++)
+            least = lesser(least, p->excess[i * p->sample_count + sample]);
+        p->is_on_offer[i] &= least < NEAR_BEST;
+    }
+    estimate_samples(p, screened, p->sample_count);
 }
 
 // ---- The choice
 
 // One size that runs far below its best is worse than several that run a little below.
 static double mean_loss(const Portfolio *p, const float *excess) {
-    double sum = 0;
-    for (int sample = 0; sample < p->sample_count; sample++) {
-        double least = fminf(p->reached[sample], excess[sample]);
-        sum += least * (1 + 8 * least);
-    }
-    return sum / p->sample_count;
+    float sums[LANES] = {0};
+    for (int sample = 0; sample < p->sample_count; sample += LANES)
+        for (int lane = 0; lane < LANES; lane++) {
+            float least = lesser(p->reached[sample + lane], excess[sample + lane]);
+            sums[lane] += least * (1 + 8 * least);
+        }
+    return (double)(sums[0] + sums[1] + sums[2] + sums[3]) / p->sample_count;
 }
 
-static const float *excess_of(const Portfolio *p, const Option *option) {
-    return p->excess + (option - p->options->items) * p->sample_count;
+static const float *excess_of(const Portfolio *p, ptrdiff_t option) {
+    return p->excess + option * p->sample_count;
 }
 
-// The option that adds most to what has been reached, if any adds enough.
-static int best_addition(const Portfolio *p, bool is_first, bool only_shortlisted) {
+// The one among these options that adds most to what has been reached, or -1 if none adds enough.
+static int best_addition(const Portfolio *p, const bool *among, bool is_first) {
     int best = -1;
     double least = is_first ? INFINITY : mean_loss(p, p->reached) - LEAST_GAIN;
     for (int i = 0; i < p->options->count; i++) {
-        if (p->is_spent[i] || (only_shortlisted && !p->is_shortlisted[i])) continue;
-        double loss = mean_loss(p, excess_of(p, &p->options->items[i]));
+        if (!among[i]) continue;
+        double loss = mean_loss(p, excess_of(p, i));
         if (loss >= least) continue;
         least = loss;
         best = i;
@@ -184,36 +217,60 @@ static int best_addition(const Portfolio *p, bool is_first, bool only_shortliste
     return best;
 }
 
-static void reach(Portfolio *p, const Option *option) {
+static void reach(Portfolio *p, int option) {
     for (int sample = 0; sample < p->sample_count; sample++)
-        p->reached[sample] = fminf(p->reached[sample], excess_of(p, option)[sample]);
+        p->reached[sample] = lesser(p->reached[sample], excess_of(p, option)[sample]);
 }
 
-static void reach_nothing(Portfolio *p) {
-    for (int sample = 0; sample < p->sample_count; sample++) p->reached[sample] = INFINITY;
+static int64_t range_start(const Portfolio *p, int range) {
+    const Symbol *symbol = &p->symbols.items[p->row_symbol];
+    return llround(exp2(symbol->least_log + (symbol->most_log - symbol->least_log) * range / RANGES));
+}
+
+static int range_of(const Portfolio *p, int sample) {
+    int range = RANGES - 1;
+    while (range > 0 && sizes_of(p, sample).values[p->row_symbol] < range_start(p, range)) range--;
+    return range;
+}
+
+// The sizes outside the range count as met already.
+static void reach_nothing(Portfolio *p, int range) {
+    for (int sample = 0; sample < p->sample_count; sample++)
+        p->reached[sample] = range == ALL_RANGES || range_of(p, sample) == range ? INFINITY : 0;
 }
 
 // The first options to be taken are compromises, which later ones make needless. So each is chosen again given the
 // rest.
-static void draw_up_shortlist(Portfolio *p, int most) {
+static bool *best_few(Portfolio *p, const bool *among, int most, int range) {
     int *members = NEW_ARRAY(p->ctx, int, most);
     for (int slot = 0; slot < most; slot++) members[slot] = -1;
     for (int step = 0; step < most * (most > 1 ? SHORTLIST_ROUNDS : 1); step++) {
         bool is_first = true;
         members[step % most] = -1;
+        reach_nothing(p, range);
         for (int slot = 0; slot < most; slot++) {
-            if (members[slot] < 0) continue;
-            reach(p, &p->options->items[members[slot]]);
-            is_first = false;
+            if (members[slot] >= 0) reach(p, members[slot]);
+            is_first &= members[slot] < 0;
         }
-        members[step % most] = best_addition(p, is_first, false);
-        reach_nothing(p);
+        members[step % most] = best_addition(p, among, is_first);
     }
+    bool *is_member = NEW_ARRAY(p->ctx, bool, p->options->count);
     for (int slot = 0; slot < most; slot++)
-        if (members[slot] >= 0) p->is_shortlisted[members[slot]] = true;
+        if (members[slot] >= 0) is_member[members[slot]] = true;
+    return is_member;
 }
 
-Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Options *options, int most) {
+static int find_row_symbol(const Portfolio *p, const Kernel *kernel) {
+    FOR_EACH (parameter, kernel->parameters) {
+        const Tensor *tensor = parameter->tensor;
+        if (!tensor || tensor->role == ROLE_IN || tensor->rank < 2) continue;
+        const Expr *length = tensor->extents[tensor->rank - 1];
+        return length->op == EXPR_SYMBOL ? find_symbol(p, length->name) : -1;
+    }
+    return -1;
+}
+
+Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Options *options, bool wants_one) {
     Context *ctx = kernel->ctx;
     int samples = options->count > FEW_OPTIONS ? SAMPLES : SAMPLES_FOR_FEW;
     Portfolio *p = NEW(ctx, Portfolio);
@@ -223,31 +280,51 @@ Portfolio *portfolio_new(const Kernel *kernel, const Target *target, const Optio
                      .sample_count = samples,
                      .excess = NEW_ARRAY(ctx, float, options->count *samples),
                      .reached = NEW_ARRAY(ctx, float, samples),
-                     .is_shortlisted = NEW_ARRAY(ctx, bool, options->count),
-                     .is_spent = NEW_ARRAY(ctx, bool, options->count)};
+                     .is_on_offer = NEW_ARRAY(ctx, bool, options->count),
+                     .is_accepted = NEW_ARRAY(ctx, bool, options->count)};
     bool some_fit = false;
     FOR_EACH (option, *options) some_fit |= option->fits;
-    for (int i = 0; i < options->count; i++) p->is_spent[i] = some_fit && !options->items[i].fits;
+    for (int i = 0; i < options->count; i++) p->is_on_offer[i] = !some_fit || options->items[i].fits;
     list_symbols(p, kernel);
     draw_sizes(p, kernel);
     estimate_all(p);
-    reach_nothing(p);
-    draw_up_shortlist(p, most);
+    p->row_symbol = find_row_symbol(p, kernel);
+    p->most = wants_one ? 1 : p->row_symbol < 0 ? MOST_IN_USE : MOST_IN_ALL;
+    p->is_shortlisted = best_few(p, p->is_on_offer, p->most, ALL_RANGES);
+    reach_nothing(p, ALL_RANGES);
     return p;
 }
 
 // Others are offered only where one of the shortlist did not compile.
 const Option *portfolio_offer(Portfolio *p) {
-    int best = best_addition(p, !p->has_accepted, true);
-    if (best < 0) best = best_addition(p, !p->has_accepted, false);
+    if (p->accepted_count == p->most) return NULL;
+    int best = best_addition(p, p->is_shortlisted, !p->accepted_count);
+    if (best < 0) best = best_addition(p, p->is_on_offer, !p->accepted_count);
     if (best < 0) return NULL;
-    p->is_spent[best] = true;
+    p->is_on_offer[best] = p->is_shortlisted[best] = false;
     return &p->options->items[best];
 }
 
 void portfolio_accept(Portfolio *p, const Option *option) {
-    p->has_accepted = true;
-    reach(p, option);
+    int index = (int)(option - p->options->items);
+    p->accepted_count++;
+    p->is_accepted[index] = true;
+    reach(p, index);
+}
+
+Expr *portfolio_use(Portfolio *p, const Option *option) {
+    Exprs *x = option->exprs;
+    Expr *one = expr_int(x, 1), *use = expr_int(x, 0);
+    if (p->accepted_count <= MOST_IN_USE) return one;
+    Expr *length = expr_symbol(x, TYPE_S64, p->symbols.items[p->row_symbol].name, 0, INT64_MAX, 1);
+    for (int range = 0, before = 0; range < RANGES; range++) {
+        if (!p->is_used[range]) p->is_used[range] = best_few(p, p->is_accepted, MOST_IN_USE, range);
+        int here = p->is_used[range][option - p->options->items];
+        Expr *is_reached = range ? expr_binary(x, EXPR_MIN, expr_div(x, length, range_start(p, range)), one) : one;
+        use = expr_add_scaled(x, use, is_reached, here - before);
+        before = here;
+    }
+    return use;
 }
 
 SizeSample portfolio_sample(const Portfolio *p) {

@@ -5,8 +5,8 @@
 #include "ir/schedule/sums.h"
 #include "ir/tile/clone.h"
 
-// A slice holds whole vectors of 16-bit values, and whole fragments of a product. Every block takes all of a small sum.
-enum { SLICE_UNIT = 8, SMALL_SUM = 256 };
+// Every block takes all of a small sum.
+enum { SMALL_SUM = 256 };
 enum { LARGEST_BUFFER_APART = 32 * 1024 };
 
 // ---- The grid

@@ -5,6 +5,9 @@
 
 #include "ir/plan/build.h"
 
+// A slice holds whole vectors of 16-bit values, and whole fragments of a product.
+enum { SLICE_UNIT = 8 };
+
 // What splitting a kernel would do. If there is an obstacle, the rest means nothing.
 typedef struct SplitPlan {
     const char *obstacle;

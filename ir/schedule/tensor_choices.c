@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_STAGES = 12, MOST_STAGES_BY_THREADS = 4 };
+enum { MOST_STAGES = 12, MOST_STAGES_BY_THREADS = 4, LARGEST_SMALL_TILE = 128 * 128 * WORD_BITS };
 
 // One value, and the other only where that is illegal or does not fit.
 static Proposal preferring(bool value) {
@@ -39,10 +39,18 @@ static Proposal propose_threads(const Search *s) {
     return p;
 }
 
+// A slice of whole columns leaves in wide rows, from values that each thread has to itself.
 static Proposal propose_split(const Search *s) {
-    bool may_pay = target_has(s->device->target, FEATURE_CLUSTERS) && !s->kernel->threads &&
-                   loop_of_sums(s->survey->build->kernel);
-    return may_pay ? (Proposal){.count = 6, .values = {1, 2, 3, 4, 6, 8}} : only(1);
+    static const int counts[] = {2, 3, 4, 6, 8};
+    Proposal p = only(1);
+    if (!target_has(s->device->target, FEATURE_CLUSTERS) || s->kernel->threads ||
+        !loop_of_sums(s->survey->build->kernel))
+        return p;
+    for (int i = 0; i < COUNT_OF(counts); i++)
+        if (mma_extent(s->survey->products.items[0], AXIS_N) % (counts[i] * SLICE_UNIT) == 0 ||
+            s->schedule.knobs[KNOB_SWAP])
+            add_value(&p, counts[i]);
+    return p;
 }
 
 // A lone warpgroup leaves the tensor cores idle during its arithmetic, unless other blocks share its SM.
@@ -73,26 +81,46 @@ static int band_width(const Search *s) {
     return (int)smaller(larger(1 << (int)lround(log2(width + 1)), 1), knob_table[KNOB_ORDER].most);
 }
 
+// The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
+static bool may_persist(const Search *s) {
+    return s->schedule.knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
+           s->survey->blocks->high > s->device->target->rates->typical_sms;
+}
+
+// Where all blocks run at once, persisting, ordering and draining only delay their start and their end.
+static Proposal propose_persist(const Search *s) {
+
+    if (may_persist(s) && s->survey->register_bits <= LARGEST_SMALL_TILE && !s->survey->overlapped_loop)
+        return (Proposal){.count = 2, .values = {true, false}};
+    return preferring(may_persist(s));
+}
+
+static bool is_for_small_grids(const Search *s) {
+    return may_persist(s) && !s->schedule.knobs[KNOB_PERSIST] && s->kernel->pins.knobs[KNOB_PERSIST] == KNOB_OPEN;
+}
+
 static Proposal propose_order(const Search *s) {
     const Traversal *t = &s->survey->traversal;
+    const int *knobs = s->schedule.knobs;
     bool has_sharing = t->bytes_shared[0] || t->bytes_shared[1] || t->bytes_shared[2];
     bool is_natural = t->swept == 0 && band_width(s) == 1 && !t->slope;
-    bool reorders =
-        (has_sharing || t->slope) && !is_natural && !t->is_unpredictable && s->schedule.knobs[KNOB_SPLIT] == 1;
+    bool reorders = (has_sharing || t->slope) && !is_natural && !t->is_unpredictable && !is_for_small_grids(s) &&
+                    knobs[KNOB_SPLIT] == 1;
     return only(reorders ? band_width(s) : 0);
 }
 
 // A whole result at once, or strips of one row of the widest swizzle.
 static Proposal propose_drain(const Search *s) {
     Proposal p = {0};
-    if (!s->schedule.knobs[KNOB_ROLES] || !s->survey->drains.count || needs_threads_to_load(&s->survey->feeds))
+    if (!s->schedule.knobs[KNOB_ROLES] || !s->survey->drains.count || needs_threads_to_load(&s->survey->feeds) ||
+        is_for_small_grids(s))
         return only(0);
     const Drain *drain = s->survey->drains.items;
     const View *target = drain->store->copy.target;
     int length = (int)target->extents[drain->mode]->value;
     int strip = (int)common_divisor(length, BANK_ROW_BYTES * 8 / type_bits(target->type));
     add_value(&p, (int)smaller(length, knob_table[KNOB_DRAIN].most));
-    if (strip < length) add_value(&p, strip);
+    if (strip < length) (s->survey->register_bits > LARGEST_SMALL_TILE ? add_value : add_fallback)(&p, strip);
     if (strip % 2 == 0 && strip * type_bits(target->type) == BANK_ROW_BYTES * 8) add_fallback(&p, strip / 2);
     add_fallback(&p, 0);
     return p;
@@ -126,20 +154,25 @@ static Proposal propose_stages(const Search *s) {
     return only(*stages);
 }
 
+static bool has_arithmetic_loop(const Kernel *kernel) {
+    Block all = statements_within(kernel->exprs, &kernel->body);
+    FOR_EACH (stmt, all)
+        if ((*stmt)->kind == STMT_MAP && (*stmt)->map.tile->rank && innermost_loop(*stmt)) return true;
+    return false;
+}
+
 static Proposal propose(const Search *s, Knob knob) {
     const int *knobs = s->schedule.knobs;
     switch (knob) {
+    // Only a loop with arithmetic has a scale or a mask.
     case KNOB_FUSE_SCALE:
-    case KNOB_PEEL:
+    case KNOB_PEEL: return preferring(has_arithmetic_loop(s->kernel));
     case KNOB_PLACE: return preferring(true);
     case KNOB_THREADS: return propose_threads(s);
     case KNOB_ROLES: return preferring(has_wgmma(s));
     case KNOB_OVERLAP: return has_wgmma(s) ? (Proposal){.count = 2, .values = {true, false}} : only(false);
     case KNOB_ALTERNATE: return preferring(has_wgmma(s));
-    // The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
-    case KNOB_PERSIST:
-        return preferring(knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
-                          s->survey->blocks->high > s->device->target->rates->typical_sms);
+    case KNOB_PERSIST: return propose_persist(s);
     case KNOB_MULTICAST: return propose_multicast(s);
     case KNOB_MULTICAST_AXIS: return knobs[KNOB_MULTICAST] > 1 ? (Proposal){.count = 3, .values = {0, 1, 2}} : only(0);
     case KNOB_ORDER: return propose_order(s);

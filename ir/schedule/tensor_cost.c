@@ -18,10 +18,12 @@ enum {
     SPECIAL_FUNCTION_LANES = 16,
 };
 
-// These and the weights in total_of were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
-enum { ITERATION_NS = 9, RESULT_WAIT_NS = 350, TILE_START_NS = 520, BLOCK_START_NS = 130, SMS_FOR_EACH_UNUSED = 11 };
-static const double EXPOSED_SHARED = 0.03, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.05;
-static const double EXPOSED_ARITHMETIC = 1.6, OVERLAP_WORTH = 0.8; // in warpgroups
+// These and the weights in slowed_time were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
+enum { ITERATION_NS = 9, RESULT_WAIT_NS = 240, TILE_START_NS = 240, BLOCK_START_NS = 340, SMS_FOR_EACH_UNUSED = 11 };
+enum { PERSISTENT_START_NS = 600, STRIP_NS = 50, PEER_NS = 30 };
+static const double RESTART_FACTOR = 1.3;
+static const double EXPOSED_SHARED = 0.03, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.04;
+static const double EXPOSED_ARITHMETIC = 0.7, OVERLAP_WORTH = 3; // in warpgroups
 
 bool runs_on_wgmma(const Search *s, const Stmt *product) {
     return block_has(&s->survey->wgmma_products, product) && s->schedule.knobs[KNOB_THREADS] % WARPGROUP_THREADS == 0;
@@ -166,10 +168,24 @@ static double overhead_ns(const Search *s) {
     const int *knobs = s->schedule.knobs;
     const Nest *outside = &s->survey->nests.items[0];
     double epilogue = arithmetic_ns(s, outside) + (double)outside->stored_bytes / BANK_ROW_BYTES / rates->clock_ghz;
-    double ns = TILE_START_NS + epilogue / knobs[KNOB_SPLIT] + (double)s->split.shared_bytes / rates->cache_bytes;
+    double ns = TILE_START_NS + epilogue / knobs[KNOB_SPLIT];
+    if (knobs[KNOB_SPLIT] > 1) ns += (double)s->split.shared_bytes / rates->cache_bytes + PEER_NS * knobs[KNOB_SPLIT];
     FOR_EACH (product, outside->products) ns += tensor_ns(s, *product);
     if (outside->loaded_bytes && !knobs[KNOB_LOOKAHEAD]) ns += rates->latency_ns;
-    return knobs[KNOB_PERSIST] ? ns : ns + BLOCK_START_NS;
+    return ns;
+}
+
+// What only the first tile and the last pay: finding the tile, filling the first stage, and the last stores.
+static double start_and_end_ns(const Search *s) {
+    const int *knobs = s->schedule.knobs;
+    const Rates *rates = s->device->target->rates;
+    double bytes = (double)s->survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT];
+    FOR_EACH (feed, s->survey->feeds) bytes += (double)feed->bytes / 4;
+    int strips = knobs[KNOB_DRAIN] ? strips_of(s->survey->drains.items, knobs[KNOB_DRAIN]) : 1;
+    // Clusters are slower to launch, and blocks that multicast also wait for each other at both ends.
+    double meetings = (knobs[KNOB_MULTICAST] * knobs[KNOB_SPLIT] > 1 ? 2.2 : 0) + (knobs[KNOB_MULTICAST] > 1);
+    return bytes / rates->sm_load_bytes + STRIP_NS * (strips - 1) + PERSISTENT_START_NS * knobs[KNOB_PERSIST] +
+           meetings * rates->cluster_ns;
 }
 
 // How long a block waits for one tile's stores before it goes on to the next.
@@ -208,12 +224,20 @@ static Expr *usable_sms(const Search *s) {
                                                          : sms;
 }
 
-static Expr *sm_time(const Search *s, Estimate *estimate) {
+// The time that an SM works on its tiles, and apart from that the time in which it loads nothing.
+typedef struct SmTime {
+    Expr *busy, *idle;
+} SmTime;
+
+static SmTime sm_time(const Search *s, Estimate *estimate) {
     const Survey *survey = s->survey;
     const int *knobs = s->schedule.knobs;
     Exprs *x = survey->build->x;
-    double overhead = overhead_ns(s), wait = store_wait_ns(s), resident = fmax(knobs[KNOB_BLOCKS_PER_SM], 1);
-    Expr *average = expr_int(x, llround(overhead / resident + wait)), *longest = average;
+    double overhead = overhead_ns(s), resident = fmax(knobs[KNOB_BLOCKS_PER_SM], 1);
+    bool restarts = !knobs[KNOB_PERSIST] && resident == 1;
+    double restart = restarts ? overhead * RESTART_FACTOR + BLOCK_START_NS : 0;
+    double between = store_wait_ns(s) + (restarts ? 0 : knobs[KNOB_PERSIST] ? overhead : overhead / resident);
+    Expr *average = expr_int(x, llround(between)), *longest = average;
     double slowest = 0;
     estimate->sm_bound = "starting and ending blocks";
     FOR_EACH (nest, survey->nests) {
@@ -225,16 +249,15 @@ static Expr *sm_time(const Search *s, Estimate *estimate) {
         if (pace.ns > slowest) estimate->sm_bound = pace.bound;
         slowest = fmax(slowest, pace.ns);
     }
-    Expr *blocks = blocks_run(s), *sms = usable_sms(s);
+    Expr *blocks = blocks_run(s), *sms = usable_sms(s), *rounds = ceiling_of(x, blocks, sms);
     // Blocks of many lengths fill the last round.
-    Expr *rounds = longest == average
-                       ? expr_binary(x, EXPR_MUL, ceiling_of(x, blocks, sms), average)
-                       : expr_binary(x, EXPR_MAX, longest,
-                                     expr_binary(x, EXPR_DIV, expr_binary(x, EXPR_MUL, blocks, average), sms));
-    // Nothing hides the last tile's stores.
-    double last_stores =
-        (double)survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT] / s->device->target->rates->sm_load_bytes;
-    return expr_offset(x, rounds, llround(last_stores - wait + overhead - overhead / resident));
+    Expr *busy = longest == average
+                     ? expr_binary(x, EXPR_MUL, rounds, average)
+                     : expr_binary(x, EXPR_MAX, longest,
+                                   expr_binary(x, EXPR_DIV, expr_binary(x, EXPR_MUL, blocks, average), sms));
+    return (SmTime){
+        expr_offset(x, busy, -llround(between)),
+        expr_offset(x, expr_scale(x, rounds, llround(restart)), llround(overhead + start_and_end_ns(s) - restart))};
 }
 
 // TMA makes more requests for rows that straddle lines, and more again for those that straddle sectors. The length of
@@ -263,26 +286,22 @@ static Expr *cache_traffic(const Search *s) {
 }
 
 // What comes from memory passes through the cache, and a busy cache and busy SMs slow each other.
-static Expr *total_of(const Search *s, Expr *const *parts) {
-    Exprs *x = s->survey->build->x;
-    const Rates *rates = s->device->target->rates;
-    const int *knobs = s->schedule.knobs;
-    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.7), *sm = parts[RESOURCE_SM];
-    Expr *cache = expr_add(x, times(x, parts[RESOURCE_CACHE], 0.72), times(x, parts[RESOURCE_MEMORY], 0.3));
+static Expr *slowed_time(Exprs *x, Expr *sm, Expr *const *parts) {
+    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.85);
+    Expr *cache = expr_add(x, times(x, parts[RESOURCE_CACHE], 0.76), times(x, parts[RESOURCE_MEMORY], 0.22));
     Expr *longest = expr_binary(x, EXPR_MAX, expr_binary(x, EXPR_MAX, sm, cache), memory);
     Expr *sum = expr_add(x, expr_add(x, sm, cache), memory);
-    Expr *work = expr_div(x, expr_add_scaled(x, expr_scale(x, sum, 3), longest, 5), 8);
-    bool has_clusters = knobs[KNOB_MULTICAST] * knobs[KNOB_SPLIT] > 1;
-    return expr_offset(x, work, rates->launch_ns + 2 * rates->cluster_ns * has_clusters);
+    return expr_div(x, expr_add_scaled(x, expr_scale(x, sum, 5), longest, 11), 16);
 }
 
 bool estimate_tensor_kernel(const Search *s, Estimate *estimate) {
     Exprs *x = s->survey->build->x;
     const Rates *rates = s->device->target->rates;
     estimate->registers = registers_needed(s);
-    estimate->parts[RESOURCE_SM] = sm_time(s, estimate);
+    SmTime sm = sm_time(s, estimate);
+    estimate->parts[RESOURCE_SM] = expr_add(x, sm.busy, sm.idle);
     estimate->parts[RESOURCE_CACHE] = time_to_move(x, cache_traffic(s), rates->cache_bytes * load_gain(s));
     estimate->parts[RESOURCE_MEMORY] = time_to_move(x, footprint_bytes(s->survey), rates->memory_bytes);
-    estimate->total = total_of(s, estimate->parts);
+    estimate->total = expr_offset(x, expr_add(x, slowed_time(x, sm.busy, estimate->parts), sm.idle), rates->launch_ns);
     return estimate->registers <= registers_allowed(s) && shared_bytes_needed(s) <= shared_bytes_allowed(s);
 }

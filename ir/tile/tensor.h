@@ -16,8 +16,8 @@ typedef struct Tensor {
     const char *name; // NULL for a temporary
     Span span;
     Span pin_span; // the pinned layout's expression; if none, the empty span where ` @ layout` would go, if it can
-    int id;        // its place in Kernel.tensors
     const struct Tensor *origin; // if it is a clone: the tensor that the folder made
+    int id;                      // its place in Kernel.tensors
     Space space;
     Type type;
     int rank;                // 0 for a mutable scalar
@@ -40,8 +40,8 @@ typedef struct Tensor {
     struct Pipe *pipe;         // that it is a field of
     VEC(struct Stmt *) copies; // to and from it, as of the last link_kernel
     int stages;                // pipeline: 0 unless it is a ring
-    Expr *stage;               // pipeline: in a ring of cp.async groups, the stage that a statement means
     bool is_window;            // windows: it holds misaligned rows of a global tensor
+    Expr *stage;               // pipeline: in a ring of cp.async groups, the stage that a statement means
     int64_t base, stage_bytes; // allocate: the byte offset of stage 0, and that between stages
 
     // In registers
