@@ -98,11 +98,10 @@ static Proposal propose_threads(const Search *s) {
         bool is_usual = threads == WARPGROUP_THREADS ? is_line || size < threads * FEWEST_VALUES
                                                      : threads == 2 * WARPGROUP_THREADS && may_split && is_full;
         // Several small blocks overlap each other's loads and stores, which one large one cannot.
-        if (may_split && threads > 2 * WARPGROUP_THREADS)
-            add_fallback(&p, threads);
-        else if ((is_full && has_room) || is_usual)
+        bool is_too_large = may_split && threads > 2 * WARPGROUP_THREADS;
+        if (!is_too_large && ((is_full && has_room) || is_usual))
             add_value(&p, threads);
-        else if (has_room)
+        else if (is_too_large || has_room)
             add_fallback(&p, threads);
     }
     return p;
@@ -159,15 +158,17 @@ static Proposal propose_order(const Search *s) {
 
 // Whether even a dense tensor that starts aligned has rows that do not.
 static bool has_misaligned_rows(const Survey *survey) {
+    int64_t largest = largest_tile_size(survey);
     FOR_EACH (transfer, survey->transfers) {
         Rows rows = rows_of(survey, transfer);
         bool is_narrow = rows.vector * rows.element_bytes < VECTOR_BITS / 8 && rows.element_bytes * 8 <= WORD_BITS;
-        if (is_narrow && rows.length > 1 && view_size(transfer->view) == largest_tile_size(survey)) return true;
+        if (is_narrow && rows.length > 1 && view_size(transfer->view) == largest) return true;
     }
     return false;
 }
 
-// Narrow loads of a tile's rows are then as fast as a window, which has two ends to each row. Narrow stores are not.
+// Such a kernel needs no windows: narrow loads are as fast as a window of many short rows, though narrow stores are
+// not.
 static bool only_loads_tiles(const Survey *survey) {
     const Transfer *load = largest_transfer(survey, true), *store = largest_transfer(survey, false);
     return load && rows_of(survey, load).count > 1 && (!store || 2 * view_size(store->view) < view_size(load->view));

@@ -19,7 +19,7 @@ enum { BLOCK_START_CYCLES = 130, BARRIER_CYCLES = 120, SHUFFLE_CYCLES = 25 };
 typedef struct Plan {
     const Search *search;
     bool is_misaligned; // by the run-time lengths of rows
-    bool has_windows;
+    bool has_windows, transposes;
     double threads, pack;
     double lanes;   // that one of the written blocks has
     double share;   // of a divided tile, that a block of a split has
@@ -45,6 +45,7 @@ static Plan plan_block(const Search *s, bool is_misaligned) {
     Plan p = {.search = s,
               .is_misaligned = is_misaligned,
               .has_windows = knobs[KNOB_WINDOWS] >= (is_misaligned ? WINDOWS_IF_MISALIGNED : WINDOWS_ALWAYS),
+              .transposes = transposes(s->survey),
               .threads = knobs[KNOB_THREADS],
               .pack = knobs[KNOB_PACK],
               .lanes = fmax((double)knobs[KNOB_THREADS] / knobs[KNOB_PACK], 1),
@@ -88,7 +89,7 @@ static bool has_window(const Plan *p, const Transfer *transfer, const Rows *rows
 
 static void count_window(const Plan *p, const Transfer *transfer, const Rows *rows, double elements, Work *work) {
     double copies = transfer->axes & 1 ? p->pack : 1, vector = (double)VECTOR_BYTES / (double)rows->element_bytes;
-    bool is_dense = is_dense_pack(p, transfer, rows), is_transposed = transposes(p->search->survey);
+    bool is_dense = is_dense_pack(p, transfer, rows);
     double count = is_dense ? 1 : (double)rows->count * copies,
            ends = (count > 1 && !transfer->is_load ? 4 : 2) * vector * count;
     double bytes = (double)(view_size(transfer->view) * rows->element_bytes) * copies * p->share;
@@ -97,7 +98,7 @@ static void count_window(const Plan *p, const Transfer *transfer, const Rows *ro
                           (reads_around ? 2 * count : ends) * END_COST;
     work->wavefronts += elements / WARP_THREADS *
                             (is_dense        ? bank_conflicts(p, rows)
-                             : is_transposed ? 2
+                             : p->transposes ? 2
                                              : 1) +
                         2 * bytes / BANK_ROW_BYTES + (reads_around ? 0 : 3 * count);
     work->waiting_cycles += transfer->is_load ? BARRIER_CYCLES / 2 : 2 * BARRIER_CYCLES;
@@ -109,7 +110,7 @@ static void count_window(const Plan *p, const Transfer *transfer, const Rows *ro
 // The bytes that neighbouring lanes cover together, in one instruction that goes straight to global memory.
 static double run_bytes(const Plan *p, const Transfer *transfer, const Rows *rows) {
     double lanes = fmin(p->lanes, WARP_THREADS), vector = (double)smaller(p->vector, rows->vector);
-    if (transposes(p->search->survey)) lanes = transfer->is_load ? 4 : 8;
+    if (p->transposes) lanes = transfer->is_load && vector > 1 ? 4 : 8;
     if (p->pack > 1 && vector > 1) lanes = fmax(lanes, (double)common_divisor(rows->length / (int64_t)vector, 4));
     bool covers_rows = lanes * vector >= (double)rows->length;
     double elements = covers_rows && is_dense_pack(p, transfer, rows) ? WARP_THREADS * vector
@@ -158,9 +159,8 @@ static void count_reduction(const Plan *p, const Stmt *stmt, Work *work) {
 // A feed passes through shared memory. Its loads run ahead if it has stages, and cp.async can do them.
 static void count_feed(const Plan *p, const Feed *feed, Work *work) {
     const Search *s = p->search;
-    int stages = feed->loop && feed->loop->header.stages  ? feed->loop->header.stages
-                 : can_run_ahead(&s->survey->feeds, feed) ? s->schedule.knobs[KNOB_STAGES]
-                                                          : 1;
+    int stages = can_run_ahead(&s->survey->feeds, feed) ? s->schedule.knobs[KNOB_STAGES] : 1;
+    if (feed->loop && feed->loop->header.stages) stages = feed->loop->header.stages;
     double bytes = (double)feed->bytes * p->pack * p->share;
     work->ring_bytes += bytes * stages;
     work->wavefronts += 2 * bytes / BANK_ROW_BYTES * (p->vector > 1 ? 1 : 2);
@@ -229,6 +229,32 @@ static Expr *blocks_for_each_sm(const Search *s) {
     return expr_offset(x, expr_binary(x, EXPR_DIV, blocks, kernel_sm_count(x)), 1);
 }
 
+// What each run of a nest adds to the time for which a block waits, in nanoseconds.
+static double waiting_ns(const Plan *p, const Work *work, bool is_outermost) {
+    const Search *s = p->search;
+    const Rates *rates = s->device->target->rates;
+    // A block of few warps cannot use all of the multiprocessor by itself.
+    double ns = (work->waiting_cycles + work->instructions / p->threads) / rates->clock_ghz;
+    if (work->loaded_bytes > 0)
+        ns += (rates->latency_ns + work->loaded_bytes / rates->sm_load_bytes) / 2 / (1 + 2 * work->ahead);
+    double combining = s->split.combinations * log2(1.0 + s->schedule.knobs[KNOB_SPLIT]) * rates->cluster_ns;
+    return is_outermost ? ns + rates->latency_ns + combining : ns;
+}
+
+// The blocks of one wave take turns, so the wave lasts as long as they all keep the multiprocessor busy, or as one of
+// them works and waits. The shorter of those is not wholly hidden.
+static Expr *time_of_waves(const Search *s, int64_t resident, Expr *busy, Expr *waiting) {
+    Exprs *x = s->survey->build->x;
+    const Rates *rates = s->device->target->rates;
+    bool has_clusters = s->schedule.knobs[KNOB_SPLIT] > 1;
+    Expr *start = expr_int(x, llround(has_clusters ? 1.5 * rates->cluster_ns : BLOCK_START_CYCLES / rates->clock_ghz));
+    Expr *blocks = blocks_for_each_sm(s), *waves = expr_div(x, expr_offset(x, blocks, resident - 1), resident);
+    Expr *working = expr_binary(x, EXPR_MUL, blocks, expr_binary(x, EXPR_MAX, busy, start));
+    Expr *idling = expr_binary(x, EXPR_MUL, waves, expr_add(x, waiting, busy));
+    Expr *longer = expr_binary(x, EXPR_MAX, working, idling);
+    return expr_div(x, expr_add_scaled(x, expr_add(x, working, idling), longer, 2), 4);
+}
+
 static Timing time_blocks(const Search *s, bool is_misaligned, const Block *all) {
     const Survey *survey = s->survey;
     const Target *target = s->device->target;
@@ -248,33 +274,16 @@ static Timing time_blocks(const Search *s, bool is_misaligned, const Block *all)
         double cycles = fmax(issuing, work.wavefronts) + fmin(issuing, work.wavefronts) / 2;
         if (cycles > busiest) timing.bound = issuing > work.wavefronts ? "instructions" : "loads and stores";
         busiest = fmax(busiest, cycles);
-        // A block of few warps cannot use all of the multiprocessor by itself.
-        double waits = (work.waiting_cycles + work.instructions / p.threads) / rates->clock_ghz;
-        if (work.loaded_bytes > 0)
-            waits += (rates->latency_ns + work.loaded_bytes / rates->sm_load_bytes) / 2 / (1 + 2 * work.ahead);
-        if (i == 0)
-            waits += rates->latency_ns +
-                     s->split.combinations * log2(1.0 + s->schedule.knobs[KNOB_SPLIT]) * rates->cluster_ns;
         double busy_ns = fmax(cycles / rates->clock_ghz, work.loaded_bytes / rates->sm_load_bytes);
         Expr *iterations = iterations_in_block(s, &survey->nests.items[i]);
         busy = expr_add(x, busy, times(x, iterations, busy_ns));
-        waiting = expr_add(x, waiting, times(x, iterations, waits));
+        waiting = expr_add(x, waiting, times(x, iterations, waiting_ns(&p, &work, i == 0)));
     }
     double shared_bytes = window_bytes + (double)survey->other_shared_bytes * p.pack + (double)s->split.shared_bytes;
     timing.registers =
         (int)fmin(words + fmin(words / 4, MOST_TEMPORARIES) + end_values + SPARE_REGISTERS, most_registers);
     timing.fits = spills == 0 && shared_bytes <= (double)s->device->shared_bytes;
-    int64_t resident = (int64_t)resident_blocks(&p, timing.registers, shared_bytes);
-    double start_ns =
-        s->schedule.knobs[KNOB_SPLIT] > 1 ? 1.5 * rates->cluster_ns : BLOCK_START_CYCLES / rates->clock_ghz;
-
-    // The blocks of one wave take turns, so the wave lasts as long as they all keep the multiprocessor busy, or as one
-    // of them works and waits.
-    Expr *blocks = blocks_for_each_sm(s), *waves = expr_div(x, expr_offset(x, blocks, resident - 1), resident);
-    Expr *working = expr_binary(x, EXPR_MUL, blocks, expr_binary(x, EXPR_MAX, busy, expr_int(x, llround(start_ns))));
-    Expr *idling = expr_binary(x, EXPR_MUL, waves, expr_add(x, waiting, busy));
-    timing.sm =
-        expr_div(x, expr_add_scaled(x, expr_add(x, working, idling), expr_binary(x, EXPR_MAX, working, idling), 2), 4);
+    timing.sm = time_of_waves(s, (int64_t)resident_blocks(&p, timing.registers, shared_bytes), busy, waiting);
     return timing;
 }
 
@@ -299,7 +308,8 @@ static Expr *has_misaligned_lengths(const Survey *survey) {
 
 // A short piece of a longer row costs more than its bytes: a whole request to the L2 cache, and in memory a page that
 // is opened for little. A store that ends within a sector costs most, since memory must first be read to complete it.
-static void add_traffic(const Search *s, const Transfer *transfer, Expr **cache_bytes, Expr **memory_bytes) {
+static void add_traffic(const Search *s, bool transposes_directly, const Transfer *transfer, Expr **cache_bytes,
+                        Expr **memory_bytes) {
     enum { LEAST_REQUEST = 64, REQUEST_COST = 16, PAGE_COST = 8, HALF_SECTOR_COST = 24, PARTIAL_SECTOR_COST = 100 };
     const Survey *survey = s->survey;
     Exprs *x = survey->build->x;
@@ -317,7 +327,7 @@ static void add_traffic(const Search *s, const Transfer *transfer, Expr **cache_
     Expr *is_off_sector = is_no_multiple(x, &rows, SECTOR_BYTES), *aligned = expr_scale(x, pieces, HALF_SECTOR_COST);
     aligned = expr_select(x, is_off_sector, aligned, none);
     // With no window, a warp of a transpose writes a line at a time, and those are the pieces.
-    if (transposes(survey) && s->schedule.knobs[KNOB_WINDOWS] != WINDOWS_ALWAYS) {
+    if (transposes_directly) {
         Expr *lines = expr_div(x, expr_select(x, is_cut, bytes, none), LINE_BYTES);
         aligned = expr_select(x, is_off_sector, expr_scale(x, lines, PARTIAL_SECTOR_COST),
                               expr_scale(x, lines, HALF_SECTOR_COST));
@@ -340,7 +350,8 @@ bool estimate_streaming_kernel(const Search *s, Estimate *estimate) {
         timing.fits &= general.fits;
     }
     Expr *cache_bytes = expr_int(x, 0), *memory_bytes = footprint_bytes(survey);
-    FOR_EACH (transfer, survey->transfers) add_traffic(s, transfer, &cache_bytes, &memory_bytes);
+    bool transposes_directly = transposes(survey) && s->schedule.knobs[KNOB_WINDOWS] != WINDOWS_ALWAYS;
+    FOR_EACH (transfer, survey->transfers) add_traffic(s, transposes_directly, transfer, &cache_bytes, &memory_bytes);
     *estimate = (Estimate){.parts = {[RESOURCE_SM] = timing.sm,
                                      [RESOURCE_CACHE] = time_to_move(x, cache_bytes, rates->cache_bytes),
                                      [RESOURCE_MEMORY] = time_to_move(x, memory_bytes, rates->memory_bytes)},
