@@ -196,13 +196,25 @@ typedef struct Timing {
 } Timing;
 
 // A copy from one tensor to another has no tile, but passes through registers all the same.
-static double words_in_thread(const Plan *p) {
+static double words_in_thread(const Plan *p, bool reads_late) {
     const Survey *survey = p->search->survey;
     double values = (double)p->tile_size * growth(p) / p->threads;
     double words = (double)survey->register_bits / WORD_BITS * growth(p) / p->threads;
-    // Operands that wait in windows are read only a few at a time.
-    if (p->has_windows && words > values) words = (words + values) / 2;
+    // Operands are read only a few at a time if they wait in windows, or if ptxas is short of registers.
+    if (reads_late && words > values) words = (words + values) / 2;
     return fmax(words, p->vector > 1 ? values / 2 : values);
+}
+
+static double usual_registers(double words) {
+    return words + fmin(words / 4, MOST_TEMPORARIES) + SPARE_REGISTERS;
+}
+
+bool holds_two_blocks_only_if_told(const Search *s) {
+    Plan p = plan_block(s, false);
+    double half = s->device->target->sm_registers / (2 * p.threads);
+    return 2 * p.threads <= s->device->target->sm_threads && half < MAX_REGISTERS &&
+           usual_registers(words_in_thread(&p, true)) - SPARE_REGISTERS <= half &&
+           half < usual_registers(words_in_thread(&p, false));
 }
 
 static double resident_blocks(const Plan *p, int registers, double shared_bytes) {
@@ -261,7 +273,9 @@ static Timing time_blocks(const Search *s, bool is_misaligned, const Block *all)
     const Rates *rates = target->rates;
     Exprs *x = survey->build->x;
     Plan p = plan_block(s, is_misaligned);
-    double words = words_in_thread(&p), most_registers = fmin(MAX_REGISTERS, target->sm_registers / p.threads);
+    int told_blocks = (int)larger(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1);
+    double words = words_in_thread(&p, p.has_windows || told_blocks > 1);
+    double most_registers = fmin(MAX_REGISTERS, target->sm_registers / (p.threads * told_blocks));
     double spills = fmax(words + SPARE_REGISTERS - most_registers, 0), window_bytes = 0, end_values = 0, busiest = 0;
     Timing timing = {0};
     Expr *busy = expr_int(x, 0), *waiting = expr_int(x, 0);
@@ -280,8 +294,7 @@ static Timing time_blocks(const Search *s, bool is_misaligned, const Block *all)
         waiting = expr_add(x, waiting, times(x, iterations, waiting_ns(&p, &work, i == 0)));
     }
     double shared_bytes = window_bytes + (double)survey->other_shared_bytes * p.pack + (double)s->split.shared_bytes;
-    timing.registers =
-        (int)fmin(words + fmin(words / 4, MOST_TEMPORARIES) + end_values + SPARE_REGISTERS, most_registers);
+    timing.registers = (int)fmin(usual_registers(words) + end_values, most_registers);
     timing.fits = spills == 0 && shared_bytes <= (double)s->device->shared_bytes;
     timing.sm = time_of_waves(s, (int64_t)resident_blocks(&p, timing.registers, shared_bytes), busy, waiting);
     return timing;

@@ -18,6 +18,8 @@ const Transfer *largest_transfer(const Survey *survey, bool is_load); // NULL if
 int64_t largest_tile_size(const Survey *survey);                      // in registers, or in a transfer
 bool transposes(const Survey *survey); // its largest load and store are alike in size, but run along different modes
 
+// Whether ptxas would take the registers that a second block needs, though the kernel can do without them.
+bool holds_two_blocks_only_if_told(const Search *search);
 bool estimate_streaming_kernel(const Search *search, Estimate *estimate);
 
 #endif
