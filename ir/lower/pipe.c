@@ -83,9 +83,12 @@ void start_mbarriers(Lowering *l) {
         put_barrier(l);
 }
 
-// A block must outlast the others' arrivals at its mbarriers.
+// A block must outlast the others' arrivals at its mbarriers. In a balanced pipe its loader sees to that, which is
+// quicker, since the cluster's barrier also waits for the block's stores.
 void finish_mbarriers(Lowering *l) {
-    if (has_multicasts(l->build->kernel)) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
+    bool must_meet = false;
+    FOR_EACH (pipe, l->build->kernel->pipes) must_meet |= (*pipe)->plan->multicasts && !(*pipe)->is_balanced;
+    if (must_meet) put_plain(l, "barrier.cluster.arrive; barrier.cluster.wait");
 }
 
 enum { PARITY_PTX_VERSION = 71 }; // which brought waits on a phase's parity
@@ -213,16 +216,18 @@ void lower_put(Lowering *l, const Stmt *put) {
 }
 
 // The block must not exit while TMA fills a stage that nobody takes. So the loader goes round the ring once more, and
-// waits for the latest put to each stage.
+// waits for the latest put to each stage. In a balanced pipe it need wait only for the releases by other blocks.
 void await_last_puts(Lowering *l) {
     FOR_EACH (each, l->build->kernel->pipes) {
         const Pipe *pipe = *each;
-        if (pipe->plan->loader != l->team || pipe->is_implied) continue;
+        if (pipe->plan->loader != l->team || pipe->is_implied || (pipe->is_balanced && !pipe->plan->multicasts))
+            continue;
         Expr *iteration;
         Code *outer = open_if(l, is_zero(l, l->team->warp), true);
         open_count(l, expr_int(l->x, pipe->stages), &iteration);
         Expr *parity = expr_sub(l->x, expr_int(l->x, 1), next_stage(l, pipe, l->cursors[pipe->id].puts));
-        wait_for_phase(l, full_mbarrier(l, pipe, l->cursors[pipe->id].stage), parity);
+        wait_for_phase(l, (pipe->is_balanced ? empty_mbarrier : full_mbarrier)(l, pipe, l->cursors[pipe->id].stage),
+                       parity);
         l->out = outer;
     }
 }

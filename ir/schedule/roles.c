@@ -83,7 +83,8 @@ static void make_pipes(Build *build, const Feeds *feeds, const Stmt *item_loop) 
         FOR_EACH (copy, feed->copies)
             text_printf(&name, "%s%s", name.length ? "_" : "", (*copy)->copy.source->tensor->name);
         Pipe *pipe = pipe_new(build->kernel, text_string(&name), feed->copies.items[0]->span, stages);
-        pipe->ends_with_takes = build->schedule.knobs[KNOB_SPLIT] > 1;
+        pipe->is_balanced = true;
+        pipe->ends_with_takes = !item_loop;
         FOR_EACH (tile, feed->tiles) add_field(build->kernel, pipe, *tile);
     }
 }

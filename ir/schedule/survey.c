@@ -72,12 +72,20 @@ static void count_arithmetic(Exprs *x, Nest *nest, Expr *value, int64_t size, Ex
     for (int i = 0; i < value->operand_count; i++) count_arithmetic(x, nest, value->operands[i], size, seen, depth + 1);
 }
 
+static int64_t row_length_of(Exprs *x, const View *view) {
+    for (int mode = 0; mode < view->rank && view->tensor->rank; mode++)
+        if (expr_mentions(x, view->index[view->tensor->rank - 1], expr_coord(x, mode, view->extents[mode]->value)))
+            return view->extents[mode]->value;
+    return 1;
+}
+
 static void count_transfer(Survey *s, int nest, const View *view, bool is_load) {
     if (view->tensor->space != SPACE_GLOBAL) return;
     *(is_load ? &s->nests.items[nest].loaded_bytes : &s->nests.items[nest].stored_bytes) +=
         view_size(view) * type_bits(view->type) / 8;
     PUSH(s->build->ctx, s->transfers,
-         (Transfer){view, nest, place_depends(s->dependence, view) & ON_ANY_AXIS, is_load});
+         (Transfer){view, nest, place_depends(s->dependence, view) & ON_ANY_AXIS, is_load,
+                    row_length_of(s->build->x, view)});
 }
 
 static void count_block(Survey *s, const Block *block, int at) {

@@ -20,6 +20,7 @@ typedef struct Transfer {
     int nest;
     unsigned axes; // of the grid, along which the view moves
     bool is_load;
+    int64_t row_length; // of the view, along the tensor's last mode
 } Transfer;
 
 typedef struct Survey {

@@ -53,6 +53,23 @@ static Proposal propose_split(const Search *s) {
     return p;
 }
 
+// The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
+static bool may_persist(const Search *s) {
+    return s->schedule.knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
+           s->survey->blocks->high > s->device->target->rates->typical_sms;
+}
+
+// Where all blocks run at once, persisting, ordering and draining only delay their start and their end.
+static Proposal propose_persist(const Search *s) {
+
+    if (may_persist(s) && !s->survey->overlapped_loop) return (Proposal){.count = 2, .values = {true, false}};
+    return preferring(may_persist(s));
+}
+
+static bool is_for_small_grids(const Search *s) {
+    return may_persist(s) && !s->schedule.knobs[KNOB_PERSIST] && s->kernel->pins.knobs[KNOB_PERSIST] == KNOB_OPEN;
+}
+
 // A lone warpgroup leaves the tensor cores idle during its arithmetic, unless other blocks share its SM.
 static Proposal propose_blocks_per_sm(const Search *s) {
     const int *knobs = s->schedule.knobs;
@@ -62,11 +79,15 @@ static Proposal propose_blocks_per_sm(const Search *s) {
     return idles ? (Proposal){.count = 3, .values = {1, 2, 3}} : only(1);
 }
 
+// How many clusters of four can run at once differs from one GPU to the next, so those do not persist.
 static Proposal propose_multicast(const Search *s) {
     enum { LARGEST_PORTABLE_CLUSTER = 8 };
-    bool may_pay =
-        has_wgmma(s) && !s->survey->overlapped_loop && 2 * s->schedule.knobs[KNOB_SPLIT] <= LARGEST_PORTABLE_CLUSTER;
-    return may_pay ? (Proposal){.count = 2, .values = {1, 2}} : only(1);
+    const int *knobs = s->schedule.knobs;
+    Proposal p = only(1);
+    if (!has_wgmma(s) || s->survey->overlapped_loop) return p;
+    if (2 * knobs[KNOB_SPLIT] <= LARGEST_PORTABLE_CLUSTER) add_value(&p, 2);
+    if (knobs[KNOB_SPLIT] == 1 && is_for_small_grids(s)) add_value(&p, 4);
+    return p;
 }
 
 // The blocks in flight should cover a patch whose two sides load equally much.
@@ -79,24 +100,6 @@ static int band_width(const Search *s) {
         sqrt(TYPICAL_BLOCKS_IN_FLIGHT * (double)t->bytes_shared[t->banded] / (double)t->bytes_shared[t->swept]);
     if (knobs[KNOB_MULTICAST_AXIS] == t->banded) width /= knobs[KNOB_MULTICAST];
     return (int)smaller(larger(1 << (int)lround(log2(width + 1)), 1), knob_table[KNOB_ORDER].most);
-}
-
-// The hardware hands out blocks as others end, which balances lengths that nobody could foresee.
-static bool may_persist(const Search *s) {
-    return s->schedule.knobs[KNOB_ROLES] && !s->survey->traversal.is_unpredictable &&
-           s->survey->blocks->high > s->device->target->rates->typical_sms;
-}
-
-// Where all blocks run at once, persisting, ordering and draining only delay their start and their end.
-static Proposal propose_persist(const Search *s) {
-
-    if (may_persist(s) && s->survey->register_bits <= LARGEST_SMALL_TILE && !s->survey->overlapped_loop)
-        return (Proposal){.count = 2, .values = {true, false}};
-    return preferring(may_persist(s));
-}
-
-static bool is_for_small_grids(const Search *s) {
-    return may_persist(s) && !s->schedule.knobs[KNOB_PERSIST] && s->kernel->pins.knobs[KNOB_PERSIST] == KNOB_OPEN;
 }
 
 static Proposal propose_order(const Search *s) {

@@ -19,10 +19,11 @@ enum {
 };
 
 // These and the weights in slowed_time were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
-enum { ITERATION_NS = 9, RESULT_WAIT_NS = 240, TILE_START_NS = 240, BLOCK_START_NS = 340, SMS_FOR_EACH_UNUSED = 11 };
-enum { PERSISTENT_START_NS = 600, STRIP_NS = 50, PEER_NS = 30 };
-static const double RESTART_FACTOR = 1.3;
-static const double EXPOSED_SHARED = 0.03, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.04;
+enum { ITERATION_NS = 3, RESULT_WAIT_NS = 240, TILE_START_NS = 255, BLOCK_START_NS = 520, SMS_FOR_EACH_UNUSED = 11 };
+enum { PERSISTENT_START_NS = 490, STRIP_NS = 58, PEER_NS = 36 };
+static const double RESTART_FACTOR = 1.3, STAGING_PASSES = 2.5, STORE_EFFICIENCY = 0.75;
+static const double SHARER_NS = 1.5, MULTICAST_SAVING = 0.86, NARROW_ROW_COST = 0.6;
+static const double EXPOSED_SHARED = 0.02, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.03;
 static const double EXPOSED_ARITHMETIC = 0.7, OVERLAP_WORTH = 3; // in warpgroups
 
 bool runs_on_wgmma(const Search *s, const Stmt *product) {
@@ -76,6 +77,28 @@ static int registers_allowed(const Search *s) {
 // TMA's wide requests get this much more from the L2 cache than the loads of threads do.
 static double load_gain(const Search *s) {
     return s->schedule.knobs[KNOB_ROLES] && target_has(s->device->target, FEATURE_TMA) ? 2 : 1;
+}
+
+// TMA moves a tile in rows as wide as its swizzle, and a narrow row costs nearly what a wide one does.
+static double request_factor(const Search *s, const Transfer *transfer) {
+    if (!transfer->is_load || load_gain(s) == 1) return 1;
+    int64_t row_bytes = larger(transfer->row_length * type_bits(transfer->view->type) / 8, 1);
+    return 1 +
+           NARROW_ROW_COST *
+               ((double)BANK_ROW_BYTES / (double)larger(common_divisor(row_bytes, BANK_ROW_BYTES), SECTOR_BYTES) - 1);
+}
+
+static bool is_in_nest(const Search *s, const Transfer *transfer, const Nest *nest) {
+    return transfer->is_load && &s->survey->nests.items[transfer->nest] == nest;
+}
+
+static double load_ns(const Search *s, const Nest *nest) {
+    double bytes = 0;
+    FOR_EACH (transfer, s->survey->transfers)
+        if (is_in_nest(s, transfer, nest))
+            bytes +=
+                (double)(view_size(transfer->view) * type_bits(transfer->view->type)) / 8 * request_factor(s, transfer);
+    return bytes / s->device->target->rates->sm_load_bytes / load_gain(s);
 }
 
 static double tensor_ns(const Search *s, const Stmt *product) {
@@ -146,7 +169,7 @@ static Pace pace_of(const Search *s, const Nest *nest) {
     Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
     slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
     add_arithmetic(s, nest, &pace);
-    slow_to(&pace, (double)nest->loaded_bytes / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
+    slow_to(&pace, load_ns(s, nest), "loads from the L2 cache");
 
     // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
     int stages = stages_in(s, nest);
@@ -167,9 +190,11 @@ static double overhead_ns(const Search *s) {
     const Rates *rates = s->device->target->rates;
     const int *knobs = s->schedule.knobs;
     const Nest *outside = &s->survey->nests.items[0];
-    double epilogue = arithmetic_ns(s, outside) + (double)outside->stored_bytes / BANK_ROW_BYTES / rates->clock_ghz;
+    double epilogue =
+        arithmetic_ns(s, outside) + STAGING_PASSES * (double)outside->stored_bytes / BANK_ROW_BYTES / rates->clock_ghz;
     double ns = TILE_START_NS + epilogue / knobs[KNOB_SPLIT];
-    if (knobs[KNOB_SPLIT] > 1) ns += (double)s->split.shared_bytes / rates->cache_bytes + PEER_NS * knobs[KNOB_SPLIT];
+    if (knobs[KNOB_SPLIT] > 1)
+        ns += (double)s->split.shared_bytes / rates->cache_bytes / STORE_EFFICIENCY + PEER_NS * knobs[KNOB_SPLIT];
     FOR_EACH (product, outside->products) ns += tensor_ns(s, *product);
     if (outside->loaded_bytes && !knobs[KNOB_LOOKAHEAD]) ns += rates->latency_ns;
     return ns;
@@ -180,11 +205,11 @@ static double start_and_end_ns(const Search *s) {
     const int *knobs = s->schedule.knobs;
     const Rates *rates = s->device->target->rates;
     double bytes = (double)s->survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT];
-    FOR_EACH (feed, s->survey->feeds) bytes += (double)feed->bytes / 4;
+    FOR_EACH (feed, s->survey->feeds) bytes += (double)feed->bytes / 2;
     int strips = knobs[KNOB_DRAIN] ? strips_of(s->survey->drains.items, knobs[KNOB_DRAIN]) : 1;
-    // Clusters are slower to launch, and blocks that multicast also wait for each other at both ends.
-    double meetings = (knobs[KNOB_MULTICAST] * knobs[KNOB_SPLIT] > 1 ? 2.2 : 0) + (knobs[KNOB_MULTICAST] > 1);
-    return bytes / rates->sm_load_bytes + STRIP_NS * (strips - 1) + PERSISTENT_START_NS * knobs[KNOB_PERSIST] +
+    // Clusters are slower to launch, and blocks that multicast also wait for each other to start.
+    double meetings = (knobs[KNOB_MULTICAST] * knobs[KNOB_SPLIT] > 1 ? 1.4 : 0) + 1.5 * (knobs[KNOB_MULTICAST] > 1);
+    return bytes / rates->sm_load_bytes / 3 + STRIP_NS * (strips - 1) + PERSISTENT_START_NS * knobs[KNOB_PERSIST] +
            meetings * rates->cluster_ns;
 }
 
@@ -193,7 +218,8 @@ static double store_wait_ns(const Search *s) {
     const int *knobs = s->schedule.knobs;
     double stored = (double)s->survey->nests.items[0].stored_bytes / knobs[KNOB_SPLIT];
     double absorbed = knobs[KNOB_DRAIN] ? (double)drain_bytes(&s->survey->drains, &s->schedule) : 0;
-    return knobs[KNOB_DEFER] ? 0 : fmax(stored - absorbed, 0) / s->device->target->rates->cache_bytes;
+    return knobs[KNOB_DEFER] ? 0
+                             : fmax(stored - absorbed, 0) / s->device->target->rates->cache_bytes / STORE_EFFICIENCY;
 }
 
 // ---- The whole grid
@@ -224,6 +250,24 @@ static Expr *usable_sms(const Search *s) {
                                                          : sms;
 }
 
+static int multicast_of(const Search *s, const Transfer *transfer) {
+    const int *knobs = s->schedule.knobs;
+    return transfer->is_load && !(transfer->axes & 1U << knobs[KNOB_MULTICAST_AXIS]) ? knobs[KNOB_MULTICAST] : 1;
+}
+
+// Blocks that read the same lines at the same time queue for them. That shows where one tile of an operand serves the
+// whole of a grid that has only a few rows.
+static Expr *queueing_ns(const Search *s, const Nest *nest, Expr *running) {
+    Exprs *x = s->survey->build->x;
+    Expr *rows = expr_binary(x, EXPR_MAX, s->survey->build->kernel->grid[0], expr_int(x, 1));
+    FOR_EACH (transfer, s->survey->transfers) {
+        if (!is_in_nest(s, transfer, nest) || (transfer->axes & ~1U)) continue;
+        Expr *sharers = transfer->axes ? expr_binary(x, EXPR_DIV, running, rows) : running;
+        return times(x, sharers, SHARER_NS / s->schedule.knobs[KNOB_SPLIT] / multicast_of(s, transfer));
+    }
+    return expr_int(x, 0);
+}
+
 // The time that an SM works on its tiles, and apart from that the time in which it loads nothing.
 typedef struct SmTime {
     Expr *busy, *idle;
@@ -238,18 +282,22 @@ static SmTime sm_time(const Search *s, Estimate *estimate) {
     double restart = restarts ? overhead * RESTART_FACTOR + BLOCK_START_NS : 0;
     double between = store_wait_ns(s) + (restarts ? 0 : knobs[KNOB_PERSIST] ? overhead : overhead / resident);
     Expr *average = expr_int(x, llround(between)), *longest = average;
+    Expr *blocks = blocks_run(s), *sms = usable_sms(s), *rounds = ceiling_of(x, blocks, sms);
     double slowest = 0;
     estimate->sm_bound = "starting and ending blocks";
     FOR_EACH (nest, survey->nests) {
         if (!nest->loop) continue;
         Pace pace = pace_of(s, nest);
         int parts = knobs[KNOB_SPLIT];
-        average = expr_add(x, average, times(x, expr_div(x, expr_offset(x, nest->average, parts - 1), parts), pace.ns));
-        longest = expr_add(x, longest, times(x, expr_div(x, expr_offset(x, nest->longest, parts - 1), parts), pace.ns));
+        Expr *ns = expr_offset(x, queueing_ns(s, nest, expr_binary(x, EXPR_MIN, blocks, sms)), llround(pace.ns));
+        average = expr_add(x, average,
+                           expr_binary(x, EXPR_MUL, expr_div(x, expr_offset(x, nest->average, parts - 1), parts), ns));
+        longest = expr_add(x, longest,
+                           expr_binary(x, EXPR_MUL, expr_div(x, expr_offset(x, nest->longest, parts - 1), parts), ns));
         if (pace.ns > slowest) estimate->sm_bound = pace.bound;
         slowest = fmax(slowest, pace.ns);
     }
-    Expr *blocks = blocks_run(s), *sms = usable_sms(s), *rounds = ceiling_of(x, blocks, sms);
+
     // Blocks of many lengths fill the last round.
     Expr *busy = longest == average
                      ? expr_binary(x, EXPR_MUL, rounds, average)
@@ -263,35 +311,54 @@ static SmTime sm_time(const Search *s, Estimate *estimate) {
 // TMA makes more requests for rows that straddle lines, and more again for those that straddle sectors. The length of
 // a row stands for the pitch, which it is in a compact tensor.
 static Expr *with_straddling(Exprs *x, Expr *bytes, const Tensor *tensor) {
-    Expr *halves = expr_int(x, 2), *length = tensor->rank > 1 ? tensor->extents[tensor->rank - 1] : expr_int(x, 0);
-    const int units[] = {SECTOR_BYTES, BANK_ROW_BYTES};
+    enum { WHOLE = 20 };
+    static const struct { int bytes, cost; } units[] = {{SECTOR_BYTES, 7}, {BANK_ROW_BYTES, 4}};
+    Expr *parts = expr_int(x, WHOLE), *length = tensor->rank > 1 ? tensor->extents[tensor->rank - 1] : expr_int(x, 0);
     for (int i = 0; i < COUNT_OF(units); i++) {
-        Expr *excess = expr_mod(x, length, units[i] * 8 / type_bits(tensor->type));
-        halves = expr_add(x, halves, expr_binary(x, EXPR_MIN, excess, expr_int(x, 1)));
+        Expr *excess = expr_mod(x, length, units[i].bytes * 8 / type_bits(tensor->type));
+        parts = expr_add_scaled(x, parts, expr_binary(x, EXPR_MIN, excess, expr_int(x, 1)), units[i].cost);
     }
-    return expr_div(x, expr_binary(x, EXPR_MUL, bytes, halves), 2);
+    return expr_div(x, expr_binary(x, EXPR_MUL, bytes, parts), WHOLE);
 }
 
 static Expr *cache_traffic(const Search *s) {
     Exprs *x = s->survey->build->x;
-    const int *knobs = s->schedule.knobs;
     Expr *total = expr_int(x, 0);
     FOR_EACH (transfer, s->survey->transfers) {
         Expr *bytes = transfer_bytes(s->survey, transfer);
         if (transfer->is_load && load_gain(s) > 1) bytes = with_straddling(x, bytes, transfer->view->tensor);
-        bool is_multicast = transfer->is_load && !(transfer->axes & 1U << knobs[KNOB_MULTICAST_AXIS]);
-        total = expr_add(x, total, expr_div(x, bytes, is_multicast ? knobs[KNOB_MULTICAST] : 1));
+        double kept = 1 - MULTICAST_SAVING * (1 - 1.0 / multicast_of(s, transfer));
+        total = expr_add(x, total, times(x, bytes, kept * request_factor(s, transfer)));
     }
     return total;
 }
 
+// In the grid's own order, each round of blocks reads again what varies along x but not along y. That comes from memory
+// if it is too large to have stayed in the cache.
+static Expr *memory_traffic(const Search *s) {
+    enum { CACHED_BYTES = 24 << 20 };
+    Exprs *x = s->survey->build->x;
+    Expr *const *grid = s->survey->build->kernel->grid;
+    Expr *bytes = footprint_bytes(s->survey), *one = expr_int(x, 1);
+    FOR_EACH (transfer, s->survey->transfers) {
+        if (s->schedule.knobs[KNOB_ORDER] || !transfer->is_load || (transfer->axes & 3U) != 1) continue;
+        Expr *whole = bytes_in(x, transfer->view->tensor), *planes = expr_binary(x, EXPR_MAX, grid[2], one);
+        Expr *is_large =
+            expr_binary(x, EXPR_MIN, expr_div(x, expr_binary(x, EXPR_DIV, whole, planes), CACHED_BYTES), one);
+        Expr *rounds = ceiling_of(x, expr_binary(x, EXPR_DIV, blocks_run(s), planes), usable_sms(s));
+        Expr *again = expr_offset(x, expr_binary(x, EXPR_MIN, rounds, grid[1]), -1);
+        bytes = expr_add(x, bytes, expr_binary(x, EXPR_MUL, whole, expr_binary(x, EXPR_MUL, again, is_large)));
+    }
+    return bytes;
+}
+
 // What comes from memory passes through the cache, and a busy cache and busy SMs slow each other.
 static Expr *slowed_time(Exprs *x, Expr *sm, Expr *const *parts) {
-    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.85);
-    Expr *cache = expr_add(x, times(x, parts[RESOURCE_CACHE], 0.76), times(x, parts[RESOURCE_MEMORY], 0.22));
+    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.94);
+    Expr *cache = expr_add(x, parts[RESOURCE_CACHE], times(x, parts[RESOURCE_MEMORY], 0.25));
     Expr *longest = expr_binary(x, EXPR_MAX, expr_binary(x, EXPR_MAX, sm, cache), memory);
     Expr *sum = expr_add(x, expr_add(x, sm, cache), memory);
-    return expr_div(x, expr_add_scaled(x, expr_scale(x, sum, 5), longest, 11), 16);
+    return expr_div(x, expr_add_scaled(x, expr_scale(x, sum, 3), longest, 13), 16);
 }
 
 bool estimate_tensor_kernel(const Search *s, Estimate *estimate) {
@@ -301,7 +368,7 @@ bool estimate_tensor_kernel(const Search *s, Estimate *estimate) {
     SmTime sm = sm_time(s, estimate);
     estimate->parts[RESOURCE_SM] = expr_add(x, sm.busy, sm.idle);
     estimate->parts[RESOURCE_CACHE] = time_to_move(x, cache_traffic(s), rates->cache_bytes * load_gain(s));
-    estimate->parts[RESOURCE_MEMORY] = time_to_move(x, footprint_bytes(s->survey), rates->memory_bytes);
+    estimate->parts[RESOURCE_MEMORY] = time_to_move(x, memory_traffic(s), rates->memory_bytes);
     estimate->total = expr_offset(x, expr_add(x, slowed_time(x, sm.busy, estimate->parts), sm.idle), rates->launch_ns);
     return estimate->registers <= registers_allowed(s) && shared_bytes_needed(s) <= shared_bytes_allowed(s);
 }

@@ -83,7 +83,8 @@ typedef struct Pipe {
     int id, stages;
     Tensors fields;
     bool is_implied;       // by stages(n): the same threads put and take, and only within that loop
-    bool ends_with_takes;  // one role takes all that is put, and may then use the memory for other tiles
+    bool is_balanced;      // one role takes all that another puts
+    bool ends_with_takes;  // and it may then use the memory for other tiles
     struct PipePlan *plan; // copies
 } Pipe;
 typedef VEC(Pipe *) Pipes;
