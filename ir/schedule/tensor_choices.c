@@ -159,8 +159,11 @@ static Proposal propose_stages(const Search *s) {
 
 static bool has_arithmetic_loop(const Kernel *kernel) {
     Block all = statements_within(kernel->exprs, &kernel->body);
-    FOR_EACH (stmt, all)
-        if ((*stmt)->kind == STMT_MAP && (*stmt)->map.tile->rank && innermost_loop(*stmt)) return true;
+    FOR_EACH (loop, all) {
+        Block inside = (*loop)->kind == STMT_FOR ? statements_within(kernel->exprs, &(*loop)->body) : (Block){0};
+        FOR_EACH (stmt, inside)
+            if ((*stmt)->kind == STMT_MAP && (*stmt)->map.tile->rank) return true;
+    }
     return false;
 }
 

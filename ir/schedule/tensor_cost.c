@@ -23,7 +23,7 @@ enum { ITERATION_NS = 3, RESULT_WAIT_NS = 240, TILE_START_NS = 255, BLOCK_START_
 enum { PERSISTENT_START_NS = 490, STRIP_NS = 58, PEER_NS = 36 };
 static const double RESTART_FACTOR = 1.3, STAGING_PASSES = 2.5, STORE_EFFICIENCY = 0.75;
 static const double SHARER_NS = 1.5, MULTICAST_SAVING = 0.86, NARROW_ROW_COST = 0.6;
-static const double EXPOSED_SHARED = 0.02, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.03;
+static const double EXPOSED_SHARED = 0.02, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.06;
 static const double EXPOSED_ARITHMETIC = 0.7, OVERLAP_WORTH = 3; // in warpgroups
 
 bool runs_on_wgmma(const Search *s, const Stmt *product) {
@@ -81,7 +81,7 @@ static double load_gain(const Search *s) {
 
 // TMA moves a tile in rows as wide as its swizzle, and a narrow row costs nearly what a wide one does.
 static double request_factor(const Search *s, const Transfer *transfer) {
-    if (!transfer->is_load || load_gain(s) == 1) return 1;
+    if (load_gain(s) == 1) return 1;
     int64_t row_bytes = larger(transfer->row_length * type_bits(transfer->view->type) / 8, 1);
     return 1 +
            NARROW_ROW_COST *
@@ -89,16 +89,17 @@ static double request_factor(const Search *s, const Transfer *transfer) {
 }
 
 static bool is_in_nest(const Search *s, const Transfer *transfer, const Nest *nest) {
-    return transfer->is_load && &s->survey->nests.items[transfer->nest] == nest;
+    return &s->survey->nests.items[transfer->nest] == nest;
 }
 
-static double load_ns(const Search *s, const Nest *nest) {
+// What one run of a nest loads, or stores, with narrow rows counted dearer.
+static double weighted_bytes(const Search *s, const Nest *nest, bool loads) {
     double bytes = 0;
     FOR_EACH (transfer, s->survey->transfers)
-        if (is_in_nest(s, transfer, nest))
+        if (is_in_nest(s, transfer, nest) && transfer->is_load == loads)
             bytes +=
                 (double)(view_size(transfer->view) * type_bits(transfer->view->type)) / 8 * request_factor(s, transfer);
-    return bytes / s->device->target->rates->sm_load_bytes / load_gain(s);
+    return bytes;
 }
 
 static double tensor_ns(const Search *s, const Stmt *product) {
@@ -169,7 +170,7 @@ static Pace pace_of(const Search *s, const Nest *nest) {
     Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
     slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
     add_arithmetic(s, nest, &pace);
-    slow_to(&pace, load_ns(s, nest), "loads from the L2 cache");
+    slow_to(&pace, weighted_bytes(s, nest, true) / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
 
     // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
     int stages = stages_in(s, nest);
@@ -190,8 +191,8 @@ static double overhead_ns(const Search *s) {
     const Rates *rates = s->device->target->rates;
     const int *knobs = s->schedule.knobs;
     const Nest *outside = &s->survey->nests.items[0];
-    double epilogue =
-        arithmetic_ns(s, outside) + STAGING_PASSES * (double)outside->stored_bytes / BANK_ROW_BYTES / rates->clock_ghz;
+    double epilogue = arithmetic_ns(s, outside) +
+                      STAGING_PASSES * weighted_bytes(s, outside, false) / BANK_ROW_BYTES / rates->clock_ghz;
     double ns = TILE_START_NS + epilogue / knobs[KNOB_SPLIT];
     if (knobs[KNOB_SPLIT] > 1)
         ns += (double)s->split.shared_bytes / rates->cache_bytes / STORE_EFFICIENCY + PEER_NS * knobs[KNOB_SPLIT];
@@ -261,7 +262,7 @@ static Expr *queueing_ns(const Search *s, const Nest *nest, Expr *running) {
     Exprs *x = s->survey->build->x;
     Expr *rows = expr_binary(x, EXPR_MAX, s->survey->build->kernel->grid[0], expr_int(x, 1));
     FOR_EACH (transfer, s->survey->transfers) {
-        if (!is_in_nest(s, transfer, nest) || (transfer->axes & ~1U)) continue;
+        if (!transfer->is_load || !is_in_nest(s, transfer, nest) || (transfer->axes & ~1U)) continue;
         Expr *sharers = transfer->axes ? expr_binary(x, EXPR_DIV, running, rows) : running;
         return times(x, sharers, SHARER_NS / s->schedule.knobs[KNOB_SPLIT] / multicast_of(s, transfer));
     }
