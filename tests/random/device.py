@@ -207,6 +207,12 @@ class Device:
     def __init__(self, options):
         self.options, self.process = options, None
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
     def stop(self):
         if self.process:
             self.process.kill()

@@ -118,8 +118,8 @@ def try_seed(device, seed, counts):
 
 def try_seeds(options, seeds):
     """Returns how many were tried, what became of them, and the failures."""
-    device, counts, failures, tried = Device(options), Counter(), [], 0
-    try:
+    counts, failures, tried = Counter(), [], 0
+    with Device(options) as device:
         for seed in seeds:
             if STOPPED_BY.value:
                 break
@@ -128,8 +128,6 @@ def try_seeds(options, seeds):
                 break  # the signal may have ended ptxas too
             tried += 1
             failures += [failure] if failure else []
-    finally:
-        device.stop()
     return tried, counts, failures
 
 
@@ -151,9 +149,8 @@ def save_shrunk(options, failure):
         finding = found
         return True
 
-    if finding.kind != "hang":
-        case = shrink(case, still_fails)
-    device.stop()
+    with device:
+        case = case if finding.kind == "hang" else shrink(case, still_fails)
     path = options.output / f"{finding.kind}_{seed}.tl"
     path.parent.mkdir(parents=True, exist_ok=True)
     first, *rest = finding.message.strip().splitlines()
@@ -189,13 +186,13 @@ def try_random(options):
 
 
 def try_files(options):
-    device, failed = Device(argparse.Namespace(**vars(options) | {"entries": 0})), 0
-    for path in options.files:
-        case = Case(path.read_text())
-        if finding := finding_of(device, case, expected_outputs(case)):
-            print(f"FAILED {path}: {finding.kind}: {finding.message.strip()}")
-            failed += 1
-    device.stop()
+    failed = 0
+    with Device(argparse.Namespace(**vars(options) | {"entries": 0})) as device:
+        for path in options.files:
+            case = Case(path.read_text())
+            if finding := finding_of(device, case, expected_outputs(case)):
+                print(f"FAILED {path}: {finding.kind}: {finding.message.strip()}")
+                failed += 1
     return len(options.files), failed
 
 

@@ -57,7 +57,9 @@ def operands(node):
 def with_simpler_expression(case, at):
     """An operation replaced by one of its operands, or an index by 0."""
     line = case.body[at]
-    whole = re.fullmatch(r"(?:.*? [-+^]?=| *return) (.*);|(?! *skip) *(.*?\))(?: with .*)?;| *if (.*) \{", line)
+    whole = re.fullmatch(
+        r"(?:.*? [-+^]?=| *return) (.*);|(?! *(?:skip|reg|shared) ) *(.*?\))(?: with .*)?;| *if (.*) \{", line
+    )
     if not whole:
         return
     start, text = whole.start(whole.lastindex), whole[whole.lastindex]
