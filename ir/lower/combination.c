@@ -95,10 +95,12 @@ static void wait_for_cluster(Lowering *l, Expr *mbarrier, Expr *parity) {
 
 // The barrier pass has put a barrier of the team before this, so a few threads can speak for all.
 static void meet(const Meeting *m, Expr *parity) {
-    put_ptx(m->l, "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [$0]", 0,
-            OPERANDS(address_in(m, block_of_thread(m), m->ready)))
+    bool orders_global = m->combination->orders_global;
+    put_ptx(m->l,
+            format(m->l->ctx, "mbarrier.arrive%s.shared::cluster.b64 _, [$0]", orders_global ? ".release.cluster" : ""),
+            0, OPERANDS(address_in(m, block_of_thread(m), m->ready)))
         ->guard = is_among_first(m);
-    wait_for_cluster(m->l, m->ready, parity);
+    (orders_global ? wait_for_cluster : wait_for_phase)(m->l, m->ready, parity);
 }
 
 // ---- One tile
@@ -258,6 +260,7 @@ void lower_combination(Lowering *l, const Stmt *stmt) {
     put_ptx(l, "mbarrier.arrive.expect_tx.shared.b64 _, $s0, $i1", 0, OPERANDS(m.received, expr_int(l->x, expected)))
         ->guard = is_zero(l, l->team->thread);
     FOR_EACH (t, transfers) (t->part->mode == WHOLE_TILE ? send_to_all : send_slices)(&m, t);
-    wait_for_cluster(l, m.received, parity);
+    // As after a multicast, the data is in shared memory. Acquiring for the cluster would also empty the L1 cache.
+    wait_for_phase(l, m.received, parity);
     FOR_EACH (t, transfers) receive(&m, t);
 }

@@ -188,10 +188,9 @@ static Tensor *without_excess(Rewriter *r, const Division *d, const Reduction *r
     return masked;
 }
 
-static bool must_meet(const Division *d, const Stmt *stmt) {
-    FOR_EACH (meeting, d->meetings)
-        if (*meeting == stmt) return true;
-    return innermost_loop(stmt);
+static void set_meeting(const Division *d, const Stmt *stmt, Combination *combination) {
+    FOR_EACH (meeting, d->meetings) combination->orders_global |= *meeting == stmt;
+    combination->meets_first = combination->orders_global || innermost_loop(stmt);
 }
 
 static void reduce_across_blocks(Rewriter *r, const Division *d, Stmt *stmt) {
@@ -202,7 +201,8 @@ static void reduce_across_blocks(Rewriter *r, const Division *d, Stmt *stmt) {
     add_declaration(r, reduction->result);
     keep(r, stmt);
     Combination *combination = &add_stmt(r, STMT_COMBINE)->combination;
-    *combination = (Combination){.op = reduction->op, .axis = d->axis, .meets_first = must_meet(d, stmt)};
+    *combination = (Combination){.op = reduction->op, .axis = d->axis};
+    set_meeting(d, stmt, combination);
     PUSH(r->x->ctx, combination->parts, (Contribution){reduction->result, total, WHOLE_TILE});
 }
 
@@ -222,7 +222,7 @@ static void divide_statement(Rewriter *r, Stmt *stmt) {
     Exprs *x = r->x;
     if (stmt->kind == STMT_COMBINE) {
         FOR_EACH (part, stmt->combination.parts) part->mode = d->modes[part->result->id];
-        stmt->combination.meets_first = must_meet(d, stmt);
+        set_meeting(d, stmt, &stmt->combination);
         keep(r, stmt);
         return;
     }

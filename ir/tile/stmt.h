@@ -97,6 +97,7 @@ typedef struct Combination {
     // What any of the blocks did before it comes before what any does after it. One that may run twice needs that,
     // since it writes its buffer again. One that runs once can then have a buffer that held other tiles before.
     bool meets_first;
+    bool orders_global; // that meeting must also order accesses to global memory, which takes slow fences
 
     Tensor *buffer;        // convert: the shared memory into which the other blocks write
     int64_t mbarrier_base; // allocate
