@@ -91,7 +91,6 @@ static const char *follow_operands(Division *d, const Stmt *stmt, const Uses *us
         if (wanted == d->modes[tile->id]) continue;
         if (wanted == NO_SUCH_MODE || is_divided(d, tile))
             return at_line(d, stmt, "moves elements along the mode that would be divided");
-        if (tile->pinned) return at_line(d, stmt, format(d->kernel->ctx, "has a pinned layout in %s", name_of(tile)));
         divide_tile(d, tile, wanted);
     }
     return NULL;
@@ -102,6 +101,11 @@ static const char *follow_statement(Division *d, const Stmt *stmt) {
     bool meets_divided = false;
     FOR_EACH (use, uses) meets_divided |= is_divided(d, use->tensor);
     if (!meets_divided) return NULL;
+    FOR_EACH (use, uses) {
+        const Tensor *tile = use->tensor;
+        if (is_divided(d, tile) && has_fixed_layout(tile))
+            return at_line(d, stmt, format(d->kernel->ctx, "has a pinned layout in %s", name_of(tile)));
+    }
     if (d->split_loop && stmt_is_inside(stmt, d->split_loop))
         return at_line(d, stmt, "needs all of a tile in each iteration");
     switch (stmt->kind) {

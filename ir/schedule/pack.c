@@ -88,9 +88,7 @@ Variation find_variation(Kernel *kernel) {
 static const char *obstacle_in_operands(const Variation *v, const Stmt *stmt) {
     Uses uses = uses_of(v->x, stmt);
     FOR_EACH (use, uses) {
-        // A general variant's tiles may have the layouts that its aligned twin chose.
-        const Tensor *folded = use->tensor->origin ? use->tensor->origin : use->tensor;
-        if (folded->space != SPACE_GLOBAL && folded->layout) return "a pin or a bitcast fixes a tile's layout";
+        if (has_fixed_layout(use->tensor)) return "a pin or a bitcast fixes a tile's layout";
         if (use->tensor->rank == MAX_RANK || (use->view && use->view->rank == MAX_RANK))
             return "a tile has no room for another mode";
         if (use->view && any_varies(v, leaves_of(v->x, use->view->fill, USES_VAR)))

@@ -145,4 +145,10 @@ static inline bool in_memory(const View *view) {
     return space_is_memory(view->tensor->space);
 }
 
+// Whether the source fixes a tile's layout, by a pin or a bitcast. A general variant's tiles may also have layouts from
+// the start, but only as its aligned twin chose them.
+static inline bool has_fixed_layout(const Tensor *tile) {
+    return tile->space != SPACE_GLOBAL && (tile->origin ? tile->origin : tile)->layout;
+}
+
 #endif
