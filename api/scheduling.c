@@ -42,8 +42,8 @@ Forecast forecast_for_launch(const Option *option, const Preview *launch) {
     Forecast forecast = {.total_ns = expr_evaluate(option->exprs, estimate->total, value_in_launch, (void *)launch),
                          .sm_bound = estimate->sm_bound,
                          .registers = estimate->registers};
-    expr_evaluate_all(option->exprs, RESOURCE_COUNT, estimate->parts, forecast.part_ns, value_in_launch,
-                      (void *)launch);
+    for (Resource part = 0; part < RESOURCE_COUNT; part++)
+        forecast.part_ns[part] = expr_evaluate(option->exprs, estimate->parts[part], value_in_launch, (void *)launch);
     return forecast;
 }
 

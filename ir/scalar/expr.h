@@ -196,9 +196,11 @@ bool expr_list_has(const ExprList *list, Expr *a);
 bool expr_mentions(Exprs *x, Expr *a, Expr *leaf);
 // The value of an integer or bool expression, given its leaves'. What is not integer arithmetic counts as a leaf.
 int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr *leaf), void *user);
-// The same for each of several that is not NULL, in one walk.
-void expr_evaluate_all(Exprs *x, int count, Expr *const *exprs, int64_t *values,
-                       int64_t (*leaf_value)(void *user, Expr *leaf), void *user);
+// The same at many points at once, which is much quicker than one by one. Each leaf gives an array of its values.
+typedef struct Sweep Sweep;
+Sweep *sweep_new(Context *ctx, int points, const int64_t *(*leaf_values)(void *user, Expr *leaf), void *user);
+void sweep_start(Sweep *sweep, Exprs *x); // on another table; earlier results end, and their memory is used again
+const int64_t *sweep_values(Sweep *sweep, Expr *a);
 bool expr_is_header_op(Expr *expr); // whether the PTX header's formulas have its operation, whatever its operands are
 // In the infix notation of the PTX header, which covers integer arithmetic on symbols; the rest is for dumps.
 bool expr_print(Text *text, Expr *a); // false if it was too long, and is cut short

@@ -128,6 +128,11 @@ static bool is_integer_arithmetic(Expr *a) {
     return !type_is_float(a->type) && !type_is_float(a->operands[0]->type);
 }
 
+static int64_t applied(const Expr *a, int64_t first, int64_t second) {
+    if (a->op == EXPR_CAST || a->op == EXPR_BITCAST || a->op == EXPR_ASSUME) return wrap_to_type(a->type, first);
+    return integer_operation(a->op, a->operands[0]->type, first, second);
+}
+
 static int64_t evaluate(const Walk *walk, Expr *a) {
     if (expr_is_const(a)) return a->value;
     if (!is_integer_arithmetic(a)) return walk->leaf_value(walk->user, a);
@@ -139,11 +144,8 @@ static int64_t evaluate(const Walk *walk, Expr *a) {
             result = wrapping_add(result, wrapping_multiply(evaluate(walk, a->operands[i]), a->factors[i]));
     } else if (a->op == EXPR_SELECT) {
         result = evaluate(walk, a->operands[result ? 1 : 2]);
-    } else if (a->op == EXPR_CAST || a->op == EXPR_BITCAST || a->op == EXPR_ASSUME) {
-        result = wrap_to_type(a->type, result);
     } else {
-        int64_t second = a->operand_count > 1 ? evaluate(walk, a->operands[1]) : 0;
-        result = integer_operation(a->op, a->operands[0]->type, result, second);
+        result = applied(a, result, a->operand_count > 1 ? evaluate(walk, a->operands[1]) : 0);
     }
     *visit_of(walk, a) = (Visit){.walk = walk->number, .number = result};
     return result;
@@ -153,9 +155,53 @@ int64_t expr_evaluate(Exprs *x, Expr *a, int64_t (*leaf_value)(void *user, Expr 
     return evaluate(&(Walk){.x = x, .number = ++x->store->walks, .leaf_value = leaf_value, .user = user}, a);
 }
 
-void expr_evaluate_all(Exprs *x, int count, Expr *const *exprs, int64_t *values,
-                       int64_t (*leaf_value)(void *user, Expr *leaf), void *user) {
-    Walk walk = {.x = x, .number = ++x->store->walks, .leaf_value = leaf_value, .user = user};
-    for (int i = 0; i < count; i++)
-        if (exprs[i]) values[i] = evaluate(&walk, exprs[i]);
+// ---- At many points
+
+struct Sweep {
+    Context *ctx;
+    Walk walk;
+    int points, used;
+    const int64_t *(*leaf_values)(void *user, Expr *leaf);
+    VEC(int64_t *) arrays;
+};
+
+Sweep *sweep_new(Context *ctx, int points, const int64_t *(*leaf_values)(void *user, Expr *leaf), void *user) {
+    Sweep *sweep = NEW(ctx, Sweep);
+    *sweep = (Sweep){.ctx = ctx, .walk.user = user, .points = points, .leaf_values = leaf_values};
+    return sweep;
+}
+
+void sweep_start(Sweep *sweep, Exprs *x) {
+    sweep->walk.x = x;
+    sweep->walk.number = ++x->store->walks;
+    sweep->used = 0;
+}
+
+static void sweep_sum(Sweep *sweep, Expr *a, int64_t *results) {
+    for (int point = 0; point < sweep->points; point++) results[point] = a->value;
+    for (int i = 0; i < a->operand_count; i++) {
+        const int64_t *terms = sweep_values(sweep, a->operands[i]), factor = a->factors[i];
+        for (int point = 0, end = sweep->points; point < end; point++)
+            results[point] = wrapping_add(results[point], wrapping_multiply(terms[point], factor));
+    }
+}
+
+static void sweep_operation(Sweep *sweep, Expr *a, int64_t *results) {
+    const int64_t *operands[3];
+    for (int i = 0; i < 3; i++) operands[i] = sweep_values(sweep, a->operands[i < a->operand_count ? i : 0]);
+    for (int point = 0, end = sweep->points; point < end; point++)
+        results[point] = a->op == EXPR_SELECT ? operands[operands[0][point] ? 1 : 2][point]
+                                              : applied(a, operands[0][point], operands[1][point]);
+}
+
+const int64_t *sweep_values(Sweep *sweep, Expr *a) {
+    const Walk *walk = &sweep->walk;
+    if (!expr_is_const(a) && !is_integer_arithmetic(a)) return sweep->leaf_values(walk->user, a);
+    if (visit_of(walk, a)->walk == walk->number) return sweep->arrays.items[visit_of(walk, a)->number];
+    if (sweep->used == sweep->arrays.count)
+        PUSH(sweep->ctx, sweep->arrays, NEW_ARRAY(sweep->ctx, int64_t, sweep->points));
+    *visit_of(walk, a) = (Visit){.walk = walk->number, .number = sweep->used};
+    int64_t *results = sweep->arrays.items[sweep->used++];
+    (expr_is_const(a) || a->op == EXPR_SUM ? sweep_sum : sweep_operation)(sweep, a, results);
+    return results;
 }

@@ -10,7 +10,8 @@ enum { LONGEST_SCHEDULED_KERNEL = 4096, FRACTION = 64 };
 
 Expr *times(Exprs *x, Expr *count, double factor) {
     if (factor >= FRACTION) return expr_scale(x, count, llround(factor));
-    return expr_div(x, expr_scale(x, count, llround(factor * FRACTION)), FRACTION);
+    int64_t parts = llround(factor * FRACTION), common = common_divisor(parts, FRACTION);
+    return expr_div(x, expr_scale(x, count, parts / common), FRACTION / common);
 }
 
 Expr *time_to_move(Exprs *x, Expr *bytes, double bytes_per_ns) {
@@ -145,7 +146,7 @@ static bool decide(Explorer *e, Search search, int depth);
 static SplitPlan split_for(Explorer *e, const Search *search, int blocks) {
     FOR_EACH (known, e->splits)
         if (known->survey == search->survey && known->blocks == blocks) return known->plan;
-    SplitPlan plan = plan_split(search->survey->build->kernel, search->device->target, blocks);
+    SplitPlan plan = plan_split(search->survey, search->device->target, blocks);
     PUSH(search->kernel->ctx, e->splits, (KnownSplit){search->survey, blocks, plan});
     return plan;
 }

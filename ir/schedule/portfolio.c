@@ -10,7 +10,7 @@
 
 enum { SAMPLES = 256, SAMPLES_FOR_FEW = 32, FEW_OPTIONS = 16, TRIES_FOR_SAMPLE = 64, SHORTLIST_ROUNDS = 3 };
 enum { MOST_IN_USE = 12, MOST_IN_ALL = 24, RANGES = 4, ALL_RANGES = -1 };
-enum { MANY_OPTIONS = 128, SCREENING_SAMPLES = 64, LANES = 4 };
+enum { MANY_OPTIONS = 128, SCREENING_SAMPLES = 64, BATCH_SAMPLES = 32, LANES = 4 };
 static const float NEAR_BEST = 0.04F;
 enum { LEAST_BYTES_LOG = 17, MOST_BYTES_LOG = 32 };
 static const double LEAST_GAIN = 0.0005; // in the mean of the logarithms
@@ -145,25 +145,49 @@ static float lesser(float a, float b) {
     return a < b ? a : b;
 }
 
-// Options that share a table of expressions share most of their formulas, so each run of them is evaluated together.
-static void estimate_run(Portfolio *p, int first, int count, int first_sample, int end_sample) {
-    const Option *options = p->options->items + first;
-    Expr **totals = NEW_ARRAY(p->ctx, Expr *, count);
-    int64_t *values = NEW_ARRAY(p->ctx, int64_t, count);
-    for (int i = 0; i < count; i++) totals[i] = p->is_on_offer[first + i] ? options[i].estimate.total : NULL;
-    for (int sample = first_sample; sample < end_sample; sample++) {
-        Sizes sizes = sizes_of(p, sample);
-        if (options->exprs) expr_evaluate_all(options->exprs, count, totals, values, symbol_value, &sizes);
-        for (int i = 0; i < count; i++) p->excess[(first + i) * p->sample_count + sample] = (float)larger(values[i], 1);
+typedef struct Batch {
+    const Portfolio *portfolio;
+    int first_sample;
+    int64_t *columns; // by symbol, then sm_count and any other, and then by sample
+} Batch;
+
+static int64_t size_at(const Portfolio *p, int sample, Expr *leaf) {
+    Sizes sizes = sizes_of(p, sample);
+    return symbol_value(&sizes, leaf);
+}
+
+static const int64_t *symbol_values(void *user, Expr *leaf) {
+    const Batch *batch = user;
+    const Portfolio *p = batch->portfolio;
+    int symbol = find_symbol(p, leaf->name);
+    ptrdiff_t column = symbol >= 0 ? symbol : p->symbols.count + !strcmp(leaf->name, "sm_count");
+    int64_t *values = batch->columns + column * BATCH_SAMPLES;
+    if (!values[0])
+        for (int i = 0; i < BATCH_SAMPLES; i++) values[i] = size_at(p, batch->first_sample + i, leaf);
+    return values;
+}
+
+// Options that share a table of expressions are adjacent, and share most of their formulas.
+static void estimate_batch(Portfolio *p, Sweep *sweep, Batch *batch, int first_sample) {
+    *batch = (Batch){p, first_sample, NEW_ARRAY(p->ctx, int64_t, (p->symbols.count + 2) * BATCH_SAMPLES)};
+    const Exprs *table = NULL;
+    for (ptrdiff_t i = 0; i < p->options->count; i++) {
+        const Option *option = &p->options->items[i];
+        if (!p->is_on_offer[i]) continue;
+        if (option->exprs && option->exprs != table) sweep_start(sweep, option->exprs);
+        table = option->exprs;
+        const int64_t *times = option->estimate.total ? sweep_values(sweep, option->estimate.total) : NULL;
+        float *excess = p->excess + i * p->sample_count + first_sample;
+        for (int sample = 0; sample < BATCH_SAMPLES; sample++)
+            excess[sample] = times ? (float)larger(times[sample], 1) : 1;
     }
 }
 
 static void estimate_samples(Portfolio *p, int first_sample, int end_sample) {
     const Options *options = p->options;
-    for (int first = 0, end = 0; first < options->count; first = end) {
-        while (end < options->count && options->items[end].exprs == options->items[first].exprs) end++;
-        estimate_run(p, first, end - first, first_sample, end_sample);
-    }
+    Batch batch;
+    Sweep *sweep = sweep_new(p->ctx, BATCH_SAMPLES, symbol_values, &batch);
+    for (int first = first_sample; first < end_sample; first += BATCH_SAMPLES) estimate_batch(p, sweep, &batch, first);
     for (int sample = first_sample; sample < end_sample; sample++) {
         float best = INFINITY, *excess = p->excess + sample;
         for (ptrdiff_t i = 0; i < options->count; i++)

@@ -155,10 +155,10 @@ static SplitPlan split_kernel(Kernel *kernel, const Target *target, int blocks) 
                           (long long)plan.shared_bytes, target->name, target->block_shared_bytes));
 }
 
-SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks) {
+SplitPlan plan_split(const Survey *survey, const Target *target, int blocks) {
     if (blocks == 1) return (SplitPlan){.extent = 1, .slice = 1};
-    SplitPlan plan = split_kernel(clone_kernel(kernel), target, blocks);
-    plan.loop = loop_of_sums(kernel);
+    SplitPlan plan = split_kernel(clone_kernel(survey->twin), target, blocks);
+    plan.loop = loop_of_sums(survey->build->kernel);
     return plan;
 }
 

@@ -3,7 +3,7 @@
 #ifndef TL_IR_SCHEDULE_SPLIT_H
 #define TL_IR_SCHEDULE_SPLIT_H
 
-#include "ir/plan/build.h"
+#include "ir/schedule/survey.h"
 
 // A slice holds whole vectors of 16-bit values, and whole fragments of a product.
 enum { SLICE_UNIT = 8 };
@@ -18,8 +18,7 @@ typedef struct SplitPlan {
     int combinations;      // how many statements make the blocks wait for each other
 } SplitPlan;
 
-// It leaves the kernel as it is, which must be linked.
-SplitPlan plan_split(Kernel *kernel, const Target *target, int blocks);
+SplitPlan plan_split(const Survey *survey, const Target *target, int blocks);
 
 void split_blocks(Build *build);
 

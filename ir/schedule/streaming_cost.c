@@ -327,7 +327,7 @@ static void add_traffic(const Search *s, bool transposes_directly, const Transfe
     const Survey *survey = s->survey;
     Exprs *x = survey->build->x;
     Rows rows = rows_of(survey, transfer);
-    Expr *bytes = transfer_bytes(survey, transfer);
+    Expr *bytes = transfer->bytes;
     if (!(transfer->axes & 1)) bytes = expr_div(x, bytes, s->schedule.knobs[KNOB_PACK]);
     *cache_bytes = expr_add(x, *cache_bytes, bytes);
     if (rows.count == 1) return;
@@ -362,7 +362,7 @@ bool estimate_streaming_kernel(const Search *s, Estimate *estimate) {
         timing.sm = expr_select(x, is_misaligned, general.sm, timing.sm);
         timing.fits &= general.fits;
     }
-    Expr *cache_bytes = expr_int(x, 0), *memory_bytes = footprint_bytes(survey);
+    Expr *cache_bytes = expr_int(x, 0), *memory_bytes = survey->footprint;
     bool transposes_directly = transposes(survey) && s->schedule.knobs[KNOB_WINDOWS] != WINDOWS_ALWAYS;
     FOR_EACH (transfer, survey->transfers) add_traffic(s, transposes_directly, transfer, &cache_bytes, &memory_bytes);
     *estimate = (Estimate){.parts = {[RESOURCE_SM] = timing.sm,

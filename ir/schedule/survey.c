@@ -84,7 +84,7 @@ static void count_transfer(Survey *s, int nest, const View *view, bool is_load) 
     *(is_load ? &s->nests.items[nest].loaded_bytes : &s->nests.items[nest].stored_bytes) +=
         view_size(view) * type_bits(view->type) / 8;
     PUSH(s->build->ctx, s->transfers,
-         (Transfer){view, nest, place_depends(s->dependence, view) & ON_ANY_AXIS, is_load,
+         (Transfer){view, nest, place_depends(s->dependence, view) & ON_ANY_AXIS, is_load, NULL,
                     row_length_of(s->build->x, view)});
 }
 
@@ -172,32 +172,6 @@ static void count_held_bits(Survey *s, const Block *all) {
     FOR_EACH (feed, s->feeds) s->other_shared_bytes -= feed->bytes;
 }
 
-const Survey *survey_kernel(const Kernel *folded, const Target *target, const Schedule *schedule) {
-    Kernel *kernel = clone_kernel(folded);
-    Context *ctx = kernel->ctx;
-    Exprs *x = kernel->exprs;
-    Survey *s = NEW(ctx, Survey);
-    s->build = NEW(ctx, Build);
-    *s->build = (Build){.ctx = ctx, .x = x, .kernel = kernel, .target = target, .schedule = *schedule};
-    void (*const rewrites[])(Build *) = {reduce_picks, swap_products,  fuse_scales,
-                                         peel_masks,   place_operands, add_rings};
-    for (int i = 0; i < COUNT_OF(rewrites); i++) {
-        rewrites[i](s->build);
-        link_kernel(kernel);
-    }
-    s->dependence = find_dependence(kernel);
-    s->traversal = plan_traversal(kernel, s->dependence);
-    s->feeds = find_feeds(kernel, s->dependence);
-    s->drains = find_drains(s->build, s->dependence, NULL);
-    s->overlapped_loop = loop_to_overlap(kernel, &s->feeds);
-    s->blocks = expr_binary(x, EXPR_MUL, expr_binary(x, EXPR_MUL, kernel->grid[0], kernel->grid[1]), kernel->grid[2]);
-    PUSH(ctx, s->nests, (Nest){.average = expr_int(x, 1), .longest = expr_int(x, 1)});
-    count_block(s, &kernel->body, 0);
-    Block all = statements_within(x, &kernel->body);
-    count_held_bits(s, &all);
-    return s;
-}
-
 // ---- Bytes
 
 Expr *bytes_in(Exprs *x, const Tensor *global) {
@@ -222,13 +196,13 @@ static Expr *bytes_inside(Exprs *x, const View *view) {
     return bits >= 8 ? expr_scale(x, elements, bits / 8) : expr_div(x, elements, 8 / bits);
 }
 
-Expr *transfer_bytes(const Survey *survey, const Transfer *transfer) {
+static Expr *transfer_bytes(const Survey *survey, const Transfer *transfer) {
     Exprs *x = survey->build->x;
     Expr *times = expr_binary(x, EXPR_MUL, survey->blocks, survey->nests.items[transfer->nest].average);
     return expr_binary(x, EXPR_MUL, times, bytes_inside(x, transfer->view));
 }
 
-Expr *footprint_bytes(const Survey *survey) {
+static Expr *footprint_bytes(const Survey *survey) {
     Exprs *x = survey->build->x;
     Expr *total = expr_int(x, 0);
     FOR_EACH (parameter, survey->build->kernel->parameters) {
@@ -236,7 +210,7 @@ Expr *footprint_bytes(const Survey *survey) {
         bool is_indexed_by_data = false;
         FOR_EACH (transfer, survey->transfers) {
             if (transfer->view->tensor != parameter->tensor) continue;
-            moved = expr_add(x, moved, transfer_bytes(survey, transfer));
+            moved = expr_add(x, moved, transfer->bytes);
             is_indexed_by_data |= place_depends(survey->dependence, transfer->view) & ~ON_ANY_AXIS;
         }
         if (expr_is(moved, 0)) continue;
@@ -245,4 +219,34 @@ Expr *footprint_bytes(const Survey *survey) {
         total = expr_add(x, total, is_indexed_by_data ? expr_binary(x, EXPR_MIN, bytes, moved) : bytes);
     }
     return total;
+}
+
+const Survey *survey_kernel(const Kernel *folded, const Target *target, const Schedule *schedule) {
+    Kernel *kernel = clone_kernel(folded);
+    Context *ctx = kernel->ctx;
+    Exprs *x = kernel->exprs;
+    Survey *s = NEW(ctx, Survey);
+    s->build = NEW(ctx, Build);
+    *s->build = (Build){.ctx = ctx, .x = x, .kernel = kernel, .target = target, .schedule = *schedule};
+    void (*const rewrites[])(Build *) = {reduce_picks, swap_products,  fuse_scales,
+                                         peel_masks,   place_operands, add_rings};
+    for (int i = 0; i < COUNT_OF(rewrites); i++) {
+        rewrites[i](s->build);
+        link_kernel(kernel);
+    }
+    s->twin = folded->threads ? kernel : clone_kernel(kernel); // with its threads pinned, it has few estimates
+    link_kernel(s->twin);
+    s->dependence = find_dependence(kernel);
+    s->traversal = plan_traversal(kernel, s->dependence);
+    s->feeds = find_feeds(kernel, s->dependence);
+    s->drains = find_drains(s->build, s->dependence, NULL);
+    s->overlapped_loop = loop_to_overlap(kernel, &s->feeds);
+    s->blocks = expr_binary(x, EXPR_MUL, expr_binary(x, EXPR_MUL, kernel->grid[0], kernel->grid[1]), kernel->grid[2]);
+    PUSH(ctx, s->nests, (Nest){.average = expr_int(x, 1), .longest = expr_int(x, 1)});
+    count_block(s, &kernel->body, 0);
+    Block all = statements_within(x, &kernel->body);
+    count_held_bits(s, &all);
+    FOR_EACH (transfer, s->transfers) transfer->bytes = transfer_bytes(s, transfer);
+    s->footprint = footprint_bytes(s);
+    return s;
 }

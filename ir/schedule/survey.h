@@ -20,6 +20,7 @@ typedef struct Transfer {
     int nest;
     unsigned axes; // of the grid, along which the view moves
     bool is_load;
+    Expr *bytes;        // that all blocks together move; what lies past the tensor's edge is not counted
     int64_t row_length; // of the view, along the tensor's last mode
 } Transfer;
 
@@ -37,15 +38,13 @@ typedef struct Survey {
     int64_t register_bits;       // the most that the register tiles hold at once
     int64_t other_shared_bytes;  // of the shared tiles that are no feeds
     Expr *blocks;                // in the grid
+    Expr *footprint;             // the bytes of the tensors that the kernel touches, each counted once
+    Kernel *twin; // of the build's kernel, without the formulas that estimates add, and so quicker to clone
 } Survey;
 
 // Applies the schedule's rewrites up to `place` to a clone of the kernel, and counts.
 const Survey *survey_kernel(const Kernel *kernel, const Target *target, const Schedule *schedule);
 
 Expr *bytes_in(Exprs *x, const Tensor *global);
-// The bytes that all blocks together move in a transfer. What lies past the tensor's edge is not counted.
-Expr *transfer_bytes(const Survey *survey, const Transfer *transfer);
-// The bytes of the tensors that the kernel touches, each counted once.
-Expr *footprint_bytes(const Survey *survey);
 
 #endif

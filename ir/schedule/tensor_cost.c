@@ -19,11 +19,18 @@ enum {
 };
 
 // These and the weights in slowed_time were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
-enum { ITERATION_NS = 3, RESULT_WAIT_NS = 240, TILE_START_NS = 255, BLOCK_START_NS = 520, SMS_FOR_EACH_UNUSED = 11 };
+enum {
+    ITERATION_NS = 3,
+    SHORTEST_ITERATION_NS = 110,
+    RESULT_WAIT_NS = 240,
+    TILE_START_NS = 255,
+    BLOCK_START_NS = 520,
+    SMS_FOR_EACH_UNUSED = 11
+};
 enum { PERSISTENT_START_NS = 490, STRIP_NS = 58, PEER_NS = 36 };
 static const double RESTART_FACTOR = 1.3, STAGING_PASSES = 2.5, STORE_EFFICIENCY = 0.75;
 static const double SHARER_NS = 1.5, MULTICAST_SAVING = 0.86, NARROW_ROW_COST = 0.6;
-static const double EXPOSED_SHARED = 0.02, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.06;
+static const double EXPOSED_SHARED = 0.07, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.06;
 static const double EXPOSED_ARITHMETIC = 0.7, OVERLAP_WORTH = 3; // in warpgroups
 
 bool runs_on_wgmma(const Search *s, const Stmt *product) {
@@ -170,6 +177,7 @@ static Pace pace_of(const Search *s, const Nest *nest) {
     Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
     slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
     add_arithmetic(s, nest, &pace);
+    if (s->schedule.knobs[KNOB_ROLES]) slow_to(&pace, SHORTEST_ITERATION_NS, "handing over stages");
     slow_to(&pace, weighted_bytes(s, nest, true) / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
 
     // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
@@ -326,7 +334,7 @@ static Expr *cache_traffic(const Search *s) {
     Exprs *x = s->survey->build->x;
     Expr *total = expr_int(x, 0);
     FOR_EACH (transfer, s->survey->transfers) {
-        Expr *bytes = transfer_bytes(s->survey, transfer);
+        Expr *bytes = transfer->bytes;
         if (transfer->is_load && load_gain(s) > 1) bytes = with_straddling(x, bytes, transfer->view->tensor);
         double kept = 1 - MULTICAST_SAVING * (1 - 1.0 / multicast_of(s, transfer));
         total = expr_add(x, total, times(x, bytes, kept * request_factor(s, transfer)));
@@ -340,7 +348,7 @@ static Expr *memory_traffic(const Search *s) {
     enum { CACHED_BYTES = 24 << 20 };
     Exprs *x = s->survey->build->x;
     Expr *const *grid = s->survey->build->kernel->grid;
-    Expr *bytes = footprint_bytes(s->survey), *one = expr_int(x, 1);
+    Expr *bytes = s->survey->footprint, *one = expr_int(x, 1);
     FOR_EACH (transfer, s->survey->transfers) {
         if (s->schedule.knobs[KNOB_ORDER] || !transfer->is_load || (transfer->axes & 3U) != 1) continue;
         Expr *whole = bytes_in(x, transfer->view->tensor), *planes = expr_binary(x, EXPR_MAX, grid[2], one);
@@ -354,8 +362,9 @@ static Expr *memory_traffic(const Search *s) {
 }
 
 // What comes from memory passes through the cache, and a busy cache and busy SMs slow each other.
-static Expr *slowed_time(Exprs *x, Expr *sm, Expr *const *parts) {
-    Expr *memory = times(x, parts[RESOURCE_MEMORY], 0.94);
+static Expr *slowed_time(Exprs *x, Expr *busy, Expr *const *parts) {
+    // A sum would be multiplied out wherever it is used, and the loader would evaluate each copy.
+    Expr *sm = expr_binary(x, EXPR_MAX, busy, expr_int(x, 1)), *memory = times(x, parts[RESOURCE_MEMORY], 0.94);
     Expr *cache = expr_add(x, parts[RESOURCE_CACHE], times(x, parts[RESOURCE_MEMORY], 0.25));
     Expr *longest = expr_binary(x, EXPR_MAX, expr_binary(x, EXPR_MAX, sm, cache), memory);
     Expr *sum = expr_add(x, expr_add(x, sm, cache), memory);
