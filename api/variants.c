@@ -208,8 +208,22 @@ typedef struct Choice {
 } Choice;
 typedef VEC(Choice) Choices;
 
+static int count_changes(const Option *option) {
+    int count = 0;
+    for (Knob knob = 0; knob < KNOB_COUNT; knob++) count += option->schedule.knobs[knob] != knob_table[knob].neutral;
+    return count;
+}
+
+// Every option obeys the pins. The one that changes least besides has the fewest ways to fail.
+static const Option *plainest_option(const Options *options, const Option *best) {
+    FOR_EACH (option, *options)
+        if (option->fits >= best->fits && count_changes(option) < count_changes(best)) best = option;
+    return best;
+}
+
 // With no schedule that compiles, the errors are those of the kernel as it was written, or as it was pinned.
-static Choice last_resort(const Compiler *c, const Candidates *candidates, const Option *best) {
+static Choice last_resort(const Compiler *c, const Candidates *candidates, const Options *options, const Option *best) {
+    if (pins_a_rewrite(candidates->items[0].kernel)) best = plainest_option(options, best);
     const Candidate *candidate = &candidates->items[best->candidate];
     Schedule schedule = pins_a_rewrite(candidate->kernel) ? best->schedule : schedule_as_written(candidate->kernel);
     Choice choice = {{c, candidate, schedule, .wants_general = true}, NULL, NULL};
@@ -263,7 +277,7 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
         PUSH(c->ctx, choices, (Choice){trial, option, NULL});
     }
     FOR_EACH (choice, choices) choice->use = portfolio_use(portfolio, choice->option);
-    if (!choices.count) PUSH(c->ctx, choices, last_resort(c, candidates, best));
+    if (!choices.count) PUSH(c->ctx, choices, last_resort(c, candidates, options, best));
     return choices;
 }
 
