@@ -276,7 +276,8 @@ static Choices choose_schedules(const Compiler *c, const Candidates *candidates,
         portfolio_accept(portfolio, option);
         PUSH(c->ctx, choices, (Choice){trial, option, NULL});
     }
-    FOR_EACH (choice, choices) choice->use = portfolio_use(portfolio, choice->option);
+    FOR_EACH (choice, choices)
+        if (choice->option->estimate.total) choice->use = portfolio_use(portfolio, choice->option);
     if (!choices.count) PUSH(c->ctx, choices, last_resort(c, candidates, options, best));
     return choices;
 }

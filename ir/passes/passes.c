@@ -69,11 +69,18 @@ int pass_named(Context *ctx, const char *name) {
     fail_at(ctx, (Span){0}, "there is no pass '%s'%s", name, suggest_hint(ctx, &suggestion));
 }
 
+// Verifying must not change which kernels are too large to compile.
+static void verify(Kernel *kernel, unsigned properties, const char *after) {
+    size_t allocated = kernel->ctx->allocated;
+    verify_kernel(kernel, properties, after);
+    excuse_memory(kernel->ctx, allocated);
+}
+
 void run_passes(Build *build, int count, bool verifies) {
     Kernel *kernel = build->kernel;
     unsigned properties = HAS_SCOPES;
     link_kernel(kernel);
-    if (verifies) verify_kernel(kernel, properties, "folding");
+    if (verifies) verify(kernel, properties, "folding");
     for (const Pass *pass = passes; pass < passes + count; pass++) {
         build->ctx->at = kernel->span;
         if (pass->needs & ~properties)
@@ -82,6 +89,6 @@ void run_passes(Build *build, int count, bool verifies) {
         pass->run(build);
         properties = (properties | pass->gives) & ~pass->ends;
         link_kernel(kernel);
-        if (verifies) verify_kernel(kernel, properties, pass->name);
+        if (verifies) verify(kernel, properties, pass->name);
     }
 }

@@ -181,9 +181,14 @@ static bool decide(Explorer *e, Search search, int depth) {
     Proposal proposal = pin == KNOB_OPEN ? e->model->propose(&search, knob) : only(pin);
     if (!proposal.count && !proposal.fallback_count) proposal = only(schedule_as_written(search.kernel).knobs[knob]);
     bool fits = false;
+    int before = e->options->count;
     for (int i = 0; i < proposal.count; i++) fits |= try_value(e, search, depth, proposal.values[i]);
+    int preferred = e->options->count;
+    if (preferred > before && proposal.saves_no_room) return fits;
     for (int i = 0; i < proposal.fallback_count && !fits; i++)
         fits = try_value(e, search, depth, proposal.fallbacks[i]);
+    // A fallback that does not fit either is no better than what was preferred.
+    if (!fits && preferred > before) e->options->count = preferred;
     return fits;
 }
 

@@ -43,6 +43,7 @@ typedef struct Search {
 typedef struct Proposal {
     int count, fallback_count;
     int values[12], fallbacks[8];
+    bool saves_no_room; // so the fallbacks are only for where the values are illegal
 } Proposal;
 
 static inline Proposal only(int value) {

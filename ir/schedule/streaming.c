@@ -78,7 +78,7 @@ static Proposal propose_stages(const Search *s) {
     enum { STAGES = 4 };
     bool may_pay = s->schedule.knobs[KNOB_PLACE] && s->schedule.knobs[KNOB_PACK] == 1;
     FOR_EACH (feed, s->survey->feeds)
-        if (may_pay && can_run_ahead(&s->survey->feeds, feed)) return (Proposal){1, 2, {STAGES}, {2, 1}};
+        if (may_pay && can_run_ahead(&s->survey->feeds, feed)) return (Proposal){1, 2, {STAGES}, {2, 1}, false};
     return only(1);
 }
 
@@ -198,7 +198,7 @@ static Proposal propose(const Search *s, Knob knob) {
     case KNOB_BLOCKS_PER_SM: return only(!s->kernel->threads && holds_two_blocks_only_if_told(s) ? 2 : 0);
     case KNOB_WINDOWS: return propose_windows(s);
     // These are taken only where a pin needs them.
-    default: return (Proposal){1, knob_table[knob].most == 1, {knob_table[knob].neutral}, {1}};
+    default: return (Proposal){1, knob_table[knob].most == 1, {knob_table[knob].neutral}, {1}, true};
     }
 }
 

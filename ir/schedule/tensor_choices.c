@@ -6,9 +6,14 @@
 
 enum { MOST_STAGES = 12, MOST_STAGES_BY_THREADS = 4, LARGEST_SMALL_TILE = 128 * 128 * WORD_BITS };
 
-// One value, and the other only where that is illegal or does not fit.
+// One value, and the other only where that is illegal.
 static Proposal preferring(bool value) {
-    return (Proposal){1, 1, {value}, {!value}};
+    return (Proposal){1, 1, {value}, {!value}, .saves_no_room = true};
+}
+
+// The same for a rewrite that takes room, which is also given up where it does not fit.
+static Proposal where_it_fits(bool value) {
+    return (Proposal){1, 1, {value}, {!value}, .saves_no_room = !value};
 }
 
 static bool has_wgmma(const Search *s) {
@@ -132,7 +137,7 @@ static Proposal propose_drain(const Search *s) {
 static Proposal propose_defer(const Search *s) {
     int width = s->schedule.knobs[KNOB_DRAIN];
     bool has_strips = width && strips_of(s->survey->drains.items, width) > 1;
-    return preferring(has_strips && !s->schedule.knobs[KNOB_OVERLAP]);
+    return where_it_fits(has_strips && !s->schedule.knobs[KNOB_OVERLAP]);
 }
 
 // It is worth more than a third stage, but not more than a second.
@@ -140,7 +145,7 @@ static Proposal propose_lookahead(const Search *s) {
     Search trial = *s;
     trial.schedule.knobs[KNOB_LOOKAHEAD] = true;
     trial.schedule.knobs[KNOB_STAGES] = 2;
-    return preferring(shared_bytes_needed(&trial) <= shared_bytes_allowed(&trial));
+    return where_it_fits(shared_bytes_needed(&trial) <= shared_bytes_allowed(&trial));
 }
 
 // As many as fit.
@@ -173,9 +178,9 @@ static Proposal propose(const Search *s, Knob knob) {
     // Only a loop with arithmetic has a scale or a mask.
     case KNOB_FUSE_SCALE:
     case KNOB_PEEL: return preferring(has_arithmetic_loop(s->kernel));
-    case KNOB_PLACE: return preferring(true);
+    case KNOB_PLACE: return where_it_fits(true);
     case KNOB_THREADS: return propose_threads(s);
-    case KNOB_ROLES: return preferring(has_wgmma(s));
+    case KNOB_ROLES: return where_it_fits(has_wgmma(s));
     case KNOB_OVERLAP: return has_wgmma(s) ? (Proposal){.count = 2, .values = {true, false}} : only(false);
     case KNOB_ALTERNATE: return preferring(has_wgmma(s));
     case KNOB_PERSIST: return propose_persist(s);

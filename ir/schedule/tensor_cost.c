@@ -8,12 +8,14 @@
 #include <math.h>
 
 enum {
-    WORKING_REGISTERS = 24,       // for addresses and counters
-    OVERLAP_REGISTERS = 12,       // for what `overlap` keeps alive of two iterations
-    FRAGMENT_REGISTERS = 80,      // for the operands of mma.sync
-    SHARED_OVERHEAD = 1024,       // for mbarriers and small buffers
-    SHARED_RESERVED = 1024,       // by the driver, for each block
-    MOST_PLANNED_REGISTERS = 232, // the last few are for what an epilogue loads
+    WORKING_REGISTERS = 24,          // for addresses and counters
+    BETWEEN_PRODUCTS_REGISTERS = 12, // for arithmetic in a loop
+    EPILOGUE_LOAD_REGISTERS = 16,    // for a bias, of which each thread holds many columns
+    FUNCTION_REGISTERS = 12,         // for a math function after the loop
+    FRAGMENT_REGISTERS = 80,         // for the operands of mma.sync
+    SHARED_OVERHEAD = 1024,          // for mbarriers and small buffers
+    SHARED_RESERVED = 1024,          // by the driver, for each block
+    MOST_PLANNED_REGISTERS = 232,    // ptxas spills well before it has used them all
     LANES_IN_SM = 128,
     SPECIAL_FUNCTION_LANES = 16,
 };
@@ -60,9 +62,17 @@ static int registers_needed(const Search *s) {
     const Survey *survey = s->survey;
     const int *knobs = s->schedule.knobs;
     int64_t bits = survey->register_bits, working = WORKING_REGISTERS;
-    if (knobs[KNOB_OVERLAP]) working += OVERLAP_REGISTERS;
+
     FOR_EACH (product, survey->products)
         if (!runs_on_wgmma(s, *product)) working = WORKING_REGISTERS + FRAGMENT_REGISTERS;
+    const Nest *outside = &survey->nests.items[0];
+    int64_t loaded = outside->loaded_bytes;
+    FOR_EACH (feed, survey->feeds) loaded -= feed->loop ? 0 : feed->bytes;
+    if (loaded > 0) working += EPILOGUE_LOAD_REGISTERS;
+    if (survey->overlapped_loop)
+        working += BETWEEN_PRODUCTS_REGISTERS;
+    else if (outside->special_functions)
+        working += FUNCTION_REGISTERS;
     if (knobs[KNOB_DEFER]) bits += tile_bytes(survey->drains.items[0].store->copy.source->tensor) * 8;
     FOR_EACH (product, survey->products) {
         const View *operand = (*product)->mma.inputs[OPERAND_A];
@@ -74,8 +84,10 @@ static int registers_needed(const Search *s) {
 
 static int registers_allowed(const Search *s) {
     const int *knobs = s->schedule.knobs;
-    if (!knobs[KNOB_ROLES]) return registers_for(s->device->target, knobs[KNOB_THREADS], knobs[KNOB_BLOCKS_PER_SM]);
-    int given = split_registers(s->device->target, &s->schedule, needs_threads_to_load(&s->survey->feeds)).computing;
+    const Target *target = s->device->target;
+    int given = knobs[KNOB_ROLES]
+                    ? split_registers(target, &s->schedule, needs_threads_to_load(&s->survey->feeds)).computing
+                    : registers_for(target, knobs[KNOB_THREADS], knobs[KNOB_BLOCKS_PER_SM]);
     return (int)smaller(given, MOST_PLANNED_REGISTERS);
 }
 
