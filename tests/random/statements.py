@@ -204,7 +204,8 @@ class Statements(Expressions):
             rows = listed([self.index_tile(shape[0], bins[0])] + ["_"] * (len(shape) - 1))
             target = f"{self.window(whole, bins).text}[{rows}]"
             symbol = {"add": self.random.choice("+-"), "and": "&", "or": "|", "xor": "^"}.get(name)
-            is_operator = symbol and self.chance(0.5)
+            # An operator counts what one statement repeats, but is not atomic among blocks.
+            is_operator = symbol and self.chance(0.5) and (whole.space == "shared" or self.blocks == 1)
             self.say(f"{target} {symbol}= {value};" if is_operator else f"atomic_{name}({target}, {value});")
         elif whole.space == "shared":
             self.atomic_with_result(name, self.window(whole, shape), value)
