@@ -50,6 +50,24 @@ static bool add_late_loads(Kernel *kernel, const Stmt *loop, const Feed *feed, P
     return true;
 }
 
+// An iteration later, the product has only its operands and the loop's index. Any other index that the loop's body
+// works out for it is gone by then, or has changed.
+static bool can_be_late(Exprs *x, const Stmt *loop, const Stmt *product, const Feed *feed) {
+    ExprList read = variables_read_by(x, product);
+    FOR_EACH (stmt, loop->body) {
+        ExprList set = variables_set_by(x, *stmt);
+        FOR_EACH (var, set)
+            if (expr_list_has(&read, *var)) return false;
+    }
+    Uses uses = uses_of(x, product), in_loop = uses_within(x, &loop->body);
+    FOR_EACH (use, uses) {
+        const Tensor *tile = use->tensor;
+        bool is_carried = tile == product->mma.accumulator || tile == product->mma.inputs[OPERAND_A]->tensor;
+        if (!is_carried && !has_tensor(&feed->tiles, tile) && uses_have(&in_loop, tile, true)) return false;
+    }
+    return true;
+}
+
 // Gives false if the loop does not have the form above.
 static bool find_parts(Kernel *kernel, const Feeds *feeds, const Stmt *loop, Parts *parts) {
     Exprs *x = kernel->exprs;
@@ -64,6 +82,7 @@ static bool find_parts(Kernel *kernel, const Feeds *feeds, const Stmt *loop, Par
     }
     const Feed *late = products == 2 ? feed_used_only_by(feeds, last) : NULL;
     if (!late || !expr_is_const(loop->header.step) || !in_registers(last->mma.inputs[OPERAND_A])) return false;
+    if (!can_be_late(x, loop, last, late)) return false;
     const Tensor *sums = last->mma.accumulator, *kept = last->mma.inputs[OPERAND_A]->tensor;
     *parts = (Parts){.last_product = last};
     FOR_EACH (each, loop->body) {

@@ -8,6 +8,7 @@ from block_parts import F32, S32, UNIT, Axis, BlockParts, shape_of
 from case import listed
 from elements import TYPES
 from expressions import Named, Place
+from pins import group
 
 
 class Blocked(BlockParts):
@@ -125,6 +126,12 @@ class Blocked(BlockParts):
                 self.multiply(second_total, f"{type}({weights})", self.operand_at(type, (columns, at)).text, None)
             if not values and columns.tile == width and self.seldom(0.15):
                 values = key.seen(f"transpose({key.text})", key.shape[::-1])
+            if not values and self.fixed_and_seldom(0.1):  # a part of a shared tile, at an index of any kind
+                wide = self.declare("shared", self.input(type, (columns, replace(at, tile=2 * at.tile))), stages=2)
+                part = self.random.choice((self.index(2), self.loaded_index(at.at, 2)))
+                values = wide.seen(
+                    f"tile({wide.text}, {group(shape_of((columns, at)))}, (0,{part}))", shape_of((columns, at))
+                )
             if not values and self.chance(0.6):
                 stored = self.operand_at(type, (at, columns))
                 values = stored.seen(f"transpose({stored.text})", stored.shape[::-1])
