@@ -58,7 +58,7 @@ def with_simpler_expression(case, at):
     """An operation replaced by one of its operands, or an index by 0."""
     line = case.body[at]
     whole = re.fullmatch(
-        r"(?:.*? [-+^]?=| *return) (.*);|(?! *(?:skip|reg|shared) ) *(.*?\))(?: with .*)?;| *if (.*) \{", line
+        r"(?:.*? [-+^&|]?=| *return) (.*);|(?! *(?:skip|reg|shared) ) *(.*?\))(?: with .*)?;| *if (.*) \{", line
     )
     if not whole:
         return
