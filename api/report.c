@@ -116,6 +116,7 @@ static Column column_of_times(Context *ctx, const Subject *subject) {
         double seconds = seconds_of_kept(kept, subject->launch);
         PUSH(ctx, column,
              isinf(seconds) ? "does not apply"
+             : seconds < 0  ? "meant for other sizes"
                             : format(ctx, "%.1f µs%s", seconds * 1e6, kept == subject->picked ? ", runs" : ""));
     }
     return column;

@@ -300,6 +300,7 @@ static Expr *cost_of(const Choice *choice, const Build *build) {
     Expr *total = choice->option ? choice->option->estimate.total : NULL;
     if (!total) return NULL;
     Exprs *x = choice->option->exprs;
+    if (!build->is_general && expr_is(choice->use, 0)) return NULL;
     return build->is_general ? expr_add(x, total, expr_div(x, total, 4)) : expr_binary(x, EXPR_DIV, total, choice->use);
 }
 

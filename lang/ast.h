@@ -143,7 +143,7 @@ typedef struct Constant {
     Name name;
     AstExpr *value;         // NULL in `const X;`, which the arguments give
     AstExprList candidates; // of `tune(...)`
-    bool is_open; // it has no default, so the compiler chooses; `value` is the first candidate
+    bool is_open;           // it has no default, so the compiler chooses; `value` is the first candidate
 } Constant;
 
 typedef struct Assertion {

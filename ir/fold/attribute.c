@@ -20,9 +20,13 @@ void match_attributes(Folder *f, AttributeList list, int count, const AttributeR
         if (given < rules[i].least || given > rules[i].most)
             fail_at(f->ctx, attribute->span, "%s takes %s, not %d", rules[i].name,
                     arguments_wanted(f->ctx, rules[i].least, rules[i].most), given);
-        FOR_EACH (argument, attribute->arguments)
-            { if (argument->name.text && !rules[i].has_names) fail_at(f->ctx, argument->name.span, "%s takes no named arguments", rules[i].name);
- if (!argument->name.text && rules[i].has_names) fail_at(f->ctx, argument->value->span, "%s takes only named arguments, as in NAME=VALUE", rules[i].name); }
+        FOR_EACH (argument, attribute->arguments) {
+            if (argument->name.text && !rules[i].has_names)
+                fail_at(f->ctx, argument->name.span, "%s takes no named arguments", rules[i].name);
+            if (!argument->name.text && rules[i].has_names)
+                fail_at(f->ctx, argument->value->span, "%s takes only named arguments, as in NAME=VALUE",
+                        rules[i].name);
+        }
         found[i] = attribute;
     }
 }

@@ -27,7 +27,8 @@ void fold_schedule(Folder *f, const Attribute *attribute) {
             pin_knob(f, &kernel->pins, knob_named(f->ctx, argument->name.text, argument->name.span), argument->value);
     }
     FOR_EACH (define, f->program->defined_pins)
-        if (!define->kernel || !strcmp(define->kernel, kernel->name)) pin_knob(f, &kernel->pins, define->knob, define->value);
+        if (!define->kernel || !strcmp(define->kernel, kernel->name))
+            pin_knob(f, &kernel->pins, define->knob, define->value);
 }
 
 // ---- Candidates
@@ -55,7 +56,6 @@ static void fold_trial(void *argument) {
     for (int i = 0; trial->is_used && i < program->open.count; i++)
         trial->is_used[i] = program->open.items[i].binding->state == BINDING_READY;
     fold_top_level(program);
-    
 }
 
 // A candidate that fails, as at an assert, is no error and leaves no trace.
@@ -105,7 +105,8 @@ static Candidate describe(const Program *program, Kernel *kernel, const int *pic
         const Constant *constant = program->open.items[i].constant;
         Span span = constant->candidates.items[picks[i]]->span;
         PUSH(program->ctx, candidate.defines,
-             format(program->ctx, "%s=%.*s", constant->name.text, (int)(span.end - span.start), span.source->text + span.start));
+             format(program->ctx, "%s=%.*s", constant->name.text, (int)(span.end - span.start),
+                    span.source->text + span.start));
     }
     return candidate;
 }
@@ -121,8 +122,8 @@ static void require_few(const Program *program, const bool *is_used, const Kerne
     for (int i = 0; i < program->open.count && combinations <= CANDIDATE_LIMIT; i++)
         if (is_used[i]) combinations *= program->open.items[i].constant->candidates.count;
     if (combinations > CANDIDATE_LIMIT)
-        fail_at(program->ctx, kernel->span, "the open constants of this kernel have more than the limit of %d combinations",
-                CANDIDATE_LIMIT);
+        fail_at(program->ctx, kernel->span,
+                "the open constants of this kernel have more than the limit of %d combinations", CANDIDATE_LIMIT);
 }
 
 Candidates fold_candidates(Program *program, int index) {

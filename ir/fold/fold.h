@@ -31,27 +31,27 @@ typedef struct DefinedPin {
 typedef struct Program {
     Context *ctx;
     Parser parser;
-    const char *only_kernel;  // if set, the file's other kernels are left out
-    const Map *known_imports; // if set, each Source by its path, to be used in place of the file
+    const char *only_kernel;     // if set, the file's other kernels are left out
+    const Map *known_imports;    // if set, each Source by its path, to be used in place of the file
     const SyntaxTree *tree;      // of the main file; set once that parses
     VEC(const Source *) imports; // in the order read
     VEC(const Decl *) kernels;   // of the main file, like the checks
     VEC(const Decl *) checks;
- VEC(OpenConstant) open; // outside fold_candidates, they have the first candidates that pass the asserts
- VEC(DefinedPin) defined_pins;
+    VEC(OpenConstant) open; // outside fold_candidates, they have the first candidates that pass the asserts
+    VEC(DefinedPin) defined_pins;
 
-    Map files;         // by real path
-    VEC(struct File *) loaded; // each after those that it imports
- VEC(struct Binding *) constants; // of all files
- struct File *main; // its top-level names
-    int missing_count; // how many `const X;` no define gave a value
-    int searches;      // for their uses
-    Exprs *exprs;      // for casts of constants
-    Map atoms;         // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
-    int64_t effort;    // of all folding so far, in the units of Context.effort
-    int depth;         // of the folder's recursion
-    int explained;     // the errors that already have their notes
-    bool stopped;      // past a limit, so nothing more is tried
+    Map files;                       // by real path
+    VEC(struct File *) loaded;       // each after those that it imports
+    VEC(struct Binding *) constants; // of all files
+    struct File *main;               // its top-level names
+    int missing_count;               // how many `const X;` no define gave a value
+    int searches;                    // for their uses
+    Exprs *exprs;                    // for casts of constants
+    Map atoms;      // by dotted name: the Value that it was found to be, which is NOTHING if it is no atom
+    int64_t effort; // of all folding so far, in the units of Context.effort
+    int depth;      // of the folder's recursion
+    int explained;  // the errors that already have their notes
+    bool stopped;   // past a limit, so nothing more is tried
     VEC(const void *) failed_nodes; // the statements and kernels whose errors have been reported
 } Program;
 

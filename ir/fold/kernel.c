@@ -5,7 +5,8 @@ enum { GRID, THREADS, CLUSTER, BLOCKS_PER_SM, SCHEDULE };
 static const AttributeRule rules[] = {[GRID] = {"grid", 1, 3, false},
                                       [THREADS] = {"threads", 1, 1, false},
                                       [CLUSTER] = {"cluster", 1, 3, false},
-                                      [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1, false}, [SCHEDULE] = {"schedule", 1, KNOB_COUNT, true}};
+                                      [BLOCKS_PER_SM] = {"blocks_per_sm", 1, 1, false},
+                                      [SCHEDULE] = {"schedule", 1, KNOB_COUNT, true}};
 
 static void fold_cluster(Folder *f, const Attribute *cluster) {
     int blocks = 1, most = target_ceiling().cluster_blocks;
@@ -144,7 +145,11 @@ Kernel *try_kernel(Program *program, int index) {
     Context *ctx = program->ctx;
     const Decl *decl = program->kernels.items[index];
     Kernel *kernel = NEW(ctx, Kernel);
-    *kernel = (Kernel){.ctx = ctx, .exprs = exprs_new(ctx), .name = decl->kernel.name.text, .span = decl->span, .pins = open_schedule()};
+    *kernel = (Kernel){.ctx = ctx,
+                       .exprs = exprs_new(ctx),
+                       .name = decl->kernel.name.text,
+                       .span = decl->span,
+                       .pins = open_schedule()};
     for (int axis = 0; axis < 3; axis++) {
         kernel->grid[axis] = expr_int(kernel->exprs, 1);
         kernel->cluster[axis] = 1;

@@ -10,7 +10,7 @@
 
 typedef struct Loader {
     Program *program;
-    
+
     int depth;
 } Loader;
 
@@ -112,8 +112,7 @@ static void list_kernels(Program *program) {
             note(ctx, earlier->kernel.name.span, "it is here");
         }
         map_put(ctx, &kernels, decl->kernel.name.text, decl);
-        bool is_left_out =
-            program->only_kernel && strcmp(program->only_kernel, decl->kernel.name.text) != 0;
+        bool is_left_out = program->only_kernel && strcmp(program->only_kernel, decl->kernel.name.text) != 0;
         if (!is_left_out) PUSH(ctx, program->kernels, decl);
     }
 }
@@ -160,8 +159,8 @@ static void apply_define(Program *program, const char *define) {
         Binding *binding = map_get(names, name);
         program->missing_count -= !binding->definition;
         binding->definition = parse_text(program, label, equals + 1);
- close_constant(program, binding);
- return;
+        close_constant(program, binding);
+        return;
     }
     Suggestion suggestion = {.wanted = name};
     for (int i = 0; i < names->capacity; i++)
@@ -202,7 +201,7 @@ void program_load(Program *program, const Source *source, const char *const *def
     for (int i = 0; i < define_count; i++) apply_define(program, defines[i]);
     program->explained = ctx->error_count;
     select_first_candidates(program);
- fold_top_level(program);
+    fold_top_level(program);
     ctx->at = (Span){0};
     if (ctx->error_count > errors) report_kernels_from(program, 0);
 }

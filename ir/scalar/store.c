@@ -240,7 +240,7 @@ Expr *expr_special(Exprs *x, const char *ptx_name, int64_t low, int64_t high, un
 }
 
 void expr_forget_specials(Exprs *x) {
- x->store->specials.count = 0;
+    x->store->specials.count = 0;
 }
 
 Expr *expr_coord(Exprs *x, int mode, int64_t extent) {

@@ -24,13 +24,15 @@ const char *multicast_obstacle(Kernel *kernel, const Dependence *dependence, con
         if (is_effect_with_result(kernel->exprs, *stmt)) return "the kernel uses the result of an atomic update";
         Uses uses = uses_of(kernel->exprs, *stmt);
         FOR_EACH (use, uses)
-            if (use->reads && use->tensor->space == SPACE_GLOBAL && use->tensor->role != ROLE_IN && (*stmt)->kind != STMT_ATOMIC)
+            if (use->reads && use->tensor->space == SPACE_GLOBAL && use->tensor->role != ROLE_IN &&
+                (*stmt)->kind != STMT_ATOMIC)
                 return "the kernel reads a tensor that it may write";
     }
     bool shares_a_load = false;
     FOR_EACH (feed, *feeds)
         FOR_EACH (copy, feed->copies) {
-            if (running_depends(dependence, *copy) & 1U << axis) return "neighbours along that axis do not load equally often";
+            if (running_depends(dependence, *copy) & 1U << axis)
+                return "neighbours along that axis do not load equally often";
             const View *source = (*copy)->copy.source;
             shares_a_load |= !(place_depends(dependence, source) & 1U << axis) && !(view_uses(source) & USES_ELEMENT);
         }

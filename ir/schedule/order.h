@@ -9,7 +9,7 @@ typedef struct Traversal {
     int swept, banded, outer; // the three axes
     // The bytes of each block's loads that the next block along each axis loads too.
     int64_t bytes_shared[3];
-    int slope;            // 1 or -1 if the main loop gets longer or shorter along the swept axis, and else 0
+    int slope;             // 1 or -1 if the main loop gets longer or shorter along the swept axis, and else 0
     bool is_unpredictable; // its length depends on data, or on more than one axis
 } Traversal;
 

@@ -192,7 +192,9 @@ void overlap_products(Build *build) {
     Kernel *kernel = build->kernel;
     Feeds feeds = find_feeds(kernel, find_dependence(kernel));
     Overlap o = {.loop = loop_to_overlap(kernel, &feeds), .feeds = &feeds};
-    find_parts(kernel, &feeds, o.loop, &o.parts);
+    if (!o.loop || !find_parts(kernel, &feeds, o.loop, &o.parts))
+        fail(build->ctx, "internal error: no loop to overlap");
+
     sink_updates(build->x, &o.parts.rest, o.parts.last_product->mma.accumulator);
     rewrite_kernel(build, overlap_loop, &o);
     forget_unused_tiles(kernel);

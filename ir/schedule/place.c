@@ -185,7 +185,7 @@ static void hoist_loads(Rewriter *r, Stmt *loop) {
         ExprList varying = variables_set_under(r->x, loop);
         Block body = {0};
         FOR_EACH (stmt, loop->body) {
-            if (!is_unchanged_by(r->x, *stmt, &varying)) {
+            if (!body.count || !is_unchanged_by(r->x, *stmt, &varying)) {
                 PUSH(r->x->ctx, body, *stmt);
                 continue;
             }

@@ -2,7 +2,7 @@
 #ifndef TL_IR_SCHEDULE_PORTFOLIO_H
 #define TL_IR_SCHEDULE_PORTFOLIO_H
 
-#include "ir/schedule/options.h"
+#include "ir/schedule/sizes.h"
 
 typedef struct Portfolio Portfolio;
 
@@ -18,11 +18,6 @@ void portfolio_accept(Portfolio *portfolio, const Option *option);
 Expr *portfolio_use(Portfolio *portfolio, const Option *option);
 
 // The sizes at which the options were weighed.
-typedef struct SizeSample {
-    const char *const *names; // of the symbols
-    const int64_t *values;    // by draw, then by symbol
-    int symbol_count, draw_count;
-} SizeSample;
 SizeSample portfolio_sample(const Portfolio *portfolio);
 
 #endif

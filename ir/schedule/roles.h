@@ -26,8 +26,8 @@ void copy_slice(const Rewriter *out, const Slice *slice, SliceVisitor *visit);
 typedef struct Drain {
     Stmt *store;
     int mode;
- Stmt *main_loop; // under which the result of the item before could be stored, or NULL
- Tensor *strip; // once the storing role is made: the field of its pipe
+    Stmt *main_loop; // under which the result of the item before could be stored, or NULL
+    Tensor *strip;   // once the storing role is made: the field of its pipe
 } Drain;
 typedef VEC(Drain) Drains;
 
@@ -36,7 +36,6 @@ Drains find_drains(Build *build, const Dependence *dependence, const Stmt *item_
 const char *drain_obstacle(const Drains *drains, int width);
 int64_t drain_bytes(const Drains *drains, const Schedule *schedule); // of shared memory
 int strips_of(const Drain *drain, int width);
-
 
 // Writes the storing role's body, and turns the kernel's stores into puts.
 void add_storing_role(Build *build, Drains *drains, Block *body);

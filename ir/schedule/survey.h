@@ -43,7 +43,7 @@ typedef struct Survey {
 } Survey;
 
 // Applies the schedule's rewrites up to `place` to a clone of the kernel, and counts.
-const Survey *survey_kernel(const Kernel *kernel, const Target *target, const Schedule *schedule);
+const Survey *survey_kernel(const Kernel *folded, const Target *target, const Schedule *schedule);
 
 Expr *bytes_in(Exprs *x, const Tensor *global);
 

@@ -339,6 +339,12 @@ static Expr *with_straddling(Exprs *x, Expr *bytes, const Tensor *tensor) {
         Expr *excess = expr_mod(x, length, units[i].bytes * 8 / type_bits(tensor->type));
         parts = expr_add_scaled(x, parts, expr_binary(x, EXPR_MIN, excess, expr_int(x, 1)), units[i].cost);
     }
+    // A row that is shorter than a line takes a whole request.
+    if (tensor->rank > 1) {
+        Expr *line = expr_int(x, BANK_ROW_BYTES * 8 / type_bits(tensor->type)), *one = expr_int(x, 1);
+        Expr *shortness = expr_binary(x, EXPR_DIV, line, expr_binary(x, EXPR_MAX, length, one));
+        parts = expr_binary(x, EXPR_MUL, parts, expr_binary(x, EXPR_MAX, shortness, one));
+    }
     return expr_div(x, expr_binary(x, EXPR_MUL, bytes, parts), WHOLE);
 }
 

@@ -7,8 +7,8 @@ struct Cloner {
     int tensor_count, variable_count; // when the cloner was made; later ones are never replaced
     Tensor **tensors;                 // replacements by id, or NULL
     Expr **variables;                 // replacements by number, or NULL
-    ExprList varying; // across a cluster, in the copy
- Expr **imported;                  // if the source is another kernel: the copy of each of its expressions, by id
+    ExprList varying;                 // across a cluster, in the copy
+    Expr **imported;                  // if the source is another kernel: the copy of each of its expressions, by id
 };
 
 static Cloner *cloner_between(const Kernel *source, Kernel *target) {
@@ -35,7 +35,7 @@ void replace_tensor(Cloner *cloner, const Tensor *tensor, Tensor *replacement) {
 }
 
 void vary_across_cluster(Cloner *cloner, Expr *var) {
- PUSH(cloner->kernel->ctx, cloner->varying, var);
+    PUSH(cloner->kernel->ctx, cloner->varying, var);
 }
 
 static Tensor *replacement_of(void *user, Tensor *tensor) {
@@ -95,7 +95,7 @@ static void visit_view(void *cloner, const View **view, Effect effect) {
 static void visit_tile(void *user, Tensor **tile, Effect effect) {
     Cloner *cloner = user;
     bool is_new = effect == DECLARES && !cloner->imported && cloner->tensors[(*tile)->id] != *tile;
- *tile = is_new ? add_twin(cloner, *tile) : replacement_of(cloner, *tile);
+    *tile = is_new ? add_twin(cloner, *tile) : replacement_of(cloner, *tile);
 }
 
 static void visit_scalar(void *cloner, Expr **expr) {
@@ -105,7 +105,7 @@ static void visit_scalar(void *cloner, Expr **expr) {
 static void visit_variable(void *user, Expr **var) {
     Cloner *cloner = user;
     unsigned uses = (*var)->uses | (expr_list_has(&cloner->varying, *var) ? USES_CLUSTER_RANK : 0);
- if (!cloner->imported) replace_variable(cloner, *var, expr_var_like(cloner->kernel->exprs, *var, uses));
+    if (!cloner->imported) replace_variable(cloner, *var, expr_var_like(cloner->kernel->exprs, *var, uses));
     *var = clone_expr(cloner, *var);
 }
 
@@ -142,7 +142,10 @@ Kernel *clone_kernel(const Kernel *source) {
                        .exprs = exprs_new(ctx),
                        .name = source->name,
                        .span = source->span,
-                       .pins = source->pins, .pins_span = source->pins_span, .threads = source->threads, .least_threads = source->least_threads,
+                       .pins = source->pins,
+                       .pins_span = source->pins_span,
+                       .threads = source->threads,
+                       .least_threads = source->least_threads,
                        .blocks_per_sm = source->blocks_per_sm};
     Cloner *cloner = cloner_between(source, kernel);
     FOR_EACH (tensor, source->tensors) add_twin(cloner, *tensor);
