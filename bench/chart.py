@@ -1,4 +1,4 @@
-"""Draws the JSON of run.py as an SVG chart: python3 bench/chart.py times.json > docs/benchmarks.svg"""
+"""Draws the JSON of plain.py as an SVG chart: python3 bench/chart.py FILE.json... > docs/benchmarks.svg"""
 
 import json
 import statistics
@@ -10,17 +10,18 @@ from typing import Any
 
 # A bar's label, the start of its rows' names, and its peer.
 BARS = [
-    ("GEMM on mma.sync / CUTLASS", "gemm_sm80/", "CUTLASS"),
-    ("GEMM on wgmma / cuBLAS", "gemm_sm90/", "cuBLAS"),
-    ("the same, ten other shapes / cuBLAS", "gemm_untuned/", "cuBLAS"),
-    ("e4m3 GEMM / cuBLAS", "gemm_8bit/e4m3", "cuBLAS"),
-    ("s8 GEMM / _int_mm", "gemm_types/s8", "_int_mm"),
-    ("int4 weights / PyTorch int4", "int4/", "int4pack"),
-    ("grouped GEMM / _grouped_mm", "grouped/", "_grouped_mm"),
-    ("GELU and SwiGLU / torch.compile", "fused/", "compiled"),
-    ("attention on wgmma / cuDNN", "attention_sm90/", "cuDNN"),
-    ("attention on mma.sync / flash", "attention/", "flash"),
-    ("decode attention / a copy", "decode/", "copy"),
+    ("GEMM / cuBLAS", "gemm/", "cuBLAS"),
+    ("batched GEMM / cuBLAS", "batched/", "cuBLAS"),
+    ("GEMM, odd N or K / torch.compile", "odd/", "compiled"),
+    ("GEMM and bias / torch.compile", "bias/", "compiled"),
+    ("GEMM, bias and GELU / torch.compile", "gelu/", "compiled"),
+    ("SwiGLU / torch.compile", "swiglu/", "compiled"),
+    ("attention / cuDNN", "attention/", "cuDNN"),
+    ("softmax / a copy", "softmax/", "copy"),
+    ("RMS norm / a copy", "rms_norm/", "copy"),
+    ("cross-entropy / a copy", "cross_entropy/", "copy"),
+    ("transpose / a copy", "transpose/", "copy"),
+    ("column sum / a copy", "column_sum/", "copy"),
 ]
 LABEL_WIDTH, UNIT_WIDTH, ROW_HEIGHT, TOP = 270, 200, 24, 44
 
@@ -31,10 +32,10 @@ def speedup(row: dict[str, Any], peer: str) -> float | None:
 
 
 def main() -> None:
-    times = json.loads(Path(sys.argv[1]).read_text())
+    runs = [json.loads(Path(it).read_text()) for it in sys.argv[1:]]
     bars = []
     for label, prefix, peer in BARS:
-        ratios = [speedup(row, peer) for row in times["rows"] if row["row"].startswith(prefix)]
+        ratios = [speedup(row, peer) for run in runs for row in run["rows"] if row["row"].startswith(prefix)]
         if any(ratios):
             bars.append((label, statistics.geometric_mean(it for it in ratios if it)))
     width, bottom = LABEL_WIDTH + round(UNIT_WIDTH * max(it for _, it in bars)) + 60, TOP + ROW_HEIGHT * len(bars)
@@ -43,7 +44,7 @@ def main() -> None:
     )
     print('<rect width="100%" height="100%" fill="white"/>')
     print(
-        f'<text x="10" y="22" font-weight="bold">Speed over the peer, geometric mean, {escape(times["device"])}</text>'
+        f'<text x="10" y="22" font-weight="bold">Plain kernels over the peer, geometric mean, {escape(runs[0]["device"])}</text>'
     )
     for number, (label, ratio) in enumerate(bars):
         y, length = TOP + ROW_HEIGHT * number, round(UNIT_WIDTH * ratio)

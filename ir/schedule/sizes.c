@@ -174,8 +174,9 @@ const int64_t *drawn_values(const Sizes *s, const Expr *symbol) {
 
 // ---- Regions
 
+// Where rows may be misaligned, each schedule can need two entries, and a header has no room for more of them.
 bool has_regions(const Sizes *s) {
-    return s->length >= 0;
+    return s->length >= 0 && !s->has_any_rows;
 }
 
 static int64_t range_start(const Sizes *s, int symbol, int range, int ranges) {
