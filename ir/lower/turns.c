@@ -4,7 +4,7 @@
 // Each warpgroup waits for its turn at a hardware barrier of its own, at which the one before it arrives.
 #include "ir/lower/lowering.h"
 
-// Below those at which warpgroups vote, and above those of the roles.
+// These barriers lie below those at which warpgroups vote, and above those of the roles.
 enum { FIRST_TURN_BARRIER = 4 };
 
 static int warpgroups_in(const Team *team) {

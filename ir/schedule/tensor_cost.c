@@ -1,208 +1,25 @@
-// The time and the room that a kernel with products takes under a schedule.
-//
-// An SM runs its blocks in rounds. An iteration of a loop takes as long as the slowest of the SM's parts needs for it:
-// the tensor cores, shared memory, the instruction issue, or the path from the L2 cache. All SMs together are also
-// bound by that cache and by memory.
+// The time that a kernel with products takes under a schedule. Each SM runs its blocks in rounds, at the pace that
+// tensor_pace.c gives their loops. All SMs together are also bound by the L2 cache and by memory.
 #include "ir/schedule/tensor_model.h"
 
 #include <math.h>
 
+// These, and the weights that stand in the functions, were fitted on an H100; docs/benchmarks.md says how.
 enum {
-    WORKING_REGISTERS = 24,          // for addresses and counters
-    BETWEEN_PRODUCTS_REGISTERS = 12, // for arithmetic in a loop
-    EPILOGUE_LOAD_REGISTERS = 16,    // for a bias, of which each thread holds many columns
-    FUNCTION_REGISTERS = 12,         // for a math function after the loop
-    FRAGMENT_REGISTERS = 80,         // for the operands of mma.sync
-    SHARED_OVERHEAD = 1024,          // for mbarriers and small buffers
-    SHARED_RESERVED = 1024,          // by the driver, for each block
-    MOST_PLANNED_REGISTERS = 232,    // ptxas spills well before it has used them all
-    LANES_IN_SM = 128,
-    SPECIAL_FUNCTION_LANES = 16,
+    TILE_START_NS = 255,       // for each tile of the grid
+    BLOCK_START_NS = 520,      // from the end of one block to the start of the next
+    PERSISTENT_START_NS = 490, // for the divisions that find a block's first tile, and for draining its last
+    STRIP_NS = 58,             // for each strip of the last result
+    PEER_NS = 36,              // for each block that takes part in a split's exchange
+    SMS_FOR_EACH_UNUSED = 11,  // by clusters of more than two blocks
 };
+static const double RESTART_FACTOR = 1.3;    // by which a tile's own overhead grows if nothing runs under it
+static const double STAGING_PASSES = 2.5;    // that a result costs in shared memory
+static const double STORE_EFFICIENCY = 0.75; // of one SM's stores, against loads from the L2 cache
+static const double SHARER_NS = 1.5;         // that each other reader of the same lines adds to an iteration
+static const double MULTICAST_SAVING = 0.86; // the part of a shared load's cost that is really shared
 
-// These and the weights in slowed_time were fitted to GEMMs and attention on an H100; docs/benchmarks.md says how.
-enum {
-    ITERATION_NS = 3,
-    SHORTEST_ITERATION_NS = 110,
-    RESULT_WAIT_NS = 240,
-    TILE_START_NS = 255,
-    BLOCK_START_NS = 520,
-    SMS_FOR_EACH_UNUSED = 11
-};
-enum { PERSISTENT_START_NS = 490, STRIP_NS = 58, PEER_NS = 36 };
-static const double RESTART_FACTOR = 1.3, STAGING_PASSES = 2.5, STORE_EFFICIENCY = 0.75;
-static const double SHARER_NS = 1.5, MULTICAST_SAVING = 0.86, NARROW_ROW_COST = 0.6;
-static const double EXPOSED_SHARED = 0.07, SHARED_EFFICIENCY = 0.5, LATE_LOADS = 0.06;
-static const double EXPOSED_ARITHMETIC = 0.7, OVERLAP_WORTH = 3; // in warpgroups
-
-bool runs_on_wgmma(const Search *s, const Stmt *product) {
-    return block_has(&s->survey->wgmma_products, product) && s->schedule.knobs[KNOB_THREADS] % WARPGROUP_THREADS == 0;
-}
-
-// ---- Room
-
-static int feed_stages(const Search *s, const Feed *feed) {
-    return s->schedule.knobs[KNOB_ROLES] || can_run_ahead(&s->survey->feeds, feed) ? stages_of(feed, &s->schedule) : 1;
-}
-
-int64_t shared_bytes_needed(const Search *s) {
-    int64_t rings = 0;
-    FOR_EACH (feed, s->survey->feeds) rings += feed->bytes * feed_stages(s, feed);
-    int64_t bytes = s->survey->other_shared_bytes + rings + s->split.shared_bytes + SHARED_OVERHEAD -
-                    smaller(rings, s->split.reusing_bytes);
-    return s->schedule.knobs[KNOB_DRAIN] ? bytes + drain_bytes(&s->survey->drains, &s->schedule) : bytes;
-}
-
-int64_t shared_bytes_allowed(const Search *s) {
-    return (s->device->shared_bytes + SHARED_RESERVED) / larger(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1) -
-           SHARED_RESERVED;
-}
-
-static int registers_needed(const Search *s) {
-    const Survey *survey = s->survey;
-    const int *knobs = s->schedule.knobs;
-    int64_t bits = survey->register_bits, working = WORKING_REGISTERS;
-
-    FOR_EACH (product, survey->products)
-        if (!runs_on_wgmma(s, *product)) working = WORKING_REGISTERS + FRAGMENT_REGISTERS;
-    const Nest *outside = &survey->nests.items[0];
-    int64_t loaded = outside->loaded_bytes;
-    FOR_EACH (feed, survey->feeds) loaded -= feed->loop ? 0 : feed->bytes;
-    if (loaded > 0) working += EPILOGUE_LOAD_REGISTERS;
-    if (survey->overlapped_loop)
-        working += BETWEEN_PRODUCTS_REGISTERS;
-    else if (outside->special_functions)
-        working += FUNCTION_REGISTERS;
-    if (knobs[KNOB_DEFER]) bits += tile_bytes(survey->drains.items[0].store->copy.source->tensor) * 8;
-    FOR_EACH (product, survey->products) {
-        const View *operand = (*product)->mma.inputs[OPERAND_A];
-        bool is_kept = knobs[KNOB_OVERLAP] && product == &survey->products.items[survey->products.count - 1];
-        if (is_kept) bits += view_size(operand) * type_bits(operand->type);
-    }
-    return (int)(bits / WORD_BITS / knobs[KNOB_THREADS] + working);
-}
-
-static int registers_allowed(const Search *s) {
-    const int *knobs = s->schedule.knobs;
-    const Target *target = s->device->target;
-    int given = knobs[KNOB_ROLES]
-                    ? split_registers(target, &s->schedule, needs_threads_to_load(&s->survey->feeds)).computing
-                    : registers_for(target, knobs[KNOB_THREADS], knobs[KNOB_BLOCKS_PER_SM]);
-    return (int)smaller(given, MOST_PLANNED_REGISTERS);
-}
-
-// ---- One iteration
-
-// TMA's wide requests get this much more from the L2 cache than the loads of threads do.
-static double load_gain(const Search *s) {
-    return s->schedule.knobs[KNOB_ROLES] && target_has(s->device->target, FEATURE_TMA) ? 2 : 1;
-}
-
-// TMA moves a tile in rows as wide as its swizzle, and a narrow row costs nearly what a wide one does.
-static double request_factor(const Search *s, const Transfer *transfer) {
-    if (load_gain(s) == 1) return 1;
-    int64_t row_bytes = larger(transfer->row_length * type_bits(transfer->view->type) / 8, 1);
-    return 1 +
-           NARROW_ROW_COST *
-               ((double)BANK_ROW_BYTES / (double)larger(common_divisor(row_bytes, BANK_ROW_BYTES), SECTOR_BYTES) - 1);
-}
-
-static bool is_in_nest(const Search *s, const Transfer *transfer, const Nest *nest) {
-    return &s->survey->nests.items[transfer->nest] == nest;
-}
-
-// What one run of a nest loads, or stores, with narrow rows counted dearer.
-static double weighted_bytes(const Search *s, const Nest *nest, bool loads) {
-    double bytes = 0;
-    FOR_EACH (transfer, s->survey->transfers)
-        if (is_in_nest(s, transfer, nest) && transfer->is_load == loads)
-            bytes +=
-                (double)(view_size(transfer->view) * type_bits(transfer->view->type)) / 8 * request_factor(s, transfer);
-    return bytes;
-}
-
-static double tensor_ns(const Search *s, const Stmt *product) {
-    const Rates *rates = s->device->target->rates;
-    Type type = product->mma.inputs[OPERAND_A]->type;
-    double terms = (double)tensor_size(product->mma.accumulator) * (double)mma_extent(product, AXIS_K);
-    if (type == TYPE_F32 || type == TYPE_F64) return terms / LANES_IN_SM / rates->clock_ghz;
-    return terms * type_bits(type) / 16 / (runs_on_wgmma(s, product) ? rates->wgmma_terms : rates->mma_terms);
-}
-
-// Each wgmma reads all of its B for 64 rows, and all of its A for as many columns as the registers at launch allow.
-// With mma.sync each warp reads both sides of a patch that is about square.
-static double operand_bytes_read(const Search *s, const Stmt *product) {
-    const int *knobs = s->schedule.knobs;
-    double rows = (double)mma_extent(product, AXIS_M), columns = (double)mma_extent(product, AXIS_N);
-    double depth = (double)mma_extent(product, AXIS_K) * type_bits(product->mma.inputs[OPERAND_A]->type) / 8;
-    double warps = knobs[KNOB_THREADS] / (double)WARP_THREADS;
-    bool reads_a = !in_registers(product->mma.inputs[OPERAND_A]);
-    if (!runs_on_wgmma(s, product)) return (1 + reads_a) * sqrt(rows * columns * warps) * depth;
-    int at_launch = registers_for(s->device->target, knobs[KNOB_THREADS] + WARPGROUP_THREADS * knobs[KNOB_ROLES],
-                                  knobs[KNOB_BLOCKS_PER_SM]);
-    double passes = ceil(columns / fmax(2.0 * (at_launch - WORKING_REGISTERS), WGMMA_M));
-    return (rows / WGMMA_M * columns + reads_a * fmax(rows * passes, warps / WARPGROUP_WARPS * WGMMA_M)) * depth;
-}
-
-static double arithmetic_ns(const Search *s, const Nest *nest) {
-    return fmax((double)nest->instructions / LANES_IN_SM, (double)nest->special_functions / SPECIAL_FUNCTION_LANES) /
-           s->device->target->rates->clock_ghz;
-}
-
-typedef struct Pace {
-    double ns;
-    const char *bound;
-} Pace;
-
-static void slow_to(Pace *pace, double ns, const char *bound) {
-    if (ns > pace->ns) *pace = (Pace){ns, bound};
-}
-
-static int stages_in(const Search *s, const Nest *nest) {
-    int stages = 0;
-    FOR_EACH (feed, s->survey->feeds)
-        if (feed->loop == nest->loop) stages = feed_stages(s, feed);
-    return stages;
-}
-
-// Arithmetic between products runs under other warps' products, and under its own if `overlap` starts them early. So
-// does the wait for each result.
-static void add_arithmetic(const Search *s, const Nest *nest, Pace *pace) {
-    const int *knobs = s->schedule.knobs;
-    double arithmetic = arithmetic_ns(s, nest);
-    double streams = fmax((double)knobs[KNOB_THREADS] / WARPGROUP_THREADS, 1) * fmax(knobs[KNOB_BLOCKS_PER_SM], 1) +
-                     OVERLAP_WORTH * knobs[KNOB_OVERLAP];
-    double exposed = fmin(pace->ns, arithmetic) * fmin(1, EXPOSED_ARITHMETIC / streams);
-    slow_to(pace, arithmetic, "instructions");
-    pace->ns +=
-        exposed + (nest->products.count > 1 ? RESULT_WAIT_NS / fmax(knobs[KNOB_BLOCKS_PER_SM], 1) : ITERATION_NS);
-}
-
-static Pace pace_of(const Search *s, const Nest *nest) {
-    const Rates *rates = s->device->target->rates;
-    double tensor = 0, shared_bytes = (double)nest->loaded_bytes;
-    FOR_EACH (product, nest->products) {
-        tensor += tensor_ns(s, *product);
-        shared_bytes += operand_bytes_read(s, *product);
-    }
-    double shared = shared_bytes / BANK_ROW_BYTES / rates->clock_ghz;
-    Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
-    slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
-    add_arithmetic(s, nest, &pace);
-    if (s->schedule.knobs[KNOB_ROLES]) slow_to(&pace, SHORTEST_ITERATION_NS, "handing over stages");
-    slow_to(&pace, weighted_bytes(s, nest, true) / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
-
-    // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
-    int stages = stages_in(s, nest);
-    double busy = (rates->latency_ns / 2.0 + tensor / (double)larger(nest->products.count, 1)) /
-                  fmax(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1);
-    if (stages > 1) {
-        slow_to(&pace, busy / (stages - 1), "the latency of loads");
-        pace.ns += busy / (stages - 1) * LATE_LOADS;
-    }
-    if (stages < 2 && nest->loaded_bytes) pace.ns += rates->latency_ns;
-    return pace;
-}
+enum { ALONG_X = 1U << 0, ALONG_Y = 1U << 1 }; // among the axes of a transfer
 
 // ---- Outside the loops
 
@@ -282,7 +99,7 @@ static Expr *queueing_ns(const Search *s, const Nest *nest, Expr *running) {
     Exprs *x = s->survey->build->x;
     Expr *rows = expr_binary(x, EXPR_MAX, s->survey->build->kernel->grid[0], expr_int(x, 1));
     FOR_EACH (transfer, s->survey->transfers) {
-        if (!transfer->is_load || !is_in_nest(s, transfer, nest) || (transfer->axes & ~1U)) continue;
+        if (!transfer->is_load || !is_in_nest(s, transfer, nest) || (transfer->axes & ~ALONG_X)) continue;
         Expr *sharers = transfer->axes ? expr_binary(x, EXPR_DIV, running, rows) : running;
         return times(x, sharers, SHARER_NS / s->schedule.knobs[KNOB_SPLIT] / multicast_of(s, transfer));
     }
@@ -332,7 +149,7 @@ static SmTime sm_time(const Search *s, Estimate *estimate) {
 // TMA makes more requests for rows that straddle lines, and more again for those that straddle sectors. The length of
 // a row stands for the pitch, which it is in a compact tensor.
 static Expr *with_straddling(Exprs *x, Expr *bytes, const Tensor *tensor) {
-    enum { WHOLE = 20 };
+    enum { WHOLE = 20 }; // the cost of an aligned row, to which the others add
     static const struct { int bytes, cost; } units[] = {{SECTOR_BYTES, 7}, {BANK_ROW_BYTES, 4}};
     Expr *parts = expr_int(x, WHOLE), *length = tensor->rank > 1 ? tensor->extents[tensor->rank - 1] : expr_int(x, 0);
     for (int i = 0; i < COUNT_OF(units); i++) {
@@ -368,7 +185,8 @@ static Expr *memory_traffic(const Search *s) {
     Expr *const *grid = s->survey->build->kernel->grid;
     Expr *bytes = s->survey->footprint, *one = expr_int(x, 1);
     FOR_EACH (transfer, s->survey->transfers) {
-        if (s->schedule.knobs[KNOB_ORDER] || !transfer->is_load || (transfer->axes & 3U) != 1) continue;
+        if (s->schedule.knobs[KNOB_ORDER] || !transfer->is_load || (transfer->axes & (ALONG_X | ALONG_Y)) != ALONG_X)
+            continue;
         Expr *whole = bytes_in(x, transfer->view->tensor), *planes = expr_binary(x, EXPR_MAX, grid[2], one);
         Expr *is_large =
             expr_binary(x, EXPR_MIN, expr_div(x, expr_binary(x, EXPR_DIV, whole, planes), CACHED_BYTES), one);

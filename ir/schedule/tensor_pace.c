@@ -1,0 +1,126 @@
+// How long one iteration of a loop takes in a kernel with products: as long as the slowest of an SM's parts needs for
+// it. Those are the tensor cores, shared memory, the instruction issue, and the path from the L2 cache.
+#include "ir/schedule/tensor_model.h"
+
+#include <math.h>
+
+enum { LANES_IN_SM = 128, SPECIAL_FUNCTION_LANES = 16 };
+
+// These were fitted on an H100; docs/benchmarks.md says how.
+enum {
+    ITERATION_NS = 3,            // that any iteration adds
+    SHORTEST_ITERATION_NS = 110, // in which roles can hand over a stage
+    RESULT_WAIT_NS = 240,        // that an iteration adds if arithmetic waits for its products
+};
+static const double NARROW_ROW_COST = 0.6;    // of each further request for a line, where the first costs 1
+static const double EXPOSED_SHARED = 0.07;    // the part of shared memory's time that products do not hide
+static const double SHARED_EFFICIENCY = 0.5;  // the part of it that no schedule can hide
+static const double LATE_LOADS = 0.06;        // the part of a ring's latency that shows even when it is deep enough
+static const double EXPOSED_ARITHMETIC = 0.7; // the part of a lone warpgroup's arithmetic that products do not hide
+static const double OVERLAP_WORTH = 3;        // `overlap` hides as much of it as this many more warpgroups would
+
+// TMA's wide requests get this much more from the L2 cache than the loads of threads do.
+double load_gain(const Search *s) {
+    return s->schedule.knobs[KNOB_ROLES] && target_has(s->device->target, FEATURE_TMA) ? 2 : 1;
+}
+
+// TMA moves a tile in rows as wide as its swizzle, and a narrow row costs nearly what a wide one does.
+double request_factor(const Search *s, const Transfer *transfer) {
+    if (load_gain(s) == 1) return 1;
+    int64_t row_bytes = larger(transfer->row_length * type_bits(transfer->view->type) / 8, 1);
+    return 1 +
+           NARROW_ROW_COST *
+               ((double)BANK_ROW_BYTES / (double)larger(common_divisor(row_bytes, BANK_ROW_BYTES), SECTOR_BYTES) - 1);
+}
+
+bool is_in_nest(const Search *s, const Transfer *transfer, const Nest *nest) {
+    return &s->survey->nests.items[transfer->nest] == nest;
+}
+
+// What one run of a nest loads, or stores, with narrow rows counted dearer.
+double weighted_bytes(const Search *s, const Nest *nest, bool loads) {
+    double bytes = 0;
+    FOR_EACH (transfer, s->survey->transfers)
+        if (is_in_nest(s, transfer, nest) && transfer->is_load == loads)
+            bytes +=
+                (double)(view_size(transfer->view) * type_bits(transfer->view->type)) / 8 * request_factor(s, transfer);
+    return bytes;
+}
+
+double tensor_ns(const Search *s, const Stmt *product) {
+    const Rates *rates = s->device->target->rates;
+    Type type = product->mma.inputs[OPERAND_A]->type;
+    double terms = (double)tensor_size(product->mma.accumulator) * (double)mma_extent(product, AXIS_K);
+    if (type == TYPE_F32 || type == TYPE_F64) return terms / LANES_IN_SM / rates->clock_ghz;
+    return terms * type_bits(type) / 16 / (runs_on_wgmma(s, product) ? rates->wgmma_terms : rates->mma_terms);
+}
+
+// Each wgmma reads all of its B for 64 rows, and all of its A for as many columns as the registers at launch allow.
+// With mma.sync each warp reads both sides of a patch that is about square.
+static double operand_bytes_read(const Search *s, const Stmt *product) {
+    const int *knobs = s->schedule.knobs;
+    double rows = (double)mma_extent(product, AXIS_M), columns = (double)mma_extent(product, AXIS_N);
+    double depth = (double)mma_extent(product, AXIS_K) * type_bits(product->mma.inputs[OPERAND_A]->type) / 8;
+    double warps = knobs[KNOB_THREADS] / (double)WARP_THREADS;
+    bool reads_a = !in_registers(product->mma.inputs[OPERAND_A]);
+    if (!runs_on_wgmma(s, product)) return (1 + reads_a) * sqrt(rows * columns * warps) * depth;
+    int at_launch = registers_for(s->device->target, knobs[KNOB_THREADS] + WARPGROUP_THREADS * knobs[KNOB_ROLES],
+                                  knobs[KNOB_BLOCKS_PER_SM]);
+    double passes = ceil(columns / fmax(2.0 * (at_launch - WORKING_REGISTERS), WGMMA_M));
+    return (rows / WGMMA_M * columns + reads_a * fmax(rows * passes, warps / WARPGROUP_WARPS * WGMMA_M)) * depth;
+}
+
+double arithmetic_ns(const Search *s, const Nest *nest) {
+    return fmax((double)nest->instructions / LANES_IN_SM, (double)nest->special_functions / SPECIAL_FUNCTION_LANES) /
+           s->device->target->rates->clock_ghz;
+}
+
+static void slow_to(Pace *pace, double ns, const char *bound) {
+    if (ns > pace->ns) *pace = (Pace){ns, bound};
+}
+
+static int stages_in(const Search *s, const Nest *nest) {
+    int stages = 0;
+    FOR_EACH (feed, s->survey->feeds)
+        if (feed->loop == nest->loop) stages = feed_stages(s, feed);
+    return stages;
+}
+
+// Arithmetic between products runs under other warps' products, and under its own if `overlap` starts them early. So
+// does the wait for each result.
+static void add_arithmetic(const Search *s, const Nest *nest, Pace *pace) {
+    const int *knobs = s->schedule.knobs;
+    double arithmetic = arithmetic_ns(s, nest);
+    double streams = fmax((double)knobs[KNOB_THREADS] / WARPGROUP_THREADS, 1) * fmax(knobs[KNOB_BLOCKS_PER_SM], 1) +
+                     OVERLAP_WORTH * knobs[KNOB_OVERLAP];
+    double exposed = fmin(pace->ns, arithmetic) * fmin(1, EXPOSED_ARITHMETIC / streams);
+    slow_to(pace, arithmetic, "instructions");
+    pace->ns +=
+        exposed + (nest->products.count > 1 ? RESULT_WAIT_NS / fmax(knobs[KNOB_BLOCKS_PER_SM], 1) : ITERATION_NS);
+}
+
+Pace pace_of(const Search *s, const Nest *nest) {
+    const Rates *rates = s->device->target->rates;
+    double tensor = 0, shared_bytes = (double)nest->loaded_bytes;
+    FOR_EACH (product, nest->products) {
+        tensor += tensor_ns(s, *product);
+        shared_bytes += operand_bytes_read(s, *product);
+    }
+    double shared = shared_bytes / BANK_ROW_BYTES / rates->clock_ghz;
+    Pace pace = {tensor + shared * EXPOSED_SHARED, "the tensor cores"};
+    slow_to(&pace, shared * SHARED_EFFICIENCY, "shared memory");
+    add_arithmetic(s, nest, &pace);
+    if (s->schedule.knobs[KNOB_ROLES]) slow_to(&pace, SHORTEST_ITERATION_NS, "handing over stages");
+    slow_to(&pace, weighted_bytes(s, nest, true) / rates->sm_load_bytes / load_gain(s), "loads from the L2 cache");
+
+    // A stage is busy from the start of its load until its product ends, and one more is held while the next starts.
+    int stages = stages_in(s, nest);
+    double busy = (rates->latency_ns / 2.0 + tensor / (double)larger(nest->products.count, 1)) /
+                  fmax(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1);
+    if (stages > 1) {
+        slow_to(&pace, busy / (stages - 1), "the latency of loads");
+        pace.ns += busy / (stages - 1) * LATE_LOADS;
+    }
+    if (stages < 2 && nest->loaded_bytes) pace.ns += rates->latency_ns;
+    return pace;
+}

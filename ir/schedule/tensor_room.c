@@ -1,0 +1,65 @@
+// The registers and the shared memory that a kernel with products takes under a schedule, and what it may take.
+#include "ir/schedule/tensor_model.h"
+
+enum {
+    BETWEEN_PRODUCTS_REGISTERS = 12, // for arithmetic in a loop
+    EPILOGUE_LOAD_REGISTERS = 16,    // for a bias, of which each thread holds many columns
+    FUNCTION_REGISTERS = 12,         // for a math function after the loop
+    FRAGMENT_REGISTERS = 80,         // for the operands of mma.sync
+    SHARED_OVERHEAD = 1024,          // for mbarriers and small buffers
+    SHARED_RESERVED = 1024,          // by the driver, for each block
+    MOST_PLANNED_REGISTERS = 232,    // ptxas spills well before it has used them all
+};
+
+bool runs_on_wgmma(const Search *s, const Stmt *product) {
+    return block_has(&s->survey->wgmma_products, product) && s->schedule.knobs[KNOB_THREADS] % WARPGROUP_THREADS == 0;
+}
+
+int feed_stages(const Search *s, const Feed *feed) {
+    return s->schedule.knobs[KNOB_ROLES] || can_run_ahead(&s->survey->feeds, feed) ? stages_of(feed, &s->schedule) : 1;
+}
+
+int64_t shared_bytes_needed(const Search *s) {
+    int64_t rings = 0;
+    FOR_EACH (feed, s->survey->feeds) rings += feed->bytes * feed_stages(s, feed);
+    int64_t bytes = s->survey->other_shared_bytes + rings + s->split.shared_bytes + SHARED_OVERHEAD -
+                    smaller(rings, s->split.reusing_bytes);
+    return s->schedule.knobs[KNOB_DRAIN] ? bytes + drain_bytes(&s->survey->drains, &s->schedule) : bytes;
+}
+
+int64_t shared_bytes_allowed(const Search *s) {
+    return (s->device->shared_bytes + SHARED_RESERVED) / larger(s->schedule.knobs[KNOB_BLOCKS_PER_SM], 1) -
+           SHARED_RESERVED;
+}
+
+int registers_needed(const Search *s) {
+    const Survey *survey = s->survey;
+    const int *knobs = s->schedule.knobs;
+    int64_t bits = survey->register_bits, working = WORKING_REGISTERS;
+    FOR_EACH (product, survey->products)
+        if (!runs_on_wgmma(s, *product)) working = WORKING_REGISTERS + FRAGMENT_REGISTERS;
+    const Nest *outside = &survey->nests.items[0];
+    int64_t loaded = outside->loaded_bytes;
+    FOR_EACH (feed, survey->feeds) loaded -= feed->loop ? 0 : feed->bytes;
+    if (loaded > 0) working += EPILOGUE_LOAD_REGISTERS;
+    if (survey->overlapped_loop)
+        working += BETWEEN_PRODUCTS_REGISTERS;
+    else if (outside->special_functions)
+        working += FUNCTION_REGISTERS;
+    if (knobs[KNOB_DEFER]) bits += tile_bytes(survey->drains.items[0].store->copy.source->tensor) * 8;
+    FOR_EACH (product, survey->products) {
+        const View *operand = (*product)->mma.inputs[OPERAND_A];
+        bool is_kept = knobs[KNOB_OVERLAP] && product == &survey->products.items[survey->products.count - 1];
+        if (is_kept) bits += view_size(operand) * type_bits(operand->type);
+    }
+    return (int)(bits / WORD_BITS / knobs[KNOB_THREADS] + working);
+}
+
+int registers_allowed(const Search *s) {
+    const int *knobs = s->schedule.knobs;
+    const Target *target = s->device->target;
+    int given = knobs[KNOB_ROLES]
+                    ? split_registers(target, &s->schedule, needs_threads_to_load(&s->survey->feeds)).computing
+                    : registers_for(target, knobs[KNOB_THREADS], knobs[KNOB_BLOCKS_PER_SM]);
+    return (int)smaller(given, MOST_PLANNED_REGISTERS);
+}
