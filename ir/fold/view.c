@@ -132,24 +132,32 @@ Value remap_value(Folder *f, Value value, const Remap *remap) {
 typedef struct Picking {
     Folder *folder;
     View *view;
+    ExprList seen;
 } Picking;
 
-static Expr *add_pick(void *user, Expr *index) {
-    const Picking *picking = user;
-    Pick *pick = NEW(picking->folder->ctx, Pick);
-    *pick = (Pick){index, picking->view->picks};
-    picking->view->picks = pick;
-    return NULL;
+// A later view changes the coordinates, so of an index that has some only the scalar parts are kept. A scalar condition
+// is a branch: it is no part of the index itself, and a part under it counts only where it is chosen.
+static void add_picks(Picking *picking, Expr *part, Expr *is_chosen) {
+    Folder *f = picking->folder;
+    enum { OF_TILES = USES_COORD | USES_ELEMENT };
+    Expr *guarded = expr_select(f->x, is_chosen, part, expr_const(f->x, part->type, 1));
+    if (!(part->uses & USES_VAR) || expr_list_has(&picking->seen, guarded)) return;
+    PUSH(f->ctx, picking->seen, guarded);
+    if (!(part->uses & OF_TILES)) {
+        Pick *pick = NEW(f->ctx, Pick);
+        *pick = (Pick){guarded, picking->view->picks};
+        picking->view->picks = pick;
+    } else if (part->op == EXPR_SELECT && !(part->operands[0]->uses & OF_TILES)) {
+        add_picks(picking, part->operands[1], expr_and(f->x, is_chosen, part->operands[0]));
+        add_picks(picking, part->operands[2], expr_and(f->x, is_chosen, expr_unary(f->x, EXPR_NOT, part->operands[0])));
+    } else {
+        for (int i = 0; i < part->operand_count; i++) add_picks(picking, part->operands[i], is_chosen);
+    }
 }
 
-// A later view changes the coordinates, so of an index that has some only the scalars are kept.
 Value picked(Folder *f, Value value, Expr *index) {
-    if (value.kind != VALUE_VIEW || !f->last_read || !(index->uses & USES_VAR)) return value;
-    Picking picking = {f, value.view};
-    if (index->uses & (USES_COORD | USES_ELEMENT))
-        expr_substitute(f->x, index, USES_VAR, add_pick, &picking);
-    else
-        add_pick(&picking, index);
+    if (value.kind == VALUE_VIEW && f->last_read)
+        add_picks(&(Picking){.folder = f, .view = value.view}, index, expr_bool(f->x, true));
     return value;
 }
 
