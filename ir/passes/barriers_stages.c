@@ -62,7 +62,8 @@ void close_put(Placer *p, Stmt *put, Pendings *state) {
     Pipe *pipe = put->stage.pipe;
     FOR_EACH (access, *state) {
         if (!is_in_open_stage(access, pipe)) continue;
-        bool needs_fence = access->needs_fence && pipe->plan->has_async_reads;
+        // A copy that threads make in one round may be TMA's in the next, which must not overtake this write.
+        bool needs_fence = access->needs_fence && (pipe->plan->has_async_reads || pipe->plan->has_tma_loads);
         if (access->channel == CHANNEL_COPY) {
             // The putters do not wait for a cp.async, so only the takers can run a fence after it.
             put->stage.awaits_copies = true;
