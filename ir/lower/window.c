@@ -44,7 +44,8 @@ static bool writes_window(const Stmt *stmt) {
 }
 
 void compute_before_barrier(Lowering *l, const Stmt *stmt) {
-    if (!writes_window(stmt) || !stmt->before.barrier) return;
+    // The sums of a wgmma cannot be read until the wait that comes with the barrier.
+    if (!writes_window(stmt) || !stmt->before.barrier || stmt->before.waits[CHANNEL_MMA]) return;
     const Tensor *tile = stmt->copy.source->tensor;
     Expr **values = read_tile(l, tile);
     Code reads = take_back_reads(l);
