@@ -386,6 +386,7 @@ static bool read_arguments(Call *call, Launcher *launcher, PyObject *positional,
     call->scratch = call->copies = call->call_traced = call->torch_hooks = NULL;
     call->copied = call->torch_arguments = call->torch_written = 0;
     call->torch_is_watching = false;
+    call->torch_allocations = 0;
     memset(call->objects, 0, (size_t)launcher->count * sizeof *call->objects);
     uint64_t taken = 0;
     if (!read_positional(call, positional, &taken)) return false;
@@ -425,10 +426,14 @@ bool call_allocate_scratch(void *user, size_t bytes, void **memory) {
     PyGILState_STATE state = PyGILState_Ensure();
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear(); // a larger request failed
     Py_CLEAR(call->scratch);
-    if (!PyErr_Occurred())
+    TlArgument block = tl_vector(NULL, TL_U8, (int64_t)bytes);
+    if (!PyErr_Occurred() && call->exchange && torch_allocate(call, &block, &call->scratch)) {
+        *memory = block.data;
+    } else if (!PyErr_Occurred()) {
         call->scratch =
             PyObject_CallMethod(call->framework, "scratch", "On", call->objects[call->first], (Py_ssize_t)bytes);
-    if (call->scratch) *memory = PyLong_AsVoidPtr(PyTuple_GetItem(call->scratch, 1));
+        if (call->scratch) *memory = PyLong_AsVoidPtr(PyTuple_GetItem(call->scratch, 1));
+    }
     bool done = !PyErr_Occurred();
     PyGILState_Release(state);
     return done;

@@ -15,6 +15,14 @@ typedef struct ArrayClass {
     PyObject *torch_hooks, *call_traced; // or NULL
 } ArrayClass;
 
+// What torch_allocate was asked for, and the arguments that it gave PyTorch for that, or NULL.
+typedef struct Allocation {
+    TlArgument tensor;
+    PyObject *arguments;
+} Allocation;
+
+enum { REMEMBERED_ALLOCATIONS = 4 };
+
 typedef struct Launcher {
     PyObject base;
     PyObject *code; // the capsule that owns the module
@@ -25,8 +33,7 @@ typedef struct Launcher {
     PyObject *is_neg, *requires_grad; // names of attributes
     PyObject *warned;                 // the set of addresses of the specialized kernels whose warnings have been given
     ArrayClass last_array;            // the class of the last array that it was given
-    TlArgument last_output;           // the last that torch_allocate was asked for
-    PyObject *last_allocation;        // the arguments that it gave PyTorch for that, or NULL
+    Allocation allocations[REMEMBERED_ALLOCATIONS]; // those of the last call, in order
     bool is_kept_loaded;
 } Launcher;
 
@@ -44,13 +51,14 @@ typedef struct Call {
     PyObject *framework; // borrowed from the launcher's table
     const struct DlpackExchange *exchange;
     TlLaunch launch;
-    PyObject *scratch;                       // owned; what Framework.scratch returned
+    PyObject *scratch;                       // owned; what keeps the scratch memory
     PyObject *copies;                        // owned; a list of the arrays that stand in for inputs, or NULL
     uint64_t copied;                         // a bit for each of those inputs
     PyObject *call_traced;                   // borrowed; if call_open met a traced array, what takes the call instead
     PyObject *torch_hooks;                   // borrowed; NULL if no argument is PyTorch's
     uint64_t torch_arguments, torch_written; // a bit for each parameter; `written` leaves out those allocated here
     bool torch_is_watching;                  // a dispatch mode or forward differentiation is on
+    int torch_allocations;                   // so far
 } Call;
 
 // Reads the arguments, and allocates the `out` tensors that were left out. Call call_close either way.

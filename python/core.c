@@ -163,7 +163,7 @@ static void launcher_free(PyObject *self) {
     Py_DECREF(launcher->code);
     Py_DECREF(launcher->frameworks);
     Py_XDECREF(launcher->warned);
-    Py_XDECREF(launcher->last_allocation);
+    for (int i = 0; i < REMEMBERED_ALLOCATIONS; i++) Py_XDECREF(launcher->allocations[i].arguments);
     Py_XDECREF(launcher->is_neg);
     Py_XDECREF(launcher->requires_grad);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);

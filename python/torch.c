@@ -90,25 +90,24 @@ static bool may_allocate_directly(const Call *call) {
 }
 
 // The shape, the strides and the dtype. NULL, with no exception, if PyTorch lacks the type.
-static PyObject *allocation_arguments(const Call *call, const TlArgument *tensor) {
-    Launcher *launcher = call->launcher;
-    const TlArgument *last = &launcher->last_output;
+static PyObject *allocation_arguments(Call *call, const TlArgument *tensor) {
+    Allocation *remembered = &call->launcher->allocations[call->torch_allocations++ % REMEMBERED_ALLOCATIONS];
+    const TlArgument *last = &remembered->tensor;
     bool is_same = last->type == tensor->type && last->rank == tensor->rank;
     for (int mode = 0; mode < tensor->rank && is_same; mode++)
         is_same = last->shape[mode] == tensor->shape[mode] && last->strides[mode] == tensor->strides[mode];
-    if (is_same) return Py_NewRef(launcher->last_allocation);
+    if (is_same) return Py_NewRef(remembered->arguments);
     PyObject *dtype = PyDict_GetItemString(PyTuple_GetItem(call->torch_hooks, DTYPES), tl_type_name(tensor->type));
     if (!dtype) return NULL;
     PyObject *arguments = Py_BuildValue("NNO", tuple_of_integers(tensor->shape, tensor->rank),
                                         tuple_of_integers(tensor->strides, tensor->rank), dtype);
     if (!arguments) return NULL;
-    Py_XDECREF(launcher->last_allocation);
-    launcher->last_allocation = Py_NewRef(arguments);
-    launcher->last_output = *tensor;
+    Py_XDECREF(remembered->arguments);
+    *remembered = (Allocation){*tensor, Py_NewRef(arguments)};
     return arguments;
 }
 
-bool torch_allocate(const Call *call, TlArgument *tensor, PyObject **object) {
+bool torch_allocate(Call *call, TlArgument *tensor, PyObject **object) {
     PyObject *arguments = may_allocate_directly(call) ? allocation_arguments(call, tensor) : NULL;
     if (!arguments) return false;
     int allocate = call->device == ON_HOST ? ALLOCATE_ON_HOST : ALLOCATE_ON_GPU;

@@ -14,6 +14,6 @@ bool torch_announce_writes(const Call *call);
 
 // Allocates a tensor beside the call's first, and fills in its address. It also returns false, with no exception, for
 // the rare calls that must go through PyTorch's dispatcher.
-bool torch_allocate(const Call *call, TlArgument *tensor, PyObject **object);
+bool torch_allocate(Call *call, TlArgument *tensor, PyObject **object);
 
 #endif

@@ -42,9 +42,22 @@ static bool has_rows_of_words(const Tensor *tensor) {
     return row_bits % VECTOR_BITS != 0 && row_bits % WORD_BITS == 0;
 }
 
+// Of a pool of pages or experts, which data picks from, a launch may read only a small part. It is taken to read most
+// if a matrix that its items can multiply has a row, such as a token, for each of them.
+static Expr *is_mostly_read(Build *build, const Tensor *pool) {
+    Exprs *x = build->x;
+    Expr *has_rows = expr_bool(x, false);
+    FOR_EACH (parameter, build->kernel->parameters) {
+        const Tensor *other = parameter->tensor;
+        if (!other || other->role != ROLE_IN || other->rank != 2 || other->extents[0] == pool->extents[0]) continue;
+        if (other->extents[1] == pool->extents[pool->rank - 1] || other->extents[1] == pool->extents[pool->rank - 2])
+            has_rows = expr_binary(x, EXPR_OR, has_rows, expr_binary(x, EXPR_LE, pool->extents[0], other->extents[0]));
+    }
+    return has_rows;
+}
+
 // Narrow loads slow a product down so much that it pays for the loader to pass an aligned copy of a misaligned input.
-// But products with few rows use each element too seldom to be slowed much by words. And of a pool of pages or experts,
-// which data picks from, a launch may read only a small part.
+// But products with few rows use each element too seldom to be slowed much by words.
 void find_inputs_to_realign(Build *build, const Block *statements) {
     enum { FEW_ROWS = 16 };
     if (!build->is_general || !build->has_products) return;
@@ -56,14 +69,16 @@ void find_inputs_to_realign(Build *build, const Block *statements) {
         Tensor *tensor = *each;
         bool loader_can_copy = tensor->has_free_pitch && tensor->role == ROLE_IN && tensor->rank >= 2 &&
                                tensor->rank <= REALIGNED_RANK && type_bits(tensor->type) >= 8;
-        tensor->repays_realigning = loader_can_copy && !(has_few_rows && has_rows_of_words(tensor));
+        if (loader_can_copy && !(has_few_rows && has_rows_of_words(tensor)))
+            tensor->repays_realigning = expr_bool(build->x, true);
     }
     const Dependence *dependence = NULL;
     FOR_EACH (stmt, *statements) {
         const View *source = (*stmt)->kind == STMT_COPY ? (*stmt)->copy.source : NULL;
         if (!source || !source->tensor->repays_realigning || source->tensor->rank == 2) continue;
         if (!dependence) dependence = find_dependence(build->kernel);
-        source->tensor->repays_realigning = !(place_depends(dependence, source) & ~ON_ANY_AXIS);
+        if (place_depends(dependence, source) & ~ON_ANY_AXIS)
+            source->tensor->repays_realigning = is_mostly_read(build, source->tensor);
     }
 }
 
@@ -77,6 +92,7 @@ void offer_realignment(Build *build, const Stmt *stmt) {
         elements = expr_binary(x, EXPR_MUL, elements, tensor->extents[mode]);
     Expr *is_large = expr_binary(x, EXPR_LE, expr_int(x, LEAST_REALIGNED_ELEMENTS), elements);
     Expr *when = expr_and(x, is_large, expr_unary(x, EXPR_NOT, aligned_condition(build, tensor, ALIGNED_PITCHES)));
+    when = expr_and(x, when, tensor->repays_realigning);
     if (!expr_is(when, false)) tensor->realign_when = when;
 }
 
@@ -119,6 +135,28 @@ static int width_in_memory(const CopyPlan *plan) {
     return access_bits(plan->load ? plan->load : plan->store);
 }
 
+// Only the last tile of a vector has its end, so the aligned variant need not rely on the length. The other tiles move
+// with no mask, and that one narrowly. NULL for other copies, and in a loop, where a branch would hold loads back.
+static const CopyPlan *plan_for_whole_tiles(Build *build, const Stmt *stmt, const CopyPlan *aligned) {
+    const Access *access = aligned->load ? aligned->load : aligned->store;
+    const View *view = access->at.view;
+    if (build->is_general || aligned->pin || (aligned->load && aligned->store) || access->relies != ALIGNED_ROWS ||
+        view->piece || innermost_loop(stmt) || !is_lone_vector(build->kernel, view->tensor))
+        return NULL;
+    Expr *is_inside = is_throughout(build->x, view->mask, true, SHAPE(view));
+    if (!is_inside || expr_is_const(is_inside)) return NULL;
+    View *unmasked = view_copy(build->ctx, view);
+    unmasked->mask = expr_bool(build->x, true);
+    Stmt inner = *stmt;
+    *(access->stores ? &inner.copy.target : &inner.copy.source) = unmasked;
+    const CopyPlan *wide = plan_thread_copy(build, &inner, aligned->share, NULL, ALIGNED_PITCHES);
+    if (width_in_memory(wide) < width_in_memory(aligned)) return NULL;
+    rely_on_alignment(build, wide);
+    // With no branch before them, ptxas can start the loads ahead of the arithmetic that comes first.
+    (wide->load ? wide->load : wide->store)->is_tried = true;
+    return with_fallback(build, wide, is_inside, plan_for_any_operands(build, stmt, aligned->share));
+}
+
 // For a `vectored` view: a plan in which each thread tests at run time whether it can use vectors. NULL if there is
 // none, or if the aligned variant can prove as much without a test.
 static const CopyPlan *plan_with_tried_vectors(Build *build, const Stmt *stmt, const CopyPlan *aligned) {
@@ -145,6 +183,8 @@ const CopyPlan *plan_by_threads(Build *build, const Stmt *stmt, bool may_be_alig
     if (!build->is_general) require_pinned_atom(build, stmt, aligned);
     const CopyPlan *tried = plan_with_tried_vectors(build, stmt, aligned);
     if (tried) return tried;
+    const CopyPlan *whole_tiles = plan_for_whole_tiles(build, stmt, aligned);
+    if (whole_tiles) return whole_tiles;
 
     // Only the aligned variant is refused for falling short of a pin. The general one uses its narrow plan instead.
     bool misses_pin = build->is_general && aligned->pin && access_bits(aligned->load) != aligned->pin->bits;

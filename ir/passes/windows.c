@@ -195,19 +195,12 @@ static bool find_window(Build *build, const View *view, bool stores, Window *win
     return true;
 }
 
-// Whether a whole view is inside the edges of a mask. It is false if one of them is not straight.
-static Expr *is_interior(Exprs *x, const View *view, Expr *mask) {
-    if (mask->op == EXPR_AND)
-        return expr_and(x, is_interior(x, view, mask->operands[0]), is_interior(x, view, mask->operands[1]));
-    Expr *holds = at_worst_corner(x, mask, SHAPE(view), true);
-    return holds ? holds : expr_bool(x, false);
-}
-
 // With edges along two modes, each element would need a condition of its own, which most tiles can do without.
 static void read_window(Rewriter *r, Stmt *read) {
     const View *source = read->copy.source;
-    Expr *is_inside =
-        leaves_of(r->x, source->mask, USES_COORD).count > 1 ? is_interior(r->x, source, source->mask) : NULL;
+    Expr *is_inside = leaves_of(r->x, source->mask, USES_COORD).count > 1
+                          ? is_throughout(r->x, source->mask, true, SHAPE(source))
+                          : NULL;
     if (!is_inside || expr_is(is_inside, 0)) {
         keep(r, read);
         return;

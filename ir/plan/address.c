@@ -181,6 +181,31 @@ Expr *at_worst_corner(Exprs *x, Expr *condition, Shape shape, bool wanted) {
     return expr_at(x, condition, corner);
 }
 
+Expr *is_throughout(Exprs *x, Expr *condition, bool wanted, Shape shape) {
+    if (condition->uses & USES_ELEMENT) return NULL;
+    if (!(condition->uses & USES_COORD)) return wanted ? condition : expr_unary(x, EXPR_NOT, condition);
+    if (condition->op == EXPR_NOT) return is_throughout(x, condition->operands[0], !wanted, shape);
+    if (condition->op == EXPR_AND || condition->op == EXPR_OR) {
+        Expr *left = is_throughout(x, condition->operands[0], wanted, shape);
+        Expr *right = is_throughout(x, condition->operands[1], wanted, shape);
+        bool needs_both = wanted == (condition->op == EXPR_AND);
+        if (!left || !right) return needs_both ? NULL : left ? left : right;
+        return expr_binary(x, needs_both ? EXPR_AND : EXPR_OR, left, right);
+    }
+    Expr *corner = at_worst_corner(x, condition, shape, wanted);
+    return corner && !wanted ? expr_unary(x, EXPR_NOT, corner) : corner;
+}
+
+bool is_lone_vector(const Kernel *kernel, const Tensor *tensor) {
+    if (tensor->space != SPACE_GLOBAL || tensor->rank != 1 || expr_is_const(tensor->extents[0])) return false;
+    FOR_EACH (parameter, kernel->parameters) {
+        const Tensor *other = parameter->tensor;
+        for (int mode = 0; other && other->rank > 1 && mode < other->rank; mode++)
+            if (other->extents[mode] == tensor->extents[0]) return false;
+    }
+    return type_bits(tensor->type) >= 8;
+}
+
 static Expr *with_term_replaced(Exprs *x, Expr *mask, Expr *term, Expr *replacement) {
     if (mask->op != EXPR_AND) return mask == term ? replacement : mask;
     return expr_and(x, with_term_replaced(x, mask->operands[0], term, replacement),

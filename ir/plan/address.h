@@ -30,6 +30,11 @@ Expr *assuming_entry_condition(Build *build, Expr *expr);
 Expr *straight_edge(Exprs *x, Expr *condition);
 // Such a condition at the corner of a shape where it is least likely to be as `wanted`. NULL for any other condition.
 Expr *at_worst_corner(Exprs *x, Expr *condition, Shape shape, bool wanted);
+// A condition on scalars under which `condition` has the value `wanted` at every coordinate. NULL if none is known.
+Expr *is_throughout(Exprs *x, Expr *condition, bool wanted, Shape shape);
+
+// Whether a tensor is a vector of a run-time length that no matrix of the kernel shares, as a bias would.
+bool is_lone_vector(const Kernel *kernel, const Tensor *tensor);
 
 // The view as if its global tensor's rows went on to a multiple of 16 bytes. *left counts the elements from each to the
 // true end of its row. NULL if the view's mask has no such edge.

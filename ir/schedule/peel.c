@@ -11,22 +11,6 @@
 
 enum { LEAST_PEELED_TILE = 1024, DEEPEST_SELECTION = 6 };
 
-// A condition on scalars under which `condition` has the value `wanted` at every coordinate. NULL if none is known.
-static Expr *is_throughout(Exprs *x, Expr *condition, bool wanted, Shape shape) {
-    if (condition->uses & USES_ELEMENT) return NULL;
-    if (!(condition->uses & USES_COORD)) return wanted ? condition : expr_unary(x, EXPR_NOT, condition);
-    if (condition->op == EXPR_NOT) return is_throughout(x, condition->operands[0], !wanted, shape);
-    if (condition->op == EXPR_AND || condition->op == EXPR_OR) {
-        Expr *left = is_throughout(x, condition->operands[0], wanted, shape);
-        Expr *right = is_throughout(x, condition->operands[1], wanted, shape);
-        bool needs_both = wanted == (condition->op == EXPR_AND);
-        if (!left || !right) return needs_both ? NULL : left ? left : right;
-        return expr_binary(x, needs_both ? EXPR_AND : EXPR_OR, left, right);
-    }
-    Expr *corner = at_worst_corner(x, condition, shape, wanted);
-    return corner && !wanted ? expr_unary(x, EXPR_NOT, corner) : corner;
-}
-
 // How much a side of a selection looks like what a mask puts in place of the data.
 static int likeness_to_filler(Expr *side) {
     if (!expr_is_const(side)) return 0;

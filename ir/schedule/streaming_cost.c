@@ -1,6 +1,7 @@
 // The time of a kernel that has no product. Memory sets the floor, and a schedule reaches it if each multiprocessor
 // issues few enough instructions, and holds enough blocks that some are always waiting for loads. So a block's time is
 // counted in two parts: what keeps its multiprocessor busy, and what it spends waiting while other blocks can run.
+#include "ir/plan/address.h"
 #include "ir/plan/traffic.h"
 #include "ir/plan/window.h"
 #include "ir/schedule/rewrites.h"
@@ -371,7 +372,8 @@ static Expr *has_misaligned_lengths(const Survey *survey) {
     Expr *is_misaligned = expr_bool(x, false);
     FOR_EACH (transfer, survey->transfers) {
         Rows rows = rows_of(survey, transfer);
-        if (rows.vector > 1 && !expr_is_const(rows.whole_length))
+        bool takes_any_length = !transfer->nest && is_lone_vector(survey->build->kernel, transfer->view->tensor);
+        if (rows.vector > 1 && !expr_is_const(rows.whole_length) && !takes_any_length)
             is_misaligned = expr_binary(x, EXPR_OR, is_misaligned, is_no_multiple(x, &rows, VECTOR_BYTES));
     }
     return is_misaligned;

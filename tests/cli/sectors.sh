@@ -10,6 +10,6 @@ kernel k(inout P: ${result}[N], G: ${operand}[N]) grid(ceil_div(N,4096)) threads
 check k(N=5000) { P[i] = $result(f32(P[i]) + f32(G[i])); }
 END
     "$TLC" explain "$SCRATCH/k.tl" >"$SCRATCH/report"
-    [ "$(grep -o '[0-9]*% used' "$SCRATCH/report" | head -3 | xargs)" = "100% used 100% used 100% used" ]
+    [ "$(grep -v ' else ' "$SCRATCH/report" | grep -o '[0-9]*% used' | head -3 | xargs)" = "100% used 100% used 100% used" ]
     "$TLRUN" "$SCRATCH/k.tl" --check
 done

@@ -67,3 +67,10 @@ says 'cp\.async\.ca.*, 4'
 # A loop with few blocks keeps loads in flight, even if it pins its threads.
 explain bench/kernels/products.tl --arch sm_90a G=1 M=14336 N=8192 K=8192
 says 'schedule\(threads=256, blocks_per_sm=1, stages=4, place=true\)'
+
+# A vector of any length runs in the aligned entry, unless a matrix has that length too.
+explain examples/dropout.tl --arch sm_90a N=1000001
+says '^At N=1000001, entry dropout(\$[0-9]+)? runs'
+says 'whole and aligned, reads X: [0-9]+ × vector.b128'
+explain examples/column_sum.tl --arch sm_90a M=4096 N=4096
+lacks 'whole and aligned, writes Y'

@@ -176,7 +176,7 @@ class Library:
     def run(self, case, options):
         (module, ptx, is_long), kernel, pinned, runs = self.compile(case), c.c_void_p(), c.c_void_p(), []
         devices = {"the simulator": "tl_simulate"} if options.simulator else {}
-        devices |= {"the GPU": "tl_run"} if options.gpu else {}
+        devices |= {"the GPU": "tl_run"} if options.gpu and not is_long else {}
         try:
             if options.ptxas and not is_long:
                 assemble(ptx, case.arch)

@@ -114,6 +114,9 @@ def try_seed(device, seed, counts):
             else:
                 return seed, case, finding
         else:
+            if not runs:
+                counts["too long for the driver's ptxas, and not run"] += 1
+                return None
             counts.update(features(case, runs))
             counts.update({"ran": 1, "ran entries, in all": len({run.entry for run in runs})})
             return None

@@ -120,7 +120,7 @@ END_TEST
 START_TEST(every_entry_is_listed_estimated_and_can_be_pinned) {
     TlGpu gpu;
     succeeds(tl_describe_gpu(0, &gpu));
-    TlArgument arguments[] = {tl_vector(x, TL_F32, 101), tl_vector(y, TL_F32, 101)};
+    TlArgument arguments[] = {tl_vector(x + 1, TL_F32, 101), tl_vector(y, TL_F32, 101)}; // X is misaligned
     TlEstimate estimates[TL_MAX_ENTRIES];
     succeeds(tl_estimate(add, arguments, 2, _i ? NULL : &gpu, estimates));
     int applying = 0, chosen = 0;

@@ -94,6 +94,36 @@ START_TEST(an_operand_of_rank_4_is_copied) {
 }
 END_TEST
 
+// Data picks one matrix of the pool for each row of X. Only the shape of X matters here.
+START_TEST(a_pool_is_copied_only_if_it_has_no_more_items_than_there_are_rows) {
+    enum { POOL = 12, ROWS = 16, DEPTH = 45 };
+    static const char pooled[] =
+        "kernel product(A: f16[G,16,K], X: f16[U,K], picks: s32[U], out C: f32[U,16,16]) grid(U) {\n"
+        "    let a = tile(A[picks[block.x],_,_], (16,48), (0,0));\n"
+        "    reg acc: f32[16,16] = 0;\n"
+        "    for i in 0..1 stages(2) { shared s: f16[16,48] = a; mma(acc, s, s); }\n"
+        "    C[block.x,_,_] = acc;\n"
+        "}\n";
+    succeeds(tl_compile(&(TlSource){.text = pooled}, &module));
+    int count = POOL - 1 + _i, *picks = on_gpu(0, sizeof(int) * (size_t)count);
+    void *a = on_gpu(0, (size_t)POOL * ROWS * DEPTH * 2);
+    float *c = on_gpu(0, sizeof(float) * (size_t)count * ROWS * ROWS);
+    for (int at = 0; at < POOL * ROWS * DEPTH; at++)
+        element_store(TL_F16, a, at, element_encode(TL_F16, at / (ROWS * DEPTH)));
+    for (int i = 0; i < count; i++) picks[i] = POOL - 1 - i;
+    TlArgument tensors[] = {tl_tensor(a, TL_F16, 3, (int64_t[]){POOL, ROWS, DEPTH}, NULL),
+                            tl_matrix(a, TL_F16, count, DEPTH), tl_vector(picks, TL_S32, count),
+                            tl_tensor(c, TL_F32, 3, (int64_t[]){count, ROWS, ROWS}, NULL)};
+    int before = mock.launches;
+    succeeds(tl_launch(tl_kernel_at(module, 0), tensors, 4, NULL));
+    ck_assert_int_eq(mock.launches - before, count < POOL ? 1 : 2);
+    for (int at = 0; at < count * ROWS * ROWS; at++) {
+        int item = picks[at / (ROWS * ROWS)];
+        ck_assert_float_eq(c[at], (float)(item * item * DEPTH));
+    }
+}
+END_TEST
+
 START_TEST(preparing_loads_the_copier_too) {
     compile_for(TL_F16);
     succeeds(tl_launch(tl_kernel_at(module, 0), arguments, 3, &(TlLaunch){.prepare_only = true}));
@@ -138,6 +168,7 @@ int main(void) {
     tcase_add_checked_fixture(cases, NULL, tear_down);
     tcase_add_loop_test(cases, the_large_operand_is_copied_for_each_launch, 0, 4);
     tcase_add_loop_test(cases, an_operand_of_rank_4_is_copied, 0, 3);
+    tcase_add_loop_test(cases, a_pool_is_copied_only_if_it_has_no_more_items_than_there_are_rows, 0, 2);
     tcase_add_test(cases, preparing_loads_the_copier_too);
     tcase_add_test(cases, a_kernel_does_without_a_copier_that_refuses);
     tcase_add_test(cases, a_kernel_does_without_a_copy_that_has_no_room);
