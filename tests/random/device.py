@@ -60,6 +60,7 @@ class Run:
     knobs: set  # that are on, and have had an effect
     outputs: dict  # by name
     is_long: bool  # so that ptxas would take minutes, and is left out
+    in_place: tuple  # the output and the input that shared memory, if any did
 
 
 class Finding(Exception):
@@ -97,14 +98,27 @@ class Placed:
         return type.decode(bits)
 
 
-def placed_arguments(case):
+def placed_arguments(case, in_place=()):
+    """`in_place` may name an output, and an input whose memory it is to have."""
     given = [each for each in case.parameters if not each.is_scratch]
     placed = {each.name: Placed(each) for each in given if each.shape}
+    if in_place:
+        output, input = (placed[name] for name in in_place)
+        output.bytes, output.argument.data = input.bytes, input.argument.data
     arguments = [
         placed[each.name].argument if each.shape else Argument(type_code(S64), SCALAR_RANK, each.value)
         for each in given
     ]
     return placed, (Argument * len(arguments))(*arguments)
+
+
+def claimed_in_place(case, ptx):
+    """The pairs of an output and an input that the header lets share memory, and that lie alike."""
+    places = {each.name: (each.shape, each.strides, each.offset) for each in case.parameters}
+    outputs = {each.name for each in case.parameters if each.role == "out "}  # an inout's first values would change
+    claims = (line.split() for line in re.findall(r"(?m)^//   inplace (.*)", ptx.decode()))
+    pairs = [(output, input) for output, *inputs in claims for input in inputs]
+    return [(output, input) for output, input in pairs if output in outputs and places[output] == places[input]]
 
 
 def assemble(ptx, arch):
@@ -132,8 +146,8 @@ class Library:
             self.tl.tl_error_free(error)
             raise finding
 
-    def launch(self, function, kernel, case):
-        placed, arguments = placed_arguments(case)
+    def launch(self, function, kernel, case, in_place=()):
+        placed, arguments = placed_arguments(case, in_place)
         self.call(function, kernel, arguments, len(arguments), None)
         return {name: each.result() for name, each in placed.items() if each.parameter.is_output}
 
@@ -188,10 +202,9 @@ class Library:
                 knobs = set(re.findall(r"(\w+)=", schedule)) - set(case.candidates) - idle
                 self.call("tl_pin_entry", kernel, number, c.byref(pinned))
                 try:
-                    runs += [
-                        Run(each, name, schedule, knobs, self.launch(devices[each], pinned, case), is_long)
-                        for each in devices
-                    ]
+                    for device, in_place in itertools.product(devices, [(), *claimed_in_place(case, ptx)]):
+                        outputs = self.launch(devices[device], pinned, case, in_place)
+                        runs.append(Run(device, name, schedule, knobs, outputs, is_long, in_place))
                 except Finding as finding:
                     raise Finding(finding.kind, f"{finding.message}\nin {name}: {schedule}") from None
             return runs

@@ -2,7 +2,8 @@
 
 A generator is a class that writes one kernel's text. Each class extends the one before: Expressions, Statements,
 Products, Pipes (in roles.py) and Generator, which writes kernels of any statements; then BlockParts and Blocked, which
-write the forms that the scheduler rewrites. The files that are imported here vary those last two kinds.
+write the forms that the scheduler rewrites. The files that are imported here vary those last two kinds, except
+vectors.py, which stands alone.
 
 Failures are reported by seed. Adding, dropping or reordering a random draw changes the kernel of every seed that
 reaches it.
@@ -21,11 +22,13 @@ from scaled import ScaledBlocks, ScaledStatements
 from schedules import random_schedule
 from shapes import ShapedBlocks, ShapedStatements
 from tensor_memory import tensor_memory_kernel
+from vectors import vector_kernel
 
 PARAMETER_LIMIT = 48
 SCALED_SHARE = 0.1
 JUMPING_SHARE = 0.12
 SHAPED_SHARE = 0.1
+SEEDS_PER_VECTOR_CASE = 17
 
 
 def generators(random):
@@ -63,6 +66,12 @@ def microscale_case(random, _):
     return case.scheduled(random_schedule(random, case) if random.random() < 0.5 else {}) if is_open else case
 
 
+def vector_case(random, highest_target):
+    arch = "sm_90a" if highest_target >= 90 and random.random() < 0.7 else f"sm_{min(highest_target, 80)}"
+    case = on_small_gpu(random, vector_kernel(random, arch))
+    return case.scheduled(random_schedule(random, case) if random.random() < 0.5 else {})
+
+
 def written_case(random, highest_target):
     """A case that pins its threads, and may have roles and clusters of its own."""
     target = random.choice([each for each in (75, 80, 80, 86, 89, 90, 90, 90) if each <= highest_target])
@@ -73,6 +82,7 @@ def generate(seed, highest_target=90, only_scheduled=False, arch=None):
     """A case and its expected outputs."""
     random = Random(seed)
     make = scheduled_case if only_scheduled or seed % 3 == 0 else written_case
+    make = vector_case if seed % SEEDS_PER_VECTOR_CASE == 0 else make
     make = {"sm_100a": tensor_memory_case, "sm_120a": microscale_case, None: make}[arch]
     while True:
         case = make(random, highest_target)

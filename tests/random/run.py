@@ -56,7 +56,9 @@ def compare(device, case, expected):
                     "wrong",
                     f"on {run.device}, {tensor}{wrong[0].tolist()} is {run.outputs[tensor][at]}, not {wanted.values[at]}; "
                     f"{len(wrong)} of {wanted.values.size} differ, the last at {wrong[-1].tolist()}\n"
-                    f"in {run.entry}: {run.schedule}",
+                    f"in {run.entry}: {run.schedule}"
+                    + f", with {' in place of '.join(run.in_place)}"
+                    * bool(run.in_place),
                 )
     return runs
 
@@ -91,6 +93,7 @@ def features(case, runs):
     """What the kernel really ran with."""
     found = {f"ran with {knob}" for run in runs for knob in run.knobs}
     found |= {"ran, but is too long for ptxas" for run in runs if run.is_long}
+    found |= {"ran in place" for run in runs if run.in_place}
     found |= {"ran with tuned constants"} if case.candidates else set()
     found |= {"ran with open threads"} if not case.pins_threads and "threads" not in case.schedule else set()
     return found | ({"ran with a pinned schedule"} if case.schedule else set())
