@@ -9,7 +9,7 @@
 #include "api/check/formula.h"
 #include "runtime/element.h"
 
-enum { PRODUCTS_IN_A_GROUP = 8, DOT_TERMS_PER_STEP = 4 };
+enum { PRODUCTS_IN_A_GROUP = 8 };
 static const double LITERAL_ERROR_LIMIT = 0x1p-5; // relative; a literal that loses more has underflowed
 
 _Static_assert(TYPE_F64 + 1 == (int)TL_F64 && TYPE_E8M0 + 1 == (int)TL_E8M0, "the two lists of types are in one order");
@@ -307,7 +307,8 @@ static Number evaluate_reduction(Formulas *formulas, const Node *node, int64_t *
     int64_t high = evaluate_node(formulas, node->operands[2], frame).integer;
     Number result = identity_of(node);
     if (high <= low) return result;
-    if ((uint64_t)high - (uint64_t)low > (uint64_t)(formulas->last_step - formulas->steps))
+    if ((uint64_t)high - (uint64_t)low > (uint64_t)(formulas->last_step - formulas->steps) ||
+        node->least_work.steps > 1 << STEP_LIMIT_BITS)
         fail_step_limit(formulas, node);
     bool is_dot = node->kind == NODE_SUM_OVER && node->sum.is_dot;
     formulas->steps += is_dot ? (high - low) / DOT_TERMS_PER_STEP + 1 : high - low;

@@ -9,7 +9,7 @@
 #include "lang/type.h"
 #include "runtime/tl.h"
 
-enum { MAX_INDICES = 32, STEP_LIMIT_BITS = 28 };
+enum { MAX_INDICES = 32, STEP_LIMIT_BITS = 28, DOT_TERMS_PER_STEP = 4 };
 
 typedef struct Number {
     union {
@@ -119,6 +119,12 @@ typedef struct IndexRange {
     Span use, other_use; // no place if there is no such use; the other is one that disagrees
 } IndexRange;
 
+// The steps that evaluating a node surely takes. They are taken again for each value of the indices in `slots`.
+typedef struct Work {
+    double steps;
+    uint32_t slots;
+} Work;
+
 typedef struct Node {
     NodeKind kind;
     Type type;
@@ -130,6 +136,7 @@ typedef struct Node {
     Span span;
     int count, height, slot;
     uint32_t free_slots; // a bit for each index that the value depends on
+    Work least_work;
     struct Node *operands[TL_MAX_RANK];
     union {
         Number constant;

@@ -37,6 +37,9 @@ Node *formula_new(Formulas *formulas, NodeKind kind, Type type, Span span, int c
         node->shifts_zero |= operands[i]->shifts_zero;
         node->operands[i] = operands[i];
         node->free_slots |= operands[i]->free_slots;
+        bool is_sure = kind == NODE_SELECT ? i == 0 : kind != NODE_SORT;
+        if (is_sure && operands[i]->least_work.steps > node->least_work.steps)
+            node->least_work = operands[i]->least_work;
         if (operands[i]->height >= node->height) node->height = operands[i]->height + 1;
     }
     if (node->height > HEIGHT_LIMIT) fail_at(ctx, span, "a formula may be at most %d operations deep", HEIGHT_LIMIT);
@@ -197,6 +200,17 @@ static uint64_t new_extreme(Formulas *formulas) {
     return UINT64_C(1) << formulas->extreme_count++ % 64;
 }
 
+// Nested sums that are far too long are thus refused at once, and not after all the steps that the limit allows.
+static Work least_work_of(const Node *reduction) {
+    const Node *low = reduction->operands[1], *high = reduction->operands[2];
+    if (low->kind != NODE_CONSTANT || high->kind != NODE_CONSTANT) return (Work){0};
+    double terms = (double)high->constant.integer - (double)low->constant.integer;
+    Work inner = reduction->operands[0]->least_work, own = {terms / DOT_TERMS_PER_STEP, reduction->free_slots};
+    uint32_t bit = 1U << reduction->slot;
+    if (inner.slots & bit) inner = (Work){inner.steps * terms, inner.slots & ~bit};
+    return terms > 0 && inner.steps > own.steps ? inner : own;
+}
+
 Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body, Node *low, Node *high, Span span) {
     Type type = body->is_real ? wide_type(formulas, body) : body->type == TYPE_U64 ? TYPE_U64 : TYPE_S64;
     Node *node = formula_new(formulas, kind, type, span, 3, (Node *[]){converted(formulas, body, type), low, high});
@@ -211,6 +225,7 @@ Node *formula_reduction(Formulas *formulas, NodeKind kind, int slot, Node *body,
     } else {
         node->extreme_bit = new_extreme(formulas);
     }
+    node->least_work = least_work_of(node);
     if (type_is_fp8(product)) node->precision.unit = FP8_SUM_UNIT;
     return formula_memo(formulas, node, true);
 }

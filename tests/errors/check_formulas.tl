@@ -17,4 +17,5 @@ check k(M=2, N=3) { Y[m,n] = max(n, X[m,n]); } //~ ERROR n is an index already
 check k(M=2, N=3) { Y[m,n] = 1 / m; } //~ ERROR divides by zero
 check k(M=2, N=3) { Y[m,n] = TILE; } //~ ERROR is a tuple
 check k(M=2, N=3) { Y[m,n] = sum(j in 0..1 << 40, j); } //~ ERROR limit of 2^28 terms
+check k(M=2, N=3) { Y[m,n] = sum(i in 0..99999, sum(j in 0..99999, i * j)); } //~ ERROR limit of 2^28 terms
 check k(M=2, N=3) { Y[m,n] = endless(1); }
