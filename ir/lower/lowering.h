@@ -63,6 +63,7 @@ typedef struct Lowering {
     bool scans_in_loop;       // a loop has a scan, and the kernel no product, whose loads would have rings
     bool is_early;            // a step of a program has yet to wait for the earlier ones
     bool keeps_order;         // arithmetic is computed where it is written, to overlap a wgmma
+    bool *may_be_constant;    // by tile: something other than ldmatrix writes it. NULL until a product asks.
     VEC(Shuffle) shuffles;    // of the statement at hand
     WindowReads window_reads; // the latest
 } Lowering;
@@ -129,6 +130,8 @@ void lower_map(Lowering *l, const Stmt *stmt);
 // The value that another lane has. `lane` is that one, or as a constant u32 the bits in which it differs from this, or
 // as a constant s32 how far past this it is.
 Expr *shuffle(Lowering *l, Expr *value, Expr *lane);
+Expr *lanes_with(Lowering *l, Expr *bit); // all ones in the lanes that have this bit, and else 0
+Expr *hidden_ones(Lowering *l);           // a word of ones whose value ptxas does not know
 
 // ---- reduction.c
 Expr **item_at(Lowering *l, int size, Expr **const *tiles, int value); // that value of each of `size` tiles

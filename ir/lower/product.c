@@ -97,6 +97,30 @@ static void issue_all(Lowering *l, const Product *p, const char *first_text, con
                     issue(l, p, k ? text : first_text, batch, (int[]){n % 2 ? p->repeats[AXIS_M] - 1 - m : m, n, k});
 }
 
+static bool may_be_constant(Lowering *l, const Tensor *tile) {
+    if (l->may_be_constant) return l->may_be_constant[tile->id];
+    l->may_be_constant = NEW_ARRAY(l->ctx, bool, l->build->kernel->tensors.count);
+    Block all = statements_within(l->x, &l->build->kernel->body);
+    FOR_EACH (stmt, all) {
+        const CopyPlan *plan = (*stmt)->kind == STMT_COPY ? (*stmt)->copy.plan : NULL;
+        const CopyAtom *atom = plan && !plan->otherwise && plan->load ? plan->load->atom : NULL;
+        if (atom && atom->kind == COPY_LDMATRIX) continue;
+        Uses uses = uses_of(l->x, *stmt);
+        FOR_EACH (use, uses) l->may_be_constant[use->tensor->id] |= use->writes;
+    }
+    return l->may_be_constant[tile->id];
+}
+
+// If a B of one word is a constant with its top bit set, ptxas 13.0 clears that bit and negates the operand. That also
+// negates the word's lower half. So ptxas must not know such a B's value.
+static void hide_constants(Lowering *l, const Product *p, const Tensor *tile, int count) {
+    if (p->atom->kind != MMA_SYNC || p->words[OPERAND_B] > 1 || !type_is_float(tile->type) ||
+        type_bits(tile->type) >= WORD_BITS || !may_be_constant(l, tile))
+        return;
+    Expr **words = p->registers[OPERAND_B], *ones = hidden_ones(l);
+    for (int word = 0; word < count; word++) words[word] = expr_binary(l->x, EXPR_AND, words[word], ones);
+}
+
 static void take_operand(Lowering *l, Product *p, Operand operand, const View *view) {
     const Descriptors *d = p->stmt->mma.descriptors[operand];
     if (d) {
@@ -109,8 +133,9 @@ static void take_operand(Lowering *l, Product *p, Operand operand, const View *v
     Expr **words = p->registers[operand] = is_padded_to_bytes(p->atom, operand)
                                                ? words_of_padded_nibbles(l, view->tensor, p->words[operand])
                                                : words_of(l, view->tensor);
-    // A wgmma's registers must be written before its fence, and left alone after it.
     int count = p->batches * p->repeats[operand_row_axis(operand)] * p->repeats[AXIS_K] * p->words[operand];
+    if (operand == OPERAND_B) hide_constants(l, p, view->tensor, count);
+    // A wgmma's registers must be written before its fence, and left alone after it.
     for (int word = 0; word < count && p->atom->channel != CHANNEL_NONE; word++)
         words[word] = put_snapshot(l, words[word]);
 }

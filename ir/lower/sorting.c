@@ -36,13 +36,6 @@ static Expr *halved(Lowering *l, Expr *bit) {
     return expr_binary(l->x, EXPR_SHR, bit, expr_const(l->x, TYPE_U32, 1));
 }
 
-// All ones in the lanes that have this bit, and else 0.
-static Expr *lanes_with(Lowering *l, Expr *bit) {
-    Exprs *x = l->x;
-    Expr *own = expr_binary(x, EXPR_AND, expr_cast(x, TYPE_U32, l->build->lane), bit);
-    return expr_unary(x, EXPR_NEG, expr_binary(x, EXPR_MIN, own, expr_const(x, TYPE_U32, 1)));
-}
-
 // Inverts the values' bits in the lanes that have just one of these two bits. A multiplication does that, since it has
 // a pipeline that the comparisons leave idle.
 static void invert_between(const Run *run, Expr *old_bit, Expr *new_bit) {
@@ -129,9 +122,7 @@ void lower_sorting(Lowering *l, const Stmt *stmt) {
     Expr **values = copy_of_values(l, sorting->source->tensor);
     Run run = {l, .count = (int)extent_in_thread(share, sorting->mode)};
     run.values = NEW_ARRAY(l->ctx, Expr *, run.count);
-    Expr *odd = lanes_with(l, expr_const(l->x, TYPE_U32, 1));
-    if (sorting->run > run.count)
-        run.all_ones = expr_binary(l->x, EXPR_OR, odd, shuffle(l, odd, expr_const(l->x, TYPE_U32, 1)));
+    if (sorting->run > run.count) run.all_ones = hidden_ones(l);
     for (int value = 0; value < share->value_count; value++) {
         int64_t start = digits_at(&share->values, value);
         if (start / unit % share->shape.extents[sorting->mode]) continue;

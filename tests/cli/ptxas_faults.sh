@@ -37,5 +37,13 @@ grep -q cache_hint "$SCRATCH/streamed.ptx"
 "$TLC" tests/kernels/hazards/lone_f64_atom.tl --arch sm_90 -o "$SCRATCH/lone.ptx"
 grep -q 'add.rn.f64.*0d8000000000000000' "$SCRATCH/lone.ptx"
 
+# The B of an m16n8k8 comes from ldmatrix or through an `and`, so it is never a constant that ptxas knows.
+"$TLC" tests/kernels/hazards/constant_operand.tl --arch sm_75 -o "$SCRATCH/constant.ptx"
+awk '$1 ~ /^and\.b32/ { hidden[$2] }
+    $1 ~ /^mma\.sync/ { split($0, part, /[{}]/); seen++; if (!((part[6] ",") in hidden)) exit 1 }
+    END { if (!seen) exit 1 }' "$SCRATCH/constant.ptx"
+"$TLC" examples/matmul.tl -D T=f16 -D BM=128 -D BN=128 -D schedule.split=1 --arch sm_75 -o "$SCRATCH/loaded.ptx"
+if grep shfl "$SCRATCH/loaded.ptx"; then false; fi
+
 # The reproducers are right as PTX.
 for file in tests/gpu/ptxas_faults/*.ptx; do "$TLRUN" "$file" --device cpu Y="$SCRATCH/Y.npy"; done

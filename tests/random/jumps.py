@@ -13,17 +13,23 @@ class Jumps:
     """Mixed into a generator, it adds jumps to its loops and new kinds of statement."""
 
     def enclosing_heads(self):
-        """The first words of the blocks round the next line, from the inside out."""
+        """The first lines of the blocks round the next line, from the inside out."""
         heads, depth = [], self.depth
         for line in reversed(self.lines):
             if line.endswith("{") and not line.startswith("    " * depth):
-                heads.append(line.split()[0])
+                heads.append(line)
                 depth -= 1
         return heads
 
+    def jump_condition(self):
+        """Any block may be the last to arrive, so what that one does must not depend on which it is."""
+        if any("last_arrival" in line for line in self.enclosing_heads()):
+            return f"{self.indices[-1]} == {self.random.randint(0, 3)}"
+        return self.condition()
+
     def jump(self):
         """Perhaps a jump, under one or two conditions. There is none beside pipes, which it would unbalance."""
-        heads = self.enclosing_heads()
+        heads = [line.split()[0] for line in self.enclosing_heads()]
         if "role" in heads or any(line.lstrip().startswith("pipe ") for line in self.lines):
             return
         words = {"break": 3, "continue": 2} if {"for", "while"} & set(heads) else {}
@@ -33,10 +39,10 @@ class Jumps:
             words["return"] = 0.3
         if not words:
             return
-        with self.block(f"if {self.condition()}"):
+        with self.block(f"if {self.jump_condition()}"):
             if self.chance(0.7):
                 return self.say(f"{self.pick(words)};")
-            with self.block(f"if {self.condition()}", "} else {"):
+            with self.block(f"if {self.jump_condition()}", "} else {"):
                 self.say(f"{self.pick(words)};")
             with self.block(None):
                 if self.chance(0.3):
