@@ -108,8 +108,9 @@ START_TEST(a_pool_is_copied_only_if_it_has_no_more_items_than_there_are_rows) {
     int count = POOL - 1 + _i, *picks = on_gpu(0, sizeof(int) * (size_t)count);
     void *a = on_gpu(0, (size_t)POOL * ROWS * DEPTH * 2);
     float *c = on_gpu(0, sizeof(float) * (size_t)count * ROWS * ROWS);
-    for (int at = 0; at < POOL * ROWS * DEPTH; at++)
-        element_store(TL_F16, a, at, element_encode(TL_F16, at / (ROWS * DEPTH)));
+    for (int item = 0; item < POOL; item++)
+        for (int at = 0; at < ROWS * DEPTH; at++)
+            element_store(TL_F16, a, item * ROWS * DEPTH + at, element_encode(TL_F16, item));
     for (int i = 0; i < count; i++) picks[i] = POOL - 1 - i;
     TlArgument tensors[] = {tl_tensor(a, TL_F16, 3, (int64_t[]){POOL, ROWS, DEPTH}, NULL),
                             tl_matrix(a, TL_F16, count, DEPTH), tl_vector(picks, TL_S32, count),
