@@ -3,7 +3,8 @@
 set -euo pipefail
 small=(-D BM=128 -D BN=128)
 notes() { # CAPABILITY WORD...
-    LD_LIBRARY_PATH=$BUILD/mock MOCK_CAPABILITY=$1 "$TLRUN" "${@:2}" >/dev/null 2>"$SCRATCH/stderr" || cat "$SCRATCH/stderr"
+    LD_LIBRARY_PATH=$BUILD/mock MOCK_CAPABILITY=$1 "$TLRUN" "${@:2}" >/dev/null 2>"$SCRATCH/stderr" ||
+        { echo failed; cat "$SCRATCH/stderr"; }
     sed -En 's/^tlrun: note: compiled with --arch (\w+),.*/\1/p' "$SCRATCH/stderr"
 }
 product=(examples/matmul.tl "${small[@]}" T=f16 M=8 N=8 K=8)

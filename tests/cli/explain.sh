@@ -93,7 +93,6 @@ says "$SCRATCH/small.tl" --pinned <<'END'
 { shared s: f32[size(X)] = X;
 copy(padded, W) with tiled_copy
 END
-"$TLC" --pinned "$SCRATCH/small.tl" 2>&1 | grep -q 'goes with explain' || [ "${PIPESTATUS[*]}" = '2 0' ]
 
 # Each kernel here runs one block through each of its lines once.
 as_simulated() { # CONFLICTS SIZES FILE [OPTION]...

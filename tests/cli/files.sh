@@ -61,6 +61,7 @@ for output in full/kernel.ptx full/drawing.svg; do
 done
 [ "$(ls -A full | wc -l)" = 2 ]
 if "$TLC" "$examples/gemm.tl" >/dev/full 2>stderr; then exit 1; fi
+grep -q 'cannot write the standard output' stderr
 if "$TLRUN" "$examples/vector_add.tl" --check >/dev/full 2>stderr; then exit 1; fi
 grep -q 'cannot write the standard output' stderr
 

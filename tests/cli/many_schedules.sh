@@ -11,6 +11,7 @@ set -e
     done
 } >"$SCRATCH/many.tl"
 "$TLC" --arch sm_90a "$SCRATCH/many.tl" -o "$SCRATCH/many.ptx"
+grep -q '^// *entry gemm1[$ ]' "$SCRATCH/many.ptx"
 test "$(grep -c '^// *entry gemm7[$ ]' "$SCRATCH/many.ptx")" = "$(grep -c '^// *entry gemm1[$ ]' "$SCRATCH/many.ptx")"
 
 # Each scaled product becomes a hundred statements where it is decoded in software. Neither the search for a better order

@@ -48,7 +48,7 @@ done
 command -v ptxas >/dev/null || { echo "needs ptxas, from the CUDA Toolkit"; exit 77; }
 ptxas -O0 -Werror -arch sm_80 names.ptx -o /dev/null
 
-# Some instructions come with registers of their own. The kernel that lacks those keeps its name.
+# Some instructions declare registers of their own. A kernel of such a name is renamed only if it uses that instruction.
 for name in a b done seen; do
     cat <<EOF
 kernel $name(A: f16[64,64], inout Y: f32[64,64]) threads(128) {

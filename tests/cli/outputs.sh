@@ -58,4 +58,4 @@ command -v ptxas >/dev/null || { echo "needs ptxas, from the CUDA Toolkit"; exit
 "$TLC" main.tl -o add.cubin
 [ "$(head -c 4 add.cubin | tail -c 3)" = ELF ]
 grep -q main.tl add.cubin # in its line information
-[ -z "$(find . -name 'tlc-*')" ]
+[ -z "$(find . -name '*tlc-*')" ]

@@ -93,4 +93,5 @@ grep -q 'us  gemm.BM=64 .*gemm.schedule' tuned
 grep -q 'us  rms_norm.schedule' tuned
 grep -q 'us  as written' tuned
 "$TLC" layer.tl -D gemm.BM=64 -D gemm.BN=32 -D gemm.schedule.stages=2 >pinned.ptx
+grep -q '^//   entry gemm' pinned.ptx
 if grep '^//   entry gemm' pinned.ptx | grep -v 'stages=2'; then false; fi

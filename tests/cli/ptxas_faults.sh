@@ -42,6 +42,7 @@ grep -q 'add.rn.f64.*0d8000000000000000' "$SCRATCH/lone.ptx"
 awk '$1 ~ /^and\.b32/ { hidden[$2] }
     $1 ~ /^mma\.sync/ { split($0, part, /[{}]/); seen++; if (!((part[6] ",") in hidden)) exit 1 }
     END { if (!seen) exit 1 }' "$SCRATCH/constant.ptx"
+# The ones of that `and` come from a shuffle, so a B from ldmatrix must bring none.
 "$TLC" examples/matmul.tl -D T=f16 -D BM=128 -D BN=128 -D schedule.split=1 --arch sm_75 -o "$SCRATCH/loaded.ptx"
 if grep shfl "$SCRATCH/loaded.ptx"; then false; fi
 

@@ -74,3 +74,7 @@ says '^At N=1000001, entry dropout(\$[0-9]+)? runs'
 says 'whole and aligned, reads X: [0-9]+ × vector.b128'
 explain examples/column_sum.tl --arch sm_90a M=4096 N=4096
 lacks 'whole and aligned, writes Y'
+
+# A pin is obeyed, even where it rules out other rewrites.
+explain tests/kernels/schedule/failed_choices.tl --arch sm_90a
+says '^schedule\(.*order=2'

@@ -10,7 +10,10 @@ while read -r file options; do
     is_excused=$(grep -c '^//.*no 99 KB card' "$file")
     for target in sm_86 sm_89 sm_120a; do
         "$TLC" "$file" "${defines[@]}" --arch $target -o "$SCRATCH/kernel.ptx" 2>"$SCRATCH/stderr"
-        if [ $? = "$is_excused" ]; then
+        status=$?
+        # The older cards may refuse an excused example earlier, for its clusters or registers.
+        [ "$status$target" != 1sm_120a ] || grep -q 'bytes of shared memory' "$SCRATCH/stderr" || status=other
+        if [ $status = "$is_excused" ]; then
             passed=$((passed + 1))
         else
             echo "$file on $target: $(grep -m 1 error "$SCRATCH/stderr" || echo 'it fits, but says that it does not')"

@@ -48,7 +48,7 @@ while read -r capability kilobytes threads blocks; do
         assembles "$target" limits.ptx
         refuses "on $target a block has at most" --arch "$target" -D KB=$((kilobytes + 1))
         refuses "do not fit an SM of $target" --arch "$target" -D THREADS=256 -D BLOCKS=$((threads / 256 + 1))
-        refuses "blocks" --arch "$target" -D BLOCKS=$((blocks + 1))
+        refuses "holds at most $blocks blocks\|must be from 1 to $blocks," --arch "$target" -D BLOCKS=$((blocks + 1))
     done
 done <<'EOF'
 75 64 1024 16

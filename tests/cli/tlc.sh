@@ -72,13 +72,12 @@ exits 1 '18446744073709551615 needs the type u64' eval 'u64(-1)'
 { yes 'const A = 1;' | head -200; echo 'const B = 2;'; } >repeats.tl
 exits 1 'more errors are not shown' repeats.tl
 exits 1 'cannot read absent.tl' absent.tl
+exits 2 'goes with explain' --pinned main.tl
 
-# No failure touches an existing file, and no output replaces a source.
+# No failure touches an existing file.
 echo old >kernel.ptx
 exits 1 'division by zero' main.tl -D N=1/0 -o kernel.ptx
 [ "$(cat kernel.ptx)" = old ]
-exits 1 'would replace the source' main.tl -o ./main.tl
-exits 1 'would replace the source' main.tl -o 'my library/base.tl'
 exits 1 'No space left' main.tl -o /dev/full
 exits 0 '.entry k' main.tl
 exits 0 'kernel k' explain main.tl

@@ -12,8 +12,10 @@ kernel k(inout Y: s32[64], scratch zeroed turn: s32[2]) grid(3) threads(32) {
 }
 check k() { Y in 0..9; Y[i] = 8 * Y[i]; }
 END
-    "$TLRUN" "$SCRATCH/k.tl" --check --device cpu >"$SCRATCH/said" 2>&1 || true
-    grep -q "$3" "$SCRATCH/said" && return
+    local status=0 wanted=1
+    [ "$3" != ': ok' ] || wanted=0
+    "$TLRUN" "$SCRATCH/k.tl" --check --device cpu >"$SCRATCH/said" 2>&1 || status=$?
+    [ $status = $wanted ] && grep -q "$3" "$SCRATCH/said" && return
     echo "$1, $2: expected '$3'"
     cat "$SCRATCH/said"
     exit 1

@@ -62,7 +62,7 @@ echo 'const COUNT = 1; kernel long(inout X: f32[N]) threads(32) { for i in 0..CO
 # An atomic on a tensor that starts undefined.
 warnings_of() { # PASSING BODY
     echo "kernel count(I: s32[64], $1 H: s32[8]) { $2 }" >count.tl
-    "$TLC" count.tl -o count.ptx 2>&1 | sed -n 's/.*warning: //p'
+    "$TLC" count.tl -o count.ptx 2>&1 | sed -n 's/.*warning: //p' || echo failed
 }
 [[ $(warnings_of out 'H[I] += 1;') = "this updates 'H', which starts undefined; declare it \`inout\`"* ]]
 [[ $(warnings_of scratch 'atomic_max(H[0], I[0]);') = *'`scratch zeroed`' ]]

@@ -22,9 +22,8 @@ kernel others(X: u8[M,P,Q], out high: s32[M,Q], out low: s32[M,P], out first: s3
 
 check floats(M=6) {
     X[m,p,q] = where(m == 1 && X[m,p,q] > 1 || m == 2, nan, floor(X[m,p,q]));
-    let first_nan[m,p] = min(q, where(X[m,p,q] != X[m,p,q], q, Q));
-    high[m,p] = if first_nan[m,p] < Q { first_nan[m,p] } else { argmax(q, X[m,p,q]) };
-    low[m,p] = if first_nan[m,p] < Q { first_nan[m,p] } else { argmin(q, X[m,p,q]) };
+    high[m,p] = argmax(q, X[m,p,q]);
+    low[m,p] = argmin(q, X[m,p,q]);
 }
 check others(M=3) {
     high[m,q] = argmax(p, X[m,p,q]);

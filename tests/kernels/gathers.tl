@@ -82,7 +82,7 @@ check looked_up() {
     Z[n,m] = sum(k, X[n,I[k]] * table[W[m,k]]);
 }
 
-// Indices as many as would get a ring of their own, some by way of a scalar.
+// The tile of indices is large enough to get a ring of its own, and also feeds a scalar that shifts the gather.
 kernel many_indices(E: f32[V], I: s32[T], out Y: f32[1]) grid(1) threads(THREADS) {
     reg total: f32[256] = 0;
     for k in 0..T / 256 stages(3) {

@@ -10,7 +10,7 @@ const WAY = 0;
 // test: -D WAY=6
 // test: -D WAY=7
 // test: -D WAY=8
-// Each gives I's tile.
+// Every WAY gives this block's tile of I by another route, and must remember which indices lay past the edge.
 fn indices(I, P) {
     if WAY == 0 { return rows(I); }
     if WAY == 1 { return load(rows(I)); }

@@ -12,15 +12,16 @@ export PKG_CONFIG_PATH=usr/lib/pkgconfig
 [ "tlc $(pkg-config --modversion tl)" = "$(usr/bin/tlc --version)" ]
 cc $examples/gemm_host.c $(pkg-config --cflags --libs tl) -o shared
 LD_LIBRARY_PATH=usr/lib:${LD_LIBRARY_PATH:-} ./shared
-[ -z "$(nm -D --defined-only usr/lib/libtl.so | grep -v ' tl_')" ]
-[ -z "$(nm -g --defined-only usr/lib/libtl.a | awk 'NF == 3 && $3 !~ /^tl_/')" ]
+nm -D --defined-only usr/lib/libtl.so >symbols
+nm -g --defined-only usr/lib/libtl.a >>symbols
+[ -z "$(awk 'NF == 3 && $3 !~ /^tl_/' symbols)" ]
 rm usr/lib/libtl.so*
 cc $examples/gemm_host.c $(pkg-config --static --cflags --libs tl) -o static
 ./static
 
 links() { # FUNCTION: prints which of the compiler and the simulator come with it
     printf '#include <tl.h>\nvoid *volatile used[] = {tl_load_file, tl_run, tl_time, %s};\nint make, keep;\nint main(void) {}' "$1" |
-        cc -x c - -x none $(pkg-config --static --cflags --libs tl) -o linked
+        cc -x c - -x none $(pkg-config --static --cflags --libs tl) -o linked || echo failed
     nm linked | sed -En 's/.* tl__(compile_for_gpu|sim_launch)$/\1/p'
 }
 [ "$(links tl_launch)" = "" ]
@@ -29,5 +30,6 @@ links() { # FUNCTION: prints which of the compiler and the simulator come with i
 
 strip usr/bin/tlc
 [ "$(stat -c %s usr/bin/tlc)" -lt 1500000 ]
-[ -z "$(objdump -p usr/bin/tlc | grep NEEDED | grep -Ev 'lib(c|m|dl|pthread)\.so|ld-linux')" ]
+objdump -p usr/bin/tlc >headers
+[ -z "$(grep NEEDED headers | grep -Ev 'lib(c|m|dl|pthread)\.so|ld-linux')" ]
 if command -v groff >/dev/null; then [ -z "$(groff -man -ww -z usr/share/man/man1/*.1 2>&1)" ]; fi

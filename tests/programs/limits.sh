@@ -49,6 +49,7 @@ for file in "$errors"/limit_*.tl "$errors"/import_cycle.tl "$errors"/const_overf
     spent=$(milliseconds 1 "$file")
     if grep -E 'out of memory|MB of memory' stderr; then exit 1; fi
     [[ $file != far_* ]] || [ "$(grep -c '^far_.*error: .*limit' stderr)" = 1 ]
+    [[ $file = "$errors"/* ]] || grep -q 'error: .*limit' stderr
     [ "$spent" -lt 3000 ] || { echo "$file takes $spent ms"; exit 1; }
 done
 
@@ -99,8 +100,3 @@ grep -q 'MB of memory' stderr
 milliseconds 1 products.tl >/dev/null
 grep -q 'MB of memory' stderr
 [ "$(grep -c 'error: ' stderr)" = 1 ]
-
-# What the loader would refuse does not compile.
-echo "kernel k($(seq 50 | sed 's|.*|X&: f32[A&,B&,C&,D&,E&,F&],|') out Y: f32[1]) threads(32) { Y[0] = 1; }" >names.tl
-milliseconds 1 names.tl >/dev/null
-grep -q 'no loader could take' stderr

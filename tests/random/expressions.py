@@ -131,7 +131,8 @@ class Expressions:
         if type == BOOL:
             return self.random.choice(("true", "false"))
         if type.is_float:
-            return str(self.random.choice((0, 1, 2, -1, 3, -2, 0.5)))
+            value = self.random.choice((0, 1, 2, -1, 3, -2, 0.5))
+            return str(value if type.name != "e8m0" or value in (2, 0.5) else 1)  # e8m0 has only powers of two
         return str(self.random.randint(max(type.lowest, -5), min(type.highest, 7)))
 
     def index(self, count):

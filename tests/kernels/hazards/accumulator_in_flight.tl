@@ -28,12 +28,12 @@ kernel uses(A: f16[64,16], B: f16[16,16], out first: f32[64,16], out looped: f32
     cleared = acc;
 }
 
-check uses(iterations=3) {
+check uses(iterations=5) {
     A[i,j] = round(A[i,j]);
     B[i,j] = round(B[i,j]);
     let P[m,n] = sum(k, A[m,k] * B[n,k]);
     first[m,n] = P[m,n];
-    looped[m,n] = 0;
+    looped[m,n] = 2 * P[m,n];
     chained[m,n] = P[m,n] + sum(k, P[m,k] * B[n,k]);
     cleared[m,n] = P[m,n] + 1;
 }

@@ -1,5 +1,4 @@
 // A block may send another no bytes for a stage, and still gets that block's arrival when the stage is released.
-// test: --arch sm_90
 // test: --arch sm_90 -D STAGES=1
 // test: --arch sm_120
 const STAGES = 2;

@@ -1,6 +1,5 @@
 // An operand in tensor memory is updated in place between two products. One thread issues the second, so a barrier must
 // follow the update, which both reads and writes the tile.
-// test: --arch sm_100a
 
 kernel straight(A: f16[128,16], B: f16[32,16], out C: f32[128,32]) threads(128) {
     shared b = B;

@@ -1,5 +1,5 @@
 // Reductions into running totals leave their loop, but not one whose total or whose result the loop also reads.
-// test: -D schedule.totals=true
+// test: -D schedule.totals=false
 // test: -D schedule.totals=true -D schedule.pack=2
 kernel totals(X: f32[M,N], out Y: f32[M,6]) grid(M) threads(64) {
     reg sum: f32 = 3;

@@ -1,4 +1,4 @@
-// The model likes to split this kernel, which the pinned order then prevents. The pin must still be obeyed.
+// A split would be legal here, but not with the pinned order. The pin must still be obeyed.
 // test: --arch sm_90a
 kernel rewrite(n: s64, X: f64[64,N], out Y: f64[320,3] @ (320,3):(1,ld)) grid(5) schedule(order=2) {
     for i in 0..5 step(n % 2 + 1) {

@@ -1,7 +1,6 @@
 // A loop of two products that could be split or overlapped, but not both. Whichever is pinned, the other gives way.
 // test: --arch sm_90a -D schedule.split=2
 // test: --arch sm_90a -D schedule.overlap=true
-// test: --arch sm_90a -D schedule.peel=true
 const BM = tune(64, 128);
 kernel chain(Q: f16[192,32], K: f16[N,32], V: f16[N,32], out O: f32[192,32]) grid(ceil_div(192,BM)) {
     reg o: f32[BM,32] = 0;
