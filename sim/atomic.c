@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_ATOMIC_BYTES = 16, MAX_IDLE_POLLS = 200000 };
+enum { MAX_IDLE_POLLS = 200000 };
 
 typedef struct Chain Chain;
 
@@ -118,7 +118,7 @@ void sim_synchronize_at(Machine *machine, uint64_t address, bool reads, bool wri
 void sim_note_poll(Machine *machine, uint64_t address, uint64_t value) {
     if (machine->lane != sim_first_lane(machine->lanes)) return;
     Cluster *cluster = &machine->cluster;
-    size_t instruction = (size_t)(machine->instruction - machine->entry->instructions);
+    size_t instruction = sim_instruction_number(machine);
     Poll *last = &cluster->polls[(instruction + (size_t)machine->warp->index * 37) % POLL_SLOTS];
     cluster->idle_polls = last->address == address && last->value == value ? cluster->idle_polls + 1 : 0;
     *last = (Poll){address, value};
@@ -163,7 +163,9 @@ static uint64_t updated(const Machine *machine, const Place *place, uint64_t old
 static bool updates_one_byte(Machine *machine, uint64_t value, uint32_t size) {
     const Form *form = machine->form;
     bool clears = form->combine == OP_AND;
-    if (form->opcode->operation == OP_LOAD || size != 4 || !(clears || form->combine == OP_OR)) return false;
+    if (form->opcode->operation == OP_LOAD || size != 4 || form->order & ORDER_RELEASE ||
+        !(clears || form->combine == OP_OR))
+        return false;
     uint32_t changed = clears ? ~(uint32_t)value : (uint32_t)value;
     int byte = changed ? __builtin_ctz(changed) / 8 : 0;
     uint64_t address = sim_address(machine, 0);
@@ -182,7 +184,7 @@ void sim_atomic(Machine *machine) {
     int returns = form->opcode->operation == OP_LOAD;
     uint32_t element_bytes = (uint32_t)(form->types[0]->bits * form->types[0]->count) / 8,
              size = element_bytes * form->count;
-    if (!form->combine || size > MAX_ATOMIC_BYTES) sim_fault(machine, "there is no such atomic operation");
+    if (!form->combine || size > MAX_ACCESS_BYTES) sim_fault(machine, "there is no such atomic operation");
     const Slot *values = sim_vector(machine, returns + 1, form->count);
     const Slot *results = returns ? sim_vector(machine, 0, form->count) : NULL;
     uint32_t offsets[WARP_LANES], shared_lanes = 0;

@@ -126,6 +126,7 @@ void sim_cluster_barrier(Machine *machine) {
                   cluster->live_warps);
     } else {
         warp->cluster_waits++;
+        warp->block->has_met_cluster = true;
         sim_acquire(machine, warp, machine->lanes, &cluster->barrier_passed);
     }
 }

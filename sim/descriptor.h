@@ -15,7 +15,7 @@ typedef struct Descriptor {
     bool is_mn_major;
 } Descriptor;
 
-// These read a matrix of the running block, and K-major.
+// These decode a descriptor. The result is K-major and in the running block; callers may change both.
 Descriptor sim_descriptor(Machine *machine, uint64_t bits);
 Descriptor sim_tcgen_descriptor(Machine *machine, uint64_t bits);
 

@@ -111,6 +111,9 @@ static void start_warp(Machine *machine, uint32_t index) {
     warp->registers = machine->registers + (size_t)index * entry->register_count;
     warp->register_limit = starting_registers(machine);
     warp->local = sim_allocate(&machine->cluster_pool, WARP_LANES, entry->local_bytes);
+    // All ones is a NaN in every float type, so a value that nothing wrote shows in the result.
+    memset(warp->registers, 0xff, entry->register_count * sizeof(Row));
+    memset(warp->local, 0xff, (size_t)WARP_LANES * entry->local_bytes);
     for (uint32_t i = 0; i < entry->special_count; i++)
         for (uint32_t lane = 0; lane < WARP_LANES; lane++)
             warp->registers[entry->specials[i].slot][lane] = special_value(machine, warp, &entry->specials[i], lane);
@@ -160,17 +163,16 @@ static void run_grid(Machine *machine) {
     shape_blocks(machine);
     uint32_t clusters = shape_grid(machine);
     pass_arguments(machine);
-    // All ones is a NaN in every float type, so a register that nothing wrote shows in the result.
     size_t rows = (size_t)machine->cluster_blocks * machine->block_warps * entry->register_count;
     if (rows > MAX_ROWS) sim_fault(machine, "%s has too many registers for the simulator", entry->name);
-    machine->registers = memset(sim_allocate(pool, rows, sizeof(Row)), 0xff, rows * sizeof(Row));
+    machine->registers = sim_allocate(pool, rows, sizeof(Row));
     if (launch->on_shared_traffic) machine->traffic = sim_allocate(pool, entry->instruction_count, sizeof(Traffic));
 
     for (uint32_t number = 1; number <= clusters; number++) {
         start_cluster(machine, number);
         sim_run_cluster(machine);
     }
-    // The next kernel waits only for this one.
+    // The next kernel waits only for this one, so this one must have waited for those before it.
     if (launch->overlaps && !machine->has_waited)
         sim_fault(machine,
                   "no thread executes griddepcontrol.wait, so later kernels may overtake those before this one");

@@ -1,5 +1,5 @@
-// The state of a launch. Clusters run one after another; the warps of one cluster take turns, an instruction at a time
-// for all their lanes. An executor finds its warp, instruction and lanes in the Machine.
+// The state of a launch. Clusters run one after another; the warps of one cluster take turns, and a turn
+// lasts until the warp blocks or has run for long. An executor finds its warp, instruction and lanes in the Machine.
 #ifndef TL_SIM_MACHINE_H
 #define TL_SIM_MACHINE_H
 
@@ -10,6 +10,8 @@ enum { WARPGROUP_WARPS = 4, NAMED_BARRIERS = 16, MAX_CLUSTER_BLOCKS = 16, NO_LAN
 
 // As on the hardware, a shared address holds its block's rank in the cluster, and the first 1024 bytes are reserved.
 enum { SHARED_BASE = 1024, RANK_SHIFT = 24 };
+
+enum { MAX_ACCESS_BYTES = 16 }; // of one lane
 
 #define ALL_LANES UINT32_MAX
 
@@ -31,6 +33,7 @@ typedef struct Block {
     Access *obligations; // accesses to its shared memory that must finish before it exits
     uint32_t obligation_count;
     const Instruction *exit; // the last warp's
+    bool has_met_cluster;    // a warp has passed the cluster's barrier, so the other blocks are known to have started
 } Block;
 
 // Lanes that are at the same instruction.
@@ -71,8 +74,9 @@ typedef struct Links {
     struct Link *free;
 } Links;
 
-// A read of global memory that is meant to see other blocks' writes.
 enum { POLL_SLOTS = 256 };
+
+// A read of global memory that is meant to see other blocks' writes.
 typedef struct Poll {
     uint64_t address, value;
 } Poll;
@@ -147,6 +151,14 @@ void sim_track_registers(Machine *machine);                          // wgmma.c:
 void sim_step_with_warpgroup(Machine *machine);                      // wgmma.c: at each wgmma fence, commit and wait
 void sim_check_warpgroups(Machine *machine, const Block *block);     // wgmma.c: after its last warp has exited
 void sim_require_tensor_freed(Machine *machine, const Block *block); // tensor_memory.c: likewise
+
+static inline uint32_t sim_instruction_number(const Machine *machine) {
+    return (uint32_t)(machine->instruction - machine->entry->instructions);
+}
+
+static inline uint32_t sim_lanes_at_work(const Machine *machine) {
+    return machine->lane == NO_LANE ? ALL_LANES : 1U << machine->lane;
+}
 
 static inline uint64_t *sim_row(const Machine *machine, Slot slot) {
     return slot >= 0 ? machine->warp->registers[slot] : machine->entry->constants[~slot];

@@ -92,7 +92,7 @@ static void note_step(Machine *machine, Access *steps, uint32_t lanes) {
 }
 
 static bool follows_end_of(Machine *machine, const Mbarrier *barrier, uint32_t phase) {
-    Access end = sim_access_now(machine, STREAM_TENSOR_LOAD, ACCESS_WRITE);
+    Access end = sim_access_now(machine, STREAM_TMA_LOAD, ACCESS_WRITE);
     end.agent = barrier->agent;
     end.time = phase + 1;
     return sim_is_ordered(machine, &end);
@@ -276,7 +276,7 @@ void sim_tensor_commit(Machine *machine) {
 Access sim_complete_bytes(Machine *machine, Stream stream, uint64_t address, uint32_t bytes) {
     Place place = locate(machine, SPACE_CLUSTER, address);
     Mbarrier *barrier = find_at(machine, &place);
-    if (stream == STREAM_TENSOR_LOAD &&
+    if (stream == STREAM_TMA_LOAD &&
         machine->cluster.warps[barrier->init.warp].order.init_fence_time < barrier->init.time &&
         !sim_is_fenced(machine, LAYER_FENCED_SHARED, &barrier->init))
         sim_fault_with(machine, &barrier->init, "no fence.mbarrier_init or fence.proxy.async follows this",

@@ -49,6 +49,10 @@ static Block *find_block(Machine *machine, Space space, uint32_t address, const 
     if (space == SPACE_SHARED || rank >= machine->cluster_blocks)
         sim_fault(machine, "out-of-bounds %s at address 0x%x, which is not in this %s's shared memory", verb, address,
                   space == SPACE_SHARED ? "block" : "cluster");
+    if (!machine->warp->block->has_met_cluster)
+        sim_fault(machine,
+                  "%s of the shared memory of a block that may not have started; the cluster's barrier must come first",
+                  verb);
     Block *block = &machine->cluster.blocks[rank];
     if (block->exit) {
         Access exit = {.cluster = machine->cluster.number,
@@ -88,6 +92,7 @@ Place sim_locate(Machine *machine, Space space, uint64_t address, uint32_t size,
         writable = false;
     } else if (space == SPACE_LOCAL) {
         name = "local memory", bytes = machine->entry->local_bytes;
+        offset = (uint32_t)offset; // a register of 32 bits may have anything above them
         place.bytes = machine->warp->local + (size_t)machine->lane * bytes;
     } else {
         place.block = find_block(machine, space, (uint32_t)address, verb);

@@ -232,9 +232,9 @@ static const Opcode opcodes[] = {
     {"cp.async.wait_group", sim_wait_group, OP_COPY_GROUP, 0, "s", "", 0},
     {"cp.async.wait_all", sim_wait_group, OP_WAIT_ALL, 0, "", "", 0},
     {"cp.async.mbarrier.arrive", sim_copy_arrive, 0, 1, "a", MBARRIER "noinc ", 0},
-    {"cp.async.bulk.tensor", sim_bulk_store, OP_TENSOR, 0, "ta?s", TENSOR BULK_STORE, 0},
-    {"cp.async.bulk.tensor", sim_bulk_load, OP_TENSOR, 0, "ata?ss", TENSOR BULK_LOAD GROUPS, 0},
-    {"cp.reduce.async.bulk.tensor", sim_bulk_store, OP_TENSOR, 0, "ta?s", TENSOR BULK_STORE "add min max and or xor ", 0},
+    {"cp.async.bulk.tensor", sim_bulk_store, OP_TMA_TENSOR, 0, "ta?s", TENSOR BULK_STORE, 0},
+    {"cp.async.bulk.tensor", sim_bulk_load, OP_TMA_TENSOR, 0, "ata?ss", TENSOR BULK_LOAD GROUPS, 0},
+    {"cp.reduce.async.bulk.tensor", sim_bulk_store, OP_TMA_TENSOR, 0, "ta?s", TENSOR BULK_STORE "add min max and or xor ", 0},
     {"cp.async.bulk", sim_bulk_store, 0, 0, "aas?s", BULK_STORE, 0},
     {"cp.async.bulk", sim_bulk_load, 0, 0, "aasa?ss", BULK_LOAD, 0},
     {"cp.async.bulk.prefetch.L2.global", sim_nothing, 0, 0, "as?s", "L2::cache_hint ", 0},
@@ -300,7 +300,6 @@ static const Opcode opcodes[] = {
     {"griddepcontrol.wait", sim_await_grids, 0, 0, "", "", 0},
     {"griddepcontrol.launch_dependents", sim_nothing, 0, 0, "", "", 0},
     {"nanosleep", sim_nothing, 0, 1, "s", "u32 ", 0},
-    {"griddepcontrol", sim_nothing, 0, 0, "", "launch_dependents wait ", 0},
     {"setmaxnreg", sim_set_register_count, 0, 1, "s", "inc dec sync aligned u32 ", CONVERGE_WARP},
 };
 // clang-format on

@@ -19,8 +19,8 @@ Access sim_access_now(Machine *machine, Stream stream, AccessKind kind) {
     Warp *warp = machine->warp;
     Access access = {.time = warp->time,
                      .cluster = machine->cluster.number,
-                     .instruction = (uint32_t)(machine->instruction - machine->entry->instructions),
-                     .lanes = machine->lane == NO_LANE ? ALL_LANES : 1U << machine->lane,
+                     .instruction = sim_instruction_number(machine),
+                     .lanes = sim_lanes_at_work(machine),
                      .warp = warp->index,
                      .kind = kind,
                      .stream = stream};
@@ -112,9 +112,9 @@ void sim_release_stream(Machine *machine, Stream stream, uint32_t lanes, Clock *
 void sim_release(Machine *machine, uint32_t lanes, Clock *into) {
     const WarpOrder *order = &machine->warp->order;
     sim_join(&machine->cluster_pool, into, lanes & order->informed_lanes ? &order->informed : &order->common);
+    // wait_for_warpgroup has already put the progress of wgmma in the clock.
     for (Stream stream = 0; stream < WARP_STREAMS; stream++)
-        if (stream != STREAM_WGMMA)
-            sim_release_stream(machine, stream, lanes, into); // its waits go straight into the clock
+        if (stream != STREAM_WGMMA) sim_release_stream(machine, stream, lanes, into);
 }
 
 void sim_release_as_ordered(Machine *machine, uint32_t lanes, Clock *into) {
@@ -151,7 +151,7 @@ void sim_acquire(Machine *machine, Warp *warp, uint32_t lanes, const Clock *from
 
 static const Clock *view_of(const Machine *machine) {
     const WarpOrder *order = &machine->warp->order;
-    uint32_t lanes = machine->lane == NO_LANE ? ALL_LANES : 1U << machine->lane;
+    uint32_t lanes = sim_lanes_at_work(machine);
     return lanes & ~order->informed_lanes ? &order->common : &order->informed;
 }
 

@@ -21,7 +21,7 @@ typedef enum Stream {
     STREAM_TCGEN,        // tcgen05.mma and tcgen05.cp
     STREAM_TCGEN_ISSUE,  // their issue, as against their completion
     WARP_STREAMS,
-    STREAM_TENSOR_LOAD = WARP_STREAMS,
+    STREAM_TMA_LOAD = WARP_STREAMS,
     STREAM_REMOTE_STORE, // st.async
 } Stream;
 

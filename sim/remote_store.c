@@ -4,13 +4,11 @@
 
 #include <string.h>
 
-enum { MAX_STORED_BYTES = 16 };
-
 void sim_store_async(Machine *machine) {
     const Form *form = machine->form;
     const Slot *slots = sim_vector(machine, 1, form->count);
     uint32_t element_bytes = (uint32_t)form->types[0]->bits / 8, size = element_bytes * form->count;
-    if (size > MAX_STORED_BYTES) sim_fault(machine, "an access has at most %d bytes", MAX_STORED_BYTES);
+    if (size > MAX_ACCESS_BYTES) sim_fault(machine, "an access has at most %d bytes", MAX_ACCESS_BYTES);
     if (form->spaces[0] != SPACE_CLUSTER) sim_fault(machine, "st.async is simulated only with .shared::cluster");
     if (machine->cluster_blocks < 2) sim_fault(machine, "st.async needs a cluster of at least two blocks");
     for (uint32_t rest = machine->lanes; sim_next_lane(machine, &rest);) {
@@ -18,7 +16,7 @@ void sim_store_async(Machine *machine) {
         Place place = sim_locate(machine, SPACE_CLUSTER, address, size, size, true);
         if (address >> RANK_SHIFT != barrier >> RANK_SHIFT)
             sim_fault(machine, "the mbarrier of an st.async must be in the block that it writes to");
-        uint8_t data[MAX_STORED_BYTES];
+        uint8_t data[MAX_ACCESS_BYTES];
         for (size_t i = 0; i < form->count; i++)
             memcpy(data + i * element_bytes, &sim_row(machine, slots[i])[machine->lane], element_bytes);
         Access write = sim_complete_bytes(machine, STREAM_REMOTE_STORE, barrier, size);

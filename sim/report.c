@@ -35,8 +35,8 @@ static void say_fault(const Machine *machine, Failure *failure, const char *form
     sim_say_place(machine, failure, machine->instruction, "error");
     sim_say_list(failure, format, arguments);
     Access actor = {.cluster = machine->cluster.number,
-                    .instruction = (uint32_t)(machine->instruction - machine->entry->instructions),
-                    .lanes = machine->lane == NO_LANE ? ALL_LANES : 1U << machine->lane,
+                    .instruction = sim_instruction_number(machine),
+                    .lanes = sim_lanes_at_work(machine),
                     .warp = machine->warp->index};
     say_actor(machine, failure, &actor);
 }

@@ -1,7 +1,6 @@
 // Finds a scatter that stores to one element twice. That is no race if one thread does both stores, or if their values
 // are equal, and yet an update is lost. So the compiler brackets such a statement with `//@scatter.begin;` and
 // `//@scatter.end;`, which are comments to ptxas and instructions here.
-#include "sim/executors.h"
 #include "sim/memory.h"
 
 enum { WORD_BYTES = 8 };

@@ -69,10 +69,10 @@ static void end_block(Machine *machine, Block *block) {
     for (uint32_t i = 0; i < block->obligation_count; i++) {
         const Access *access = &block->obligations[i];
         if (sim_clock_covers(&block->at_exit, LAYER_FINISHED, access)) continue;
-        const char *what = access->stream == STREAM_BULK_READ     ? "a TMA store may still be reading"
-                           : access->stream == STREAM_TENSOR_LOAD ? "a TMA load may still be writing"
-                           : access->stream == STREAM_TCGEN       ? "a tcgen05.mma, cp or commit may still be using"
-                                                                  : "another block may still be using";
+        const char *what = access->stream == STREAM_BULK_READ  ? "a TMA store may still be reading"
+                           : access->stream == STREAM_TMA_LOAD ? "a TMA load may still be writing"
+                           : access->stream == STREAM_TCGEN    ? "a tcgen05.mma, cp or commit may still be using"
+                                                               : "another block may still be using";
         sim_fault_with(machine, access, "nothing waits for this", "the block exits while %s its shared memory", what);
     }
 }

@@ -104,7 +104,7 @@ static _Noreturn void report_race(const Visit *visit, const Access *other) {
             "this TMA store may still be writing: a wait without .read, or a barrier after it, is missing",
         [STREAM_WGMMA] = "this wgmma may still be reading: a wait, or a barrier after the wait, is missing",
         [STREAM_TCGEN] = "this may still be reading: a tcgen05.commit, or a wait on its mbarrier, is missing",
-        [STREAM_TENSOR_LOAD] = "this TMA load may still be in flight: a wait on its mbarrier is missing",
+        [STREAM_TMA_LOAD] = "this TMA load may still be in flight: a wait on its mbarrier is missing",
         [STREAM_REMOTE_STORE] = "this st.async may still be in flight: a wait on its mbarrier is missing"};
     const Machine *machine = visit->machine;
     bool is_foreign = other->cluster != machine->cluster.number;
@@ -147,7 +147,8 @@ static void require_fence(const Visit *visit, const Link *list) {
 static void require_written(const Visit *visit, const Cell *cell) {
     if (!cell->write.time) {
         // Part of a byte is stored by clearing its bits and then setting some.
-        bool clears = visit->access->kind == ACCESS_UPDATE && visit->machine->form->combine == OP_AND;
+        bool clears =
+            visit->access->kind == ACCESS_UPDATE && visit->machine->form->combine == OP_AND && visit->place->size == 1;
         if (visit->place->block && !clears && !cell->updates)
             sim_defer_fault(visit->machine, "read of byte %u of shared memory, which nothing has written",
                             visit->place->offset + visit->start);
@@ -246,7 +247,7 @@ static bool visit_write(const Visit *visit, Cell *cell) {
     if (cell->write.time && lacks_fence(visit, &cell->write)) report_fence(visit, &cell->write);
     require_fence(visit, cell->updates);
     require_order(visit, visit->chunk->reads);
-    if (visit->access->stream == STREAM_TENSOR_LOAD) {
+    if (visit->access->stream == STREAM_TMA_LOAD) {
         require_fence(visit, cell->reads);
         require_fence(visit, visit->chunk->reads);
     }

@@ -123,7 +123,8 @@ static TlError *place_and_simulate(Sequence *sequence, const TlSimulation *simul
     return error;
 }
 
-// A kernel alone is a sequence of one. It takes no detour, so that its general entries are what runs.
+// A kernel alone is a sequence of one. It gets no aligned copy of a misaligned operand, so that its general entries
+// run.
 TlError *tl_simulate(TlKernel *kernel, const TlArgument *arguments, int count, const TlSimulation *simulation) {
     TRY(use_member(&kernel, arguments, &count));
     Sequence sequence = {.root = kernel};

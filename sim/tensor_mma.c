@@ -193,6 +193,7 @@ static void multiply_band(Machine *machine, const Product *product, Band band, c
     Access write = product->read;
     write.kind = ACCESS_WRITE;
     if (product->keeps_d) sim_require_tensor_written(machine, span);
+    // The number is equal for two products just if they have one accumulator and one shape.
     sim_touch_tensor(machine, span, &write, span.column | product->n << 9 | product->k << 18 | product->m / 64 << 25);
 
     float a[BAND_LANES][MAX_K], a_scales[BAND_LANES][MAX_SCALES], b_scales[MAX_COLUMNS][MAX_SCALES];

@@ -1,9 +1,10 @@
 // The order of accesses to tensor memory, by the ISA's "Memory Consistency Model for 5th generation of TensorCore
 // operations". An access is ordered before a later one in one of three ways:
 //
-//   tcgen05.ld or st    its wait; then, for another warp, fence::before_thread_sync, a barrier,
-//   fence::after_thread_sync tcgen05.mma or cp   a commit, a wait on that mbarrier, fence::after_thread_sync in a
-//   pipeline       a cp before an mma, or two mmas of one shape on one accumulator, need only be issued in order
+// - After tcgen05.ld or st comes its wait. For another warp, so do fence::before_thread_sync, a barrier and
+//   fence::after_thread_sync.
+// - After tcgen05.mma or cp come a commit, a wait on that mbarrier and fence::after_thread_sync.
+// - A cp before an mma, or two mmas of one shape on one accumulator, need only be issued in order.
 #include "sim/tensor_memory.h"
 
 static bool is_register_move(const Access *access) {

@@ -47,7 +47,7 @@ static Box read_row(Machine *machine, int operand) {
 }
 
 static bool has_map(const Machine *machine) {
-    return machine->form->opcode->operation == OP_TENSOR;
+    return machine->form->opcode->operation == OP_TMA_TENSOR;
 }
 
 static Box read_box(Machine *machine, int operand) {
@@ -99,7 +99,7 @@ static void load_box(Machine *machine, const Box *box, uint32_t start, uint32_t 
     if ((start ^ barrier) >> RANK_SHIFT > is_paired)
         sim_fault(machine, "a TMA load's mbarrier must be in the %s that it writes to",
                   is_paired ? "pair of blocks" : "block");
-    Access write = sim_complete_bytes(machine, STREAM_TENSOR_LOAD, barrier, box->bytes), read = write;
+    Access write = sim_complete_bytes(machine, STREAM_TMA_LOAD, barrier, box->bytes), read = write;
     read.kind = ACCESS_READ;
     sim_oblige(machine, whole.block, &write);
     for (uint32_t offset = 0; offset < box->bytes; offset += PIECE_BYTES) {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_ACCESS_BYTES = 16, MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16 };
+enum { MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16 };
 
 static void pass_call_parameter(Machine *machine, bool stores) {
     if (sim_operand(machine, !stores)->offset) sim_fault(machine, "a call's parameter must be moved whole");

@@ -24,7 +24,7 @@ typedef struct Steps {
 } Steps;
 
 static Event now(const Machine *machine) {
-    return (Event){machine->warp->time, (uint32_t)(machine->instruction - machine->entry->instructions)};
+    return (Event){machine->warp->time, sim_instruction_number(machine)};
 }
 
 static _Noreturn void report(Machine *machine, Event other, const char *note, const char *problem) {

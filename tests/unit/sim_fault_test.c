@@ -92,6 +92,19 @@ static const struct {
     {".local .b32 x; cvta.local.u64 %d0, x; red.add.u32 [%d0], 1;", "an atomic must be in global memory"},
     {"cvt.u64.u32 %d0, %smem; cvta.shared.u64 %d0, %d0; red.add.v2.f32 [%d0], {1.0, 1.0};", "if it is no vector"},
     {"st.shared.u16 [%my_smem], 0;\nld.shared.u32 %r0, [%my_smem];", "body.tl:2:1: error: read of byte 2 of shared"},
+    {"atom.shared.and.b32 %r0, [%my_smem], -1;", "which nothing has written"},
+    {".local .b32 x[4]; mov.u32 %r0, x; add.u32 %r0, %r0, 8; add.u32 %r0, %r0, -4; st.local.u32 [%r0], 1;", NULL},
+    // Registers and local memory start as all ones in every block.
+    {"// threads 32, blocks 2\nsetp.ne.u32 %p0, %r0, -1; @%p0 trap; mov.u32 %r0, 7;", NULL},
+    {".local .b32 x; ld.local.u32 %r0, [x]; setp.ne.u32 %p0, %r0, -1; @%p0 trap;", NULL},
+    {"// threads 32, blocks 2, cluster 2\nxor.b32 %r0, %block, 1; mapa.shared::cluster.u32 %r0, %my_smem, %r0;"
+     "st.shared::cluster.u32 [%r0], 1;" MEET,
+     "may not have started"},
+    {"// threads 32, blocks 2\nsetp.eq.u32 %p0, %block, 0; @%p0 st.global.u32 [%out+4], 9; bar.sync 0; and.pred %p1, "
+     "%p0, %first;"
+     "@%p1 red.release.gpu.global.or.b32 [%out], 1;"
+     "@!%p0 ld.acquire.gpu.global.u32 %r0, [%out]; @!%p0 ld.global.u32 %r1, [%out+4];",
+     NULL},
 
     {"st.shared.u32 [%smem], 7; ld.shared.u32 %r0, [%smem];", NULL},
     {"st.global.u32 [%out], 7;", NULL},
