@@ -27,6 +27,12 @@ mutate 8 tests/kernels/skipped_stages.tl
 caught bar.warp.sync _wait
 mutate 0 tests/kernels/program_steps.tl --arch sm_90a
 caught {square_and_add,add_up,affine,accumulate}'.*griddepcontrol.wait' 'square_and_add.*ld.global'
+cat >"$SCRATCH/scatter.tl" <<'END'
+kernel reverse(I: s32[N], X: f32[N], out Y: f32[N]) grid(1) threads(32) { Y[tile(I, 32, 0)] = tile(X, 32, 0); }
+check reverse(N=20) { I[i] = N - 1 - i; Y[i] = X[N - 1 - i]; }
+END
+mutate 0 "$SCRATCH/scatter.tl"
+caught st.global
 
 fails_its_check() { # FROM TO [SETTING]...: edits the first GEMM
     sed "s|$1|$2|" examples/gemm.tl >"$SCRATCH/gemm.tl"

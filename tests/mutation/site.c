@@ -114,5 +114,7 @@ char *with_probes(const char *ptx, const Site *sites, int count, const uint8_t *
     }
     fputs(ptx, stream);
     fclose(stream);
+    // Every thread stores to the same flag, which inside a scatter would count as a duplicate index.
+    for (char *mark = text; (mark = strstr(mark, "//@scatter"));) mark[2] = ' ';
     return text;
 }
