@@ -322,7 +322,7 @@ static bool allocate_output(Call *call, int index) {
     if (call->first < 0)
         return REFUSE(call, "%s must be passed, since no other array says where to allocate it", name_of(call, index));
     TlArgument tensor = tl_packed(&call->arguments[index]);
-    if (call->exchange && torch_allocate(call, &tensor, &call->objects[index])) {
+    if (torch_allocate(call, &tensor, &call->objects[index])) {
         call->arguments[index] = tensor;
         return true;
     }
@@ -427,7 +427,7 @@ bool call_allocate_scratch(void *user, size_t bytes, void **memory) {
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear(); // a larger request failed
     Py_CLEAR(call->scratch);
     TlArgument block = tl_vector(NULL, TL_U8, (int64_t)bytes);
-    if (!PyErr_Occurred() && call->exchange && torch_allocate(call, &block, &call->scratch)) {
+    if (!PyErr_Occurred() && torch_allocate(call, &block, &call->scratch)) {
         *memory = block.data;
     } else if (!PyErr_Occurred()) {
         call->scratch =

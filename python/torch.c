@@ -108,7 +108,7 @@ static PyObject *allocation_arguments(Call *call, const TlArgument *tensor) {
 }
 
 bool torch_allocate(Call *call, TlArgument *tensor, PyObject **object) {
-    PyObject *arguments = may_allocate_directly(call) ? allocation_arguments(call, tensor) : NULL;
+    PyObject *arguments = call->exchange && may_allocate_directly(call) ? allocation_arguments(call, tensor) : NULL;
     if (!arguments) return false;
     int allocate = call->device == ON_HOST ? ALLOCATE_ON_HOST : ALLOCATE_ON_GPU;
     *object = PyObject_Call(PyTuple_GetItem(call->torch_hooks, allocate), arguments, NULL);

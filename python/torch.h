@@ -4,7 +4,7 @@
 
 #include "python/call.h"
 
-// These need the call's `torch_hooks`, and return false with a Python exception set.
+// The first two need the call's `torch_hooks`. All return false with a Python exception set.
 
 // Refuses a call that a tracer would miss.
 bool torch_check_tracers(Call *call);
@@ -13,7 +13,7 @@ bool torch_check_tracers(Call *call);
 bool torch_announce_writes(const Call *call);
 
 // Allocates a tensor beside the call's first, and fills in its address. It also returns false, with no exception, for
-// the rare calls that must go through PyTorch's dispatcher.
+// other frameworks, and for the rare calls that must go through PyTorch's dispatcher.
 bool torch_allocate(Call *call, TlArgument *tensor, PyObject **object);
 
 #endif

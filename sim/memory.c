@@ -133,7 +133,7 @@ void sim_oblige(Machine *machine, Block *block, const Access *access) {
 // its busiest bank has different words.
 void sim_count_traffic(Machine *machine, const uint32_t offsets[WARP_LANES], uint32_t lanes, uint32_t size) {
     if (!machine->traffic || !lanes) return;
-    Traffic *traffic = &machine->traffic[machine->instruction - machine->entry->instructions];
+    Traffic *traffic = &machine->traffic[sim_instruction_number(machine)];
     traffic->requests++;
     uint32_t unit = size > BANK_BYTES ? size : BANK_BYTES, phase_lanes = BANKS * BANK_BYTES / unit;
     for (uint32_t first = 0; first < WARP_LANES; first += phase_lanes) {

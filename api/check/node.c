@@ -37,8 +37,8 @@ Node *formula_new(Formulas *formulas, NodeKind kind, Type type, Span span, int c
         node->shifts_zero |= operands[i]->shifts_zero;
         node->operands[i] = operands[i];
         node->free_slots |= operands[i]->free_slots;
-        bool is_sure = kind == NODE_SELECT ? i == 0 : kind != NODE_SORT;
-        if (is_sure && operands[i]->least_work.steps > node->least_work.steps)
+        bool is_always_evaluated = kind == NODE_SELECT ? i == 0 : kind != NODE_SORT;
+        if (is_always_evaluated && operands[i]->least_work.steps > node->least_work.steps)
             node->least_work = operands[i]->least_work;
         if (operands[i]->height >= node->height) node->height = operands[i]->height + 1;
     }
@@ -200,7 +200,8 @@ static uint64_t new_extreme(Formulas *formulas) {
     return UINT64_C(1) << formulas->extreme_count++ % 64;
 }
 
-// Nested sums that are far too long are thus refused at once, and not after all the steps that the limit allows.
+// A lower bound on a reduction's steps, by which nested sums that are far too long are refused before they start.
+// Inner work that does not depend on this reduction's index is remembered, so it counts only once.
 static Work least_work_of(const Node *reduction) {
     const Node *low = reduction->operands[1], *high = reduction->operands[2];
     if (low->kind != NODE_CONSTANT || high->kind != NODE_CONSTANT) return (Work){0};

@@ -30,12 +30,14 @@ Expr *shuffle(Lowering *l, Expr *value, Expr *lane) {
     }
     return expr_bitcast(x, value->type, expr_binary(x, EXPR_OR, halves[0], expr_binary(x, EXPR_SHL, halves[1], shift)));
 }
+
 Expr *lanes_with(Lowering *l, Expr *bit) {
     Exprs *x = l->x;
     Expr *own = expr_binary(x, EXPR_AND, expr_cast(x, TYPE_U32, l->build->lane), bit);
     return expr_unary(x, EXPR_NEG, expr_binary(x, EXPR_MIN, own, expr_const(x, TYPE_U32, 1)));
 }
 
+// Of two neighbouring lanes one is odd, so their words together are all ones. ptxas cannot see through the shuffle.
 Expr *hidden_ones(Lowering *l) {
     Expr *one = expr_const(l->x, TYPE_U32, 1), *odd = lanes_with(l, one);
     return expr_binary(l->x, EXPR_OR, odd, shuffle(l, odd, one));

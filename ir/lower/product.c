@@ -97,6 +97,7 @@ static void issue_all(Lowering *l, const Product *p, const char *first_text, con
                     issue(l, p, k ? text : first_text, batch, (int[]){n % 2 ? p->repeats[AXIS_M] - 1 - m : m, n, k});
 }
 
+// Only of a tile that ldmatrix alone writes is it sure that ptxas knows no value. The first call answers for all tiles.
 static bool may_be_constant(Lowering *l, const Tensor *tile) {
     if (l->may_be_constant) return l->may_be_constant[tile->id];
     l->may_be_constant = NEW_ARRAY(l->ctx, bool, l->build->kernel->tensors.count);

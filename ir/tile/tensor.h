@@ -35,7 +35,7 @@ typedef struct Tensor {
     Expr *strides[MAX_RANK]; // in elements
     bool has_free_pitch;     // it is row-major, with whatever pitches the caller has
     bool is_handed_over;     // prepare: one role writes it and another uses it, so pipes must order them
-    Expr *repays_realigning; // copies: in a general variant, when it would if it were large and misaligned; or NULL
+    Expr *repays_realigning; // copies: the sizes at which an aligned copy of a misaligned input pays; NULL for never
     Expr *realign_when;      // copies: when the loader should pass an aligned copy, or NULL
 
     // In shared memory, or in tensor memory, where places and sizes count columns in place of bytes

@@ -195,14 +195,14 @@ class Library:
             if options.ptxas and not is_long:
                 assemble(ptx, case.arch)
             self.call("tl_find_kernel", module, None, c.byref(kernel))
-            idle = self.idle_knobs(case, ptx)
+            idle, placings = self.idle_knobs(case, ptx), [(), *claimed_in_place(case, ptx)]
             for number in self.some_entries(kernel, case, options.entries):
                 entry = self.tl.tl_entry_at(kernel, number)
                 name, schedule = entry.name.decode(), entry.schedule.decode()
                 knobs = set(re.findall(r"(\w+)=", schedule)) - set(case.candidates) - idle
                 self.call("tl_pin_entry", kernel, number, c.byref(pinned))
                 try:
-                    for device, in_place in itertools.product(devices, [(), *claimed_in_place(case, ptx)]):
+                    for device, in_place in itertools.product(devices, placings):
                         outputs = self.launch(devices[device], pinned, case, in_place)
                         runs.append(Run(device, name, schedule, knobs, outputs, is_long, in_place))
                 except Finding as finding:

@@ -52,13 +52,12 @@ def compare(device, case, expected):
             wrong = np.argwhere((run.outputs[tensor] != wanted.values) & ~wanted.unsure)
             if len(wrong):
                 at = tuple(wrong[0])
+                shared = f", with {' in place of '.join(run.in_place)}" if run.in_place else ""
                 raise Finding(
                     "wrong",
                     f"on {run.device}, {tensor}{wrong[0].tolist()} is {run.outputs[tensor][at]}, not {wanted.values[at]}; "
                     f"{len(wrong)} of {wanted.values.size} differ, the last at {wrong[-1].tolist()}\n"
-                    f"in {run.entry}: {run.schedule}"
-                    + f", with {' in place of '.join(run.in_place)}"
-                    * bool(run.in_place),
+                    f"in {run.entry}: {run.schedule}{shared}",
                 )
     return runs
 
